@@ -1,0 +1,90 @@
+"""The lines of a run file, each chained by SHA-256 to the ones before it."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from wiretape_store.errors import Damage, NewerFormat
+
+FORMAT = 1
+
+type Line = dict[str, Any]
+
+_CHECK_DIGITS = 16
+_TAIL = b',"chain":"%b"}'
+_TAIL_SIZE = len(_TAIL % (b"0" * _CHECK_DIGITS))
+_ANY_TAIL = re.compile(rb',"chain":"[0-9a-f]{16}"\}')
+
+
+class Chain:
+    """The running hash of one run file, for writing it or for reading it."""
+
+    def __init__(self) -> None:
+        self._hash = bytes(32)
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hex()
+
+    def seal(self, line: Line) -> bytes:
+        content = orjson.dumps(line)[:-1]
+        self._hash = sha256(self._hash + content).digest()
+        return content + _tail(self._hash) + b"\n"
+
+    def read(self, file: Iterable[bytes], where: str) -> Iterator[tuple[int, Line]]:
+        """The checked lines with their numbers. A last line that a crash tore is left out."""
+        for number, raw in enumerate(file, 1):
+            text = raw.rstrip(b"\r\n")
+            if number == 1:
+                text = text.removeprefix(codecs.BOM_UTF8)
+                _check_format(text, where)
+            if not text:
+                continue
+            if self._accept(text):
+                yield number, _parse(text, f"{where}, line {number}")
+            elif raw.endswith(b"\n") or self._starts_with_whole_line(text):
+                raise Damage(
+                    f"{where} is damaged at line {number}: the line does not match its hash. "
+                    "Restore the file, or record the run again"
+                )
+
+    def _accept(self, text: bytes) -> bool:
+        following = sha256(self._hash + text[:-_TAIL_SIZE]).digest()
+        if not text.endswith(_tail(following)):
+            return False
+        self._hash = following
+        return True
+
+    @staticmethod
+    def _starts_with_whole_line(text: bytes) -> bool:
+        """A crash leaves a line short. One that reaches its end and is still wrong was changed."""
+        return _ANY_TAIL.search(text) is not None
+
+
+def _tail(digest: bytes) -> bytes:
+    return _TAIL % digest.hex()[:_CHECK_DIGITS].encode()
+
+
+def _parse(text: bytes, where: str) -> Line:
+    try:
+        line: Line = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise Damage(f"{where} is not JSON: {error}") from None
+    del line["chain"]
+    return line
+
+
+def _check_format(text: bytes, where: str) -> None:
+    """Asked before the hash is, since a later format may hash its lines in another way."""
+    try:
+        version = orjson.loads(text)["format"]
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        raise Damage(f"{where} is damaged at line 1: that is not the header of a run") from None
+    if isinstance(version, int) and version > FORMAT:
+        raise NewerFormat(
+            f"{where} has format version {version}, and this wiretape reads up to {FORMAT}. Upgrade wiretape"
+        )

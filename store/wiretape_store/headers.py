@@ -1,0 +1,74 @@
+"""Header lists, and their short form in a run: a pair is spelled out once and then referred to."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+type Headers = tuple[tuple[str, str], ...]
+"""Ordered pairs as they were sent. Each character is one byte, as in Latin-1."""
+
+_MAX_REMEMBERED = 4096
+
+
+def from_wire(fields: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return tuple([(name.decode("latin-1"), value.decode("latin-1")) for name, value in fields])
+
+
+def header(headers: Headers, name: str) -> str:
+    """The values of a lower-case name, joined by commas; empty when it is absent."""
+    return ", ".join([value for key, value in headers if key.lower() == name])
+
+
+def media_type(headers: Headers) -> str:
+    return header(headers, "content-type").partition(";")[0].strip().lower()
+
+
+def boundary_of(headers: Headers) -> bytes:
+    match = re.match(r'(?i)\s*multipart/.*?boundary=(?:"([^"]+)"|([^\s;]+))', header(headers, "content-type"))
+    return (match[1] or match[2]).encode("latin-1") if match else b""
+
+
+def without(headers: Headers, names: frozenset[str]) -> Headers:
+    return tuple([pair for pair in headers if pair[0].lower() not in names])
+
+
+class HeaderPacker:
+    def __init__(self) -> None:
+        self._places: dict[tuple[str, str], int] = {}
+        self._count = 0
+
+    def pack(self, headers: Headers) -> list[list[Any]]:
+        if len(self._places) > _MAX_REMEMBERED:
+            self._places.clear()
+        items: list[list[Any]] = []
+        following = None
+        for pair in headers:
+            place = self._places.get(pair)
+            if place is None:
+                self._places[pair] = self._count
+                self._count += 1
+                items.append(list(pair))
+            elif place == following:
+                items[-1][1] += 1
+            else:
+                items.append([place, 1])
+            following = None if place is None else place + 1
+        return items
+
+
+class HeaderUnpacker:
+    def __init__(self) -> None:
+        self._pairs: list[tuple[str, str]] = []
+
+    def unpack(self, items: Sequence[Sequence[Any]]) -> Headers:
+        headers: list[tuple[str, str]] = []
+        for first, second in items:
+            if isinstance(first, str) and isinstance(second, str):
+                pair = (first, second)
+                self._pairs.append(pair)
+                headers.append(pair)
+            elif 0 <= first < first + second <= len(self._pairs):
+                headers += self._pairs[first : first + second]
+            else:
+                raise ValueError("a header refers to one that was not written")
+        return tuple(headers)

@@ -1,0 +1,48 @@
+"""Run names, and the file names that stand for them on every common file system.
+
+A file name holds only lower-case ASCII, so names that differ in case or in Unicode normalisation
+never share a file on macOS or Windows.
+"""
+
+import re
+from urllib.parse import unquote
+
+from wiretape_store.errors import UsageError
+
+SUFFIX = ".jsonl"
+LAST = "last"
+MAX_PART = 200
+MAX_NAME = 800
+
+_UNSAFE = re.compile(r"[^a-z0-9_.,=@~\[\]()-]|^\.|\.$|\.(?=jsonl$)")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+
+def to_path(name: str) -> str:
+    """The run's file, relative to the store's `runs` folder."""
+    parts = name.split("/")
+    if any(part in ("", ".", "..") for part in parts):
+        raise UsageError(f"{name!r} cannot name a run: no part of a name may be empty, '.' or '..'")
+    if "\\" in name or not name.isprintable():
+        raise UsageError(f"{name!r} cannot name a run: it holds a backslash or an unprintable character")
+    encoded = [_encode(part) for part in parts]
+    if max(map(len, encoded)) > MAX_PART or sum(map(len, encoded)) + len(parts) > MAX_NAME:
+        raise UsageError(
+            f"{name[:40]!r}… is too long to name a run: as a file name it may have "
+            f"{MAX_PART} characters between slashes and {MAX_NAME} in all"
+        )
+    return "/".join(encoded) + SUFFIX
+
+
+def from_path(path: str) -> str:
+    return unquote(re.sub(r"\+([a-z])", lambda match: match[1].upper(), path.removesuffix(SUFFIX)))
+
+
+def _encode(part: str) -> str:
+    encoded = _UNSAFE.sub(_escape, part)
+    return f"%{ord(encoded[0]):02x}{encoded[1:]}" if _WINDOWS_DEVICE.match(encoded) else encoded
+
+
+def _escape(match: re.Match[str]) -> str:
+    char = match[0]
+    return "+" + char.lower() if "A" <= char <= "Z" else "".join(f"%{byte:02x}" for byte in char.encode())

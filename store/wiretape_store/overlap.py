@@ -1,0 +1,85 @@
+"""Finding the stretches that two byte strings share, with the work done by memcmp and find."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+_PROBE = 24
+_MIN_MATCH = 40
+_NEARBY = 32 * 1024
+_MAX_FRUITLESS = 64
+
+
+class Match(NamedTuple):
+    start: int
+    size: int
+    source: int
+    offset: int
+
+
+def common_prefix(a: bytes, b: bytes, at_a: int = 0, at_b: int = 0) -> int:
+    view, most = memoryview(b), min(len(a) - at_a, len(b) - at_b)
+    size, stride, growing = 0, 64, True
+    while stride:
+        if size + stride <= most and a.startswith(view[at_b + size : at_b + size + stride], at_a + size):
+            size += stride
+        else:
+            growing = False
+        stride = stride * 2 if growing else stride // 2
+    return size
+
+
+def common_suffix(a: bytes, b: bytes, end_a: int, end_b: int, most: int) -> int:
+    view, most = memoryview(b), min(most, end_a, end_b)
+    size, stride, growing = 0, 64, True
+    while stride:
+        if size + stride <= most and a.endswith(view[end_b - size - stride : end_b - size], 0, end_a - size):
+            size += stride
+        else:
+            growing = False
+        stride = stride * 2 if growing else stride // 2
+    return size
+
+
+def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[Match]:
+    """Stretches of `data` that stand in a source, in order. The first source is the likeliest.
+
+    New content is probed at growing strides, and a hit is extended both ways, so a long match is
+    found whole after few probes. Probes that find nothing are rationed, which keeps this linear.
+    """
+    matches: list[Match] = []
+    expected = dict.fromkeys(sources, 0)
+    done = probe = 0
+    credit = _MAX_FRUITLESS
+    while probe + _PROBE <= len(data) and credit > 0:
+        credit -= 1
+        match = _longest(data, probe, done, sources, expected)
+        if match:
+            matches.append(match)
+            done = probe = match.start + match.size
+            expected[match.source] = match.offset + match.size
+            credit = min(_MAX_FRUITLESS, credit + match.size // 16)
+        else:
+            probe += _PROBE // 2 + (probe - done) // 3
+    for source, content in sources.items():
+        size = common_suffix(data, content, len(data), len(content), len(data) - done)
+        if size >= _MIN_MATCH:
+            return [*matches, Match(len(data) - size, size, source, len(content) - size)]
+    return matches
+
+
+def _longest(
+    data: bytes, probe: int, done: int, sources: Mapping[int, bytes], expected: Mapping[int, int]
+) -> Match | None:
+    needle = data[probe : probe + _PROBE]
+    best = None
+    for source, content in sources.items():
+        near = expected[source]
+        found = content.find(needle, max(0, near - 64), near + _NEARBY + 4 * (probe - done))
+        if found < 0 and (len(content) <= _NEARBY or probe - done >= len(content) // 256):
+            found = content.find(needle)
+        if found >= 0:
+            before = common_suffix(data, content, probe, found, probe - done)
+            size = before + common_prefix(data, content, probe, found)
+            if size >= _MIN_MATCH and (best is None or size > best.size):
+                best = Match(probe - before, size, source, found - before)
+    return best

@@ -1,0 +1,174 @@
+"""Turning a body's pieces back into its bytes."""
+
+import binascii
+import hashlib
+import re
+import threading
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wiretape_store.errors import Damage
+from wiretape_store.limits import IN_MEMORY
+from wiretape_store.objects import Objects
+
+REPEAT_WINDOW = 65536
+
+_CACHE_SIZE = 2 * IN_MEMORY
+_BLOCK = 256 * 1024
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+
+
+class Range(NamedTuple):
+    body: int
+    """A step's number for its request, and the negative of it for its response."""
+    offset: int
+    size: int
+
+
+class Repeat(NamedTuple):
+    distance: int
+    size: int
+
+
+class ObjectPiece(NamedTuple):
+    digest: str
+    size: int
+
+
+type Piece = bytes | Range | Repeat | ObjectPiece
+
+
+def size_of(piece: Piece) -> int:
+    return len(piece) if isinstance(piece, bytes) else piece.size
+
+
+@dataclass(slots=True)
+class Layout:
+    """One body's pieces, and the offset at which each starts."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)
+    size: int = 0
+    repeats: bool = False
+
+    def add(self, piece: Piece) -> None:
+        self.pieces.append(piece)
+        self.starts.append(self.size)
+        self.size += size_of(piece)
+
+    def overlap(self, offset: int, size: int) -> Iterator[tuple[Piece, int, int]]:
+        """The pieces under a stretch of the body, each with the offset and size of the part used."""
+        index = bisect_right(self.starts, offset) - 1
+        while size:
+            piece, skipped = self.pieces[index], offset - self.starts[index]
+            taken = min(size, size_of(piece) - skipped)
+            yield piece, skipped, taken
+            offset, size, index = offset + taken, size - taken, index + 1
+
+
+class Bodies:
+    """All the bodies of one run."""
+
+    def __init__(self, objects: Objects, where: str) -> None:
+        self.objects_used: set[str] = set()
+        self._objects = objects
+        self._where = where
+        self._layouts: dict[int, Layout] = {}
+        self._cache: dict[int | str, bytes] = {}
+        self._cached_size = 0
+        self._lock = threading.Lock()
+
+    def extend(self, body: int, items: list[Any]) -> None:
+        """Take in the pieces of one line. Raises ValueError on one that points nowhere."""
+        layout = self._layouts.setdefault(body, Layout())
+        for item in items:
+            layout.add(self._piece(item, body, layout))
+
+    def size(self, body: int) -> int:
+        return self._layouts[body].size if body in self._layouts else 0
+
+    def blocks(self, body: int, digest: str | None) -> Iterator[bytes]:
+        """A body that fits in memory is checked before any of it is given out."""
+        size = self.size(body)
+        if size > IN_MEMORY:
+            yield from self._checked(body, digest)
+        elif size:
+            yield self._cache.get(body) or self._remember(body, b"".join(self._checked(body, digest)))
+
+    def _piece(self, item: Any, body: int, layout: Layout) -> Piece:
+        match item:
+            case str():
+                return item.encode()
+            case [int(source), int(offset), int(size)]:
+                known = self._layouts.get(source)
+                if source != body and known and not known.repeats and 0 <= offset < offset + size <= known.size:
+                    return Range(source, offset, size)
+            case [int(distance), int(size)] if 0 < size <= distance <= min(layout.size, REPEAT_WINDOW):
+                layout.repeats = True
+                return Repeat(distance, size)
+            case {"object": str(digest), "size": int(size)} if _DIGEST.fullmatch(digest) and size > 0:
+                self.objects_used.add(digest)
+                return ObjectPiece(digest, size)
+            case {"base64": str(text)}:
+                return binascii.a2b_base64(text, strict_mode=True)
+        raise ValueError("a piece of a body points nowhere")
+
+    def _checked(self, body: int, digest: str | None) -> Iterator[bytes]:
+        hashed = hashlib.sha256()
+        for block in self._assemble(self._layouts[body]):
+            hashed.update(block)
+            yield block
+        if digest not in (None, hashed.hexdigest()):
+            side = "request" if body > 0 else "response"
+            raise Damage(f"{self._where} is damaged: the {side} of step {abs(body)} does not match its hash")
+
+    def _assemble(self, layout: Layout) -> Iterator[bytes]:
+        held = bytearray()
+        kept = REPEAT_WINDOW if layout.repeats else 0
+        for piece in layout.pieces:
+            if isinstance(piece, Repeat):
+                start = len(held) - piece.distance
+                held += held[start : start + piece.size]
+            else:
+                for part in self._parts(piece):
+                    held += part
+            if len(held) >= _BLOCK + kept:
+                yield bytes(held[: len(held) - kept])
+                del held[: len(held) - kept]
+        yield bytes(held)
+
+    def _parts(self, first: Piece) -> Iterator[memoryview]:
+        """Follows ranges with a stack of its own: a long conversation nests deeper than Python's."""
+        stack = [(first, 0, size_of(first))]
+        while stack:
+            piece, offset, size = stack.pop()
+            if isinstance(piece, Range):
+                offset += piece.offset
+                content = self._cache.get(piece.body)
+                if content is None:
+                    stack += reversed(list(self._layouts[piece.body].overlap(offset, size)))
+                    continue
+            elif isinstance(piece, ObjectPiece):
+                content = self._object(piece)
+            elif isinstance(piece, bytes):
+                content = piece
+            else:
+                raise Damage(f"{self._where} is damaged: a range points into a stream")
+            yield memoryview(content)[offset : offset + size]
+
+    def _object(self, piece: ObjectPiece) -> bytes:
+        content = self._cache.get(piece.digest) or self._remember(piece.digest, self._objects.get(piece.digest))
+        if len(content) != piece.size:
+            raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
+        return content
+
+    def _remember(self, key: int | str, content: bytes) -> bytes:
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = content
+                self._cached_size += len(content)
+            while self._cached_size > _CACHE_SIZE:
+                self._cached_size -= len(self._cache.pop(next(iter(self._cache))))
+        return content

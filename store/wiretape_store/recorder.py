@@ -1,0 +1,164 @@
+"""Recording live traffic: a run's writer on a thread of its own, so that the disk never stalls a stream."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from wiretape_store.errors import WiretapeError, WriteFailed
+from wiretape_store.headers import Headers
+from wiretape_store.limits import MIB
+from wiretape_store.step import Ending, Frame, Origin, Step
+from wiretape_store.step_writer import StepWriter
+from wiretape_store.writer import RunWriter, Written
+
+_FLUSH_SECONDS = 0.2
+_MAX_BACKLOG = 16 * MIB
+_TASK_WEIGHT = 1024
+
+
+class Recorder:
+    """Call it from one thread. Each call notes the time and returns at once."""
+
+    def __init__(self, writer: RunWriter, on_failure: Callable[[WiretapeError], None]) -> None:
+        self.writer = writer
+        self.steps = 0
+        self._on_failure = on_failure
+        self._failure: WiretapeError | None = None
+        self._zero = time.monotonic_ns() // 1000
+        self._latest = self._shift = 0
+        self._went_live = False
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], object], int] | None] = queue.SimpleQueue()
+        self._backlog = 0
+        self._room = threading.Condition()
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="wiretape writer", daemon=True)
+        self._thread.start()
+
+    def now(self) -> int:
+        """Never the same twice, so that times also give the order of events."""
+        self._latest = max(self._latest + 1, time.monotonic_ns() // 1000 - self._zero)
+        return self._latest
+
+    def begin(self, method: str, url: str, headers: Headers, http: str = "1.1") -> "Exchange":
+        self.steps += 1
+        self._went_live = True
+        at = self.now()
+        return Exchange(self, lambda: self.writer.begin(at, method, url, headers, http))
+
+    def copy(self, step: Step, origin: Origin | None = None) -> None:
+        """Put in a step of an earlier run. It keeps its pace and its place among the other copied steps,
+        and the run's clock is moved on past it, so that it seems to overlap no step that it did not.
+        """
+        self.steps += 1
+        if self._went_live:
+            self._shift = max(self._shift, self.now() - step.started)
+            self._went_live = False
+        shift = self._shift
+        over = step.last_seen if step.ending is Ending.COMPLETE else step.started
+        self._zero -= max(0, over + shift - self.now())
+        self.submit(lambda: self.writer.copy(step, shift=shift, origin=origin))
+
+    def note(self, kind: str, fields: dict[str, Any]) -> None:
+        at = self.now()
+        self.submit(lambda: self.writer.note(kind, at, fields))
+
+    def submit(self, task: Callable[[], object], size: int = 0) -> None:
+        """Waits only when traffic has outrun the disk by so much that memory would be next."""
+        if self._closed:
+            return
+        size = max(size, _TASK_WEIGHT)
+        with self._room:
+            self._room.wait_for(lambda: self._backlog < _MAX_BACKLOG)
+            self._backlog += size
+        self._tasks.put((task, size))
+
+    def close(self, exit_status: int | None = None) -> Written:
+        self._stop()
+        try:
+            if self._failure:
+                raise self._failure
+            return self.writer.close(self.now(), exit_status)
+        except WiretapeError as error:
+            self.writer.file.abandon()
+            raise WriteFailed(f'{error}. Run "{self.writer.file.written_as}" is incomplete') from None
+
+    def discard(self) -> None:
+        self._stop()
+        self.writer.file.discard()
+
+    def _stop(self) -> None:
+        self._closed = True
+        self._tasks.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        due = time.monotonic() + _FLUSH_SECONDS
+        while True:
+            try:
+                item = self._tasks.get(timeout=max(0.0, due - time.monotonic()))
+            except queue.Empty:
+                pass
+            else:
+                if item is None:
+                    return
+                self._attempt(item[0])
+                with self._room:
+                    self._backlog -= item[1]
+                    self._room.notify()
+            if time.monotonic() >= due:
+                a_moment_ago = time.monotonic_ns() // 1000 - self._zero - 50_000
+                self._attempt(lambda: self.writer.flush(a_moment_ago))  # noqa: B023
+                due = time.monotonic() + _FLUSH_SECONDS
+
+    def _attempt(self, task: Callable[[], object]) -> None:
+        """After one failure nothing more is written: a run may end early, and may have no holes."""
+        if self._failure:
+            return
+        try:
+            task()
+        except WiretapeError as error:
+            self._failure = error
+        except Exception as error:
+            import traceback
+
+            traceback.print_exc()
+            self._failure = WriteFailed(f"recording stopped on a bug in wiretape ({type(error).__name__})")
+        if self._failure:
+            self._on_failure(self._failure)
+
+
+class Exchange:
+    """A step in progress."""
+
+    _step: StepWriter
+
+    def __init__(self, recorder: Recorder, begin: Callable[[], StepWriter]) -> None:
+        self._recorder = recorder
+        self._ended = False
+        recorder.submit(lambda: setattr(self, "_step", begin()))
+
+    def request_data(self, data: bytes, frame: Frame | None = None) -> None:
+        self._later(lambda at: self._step.data(at, "request", data, frame), len(data))
+
+    def end_request(self) -> None:
+        self._later(lambda at: self._step.end_request(at))
+
+    def respond(self, status: int, reason: str, headers: Headers) -> None:
+        self._later(lambda at: self._step.respond(at, status, reason, headers))
+
+    def response_data(self, data: bytes, frame: Frame | None = None) -> None:
+        self._later(lambda at: self._step.data(at, "response", data, frame), len(data))
+
+    def cannot_be_replayed(self, reason: str) -> None:
+        self._later(lambda _: setattr(self._step, "unreplayable", reason))
+
+    def end(self, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
+        self._later(lambda at: self._step.end(at, ending, error, trailers))
+        self._ended = True
+
+    def _later(self, task: Callable[[int], object], size: int = 0) -> None:
+        if not self._ended:
+            at = self._recorder.now()
+            self._recorder.submit(lambda: task(at), size)

@@ -1,0 +1,5 @@
+"""Taking secrets and personal data out of traffic before it is written, matched or shown."""
+
+from wiretape_store.redaction.redactor import Redactor
+
+__all__ = ["Redactor"]

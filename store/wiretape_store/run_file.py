@@ -1,0 +1,89 @@
+"""A run file while it is written: its place in the store, its lines, and how it takes its name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from wiretape_store import files, names
+from wiretape_store.chain import Chain, Line
+from wiretape_store.errors import RunExists, UsageError, WriteFailed
+from wiretape_store.run_header import RunHeader
+from wiretape_store.store import Store
+
+_GIT_ATTRIBUTES = b"objects/* binary\n"
+
+
+class RunFile:
+    """A new run is written under its name. One that replaces another is a run of its own, `NAME~ID`,
+    until it ends; so a crash loses neither.
+    """
+
+    def __init__(self, store: Store, name: str, header: RunHeader, *, overwrite: bool) -> None:
+        if name == names.LAST:
+            raise UsageError(f'"{name}" always stands for the newest run. Choose another name')
+        self.store = store
+        self.name = name
+        self._chain = Chain()
+        self._final = store.path(name)
+        if store.is_recording(name):
+            raise RunExists(f'run "{name}" is being recorded by another process')
+        with self.reporting():
+            self.replaces = overwrite and self._final.exists()
+            draft = f"{self._final.stem}~{os.urandom(4).hex()}{names.SUFFIX}"
+            self._path = self._final.with_name(draft) if self.replaces else self._final
+            self._prepare_store()
+            try:
+                self._file = open(self._path, "xb", buffering=0)  # noqa: SIM115
+            except FileExistsError:
+                raise RunExists(
+                    f'run "{name}" exists in {store.root}. Add --overwrite to replace it, or choose another name'
+                ) from None
+            try:
+                files.hold(self._file.fileno())
+                self.append(header.to_line())
+            except BaseException:
+                self.discard()
+                raise
+
+    @property
+    def written_as(self) -> str:
+        return names.from_path(self._path.relative_to(self.store.runs_folder).as_posix())
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise WriteFailed(
+                f'cannot write run "{self.name}" to {self.store.root}: {error.strerror or error}'
+            ) from None
+
+    def append(self, line: Line) -> None:
+        rest = memoryview(self._chain.seal(line))
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    def commit(self) -> None:
+        os.fsync(self._file.fileno())
+        self._file.close()
+        if self.replaces:
+            # Whoever deletes unused objects must see this run under one name or the other.
+            with files.locked(self.store.objects.folder, exclusive=False):
+                os.replace(self._path, self._final)
+        files.sync_folder(self._final.parent)
+
+    def abandon(self) -> None:
+        """Leave what was written, as an interrupted run."""
+        self._file.close()
+
+    def discard(self) -> None:
+        self._file.close()
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _prepare_store(self) -> None:
+        self._final.parent.mkdir(parents=True, exist_ok=True)
+        self.store.objects.folder.mkdir(exist_ok=True)
+        attributes = self.store.root / ".gitattributes"
+        if not attributes.exists():
+            files.write_atomically(attributes, _GIT_ATTRIBUTES)

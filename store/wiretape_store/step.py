@@ -1,0 +1,130 @@
+"""What a run is made of, as values. Times are microseconds since the run began."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from wiretape_store.headers import Headers
+
+
+class Ending(StrEnum):
+    """How an exchange ended."""
+
+    COMPLETE = "complete"
+    CLIENT_LEFT = "client left"
+    CLOSED = "closed"
+    """The server closed the connection before the answer was whole."""
+    RESET = "reset"
+    TIMED_OUT = "timed out"
+    REFUSED = "refused"
+    LOOKUP_FAILED = "look-up failed"
+    HANDSHAKE_FAILED = "handshake failed"
+    OPEN = "still open"
+    BLOCKED = "blocked"
+
+
+class Origin(StrEnum):
+    """Where a step's answer came from."""
+
+    LIVE = "live"
+    REPLAYED = "replayed"
+    EDITED = "edited"
+    IMPORTED = "imported"
+
+
+class Frame(StrEnum):
+    """What a chunk of a WebSocket step holds."""
+
+    TEXT = "text"
+    BINARY = "binary"
+    CLOSE = "close"
+    """Its bytes are the code in decimal, a space and the reason."""
+
+
+class Chunk(NamedTuple):
+    size: int
+    at: int
+    frame: Frame | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """Decoded, redacted bytes. They are fetched and checked only when asked for."""
+
+    size: int
+    sha256: str | None
+    """None when the recorder died before the body ended."""
+    chunks: tuple[Chunk, ...]
+    blocks: Callable[[], Iterator[bytes]] = field(repr=False, compare=False)
+    decoded: bool = False
+    """The bytes travelled under the message's Content-Encoding, and are kept without it."""
+    redacted: bool = False
+
+    def read(self) -> bytes:
+        return b"".join(self.blocks())
+
+    def by_chunk(self) -> Iterator[tuple[Chunk, bytes]]:
+        """The bytes as they arrived. A body recorded without chunks comes in blocks."""
+        blocks = self.blocks()
+        if not self.chunks:
+            yield from ((Chunk(len(block), 0), block) for block in blocks)
+        held = bytearray()
+        for chunk in self.chunks:
+            while len(held) < chunk.size:
+                held += next(blocks)
+            yield chunk, bytes(held[: chunk.size])
+            del held[: chunk.size]
+        for _ in blocks:  # Reaching the end is what checks the hash.
+            pass
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    url: str
+    headers: Headers
+    body: Body
+    ended: int | None
+    """None when the request was never whole."""
+    http: str = "1.1"
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    reason: str
+    headers: Headers
+    body: Body
+    started: int
+    trailers: Headers = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    number: int
+    request: Request
+    response: Response | None
+    started: int
+    ended: int | None
+    ending: Ending
+    error: str = ""
+    origin: Origin = Origin.LIVE
+    unreplayable: str = ""
+    """Why the step cannot be replayed, if it cannot."""
+    ambiguous: bool = False
+    """An earlier step's request differed from this one's only in a redacted value."""
+
+    @property
+    def bodies(self) -> tuple[Body, ...]:
+        return (self.request.body, self.response.body) if self.response else (self.request.body,)
+
+    @property
+    def last_seen(self) -> int:
+        """When the step ended or, if its recorder died, when it was last heard of."""
+        if self.ended is not None:
+            return self.ended
+        times = [self.started, *(chunk.at for chunk in self.request.body.chunks[-1:])]
+        if self.response:
+            times += [self.response.started, *(chunk.at for chunk in self.response.body.chunks[-1:])]
+        return max(times)

@@ -1,0 +1,94 @@
+"""A store: a folder of runs and the objects they share."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from wiretape_store import files, names
+from wiretape_store.chain import Chain
+from wiretape_store.errors import Damage, RunNotFound, WiretapeError
+from wiretape_store.objects import Objects
+from wiretape_store.run import Run, read_run
+from wiretape_store.run_header import RunHeader
+
+
+class Store:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = Path(root)
+        self.runs_folder = self.root / "runs"
+        self.objects = Objects(self.root / "objects")
+
+    def names(self) -> list[str]:
+        return sorted(name for name, _ in self._files())
+
+    def __contains__(self, name: str) -> bool:
+        return self.path(name).exists()
+
+    def path(self, name: str) -> Path:
+        path = self.runs_folder / names.to_path(name)
+        # A file that was copied in by hand may be spelled in a way that wiretape would not write.
+        as_typed = self.runs_folder / (name + names.SUFFIX)
+        if as_typed != path and not os.path.exists(path) and os.path.exists(as_typed):
+            return dict(self._files()).get(name, path)
+        return path
+
+    def resolve(self, name: str) -> str:
+        """The name itself, or for `last` that of the newest run."""
+        if name != names.LAST:
+            return name
+        newest = max(self.headers(), key=lambda found: found[1].started, default=None)
+        if newest is None:
+            raise RunNotFound(f"there are no runs in {self.root}. Make one: wiretape record NAME -- COMMAND")
+        return newest[0]
+
+    def open(self, name: str) -> Run:
+        """Checks every line, and that every object is there. Bodies are checked as they are read."""
+        run = self.read(name)
+        for digest in sorted(run.objects):
+            if digest not in self.objects:
+                raise Damage(f'run "{run.name}" is damaged: {self.objects.missing(digest)}')
+        return run
+
+    def read(self, name: str) -> Run:
+        """Like `open`, without looking for the objects."""
+        name = self.resolve(name)
+        path = self.path(name)
+        try:
+            with open(path, "rb") as file:
+                return read_run(name, file, self.objects, f'run "{name}" ({path})')
+        except (FileNotFoundError, NotADirectoryError):
+            raise self._not_found(name) from None
+        except OSError as error:
+            raise WiretapeError(f"cannot read {path}: {error.strerror}") from None
+
+    def headers(self) -> Iterator[tuple[str, RunHeader]]:
+        """The header of each run that has a readable one."""
+        for name, path in self._files():
+            try:
+                with open(path, "rb") as file:
+                    header = RunHeader.from_line(next(Chain().read(file, name))[1])
+            except (OSError, WiretapeError, StopIteration, KeyError, TypeError, ValueError):
+                continue
+            yield name, header
+
+    def is_recording(self, name: str) -> bool:
+        return files.is_held(self.path(name))
+
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        for folder, _, found in self.runs_folder.walk():
+            for file in found:
+                if file.endswith(names.SUFFIX) and not file.startswith("."):
+                    path = folder / file
+                    yield names.from_path(path.relative_to(self.runs_folder).as_posix()), path
+
+    def _not_found(self, name: str) -> RunNotFound:
+        from difflib import get_close_matches
+
+        known = {other.lower(): other for other in self.names()}
+        near = get_close_matches(name.lower(), known, n=1)
+        guess = f' Did you mean "{known[near[0]]}"?' if near else ""
+        return RunNotFound(
+            f'there is no run "{name}" in {self.root}.{guess} '
+            f"To make it: wiretape record {shlex.quote(name)} -- COMMAND"
+        )

@@ -1,0 +1,1 @@
+"""Answering requests from a run: matching, miss reports and the server."""

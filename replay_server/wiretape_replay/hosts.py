@@ -1,0 +1,53 @@
+"""Which hosts a tap lets through, and which it refuses."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from wiretape_store.errors import UsageError
+from wiretape_store.urls import Url, join_authority
+
+
+@dataclass(frozen=True, slots=True)
+class HostRules:
+    passed: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    blocked: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for option, patterns in (("pass", self.passed), ("only", self.only), ("block", self.blocked)):
+            for pattern in patterns:
+                host, slash, _ = pattern.partition("/")
+                if not re.fullmatch(r"[\w.*?:\[\]-]+", host) or "://" in pattern or (slash and option != "block"):
+                    raise UsageError(
+                        f"--{option} takes a host such as api.example.com, *.example.com or localhost:8000"
+                        f"{', then a path if you like' if option == 'block' else ''}; not {pattern!r}"
+                    )
+
+    def passes(self, host: str, port: int) -> bool:
+        if any(host_matches(pattern, host, port) for pattern in self.passed):
+            return True
+        return bool(self.only) and not any(host_matches(pattern, host, port) for pattern in self.only)
+
+    def tunnels(self, host: str, port: int) -> bool:
+        """A host with a blocked path cannot be tunnelled blind: its requests are passed one by one."""
+        watched = any(host_matches(pattern.partition("/")[0], host, port) for pattern in self.blocked)
+        return not watched and self.passes(host, port)
+
+    def blocking(self, url: Url) -> str | None:
+        """The rule that refuses this address."""
+        return next((pattern for pattern in self.blocked if place_matches(pattern, url)), None)
+
+
+def host_matches(pattern: str, host: str, port: int) -> bool:
+    pattern = pattern.lower().replace("[", "[[]")  # Brackets are an IPv6 address here, not a set.
+    spellings = (host, join_authority(host, None), join_authority(host, port))
+    return any(fnmatchcase(spelling, pattern) for spelling in spellings)
+
+
+def place_matches(pattern: str, url: Url) -> bool:
+    """`HOST` or `HOST/PATH`. A path also covers everything below it."""
+    host, _, path = pattern.partition("/")
+    path = "/" + path.rstrip("/")
+    within = path == "/" or fnmatchcase(url.path, path) or fnmatchcase(url.path, path + "/*")
+    return within and host_matches(host, url.host, url.port)

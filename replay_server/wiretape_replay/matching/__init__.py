@@ -1,0 +1,1 @@
+"""Which step answers a request, and why none does. Nothing here touches a socket."""

@@ -1,0 +1,76 @@
+"""A body as a match sees it: JSON by value, a form by field, multipart by part, and else by bytes."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+from urllib.parse import parse_qsl
+
+from wiretape_replay.matching import exact_json
+from wiretape_store import multipart
+from wiretape_store.headers import Headers, boundary_of, header, media_type
+
+_FORM = "application/x-www-form-urlencoded"
+# curl -d labels JSON a form, and fetch labels it plain text.
+_MAY_BE_JSON = ("", _FORM, "text/plain")
+_STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
+
+
+class Kind(StrEnum):
+    JSON = "JSON"
+    FORM = "a form"
+    MULTIPART = "multipart"
+    BYTES = "bytes"
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    kind: Kind
+    value: Any
+    canonical: bytes
+
+    @property
+    def key(self) -> bytes:
+        return self.kind.encode() + hashlib.sha256(self.canonical).digest()
+
+
+def content_of(body: bytes, headers: Headers) -> Content:
+    try:
+        kind, value = _parse(body, headers)
+        return Content(kind, value, body if kind is Kind.BYTES else exact_json.dumps(value))
+    except ValueError:
+        return Content(Kind.BYTES, body, body)
+
+
+def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
+    media = media_type(headers)
+    if not body:
+        return Kind.BYTES, body
+    if "json" in media or (media in _MAY_BE_JSON and _STARTS_AS_JSON.match(body)):
+        return Kind.JSON, exact_json.loads(body)
+    if media == _FORM:
+        fields = parse_qsl(body.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
+        return Kind.FORM, _by_name(fields)
+    if boundary := boundary_of(headers):
+        return Kind.MULTIPART, _by_name([_part(part, body) for part in multipart.parts(body, boundary)])
+    return Kind.BYTES, body
+
+
+def _part(part: multipart.Part, body: bytes) -> tuple[str, Any]:
+    data = body[part.start : part.end]
+    about = {name.lower(): value for name, value in part.headers if name.lower() != "content-length"}
+    try:
+        value: dict[str, Any] = {"text": data.decode()}
+    except UnicodeDecodeError:
+        value = {"sha256": hashlib.sha256(data).hexdigest()}
+    disposition = header(part.headers, "content-disposition")
+    about["content-disposition"] = "; ".join(sorted(item.strip() for item in disposition.split(";")))
+    return part.name, value | {"headers": about}
+
+
+def _by_name(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, list[Any]] = {}
+    for name, value in fields:
+        values.setdefault(name, []).append(value)
+    return {name: found[0] if len(found) == 1 else found for name, found in values.items()}

@@ -1,0 +1,89 @@
+"""Where two requests first differ, and what each says there."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from wiretape_replay.matching import exact_json
+from wiretape_replay.matching.content import Content, Kind
+from wiretape_replay.matching.target import Target
+from wiretape_store.overlap import common_prefix
+
+ABSENT = "(absent)"
+
+_BEFORE = 28
+_AFTER = 44
+_PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_NOTHING = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    path: str
+    """A JSONPath into the body, or words such as `header anthropic-beta`."""
+    recorded: str
+    received: str
+
+    def excerpts(self) -> tuple[str, str]:
+        """Both values, cut down to the stretch around the first character that differs."""
+        old, new = (text.encode("utf-32-le", "surrogatepass") for text in (self.recorded, self.received))
+        at = common_prefix(old, new) // 4
+        return _excerpt(self.recorded, at), _excerpt(self.received, at)
+
+
+def target_differences(recorded: Target, received: Target) -> Iterator[Difference]:
+    for name in ("method", "origin", "path"):
+        if (old := getattr(recorded, name)) != (new := getattr(received, name)):
+            yield Difference(f"the {name}", old, new)
+    ours, theirs = recorded.as_value(), received.as_value()
+    for part in ours:
+        for name in ours[part] | theirs[part]:
+            if (old := ours[part].get(name, _NOTHING)) != (new := theirs[part].get(name, _NOTHING)):
+                yield Difference(f"{part} {name}", _text(old), _text(new))
+
+
+def content_differences(recorded: Content, received: Content) -> Iterator[Difference]:
+    if recorded.key == received.key:
+        return
+    if recorded.kind is received.kind is not Kind.BYTES:
+        yield from value_differences(recorded.value, received.value)
+    elif recorded.canonical == received.canonical:
+        yield Difference("the type of the body", recorded.kind, received.kind)
+    else:
+        old, new = (side.canonical.decode(errors="backslashreplace") for side in (recorded, received))
+        yield Difference("the body", old or ABSENT, new or ABSENT)
+
+
+def value_differences(old: Any, new: Any, path: str = "$") -> Iterator[Difference]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from value_differences(old.get(key, _NOTHING), new.get(key, _NOTHING), child_path(path, key))
+    elif isinstance(old, list) and isinstance(new, list):
+        for index in range(max(len(old), len(new))):
+            ours, theirs = (side[index] if index < len(side) else _NOTHING for side in (old, new))
+            yield from value_differences(ours, theirs, f"{path}[{index}]")
+    elif isinstance(old, str) and isinstance(new, str):
+        if old != new:
+            yield Difference(path, old, new)
+    elif (ours := _json(old)) != (theirs := _json(new)):
+        yield Difference(path, ours, theirs)
+
+
+def child_path(path: str, key: str) -> str:
+    return f"{path}.{key}" if _PLAIN_KEY.fullmatch(key) else f"{path}[{orjson.dumps(key).decode()}]"
+
+
+def _json(value: Any) -> str:
+    return ABSENT if value is _NOTHING else exact_json.dumps(value).decode()
+
+
+def _text(value: Any) -> str:
+    return ABSENT if value is _NOTHING else str(value)
+
+
+def _excerpt(text: str, at: int) -> str:
+    start, end = max(0, at - _BEFORE), at + _AFTER
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

@@ -1,0 +1,110 @@
+"""Saying why no step answers a request."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from wiretape_replay.matching.difference import Difference, content_differences, target_differences
+from wiretape_replay.matching.likeness import distance, sketch_of
+from wiretape_replay.matching.matcher import Matcher, Probe
+from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.target import Target
+from wiretape_replay.request import Head
+from wiretape_store.printable import counted
+from wiretape_store.step import Step
+
+_SHORTLIST = 4
+_MAX_DIFFERENCES = 50
+_MAX_TARGETS = 200
+
+type Rerecord = Callable[[str], str]
+"""Gives the command that records the named run afresh."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    matcher: Matcher
+    probe: Probe
+    step: Step
+
+
+def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rerecord) -> Miss:
+    """Each matcher has searched to its end for its probe."""
+    first = searched[0][0]
+    url = first.redactor.url(str(head.url))
+    used = [(matcher, queue) for matcher, probe in searched if (queue := matcher.equal(probe))]
+    if used:
+        name, steps = used[-1][0].run.name, used[-1][1].steps
+        times = sum(len(queue.steps) for _, queue in used)
+        why = f"it is used up: recorded {counted(times, 'time')}, asked {times + 1} times"
+        advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
+        return Miss(Cause.USED_UP, head.method, url, name, why, steps[-1].number, advice=advice)
+    candidates = [found for matcher, probe in searched for found in _shortlist(matcher, probe)]
+    if not candidates:
+        why, advice = _never_recorded(head, searched)
+        advice += f" To record it: {rerecord(first.run.name)}"
+        return Miss(Cause.NEVER_RECORDED, head.method, url, first.run.name, why, advice=advice.strip())
+    nearest = min(candidates, key=_remoteness)
+    differences = tuple(islice(_differences(nearest), _MAX_DIFFERENCES))
+    name, number = nearest.matcher.run.name, nearest.step.number
+    played = " (played already)" if number in nearest.matcher.played else ""
+    place = f"at {differences[0].path}" if differences else "in a body too large to compare"
+    why = f"nearest is step {number}{played}, which differs {place.replace('at the ', 'in the ')}"
+    advice = f"If the change is meant: {rerecord(name)}"
+    return Miss(Cause.CHANGED, head.method, url, name, why, number, differences, advice)
+
+
+def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:
+    """A few steps of the same endpoint: the next in order, and the most alike by a cheap measure."""
+    steps = [step for target, group in matcher.groups.items() if target[:3] == probe.target[:3] for step in group.steps]
+    steps = sorted((step for step in steps if step.number not in matcher.played), key=_number) or steps[::-1]
+    sketch = sketch_of(probe.content.canonical)
+    sketches = group.sketches if (group := matcher.groups.get(probe.target)) else {}
+    alike = heapq.nlargest(_SHORTLIST, steps, key=lambda step: len(sketch & sketches.get(step.number, set())))
+    same = [step for step in steps if step.request.body.sha256 == probe.address]
+    for step in {step.number: step for step in (*steps[:_SHORTLIST], *alike, *same[:_MAX_TARGETS])}.values():
+        yield _Candidate(matcher, probe, step)
+
+
+def _number(step: Step) -> int:
+    return step.number
+
+
+def _remoteness(candidate: _Candidate) -> tuple[bool, int, int]:
+    matcher, step = candidate.matcher, candidate.step
+    apart = distance(matcher.step_content(step).canonical, candidate.probe.content.canonical)
+    for found in target_differences(matcher.step_target(step), candidate.probe.target):
+        apart += distance(*(text.encode(errors="replace") for text in (found.recorded, found.received)))
+    return step.number in matcher.played, apart, step.number
+
+
+def _differences(candidate: _Candidate) -> Iterator[Difference]:
+    matcher, probe, step = candidate.matcher, candidate.probe, candidate.step
+    return chain(
+        target_differences(matcher.step_target(step), probe.target),
+        content_differences(matcher.step_content(step), probe.content),
+    )
+
+
+def _never_recorded(head: Head, searched: Sequence[tuple[Matcher, Probe]]) -> tuple[str, str]:
+    host, wanted = head.url.host, searched[0][1].target
+    for matcher, _ in searched:
+        for note in matcher.run.notes_of("tunnel"):
+            if note.get("host") == host and note.get("why") == "pass":
+                why = f"it was never recorded: {host} was let through unrecorded"
+                return why, f"To let it through again, add --pass {host}."
+    known = [target for matcher, _ in searched for target in matcher.groups]
+    here = [target for target in known if target.origin == wanted.origin]
+    if not here:
+        origins = list(dict.fromkeys(target.origin for target in known))
+        has = f"calls only {', '.join(origins[:3])}{', …' if len(origins) > 3 else ''}" if origins else "is empty"
+        return f"it was never recorded: the run {has}", f"If the agent can do without it, add --block {host}."
+    near = max(here[:_MAX_TARGETS], key=lambda target: _path_likeness(target, wanted))
+    return f"it was never recorded: the nearest call to this host is {near.method} {near.path}", ""
+
+
+def _path_likeness(one: Target, other: Target) -> float:
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, one.path[:200], other.path[:200]).quick_ratio()

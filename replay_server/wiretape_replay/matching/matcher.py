@@ -1,0 +1,145 @@
+"""Finding the step of one run that answers a request."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.likeness import Sketch, sketch_of
+from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
+from wiretape_replay.request import Head, Incoming, LargeBody
+from wiretape_store.limits import IN_MEMORY
+from wiretape_store.redaction import Redactor
+from wiretape_store.run import Run
+from wiretape_store.step import Ending, Step
+
+
+@dataclass(slots=True)
+class Queue:
+    """The steps that answer one request, in recorded order."""
+
+    steps: list[Step] = field(default_factory=list)
+    passed: int = 0
+    """So many at the front are known to be played."""
+    last: Step | None = None
+    """Set once every step that this request could match is played: the answer to reuse."""
+
+
+@dataclass(slots=True)
+class Group:
+    """The steps with one target. Their bodies are read only when a request's bytes match none."""
+
+    steps: list[Step] = field(default_factory=list)
+    indexed: int = 0
+    by_key: dict[bytes, Queue] = field(default_factory=dict)
+    sketches: dict[int, Sketch] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A request as this run would have stored it."""
+
+    target: Target
+    content: Content
+    address: str
+    key: bytes
+
+
+class Matcher:
+    def __init__(self, run: Run, extra_headers: frozenset[str] = frozenset()) -> None:
+        self.run = run
+        self.steps = [step for step in run.steps if _was_asked(step)]
+        self.played: set[int] = set()
+        self.redactor = Redactor()
+        self._counting = COUNTING_HEADERS | extra_headers
+        self._by_address: dict[str | None, list[Step]] = {}
+        for step in self.steps:
+            self._by_address.setdefault(step.request.body.sha256, []).append(step)
+        self._by_bytes: dict[str, dict[Target, Queue]] = {}
+        self._groups: dict[Target, Group] | None = None
+        self._targets = lru_cache(maxsize=512)(self._targets_of)
+
+    def same_bytes(self, request: Incoming, address: str) -> Queue | None:
+        """The steps recorded with exactly this body. Nothing is parsed and no stored body is read."""
+        queues = self._by_bytes.get(address)
+        if queues is None:
+            if address not in self._by_address:
+                return None
+            queues = self._by_bytes[address] = {}
+            for step in self._by_address[address]:
+                queues.setdefault(self.step_target(step), Queue()).steps.append(step)
+        for target in self._targets(request.head):
+            if queue := queues.get(target):
+                return queue
+        return None
+
+    def unplayed(self, queue: Queue) -> Step | None:
+        while queue.passed < len(queue.steps):
+            if (step := queue.steps[queue.passed]).number not in self.played:
+                return step
+            queue.passed += 1
+        return None
+
+    def probe(self, request: Incoming) -> Probe:
+        targets = self._targets(request.head)
+        target = next((target for target in targets if target in self.groups), targets[0])
+        content = content_of(request.body, request.head.headers)
+        key = request.large.key() if request.large else content.key
+        return Probe(target, content, address_of(request.body), key)
+
+    def search(self, probe: Probe) -> Iterator[None]:
+        """Reads steps until an unplayed one equals the probe, pausing after each so that others get a turn."""
+        group = self.groups.get(probe.target)
+        while group and group.indexed < len(group.steps):
+            if (queue := group.by_key.get(probe.key)) and self.unplayed(queue):
+                return
+            self._index(group, group.steps[group.indexed])
+            group.indexed += 1
+            yield
+
+    def equal(self, probe: Probe) -> Queue | None:
+        """The steps found so far that equal the probe by value."""
+        group = self.groups.get(probe.target)
+        return group.by_key.get(probe.key) if group else None
+
+    @property
+    def groups(self) -> dict[Target, Group]:
+        if self._groups is None:
+            self._groups = {}
+            for step in self.steps:
+                self._groups.setdefault(self.step_target(step), Group()).steps.append(step)
+        return self._groups
+
+    def step_target(self, step: Step) -> Target:
+        return target_of(step.request.method, step.request.url, step.request.headers, self._counting)
+
+    def step_content(self, step: Step) -> Content:
+        body = step.request.body
+        return content_of(body.read() if body.size <= IN_MEMORY else b"", step.request.headers)
+
+    def _index(self, group: Group, step: Step) -> None:
+        content = self.step_content(step)
+        key = content.key
+        if step.request.body.size > IN_MEMORY:
+            large = LargeBody(step.request.headers)
+            for block in step.request.body.blocks():
+                large.feed(block)
+            key = large.key()
+        group.by_key.setdefault(key, Queue()).steps.append(step)
+        group.sketches[step.number] = sketch_of(content.canonical)
+
+    def _targets_of(self, head: Head) -> tuple[Target, ...]:
+        """A second reading takes `?key=dummy` for the credential that stood there when recording."""
+        headers = self.redactor.headers(head.headers)
+        urls = (self.redactor.url(str(head.url), doubtful_too=doubtful) for doubtful in (False, True))
+        return tuple(dict.fromkeys(target_of(head.method, url, headers, self._counting) for url in urls))
+
+
+def address_of(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
+
+
+def _was_asked(step: Step) -> bool:
+    """A blocked request, or one that never became whole, is on record but answers nothing."""
+    return step.ending is not Ending.BLOCKED and step.request.ended is not None

@@ -1,0 +1,62 @@
+"""A miss, and the words for it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from wiretape_replay.matching.difference import Difference
+from wiretape_store.printable import printable
+
+
+class Cause(StrEnum):
+    CHANGED = "changed"
+    USED_UP = "used up"
+    NEVER_RECORDED = "never recorded"
+    UNREPLAYABLE = "cannot be replayed"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """Everything in it is redacted."""
+
+    cause: Cause
+    method: str
+    url: str
+    run: str
+    explanation: str
+    step: int | None = None
+    differences: tuple[Difference, ...] = ()
+    advice: str = ""
+
+    @property
+    def request(self) -> str:
+        return f"{self.method} {self.url.removeprefix('https://')}"
+
+    @property
+    def message(self) -> str:
+        lines = [f'miss: {self.request} is not in run "{self.run}"', f"  {self.explanation}"]
+        if self.differences:
+            recorded, received = self.differences[0].excerpts()
+            lines += [f"    recorded  {recorded}", f"    received  {received}"]
+        if others := [difference.path for difference in self.differences[1:]]:
+            lines.append(f"  It also differs at {', '.join(others[:4])}{', …' if len(others) > 4 else ''}")
+        if self.advice:
+            lines.append(f"  {self.advice}")
+        return "\n".join(map(printable, lines))
+
+    def to_json(self) -> dict[str, Any]:
+        differences = [
+            dict(zip(("path", "recorded", "received"), (found.path, *found.excerpts()), strict=True))
+            for found in self.differences
+        ]
+        return {
+            "cause": self.cause,
+            "method": self.method,
+            "url": self.url,
+            "run": self.run,
+            "step": self.step,
+            "path": self.differences[0].path if self.differences else None,
+            "differences": differences,
+            "message": self.message,
+        }

@@ -1,0 +1,79 @@
+"""What counts in a request apart from its body."""
+
+import re
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+from wiretape_store.headers import Headers
+from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
+from wiretape_store.urls import parse_url
+
+# Headers that change the answer. All others describe the client, the transport or the caller.
+COUNTING_HEADERS = frozenset(
+    {
+        "anthropic-beta",
+        "anthropic-version",
+        "openai-beta",
+        "x-amz-target",
+        "x-amz-copy-source",
+        "x-amzn-bedrock-guardrailidentifier",
+        "x-amzn-bedrock-guardrailversion",
+        "x-amzn-bedrock-trace",
+        "x-goog-upload-command",
+        "x-goog-upload-offset",
+        "x-http-method-override",
+        "x-github-api-version",
+        "soapaction",
+        "range",
+        "content-range",
+        "if-range",
+        "if-match",
+        "if-none-match",
+        "if-modified-since",
+        "if-unmodified-since",
+        "last-event-id",
+    }
+)
+_UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
+
+# The rest of a presigned URL: it changes with every signature and says nothing about the answer.
+_SIGNING = re.compile(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+
+
+class Target(NamedTuple):
+    method: str
+    origin: str
+    path: str
+    query: tuple[tuple[str, str], ...]
+    headers: tuple[tuple[str, str], ...]
+
+    def as_value(self) -> dict[str, Any]:
+        """For finding a difference in."""
+        query: dict[str, list[str]] = {}
+        for name, value in self.query:
+            query.setdefault(name, []).append(value)
+        single = {name: values[0] if len(values) == 1 else values for name, values in query.items()}
+        return {"query": single, "header": dict(self.headers)}
+
+
+def target_of(method: str, url: str, headers: Headers, counting: frozenset[str]) -> Target:
+    """The URL and headers are redacted already."""
+    parts = parse_url(url)
+    query = parse_qsl(parts.query[1:], keep_blank_values=True, errors="surrogateescape")
+    if any(value == PLACEHOLDER for _, value in query):
+        query = [pair for pair in query if pair[1] != PLACEHOLDER and not _SIGNING.fullmatch(pair[0].lower())]
+    query.sort(key=lambda pair: pair[0])  # The values of one name keep their order.
+    values: dict[str, list[str]] = {}
+    for name, value in headers:
+        if (name := name.lower()) in counting and not is_credential_header(name):
+            values.setdefault(name, []).append(value)
+    counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
+    path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
+    return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
+
+
+def _joined(name: str, values: list[str]) -> str:
+    if name in _UNORDERED_LISTS:
+        return ",".join(sorted({item.strip() for value in values for item in value.split(",")}))
+    return ", ".join(values)

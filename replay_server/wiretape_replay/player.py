@@ -1,0 +1,152 @@
+"""The one place that decides what a request gets: a recorded step, or a miss."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from wiretape_replay.matching.explain import Rerecord, explain
+from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
+from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.play import Play
+from wiretape_replay.report import Report, Unplayed
+from wiretape_replay.request import Head, Incoming
+from wiretape_store.errors import Damage
+from wiretape_store.limits import MIB
+from wiretape_store.printable import counted
+from wiretape_store.run import Run
+from wiretape_store.step import Ending, Step
+
+_MAX_MISSES = 1000
+_TURN_SECONDS = 0.002
+
+
+@dataclass(frozen=True, slots=True)
+class PlayOptions:
+    speed: float = 0
+    """The recorded pace is multiplied by this; 0 is no waiting at all."""
+    reuse: bool = False
+    require_all: bool = False
+    misses_go_live: bool = False
+    headers: frozenset[str] = frozenset()
+
+
+class Prepared(dict[object, bytes]):
+    """Responses in their wire form, kept when they may be sent again."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+
+    def offer(self, key: object, data: bytes) -> None:
+        if len(data) <= self._room:
+            self._room -= len(data)
+            self[key] = data
+
+
+class Player:
+    def __init__(
+        self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
+    ) -> None:
+        self.options = options
+        self.matchers = [Matcher(run, options.headers) for run in runs]
+        self.prepared = Prepared(32 * MIB if options.reuse else 0)
+        self._rerecord = rerecord
+        self._on_miss = on_miss
+        self._hits = self._miss_count = 0
+        self._misses: list[Miss] = []
+        self._damage: list[str] = []
+
+    def play_at_once(self, request: Incoming) -> Play | None:
+        """The common case: the very bytes that were recorded. None means that `play` has to look."""
+        if request.large:
+            return None
+        address = address_of(request.body)
+        for matcher in self.matchers:
+            if queue := matcher.same_bytes(request, address):
+                step = matcher.unplayed(queue) or queue.last
+                if step and not step.unreplayable:
+                    return self._hit(matcher, step, request)
+        return None
+
+    async def play(self, request: Incoming) -> Play | Miss:
+        """Raises Damage when a stored request that has to be read cannot be."""
+        searched = [(matcher, matcher.probe(request)) for matcher in self.matchers]
+        for matcher, probe in searched:
+            turn_ends = time.monotonic() + _TURN_SECONDS
+            for _ in matcher.search(probe):
+                if time.monotonic() > turn_ends:
+                    await asyncio.sleep(0)
+                    turn_ends = time.monotonic() + _TURN_SECONDS
+            if (queue := matcher.equal(probe)) and (step := matcher.unplayed(queue)):
+                return self._hit_unless_unreplayable(matcher, step, request)
+        if self.options.reuse:
+            for matcher, probe in reversed(searched):
+                if queue := matcher.equal(probe):
+                    return self._reuse(matcher, probe, queue, request)
+        return self.miss(explain(request.head, searched, self._rerecord))
+
+    def is_immediate(self, play: Play) -> bool:
+        """Whether the response may go out in one write."""
+        step = play.step
+        small = step.response is not None and step.response.body.size <= MIB
+        return small and step.ending is Ending.COMPLETE and not self.options.speed
+
+    def miss(self, miss: Miss) -> Miss:
+        self._miss_count += 1
+        if len(self._misses) < _MAX_MISSES:
+            self._misses.append(miss)
+        self._on_miss(miss)
+        return miss
+
+    def refuse(self, head: Head, why: str) -> Miss:
+        """A request that was turned away before it could be matched is a miss too."""
+        first = self.matchers[0]
+        return self.miss(Miss(Cause.REFUSED, head.method, first.redactor.url(str(head.url)), first.run.name, why))
+
+    def damaged(self, damage: Damage) -> None:
+        if str(damage) not in self._damage:
+            self._damage.append(str(damage))
+
+    def unplayed(self) -> list[tuple[Matcher, Step]]:
+        return [
+            (matcher, step) for matcher in self.matchers for step in matcher.steps if step.number not in matcher.played
+        ]
+
+    def report(self) -> Report:
+        unplayed = tuple(
+            Unplayed(matcher.run.name, step.number, step.request.method, step.request.url)
+            for matcher, step in self.unplayed()
+        )
+        names = tuple(matcher.run.name for matcher in self.matchers)
+        divergence = self._divergence(len(unplayed))
+        return Report(
+            names, self._hits, tuple(self._misses), self._miss_count, unplayed, divergence, tuple(self._damage)
+        )
+
+    def _divergence(self, unplayed: int) -> str:
+        if self._miss_count and not self.options.misses_go_live:
+            return counted(self._miss_count, "miss", "misses")
+        if unplayed and not self._hits and not self.options.misses_go_live:
+            return "none of the recorded steps was asked for"
+        if unplayed and self.options.require_all:
+            return f"{counted(unplayed, 'step')} not played, and --require-all is set"
+        return ""
+
+    def _reuse(self, matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Play | Miss:
+        same = None if request.large else matcher.same_bytes(request, probe.address)
+        if same:
+            same.last = same.steps[-1]
+        return self._hit_unless_unreplayable(matcher, (same or queue).steps[-1], request)
+
+    def _hit_unless_unreplayable(self, matcher: Matcher, step: Step, request: Incoming) -> Play | Miss:
+        if not step.unreplayable:
+            return self._hit(matcher, step, request)
+        matcher.played.add(step.number)
+        why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
+        name = matcher.run.name
+        return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
+
+    def _hit(self, matcher: Matcher, step: Step, request: Incoming) -> Play:
+        self._hits += 1
+        matcher.played.add(step.number)
+        return Play(step, request.head)

@@ -1,0 +1,40 @@
+"""The account of a replay."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wiretape_replay.matching.miss import Miss
+
+
+@dataclass(frozen=True, slots=True)
+class Unplayed:
+    run: str
+    step: int
+    method: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    runs: tuple[str, ...]
+    hits: int
+    misses: tuple[Miss, ...]
+    """The first is the cause, and the rest most likely follow from it. Only the first thousand are kept."""
+    miss_count: int
+    unplayed: tuple[Unplayed, ...]
+    divergence: str
+    """Why the replay failed, in a few words; empty if it did not."""
+    damage: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "runs": list(self.runs),
+            "diverged": bool(self.divergence),
+            "hits": self.hits,
+            "misses": [miss.to_json() for miss in self.misses],
+            "miss_count": self.miss_count,
+            "unplayed": [
+                {"run": step.run, "step": step.step, "method": step.method, "url": step.url} for step in self.unplayed
+            ],
+            "damage": list(self.damage),
+        }

@@ -1,0 +1,121 @@
+"""A request as it reaches a tap."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from wiretape_store.encodings import Decoder, Undecodable, codings
+from wiretape_store.headers import Headers, boundary_of
+from wiretape_store.limits import IN_MEMORY, human_size
+from wiretape_store.urls import Url, parse_url
+
+CONTROL_PREFIX = "/_wiretape/"
+
+_BASE_URL = re.compile(r"/(https?)/([^/?]+)(.*)", re.DOTALL)
+
+
+class BadRequest(Exception):
+    """The client sent something that no tap can take. It is told, and the tap carries on."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Head:
+    """Equal only to itself: an agent sends one head again and again, and work on it is cached."""
+
+    method: str
+    url: Url
+    headers: Headers
+
+
+@dataclass(slots=True)
+class Incoming:
+    head: Head
+    body: bytes
+    """Decoded. Empty when the body was too large to keep."""
+    large: "LargeBody | None" = None
+
+
+def base_url_target(target: str) -> Url:
+    """What `/https/api.openai.com/v1/models` stands for."""
+    match = _BASE_URL.fullmatch(target)
+    try:
+        if match:
+            return parse_url(f"{match[1]}://{match[2]}{match[3]}")
+    except ValueError as error:
+        raise BadRequest(f"the base URL is wrong: {error}") from None
+    raise BadRequest(
+        "this is a wiretape tap. Use it as a proxy, or put the provider in the path, "
+        "as in /https/api.openai.com/v1/chat/completions",
+        404,
+    )
+
+
+def too_large(limit: int) -> BadRequest:
+    return BadRequest(f"its body is over the limit of {human_size(limit)}; --max-body raises that", 413)
+
+
+class LargeBody:
+    """What a match needs to know of a body that is not kept: a hash, blind to a multipart boundary."""
+
+    def __init__(self, headers: Headers) -> None:
+        self.size = 0
+        self._boundary = boundary_of(headers)
+        self._hash = hashlib.sha256()
+        self._tail = b""
+
+    def feed(self, data: bytes) -> None:
+        self.size += len(data)
+        if not self._boundary:
+            self._hash.update(data)
+            return
+        *parts, last = (self._tail + data).split(b"--" + self._boundary)
+        for part in parts:
+            self._hash.update(part)
+            self._hash = hashlib.sha256(self._hash.digest())
+        keep = len(self._boundary) + 1
+        self._hash.update(last[:-keep])
+        self._tail = last[-keep:]
+
+    def key(self) -> bytes:
+        return self._hash.digest() + self._tail
+
+
+class BodyCollector:
+    """Decodes a request's body as it arrives, within the limit and in bounded memory."""
+
+    def __init__(self, head: Head, limit: int) -> None:
+        self._head = head
+        self._limit = limit
+        self._decoder = Decoder(codings(head.headers))
+        self._parts: list[bytes] = []
+        self._size = 0
+        self._large: LargeBody | None = None
+
+    def feed(self, data: bytes) -> None:
+        try:
+            for plain in self._decoder.feed(data):
+                self._keep(plain)
+        except Undecodable as error:
+            raise BadRequest(f"its body cannot be decoded: {error}") from None
+
+    def finish(self) -> Incoming:
+        try:
+            self._keep(self._decoder.finish())
+        except Undecodable as error:
+            raise BadRequest(f"its body cannot be decoded: {error}") from None
+        return Incoming(self._head, b"".join(self._parts), self._large)
+
+    def _keep(self, plain: bytes) -> None:
+        self._size += len(plain)
+        if self._size > self._limit:
+            raise too_large(self._limit)
+        self._parts.append(plain)
+        if self._size > IN_MEMORY:
+            self._large = self._large or LargeBody(self._head.headers)
+            for part in self._parts:
+                self._large.feed(part)
+            self._parts.clear()

@@ -1,0 +1,219 @@
+"""HTTP/1 on the replay server."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wiretape_replay import answers
+from wiretape_replay.answers import Answer
+from wiretape_replay.delivery import respond
+from wiretape_replay.door import TICKET_HEADER, Door
+from wiretape_replay.play import Play
+from wiretape_replay.player import Player
+from wiretape_replay.request import BadRequest, BodyCollector, Head, Incoming, too_large
+from wiretape_replay.wire import outbound, tunnel
+from wiretape_replay.wire.connection import Connection
+from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead, parse_head, split_length
+from wiretape_replay.wire.http1_sink import Http1Sink, answer_bytes, whole_response
+from wiretape_store.encodings import codings
+from wiretape_store.errors import Damage
+from wiretape_store.headers import header
+from wiretape_store.limits import human_size
+from wiretape_store.urls import Url, parse_url
+
+if TYPE_CHECKING:
+    from wiretape_replay.server import ReplayServer
+
+_MAX_AHEAD = 1024 * 1024
+_MAX_HEADS = 64
+_LINGER_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class _Known:
+    """A head, with everything that follows from it."""
+
+    parsed: RequestHead
+    head: Head
+    door: Door
+    for_tap: bool
+    ordinary: bool
+    """It goes straight to the player, and its body needs no decoding."""
+
+
+class Http1:
+    def __init__(self, connection: Connection, server: "ReplayServer", through: Url | None = None) -> None:
+        self._connection = connection
+        self._server = server
+        self._through = through
+        self._heads: dict[bytes, _Known] = {}
+        self._buffer = b""
+        self._reading: tuple[_Known, BodyCollector] | None = None
+        self._remaining = 0
+        self._chunked: ChunkedBody | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._finished = False
+
+    def receive(self, data: bytes) -> None:
+        if self._finished:
+            return
+        self._buffer = self._buffer + data if self._buffer else data
+        known = None
+        try:
+            while self._buffer and not (self._task or self._finished):
+                if self._reading:
+                    known = self._reading[0]
+                    self._read_body(*self._reading)
+                    continue
+                known = None
+                if (found := self._read_head()) is None:
+                    return
+                known = found[0]
+                self._begin(*found)
+        except BadRequest as error:
+            self._turn_away(error, known)
+        if len(self._buffer) > _MAX_AHEAD:
+            self._connection.transport.pause_reading()
+
+    def lost(self) -> None:
+        self._finished = True
+        if self._task:
+            self._task.cancel()
+
+    def _read_head(self) -> tuple[_Known, int] | None:
+        buffer, door = self._buffer.lstrip(b"\r\n"), self._server.door
+        end = buffer.find(b"\r\n\r\n", 0, door.limits.head) + 4
+        if end < 4:
+            if len(buffer) >= door.limits.head:
+                limit = human_size(door.limits.head)
+                raise BadRequest(f"its headers are over the limit of {limit}; --max-headers raises that", 431)
+            if buffer and (not buffer[:1].isalpha() or b"\n\n" in buffer):
+                raise BadRequest("this is not an HTTP/1 request. A tap's own address begins with http://")
+            self._buffer = buffer
+            return None
+        raw, length = split_length(buffer[:end])
+        self._buffer = buffer[end:]
+        known = self._heads.get(raw)
+        if known is None or known.door is not door:
+            if len(self._heads) >= _MAX_HEADS:
+                self._heads.clear()
+            known = self._heads[raw] = self._study(parse_head(raw), door)
+        if length is None:
+            return known, known.parsed.length or 0
+        if known.parsed.chunked or known.parsed.length is not None:
+            raise BadRequest("the request gives the length of its body twice")
+        return known, length
+
+    def _study(self, parsed: RequestHead, door: Door) -> _Known:
+        if parsed.method == "CONNECT":
+            return _Known(parsed, Head("CONNECT", tunnel.target(parsed.target), ()), door, False, False)
+        url = door.locate(parsed.target, self._through)
+        path = parsed.target if parsed.target.startswith("/") else parse_url(parsed.target).target
+        head = Head(parsed.method, url or parse_url(f"http://tap{path}"), parsed.headers)
+        special = parsed.chunked or parsed.expects_continue or self._server.tickets_only or codings(parsed.headers)
+        routed = url is None or door.hosts.blocking(url) or door.hosts.passes(url.host, url.port)
+        return _Known(parsed, head, door, url is None, not (special or routed))
+
+    def _begin(self, known: _Known, length: int) -> None:
+        door, url, buffer = known.door, known.head.url, self._buffer
+        if known.ordinary and len(buffer) >= length <= door.limits.body:
+            self._buffer = buffer[length:]
+            return self._replay(known, Incoming(known.head, buffer[:length]), None)
+        if known.parsed.method == "CONNECT":
+            self._finished = True
+            return tunnel.connect(self._connection, self._server, url, buffer)
+        if not known.for_tap and door.hosts.passes(url.host, url.port) and not door.hosts.blocking(url):
+            self._finished = True
+            return outbound.forward(self._connection, door, known.parsed, url, length, buffer)
+        if length > door.limits.body:
+            raise too_large(door.limits.body)
+        if known.parsed.expects_continue:
+            self._connection.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        self._reading = known, BodyCollector(known.head, door.limits.body)
+        self._remaining, self._chunked = length, ChunkedBody() if known.parsed.chunked else None
+        return None if self._chunked else self._read_body(*self._reading)
+
+    def _read_body(self, known: _Known, collector: BodyCollector) -> None:
+        if self._chunked:
+            content, rest = self._chunked.feed(self._buffer)
+        else:
+            content = self._buffer[: self._remaining]
+            self._remaining -= len(content)
+            rest = None if self._remaining else self._buffer[len(content) :]
+        self._buffer = rest or b""
+        collector.feed(content)
+        if rest is not None:
+            self._reading = None
+            self._route(known, collector.finish())
+
+    def _route(self, known: _Known, request: Incoming) -> None:
+        door = known.door
+        if self._server.tickets_only:
+            if (play := door.tickets.pop(header(request.head.headers, TICKET_HEADER), None)) is None:
+                raise BadRequest("this port is for wiretape's own use", 403)
+            self._replay(known, request, play)
+        elif answer := door.control(request) if known.for_tap else door.refusal(request.head.url):
+            Http1Sink(self._connection, known.parsed).answer(answer)
+            self._answered(known)
+        else:
+            self._replay(known, request, None)
+
+    def _replay(self, known: _Known, request: Incoming, play: Play | None) -> None:
+        player = known.door.player
+        if player is None:
+            raise BadRequest("this tap has no run to replay", 503)
+        play = play or player.play_at_once(request)
+        if play and not self._connection.congested and (data := _at_once(player, play, known.parsed)):
+            self._connection.write(data)
+            self._answered(known)
+        else:
+            self._run(known, respond(player, request, play, Http1Sink(self._connection, known.parsed)))
+
+    def _run(self, known: _Known, work: Coroutine[Any, Any, None]) -> None:
+        def done(task: asyncio.Task[None]) -> None:
+            self._task = None
+            if task.cancelled() or self._connection.transport.is_closing():
+                return
+            if task.exception():
+                self._connection.transport.abort()
+                task.result()
+            self._answered(known)
+            self._connection.transport.resume_reading()
+            self.receive(b"")
+
+        self._task = asyncio.get_running_loop().create_task(work)
+        self._task.add_done_callback(done)
+
+    def _answered(self, known: _Known) -> None:
+        if not known.parsed.keep_alive:
+            self._finished = True
+            self._connection.close()
+
+    def _turn_away(self, error: BadRequest, known: _Known | None) -> None:
+        if known and known.door.player and not known.for_tap:
+            message = known.door.player.refuse(known.head, str(error)).message
+            answer: Answer = answers.refusal("replay_miss", message, error.status)
+        else:
+            answer = answers.refusal("bad_request", f"wiretape: {error}", error.status)
+        self._connection.write(answer_bytes(answer, close=True))
+        self._finished, self._buffer = True, b""
+        # Closing on a client that is still sending would reset the connection, and the answer with it.
+        linger = _LINGER_SECONDS if error.status in (413, 431) else 0.05
+        asyncio.get_running_loop().call_later(linger, self._connection.close)
+
+
+def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
+    """The whole response, where there is nothing to wait for."""
+    response = play.step.response
+    if response is None or not player.is_immediate(play):
+        return None
+    key = (id(play.step), request.old, request.keep_alive)
+    data = player.prepared.get(key)
+    if data is None:
+        try:
+            data = whole_response(request, play.reply(response))
+        except Damage:
+            return None
+        player.prepared.offer(key, data)
+    return data

@@ -1,0 +1,145 @@
+"""The only code in replay that opens a connection: for hosts that `--pass` or `--only` lets through."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from wiretape_replay.door import Door
+from wiretape_replay.request import BadRequest
+from wiretape_replay.upstream import Proxy
+from wiretape_replay.wire.connection import Connection
+from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead
+from wiretape_replay.wire.http1_sink import field_bytes
+from wiretape_store.headers import Headers, header, without
+from wiretape_store.urls import Url, join_authority
+
+ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+
+_OURS = frozenset({"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"})
+
+type _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+def tunnel(connection: Connection, door: Door, url: Url, early: bytes) -> None:
+    async def start() -> _Streams:
+        streams = await _open(door, url, door.upstream.proxy_for("https", url.host, url.port), through=True)
+        connection.write(ESTABLISHED)
+        return streams
+
+    door.passed[url.host] += 1
+    _Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
+
+
+def forward(connection: Connection, door: Door, request: RequestHead, url: Url, length: int, early: bytes) -> None:
+    """One request and no more, since the client's next may be for a host that is replayed."""
+    proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
+    secure = url.scheme == "https"
+    upgrade = header(request.headers, "upgrade").lower() == "websocket"
+    headers: Headers = (
+        ("Host", url.authority),
+        *without(request.headers, _OURS),
+        *[("Content-Length", str(length))]
+        * (request.length is None and (length > 0 or request.method == "POST") and not request.chunked),
+        *(_login(proxy) if proxy and not secure else ()),
+        ("Connection", "upgrade" if upgrade else "close"),
+    )
+
+    async def start() -> _Streams:
+        reader, writer = await _open(door, url, proxy, through=secure)
+        if secure:
+            await writer.start_tls(_trust(door.upstream.trust), server_hostname=url.host)
+        target = str(url) if proxy and not secure else url.target
+        writer.write(f"{request.method} {target} HTTP/1.{int(not request.old)}\r\n".encode() + field_bytes(headers))
+        return reader, writer
+
+    door.passed[url.host] += 1
+    admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
+    _Pipe(connection, asyncio.ensure_future(start()), admit).receive(early)
+
+
+class _OneBody:
+    def __init__(self, length: int, *, chunked: bool) -> None:
+        self._remaining = length
+        self._chunked = ChunkedBody() if chunked else None
+
+    def admit(self, data: bytes) -> bytes:
+        if self._chunked is None:
+            data = data[: self._remaining]
+            self._remaining -= len(data)
+            return data
+        rest = self._chunked.feed(data)[1]
+        if rest is not None:
+            self._chunked = None
+        return data[: len(data) - len(rest or b"")]
+
+
+class _Pipe:
+    def __init__(
+        self, connection: Connection, opening: "asyncio.Future[_Streams]", admit: Callable[[bytes], bytes]
+    ) -> None:
+        connection.skin = self
+        self._connection = connection
+        self._admit = admit
+        self._waiting: asyncio.Queue[bytes] = asyncio.Queue()
+        self._task = asyncio.ensure_future(self._run(opening))
+
+    def receive(self, data: bytes) -> None:
+        try:
+            if data and (admitted := self._admit(data)):
+                self._waiting.put_nowait(admitted)
+                self._connection.transport.pause_reading()
+        except BadRequest:
+            self._connection.close()
+
+    def lost(self) -> None:
+        self._task.cancel()
+
+    async def _run(self, opening: "asyncio.Future[_Streams]") -> None:
+        try:
+            reader, writer = await opening
+            sending = asyncio.ensure_future(self._send(writer))
+            try:
+                while data := await reader.read(256 * 1024):
+                    self._connection.write(data)
+                    await self._connection.drain()
+            finally:
+                sending.cancel()
+                writer.close()
+        except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+            await self._connection.break_off(reset=True)
+        self._connection.close()
+
+    async def _send(self, writer: asyncio.StreamWriter) -> None:
+        try:
+            while True:
+                writer.write(await self._waiting.get())
+                await writer.drain()
+                if self._waiting.empty() and not self._connection.transport.is_closing():
+                    self._connection.transport.resume_reading()
+        except (OSError, RuntimeError):
+            pass  # The server's answer, or its lack, reaches the client by the other direction.
+
+
+async def _open(door: Door, url: Url, proxy: Proxy | None, *, through: bool) -> _Streams:
+    if proxy is None:
+        return await asyncio.open_connection(url.host, url.port)
+    context = _trust(door.upstream.trust) if proxy.scheme == "https" else None
+    reader, writer = await asyncio.open_connection(proxy.host, proxy.port, ssl=context)
+    if through:
+        authority = join_authority(url.host, url.port)
+        writer.write(f"CONNECT {authority} HTTP/1.1\r\n".encode() + field_bytes((("Host", authority), *_login(proxy))))
+        if (await reader.readuntil(b"\r\n\r\n"))[9:10] != b"2":
+            writer.close()
+            raise ConnectionRefusedError
+    return reader, writer
+
+
+def _login(proxy: Proxy) -> Headers:
+    return (("Proxy-Authorization", proxy.authorization),) if proxy.authorization else ()
+
+
+@cache
+def _trust(roots: Path | None) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=roots)

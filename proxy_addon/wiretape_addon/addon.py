@@ -1,0 +1,203 @@
+"""The hooks: for each flow, decide between the provider, the run and a refusal, and keep what passes."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mitmproxy import connection, http, tls
+from mitmproxy.proxy import layer, layers, tunnel
+from mitmproxy.proxy.layers.http import _upstream_proxy
+
+from wiretape_addon import faults, repairs, routing
+from wiretape_addon.capture import Capture
+from wiretape_replay import answers
+from wiretape_replay.door import Door
+from wiretape_replay.play import Play
+from wiretape_replay.request import BadRequest, BodyCollector, Head, Incoming
+from wiretape_store.errors import Damage
+from wiretape_store.limits import MIB
+from wiretape_store.recorder import Recorder
+from wiretape_store.step import Ending, Origin
+
+logger = logging.getLogger("wiretape")
+
+_STATE = "wiretape"
+
+
+@dataclass(slots=True)
+class _State:
+    head: Head
+    door: Door
+    recorder: Recorder | None
+    for_tap: bool = False
+    undecided: bool = False
+    """The run is asked once the body is there."""
+    capture: Capture | None = None
+
+
+def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
+    """mitmproxy sends a request upstream when a hook raises. A bug of ours must stop it."""
+
+    @functools.wraps(hook)
+    async def guarded(addon: "Wiretape", flow: http.HTTPFlow) -> None:
+        try:
+            if inspect.isawaitable(result := hook(addon, flow)):
+                await result
+        except Exception:
+            logger.exception("a request was dropped because of a bug in wiretape")
+            if flow.killable:
+                flow.kill()
+
+    return guarded  # type: ignore[return-value]
+
+
+class Wiretape:
+    def __init__(self, door: Door, recorder: Recorder | None = None, replay_port: int = 0) -> None:
+        self.door = door
+        self.recorder = recorder
+        self._replay_port = replay_port
+        self._tunnelled: set[str] = set()
+        repairs.apply()
+
+    def http_connect(self, flow: http.HTTPFlow) -> None:
+        self._tunnelled.add(flow.client_conn.id)
+
+    def client_disconnected(self, client: connection.Client) -> None:
+        self._tunnelled.discard(client.id)
+
+    def next_layer(self, data: layer.NextLayer) -> None:
+        context = data.context
+        if context.server.address is None or context.client.tls:
+            return
+        host, port = context.server.address[0].lower(), context.server.address[1]
+        if self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
+            self._let_through(host)
+            stack = tunnel.LayerStack()
+            if proxy := self.door.upstream.proxy_for("https", host, port):
+                context.server.via = (proxy.scheme, (proxy.host, proxy.port))  # type: ignore[assignment]
+                stack /= _upstream_proxy.HttpUpstreamProxy.make(context, True)
+            stack /= layers.TCPLayer(context, ignore=True)
+            data.layer = stack[0]
+
+    def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
+        proxy = self.door.upstream.proxies.get("https")
+        if proxy and proxy.authorization:
+            flow.request.headers["Proxy-Authorization"] = proxy.authorization
+
+    def tls_clienthello(self, data: tls.ClientHelloData) -> None:
+        if b"h2" in data.client_hello.alpn_protocols:  # As the provider would choose.
+            data.context.client.alpn = b"h2"
+
+    def tls_start_server(self, data: tls.TlsData) -> None:
+        # An HTTP/2 stream that breaks cannot always be made to look broken to an HTTP/1 client.
+        if data.context.client.alpn != b"h2":
+            data.conn.alpn_offers = (b"http/1.1",)
+
+    def tls_failed_client(self, data: tls.TlsData) -> None:
+        if address := data.context.server.address:
+            self.door.distrust(address[0])
+
+    @_closed_on_failure
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        door, recorder = self.door, self.recorder
+        try:
+            head, for_tap = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
+        except BadRequest as error:
+            return routing.give(flow, answers.refusal("bad_request", f"wiretape: {error}", error.status))
+        state = flow.metadata[_STATE] = _State(head, door, recorder, for_tap)
+        if for_tap:
+            return None
+        if refusal := door.refusal(head.url):
+            routing.give(flow, refusal)
+            if recorder:
+                Capture(recorder, flow, head).end(Ending.BLOCKED)
+        elif door.hosts.passes(head.url.host, head.url.port):
+            self._let_through(head.url.host)
+            flow.request.stream = _is_long(flow.request)
+            routing.go_upstream(flow, head.url, door)
+        elif door.player:
+            state.undecided = True
+        else:
+            self._go_live(flow, state, streaming=_is_long(flow.request))
+        return None
+
+    @_closed_on_failure
+    async def request(self, flow: http.HTTPFlow) -> None:
+        state: _State | None = flow.metadata.get(_STATE)
+        if state is None:
+            return
+        if state.for_tap:
+            routing.give(flow, state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
+        elif state.undecided:
+            await self._ask_the_run(flow, state)
+        if state.capture:
+            state.capture.request_ended()
+
+    @_closed_on_failure
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        if capture := _capture(flow):
+            capture.stream_response()
+        elif flow.response:
+            flow.response.stream = True
+
+    @_closed_on_failure
+    async def response(self, flow: http.HTTPFlow) -> None:
+        cut = faults.upstream_reset(flow) and faults.ends_by_closing(flow)
+        if capture := _capture(flow):
+            capture.end(Ending.RESET if cut else Ending.COMPLETE)
+        if cut:
+            await faults.reset_client(flow)
+            flow.kill()
+
+    @_closed_on_failure
+    async def error(self, flow: http.HTTPFlow) -> None:
+        ending = faults.ending_of(flow)
+        if capture := _capture(flow):
+            capture.end(ending)
+        if ending is Ending.RESET:
+            await faults.reset_client(flow)
+
+    async def _ask_the_run(self, flow: http.HTTPFlow, state: _State) -> None:
+        door, player = state.door, state.door.player
+        assert player
+        try:
+            collector = BodyCollector(state.head, door.limits.body)
+            collector.feed(flow.request.raw_content or b"")
+            request = collector.finish()
+            outcome = player.play_at_once(request) or await player.play(request)
+        except BadRequest as error:
+            outcome = player.refuse(state.head, str(error))
+        except Damage as damage:
+            player.damaged(damage)
+            return routing.give(flow, answers.refusal("replay_damage", f"wiretape: {damage}"))
+        if not isinstance(outcome, Play):
+            return self._go_live(flow, state, streaming=False)
+        if state.recorder:
+            state.recorder.copy(outcome.step, Origin.REPLAYED)
+        return routing.hand_over(flow, self._replay_port, door.ticket_for(outcome))
+
+    def _go_live(self, flow: http.HTTPFlow, state: _State, *, streaming: bool) -> None:
+        if state.recorder:
+            state.capture = Capture(state.recorder, flow, state.head)
+            if streaming:
+                state.capture.stream_request()
+        routing.go_upstream(flow, state.head.url, state.door)
+
+    def _let_through(self, host: str) -> None:
+        if self.recorder and host not in self.door.passed:
+            self.recorder.note("tunnel", {"host": host, "why": "pass"})
+        self.door.passed[host] += 1
+
+
+def _capture(flow: http.HTTPFlow) -> Capture | None:
+    state: _State | None = flow.metadata.get(_STATE)
+    return state.capture if state else None
+
+
+def _is_long(request: http.Request) -> bool:
+    """A short body is read first, so that it is on record even when the provider cannot be reached."""
+    length = request.headers.get("content-length", "")
+    return int(length) > MIB if length.isdecimal() else request.is_http2 or "transfer-encoding" in request.headers

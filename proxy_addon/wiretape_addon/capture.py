@@ -1,0 +1,49 @@
+"""Watching one flow pass, and telling the recorder."""
+
+from collections.abc import Callable
+
+from mitmproxy.http import HTTPFlow
+
+from wiretape_replay.request import Head
+from wiretape_store.headers import from_wire
+from wiretape_store.recorder import Recorder
+from wiretape_store.step import Ending
+
+type Passing = Callable[[bytes], bytes]
+
+
+class Capture:
+    def __init__(self, recorder: Recorder, flow: HTTPFlow, head: Head) -> None:
+        self._flow = flow
+        version = flow.request.http_version.removeprefix("HTTP/").replace("2.0", "2")
+        self.exchange = recorder.begin(head.method, str(head.url), head.headers, version)
+
+    def stream_request(self) -> None:
+        self._flow.request.stream = _tee(self.exchange.request_data)
+
+    def request_ended(self) -> None:
+        if content := self._flow.request.raw_content:
+            self.exchange.request_data(content)
+        self.exchange.end_request()
+
+    def stream_response(self) -> None:
+        if response := self._flow.response:
+            headers = from_wire(response.headers.fields)
+            self.exchange.respond(response.status_code, response.data.reason.decode("latin-1"), headers)
+            response.stream = _tee(self.exchange.response_data)
+
+    def end(self, ending: Ending) -> None:
+        flow = self._flow
+        trailers = from_wire(flow.response.trailers.fields) if flow.response and flow.response.trailers else ()
+        error = flow.error.msg if flow.error and ending is not Ending.CLIENT_LEFT else ""
+        # mitmproxy quotes bytes that it could not parse, and those may hold anything.
+        self.exchange.end(ending, error.partition(": b'")[0].partition(': b"')[0][:300], trailers)
+
+
+def _tee(keep: Callable[[bytes], None]) -> Passing:
+    def passing(data: bytes) -> bytes:
+        if data:
+            keep(data)
+        return data
+
+    return passing

@@ -1,0 +1,1 @@
+"""What the tests share: a stand-in provider, the real command line, and a plain client."""

@@ -1,0 +1,176 @@
+"""The real `wiretape` command, in a folder and a home of its own."""
+
+import http.client
+import json
+import os
+import signal
+import ssl
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from support.provider import AUTHORITY
+from wiretape_store.store import Store
+
+WIRETAPE = [sys.executable, "-m", "wiretape"]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+    return found
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    def __post_init__(self):
+        assert "wiretape_" not in self.err.partition("Traceback")[2], self.err
+
+    def ok(self):
+        assert self.status == 0, self.err
+        return self
+
+    def json(self):
+        return json.loads(self.out)
+
+
+@dataclass
+class Got:
+    status: int
+    headers: list
+    body: bytes
+
+    def header(self, name):
+        return next((value for key, value in self.headers if key.lower() == name), None)
+
+    def json(self):
+        return json.loads(self.body)
+
+
+class Shell:
+    def __init__(self, folder):
+        self.folder = folder
+        self.store = Store(folder / "recordings")
+        self.provider_ca = folder / "provider-ca.pem"
+        self.provider_ca.write_bytes(AUTHORITY.certificate_pem)
+        (folder / "tmp").mkdir()
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.upper().endswith("_PROXY") and not name.startswith(("WIRETAPE_", "PYTEST_", "PYTHONDONT"))
+        }
+        self.env = inherited | {
+            "HOME": str(folder / "home"),
+            "XDG_DATA_HOME": str(folder / "home" / "data"),
+            "TMPDIR": str(folder / "tmp"),
+            "WIRETAPE_UPSTREAM_CA": str(self.provider_ca),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_GCE_CHECK": "true",
+        }
+        self._taps = 0
+
+    def __call__(self, *words, **options):
+        return self.run(*WIRETAPE, *words, **options)
+
+    def run(self, *words, env=None, cwd=None, **options):
+        done = subprocess.run(
+            [str(word) for word in words],
+            cwd=cwd or self.folder,
+            env=self.env | (env or {}),
+            capture_output=True,
+            timeout=100,
+            start_new_session=True,
+            **options,
+        )
+        return Done(done.returncode, done.stdout.decode(errors="surrogateescape"), done.stderr.decode())
+
+    def start(self, *words, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True} | options
+        return subprocess.Popen([*WIRETAPE, *map(str, words)], cwd=self.folder, env=self.env | (env or {}), **options)
+
+    def python(self, source, name="agent.py"):
+        """Writes a program, and gives the words that run it."""
+        (self.folder / name).write_text(source)
+        return sys.executable, str(self.folder / name)
+
+    @contextmanager
+    def tap(self, *words, **options):
+        """A standing tap. After the block, its `done` has its exit status and what it said."""
+        self._taps += 1
+        ready, log = self.folder / f"ready-{self._taps}.json", self.folder / f"tap-{self._taps}.log"
+        with open(log, "wb") as err:
+            process = self.start(*words, "--ready-file", ready, stdout=err, stderr=err, **options)
+        tap = None
+        try:
+            eventually(lambda: ready.exists() or process.poll() is not None)
+            assert ready.exists(), log.read_text()
+            tap = StandingTap(process, json.loads(ready.read_text()))
+            yield tap
+        finally:
+            process.send_signal(signal.SIGTERM)
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+            print(log.read_text())
+            if tap:
+                tap.done = Done(process.returncode, "", log.read_text())
+
+    def stored_bytes(self):
+        """Everything in the store, with objects decompressed."""
+        raw = [path.read_bytes() for path in sorted(self.store.root.rglob("*")) if path.is_file()]
+        return b"\n".join(raw + [self.store.objects.get(digest) for digest in self.store.objects])
+
+
+class StandingTap:
+    done: Done
+
+    def __init__(self, process, ready):
+        self.process = process
+        self.url, self.ca, self.env = ready["proxy"], ready["ca"], ready["env"]
+        self.address = ("127.0.0.1", urlsplit(self.url).port)
+        self._context = None
+
+    @property
+    def context(self):
+        """Trusts the tap's own CA and nothing else, strictly."""
+        if self._context is None:
+            with open(self.ca) as bundle:
+                own = "".join(bundle.read().partition("-----END CERTIFICATE-----")[:2])
+            self._context = ssl.create_default_context(cadata=own)
+            self._context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return self._context
+
+    def connect(self, url, via="proxy", timeout=30):
+        """A connection, and the target to ask it for. `via` is proxy, absolute or base-url."""
+        parts = urlsplit(url)
+        target = url.partition(parts.netloc)[2] or "/"
+        if via == "proxy" and parts.scheme == "https":
+            connection = http.client.HTTPSConnection(*self.address, context=self.context, timeout=timeout)
+            connection.set_tunnel(parts.hostname, parts.port or 443)
+            return connection, target
+        connection = http.client.HTTPConnection(*self.address, timeout=timeout)
+        return connection, f"/{parts.scheme}/{parts.netloc}{target}" if via == "base-url" else url
+
+    def ask(self, url, body=None, headers=None, method=None, via="proxy", timeout=30):
+        """One request. `body` is bytes, an iterator of bytes, or a value to send as JSON."""
+        headers = dict(headers or {})
+        if isinstance(body, dict | list):
+            body = json.dumps(body).encode()
+            headers.setdefault("Content-Type", "application/json")
+        connection, target = self.connect(url, via, timeout)
+        try:
+            connection.request(method or ("GET" if body is None else "POST"), target, body, headers)
+            response = connection.getresponse()
+            return Got(response.status, response.getheaders(), response.read())
+        finally:
+            connection.close()

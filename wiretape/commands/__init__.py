@@ -1,0 +1,1 @@
+"""One module for each verb: it parses its options, calls one function and prints."""

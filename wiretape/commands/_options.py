@@ -1,0 +1,46 @@
+"""Turning rows of the settings table into click options."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from wiretape.settings import OPTIONS, switch
+
+TAP = ("store", "listen", "ready_file", "upstream_ca", "passed", "only", "block", "max_body", "max_headers")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def options[F: Callable[..., Any]](*names: str) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for name in reversed(names):
+            option = OPTIONS[name]
+            if option.parse is switch:
+                click.option(f"--{option.key}/--no-{option.key}", name, default=None, help=option.help)(function)
+            else:
+                text = option.help + " Repeatable." * option.many
+                click.option(f"--{option.key}", name, metavar=option.metavar, multiple=option.many, help=text)(function)
+        return function
+
+    return decorate
+
+
+class WithCommand(click.Command):
+    """Everything after `--` is the user's command, and reaches the callback as `words`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if split == len(args) - 1:
+            ctx.fail("There is no command after --.")
+        try:
+            rest = super().parse_args(ctx, args[:split])
+        except click.UsageError as error:
+            if split == len(args) and (isinstance(error, click.NoSuchOption) or "extra argument" in error.message):
+                ctx.fail(f"{error.format_message()} A command goes after --.")
+            raise
+        ctx.params["words"] = tuple(args[split + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]

@@ -1,0 +1,24 @@
+import sys
+from datetime import datetime
+from typing import Any
+
+import click
+
+from wiretape.commands._options import TAP, WithCommand, options
+from wiretape.configuration import load_settings
+
+
+@click.command("record", cls=WithCommand)
+@click.argument("name", required=False)
+@options(*TAP, "overwrite")
+def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
+    """Record a command's traffic as a run.
+
+    Without a NAME the run is named after the time. Without a command the tap stands until Ctrl-C.
+    """
+    from wiretape.jobs import Recording
+    from wiretape.serving import serve
+
+    settings = load_settings(flags, "record")
+    chosen = f"run-{datetime.now():%Y-%m-%d-%H%M%S-%f}"[:-3] if name is None else name
+    sys.exit(serve(settings, lambda _: Recording(settings, chosen, words), words))

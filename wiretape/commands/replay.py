@@ -1,0 +1,24 @@
+import sys
+from typing import Any
+
+import click
+
+from wiretape.commands._options import TAP, WithCommand, options
+from wiretape.configuration import load_settings
+
+
+@click.command("replay", cls=WithCommand)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@options(*TAP, "match_header", "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
+def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
+    """Answer a command's requests from runs, and fail on any other.
+
+    `last` names the newest run. Without a command the tap stands until Ctrl-C.
+    """
+    from wiretape.jobs import Replaying
+    from wiretape.serving import serve
+
+    settings = load_settings(flags, "replay")
+    if flags["prune"] and settings.on_miss != "record":
+        raise click.UsageError("--prune goes with --on-miss record.")
+    sys.exit(serve(settings, lambda on_miss: Replaying(settings, names, words, on_miss), words))

@@ -1,0 +1,106 @@
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from wiretape.commands._options import json_option, options
+from wiretape.commands._output import duration, print_json, print_table, print_text
+from wiretape.configuration import load_settings
+from wiretape.describe import describe_run, describe_step
+from wiretape_store.errors import UsageError
+from wiretape_store.headers import Headers
+from wiretape_store.limits import human_size
+from wiretape_store.printable import counted
+from wiretape_store.run import Run
+from wiretape_store.step import Body, Ending, Step
+from wiretape_store.store import Store
+
+_SHOWN = 16 * 1024
+
+
+@click.command("show")
+@click.argument("name")
+@click.argument("number", metavar="[STEP]", type=int, required=False)
+@click.option("--request", is_flag=True, help="Print the raw bytes of the step's request body.")
+@click.option("--response", is_flag=True, help="Print the raw bytes of the step's response body.")
+@options("store")
+@json_option
+def command(name: str, number: int | None, request: bool, response: bool, as_json: bool, **flags: Any) -> None:
+    """Show a run's steps, or one step."""
+    if request + response + as_json > 1 or (number is None and (request or response)):
+        raise click.UsageError("Give one of --request, --response and --json; the first two need a STEP.")
+    store = Store(load_settings(flags).store)
+    run = store.open(name)
+    if number is None:
+        return _show_run(store, run, as_json=as_json)
+    step = run.step(number)
+    if response and not step.response:
+        raise UsageError(f"step {number} has no response: {step.ending}")
+    if request or response:
+        return _print_raw(step.response.body if response and step.response else step.request.body)
+    return print_json(describe_step(step, whole=True)) if as_json else print_text("\n".join(_step_lines(step)))
+
+
+def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
+    about = describe_run(store, run)
+    if as_json:
+        return print_json(about | {"steps": [describe_step(step) for step in run.steps], "notes": run.notes})
+    end = about["state"] if about["exit_status"] is None else f"exit {about['exit_status']}"
+    started = f"{run.header.started.astimezone():%Y-%m-%d %H:%M:%S}"
+    print_text(f'run "{run.name}": {counted(len(run.steps), "step")}, started {started}, {end}')
+    if run.header.command:
+        print_text(f"command: {shlex.join(run.header.command)}")
+    titles = ("step", "at", "took", "status", "sent", "received", "request")
+    print_table(titles, map(_row, run.steps), right=("step", "at", "took", "sent", "received"))
+    for note in run.notes_of("tunnel"):
+        print_text(f"not recorded ({note.get('why')}): {note.get('host')}")
+    return None
+
+
+def _row(step: Step) -> tuple[object, ...]:
+    response = step.response
+    return (
+        step.number,
+        duration(step.started),
+        duration(None if step.ended is None else step.ended - step.started),
+        _status(step),
+        human_size(step.request.body.size),
+        human_size(response.body.size) if response else "-",
+        f"{step.request.method} {step.request.url}"
+        + f" (cannot be replayed: {step.unreplayable})" * bool(step.unreplayable),
+    )
+
+
+def _status(step: Step) -> str:
+    words = [str(step.response.status)] if step.response else []
+    return ", ".join(words + [step.ending] * (step.ending is not Ending.COMPLETE))
+
+
+def _step_lines(step: Step) -> Iterator[str]:
+    yield f"{step.request.method} {step.request.url}"
+    yield from _message_lines(step.request.headers, step.request.body, "--request")
+    yield f"{_status(step)} {step.error}".rstrip()
+    if step.response:
+        yield from _message_lines(step.response.headers + step.response.trailers, step.response.body, "--response")
+
+
+def _message_lines(headers: Headers, body: Body, flag: str) -> Iterator[str]:
+    yield from (f"{name}: {value.encode('latin-1', 'replace').decode(errors='replace')}" for name, value in headers)
+    yield ""
+    start = next(body.blocks(), b"")[:_SHOWN]
+    if b"\0" in start:
+        yield f"({human_size(body.size)} of binary data: {flag} prints it)\n"
+    elif start:
+        rest = f"\n(and {human_size(body.size - _SHOWN)} more: {flag} prints all)" * (body.size > _SHOWN)
+        yield start.decode(errors="replace").replace("\r\n", "\n").rstrip("\n") + rest + "\n"
+
+
+def _print_raw(body: Body) -> None:
+    if sys.stdout.isatty():  # Raw bytes are for files and pipes. A terminal would obey them.
+        print_text(body.read().decode(errors="backslashreplace"))
+        return
+    for block in body.blocks():
+        sys.stdout.buffer.write(block)
+    sys.stdout.buffer.flush()

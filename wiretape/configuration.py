@@ -1,0 +1,119 @@
+"""Settings from flags, variables and the configuration file, in that order of rank."""
+
+import codecs
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from wiretape.console import say
+from wiretape.settings import OPTIONS, Option, Settings, Source
+from wiretape_store.errors import UsageError
+
+_TABLES = ("record", "replay")
+_NAMES = {option.key: name for name, option in OPTIONS.items()}
+
+
+def load_settings(flags: Mapping[str, Any], table: str = "") -> Settings:
+    """`flags` are by field name, None or empty where not given. `table` is `record` or `replay`."""
+    found = find_file(Path.cwd())
+    values = _from_file(*found, table) if found else {}
+    for name, option in OPTIONS.items():
+        given, variable = flags.get(name), os.environ.get(option.variable)
+        if given not in (None, (), []):
+            values[name] = _parse(option, given, f"--{option.key}")
+        elif variable and table == "replay" and option.source is Source.DELIBERATE:
+            say(f"{option.variable} is ignored: only --{option.key} or a [replay] table lets a replay go live")
+        elif variable:
+            values[name] = _parse(option, _split(option, variable), option.variable)
+    return Settings(**values)
+
+
+def find_file(start: Path) -> tuple[Path, dict[str, Any]] | None:
+    for folder in (start, *start.parents):
+        if os.path.isfile(own := folder / "wiretape.toml"):
+            return own, _read(own, _text(own))
+        # Most projects do not mention wiretape, and their file need not even parse.
+        if os.path.isfile(shared := folder / "pyproject.toml") and "wiretape" in (content := _text(shared)):
+            tools = _read(shared, content).get("tool")
+            if isinstance(tools, dict) and isinstance(tools.get("wiretape"), dict):
+                return shared, tools["wiretape"]
+    return None
+
+
+def _text(file: Path) -> str:
+    try:
+        data = file.read_bytes()
+        return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{file}, line {line}: this is not UTF-8. Save the file as UTF-8") from None
+
+
+def _read(file: Path, content: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(content.replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid TOML: {error}") from None
+
+
+def _from_file(file: Path, content: dict[str, Any], wanted: str) -> dict[str, Any]:
+    top = _keys(file, content)
+    tables = {name: top.pop(name, {}) for name in _TABLES}
+    values = _from_table(file, top, "")
+    # A store named nowhere lies beside the file, so that every folder of a project finds the same one.
+    values.setdefault("store", Path(os.path.relpath(file.parent / "recordings")))
+    if "on_miss" in values:
+        raise UsageError(f"{file}: on-miss lets a replay go live, so it belongs in the [replay] table")
+    if wanted == "replay":
+        values = {name: value for name, value in values.items() if OPTIONS[name].source is not Source.DELIBERATE}
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            raise UsageError(f"{file}: {name} must be a table, written [{name}]")
+        own = _from_table(file, _keys(file, table), f" in [{name}]")
+        if name == wanted:
+            values |= own
+    return values
+
+
+def _keys(file: Path, table: dict[str, Any]) -> dict[str, Any]:
+    plain = {key.lower().replace("_", "-"): value for key, value in table.items()}
+    if len(plain) < len(table):
+        raise UsageError(f"{file}: a key is given twice, in two spellings")
+    return plain
+
+
+def _from_table(file: Path, table: dict[str, Any], place: str) -> dict[str, Any]:
+    values = {}
+    for key, value in table.items():
+        if key not in _NAMES:
+            raise UsageError(f"{file}: unknown key {key!r}{place}. {nearest(key, [*_NAMES, *_TABLES])}")
+        option = OPTIONS[_NAMES[key]]
+        if option.source is Source.NOT_FILE:
+            raise UsageError(f"{file}: {key} is not a setting. Give it as --{key} or {option.variable}")
+        parsed = _parse(option, value, f"{file}: {key}{place}")
+        values[_NAMES[key]] = Path(os.path.normpath(file.parent / parsed)) if isinstance(parsed, Path) else parsed
+    return values
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return f"The nearest known one is {get_close_matches(word, list(known), n=1, cutoff=0)[0]!r}"
+
+
+def _split(option: Option, variable: str) -> Any:
+    return variable.replace(",", " ").split() if option.many else variable
+
+
+def _parse(option: Option, value: Any, where: str) -> Any:
+    try:
+        if option.many:
+            return tuple(map(option.parse, value if isinstance(value, list | tuple) else [value]))
+        return option.parse(value)
+    except ValueError as error:
+        raise UsageError(f"{where} takes {error}, not {value!r}") from None

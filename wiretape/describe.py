@@ -1,0 +1,73 @@
+"""Runs and steps as plain data: what `--json` prints."""
+
+import base64
+from typing import Any
+
+from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.run import Run
+from wiretape_store.step import Body, Step
+from wiretape_store.store import Store
+
+
+def list_runs(store: Store) -> list[dict[str, Any]]:
+    """Newest first. A run that cannot be read is listed with the reason."""
+    runs = []
+    for name in store.names():
+        try:
+            runs.append(describe_run(store, store.read(name)))
+        except (Damage, NewerFormat) as error:
+            runs.append({"name": name, "state": "unreadable", "error": str(error)})
+    return sorted(runs, key=lambda run: run.get("started", ""), reverse=True)
+
+
+def describe_run(store: Store, run: Run) -> dict[str, Any]:
+    header, closing = run.header.to_line(), run.closing
+    return {
+        "name": run.name,
+        "state": "closed" if closing else "recording" if store.is_recording(run.name) else "interrupted",
+        "id": run.header.id,
+        "digest": run.digest,
+        "started": header["started"],
+        "duration_us": closing.at if closing else max((step.last_seen for step in run.steps), default=0),
+        "steps": len(run.steps),
+        "command": list(run.header.command),
+        "folder": run.header.folder,
+        "exit_status": closing.exit_status if closing else None,
+        "parent": header.get("parent"),
+        "block": list(run.header.block),
+    }
+
+
+def describe_step(step: Step, *, whole: bool = False) -> dict[str, Any]:
+    request, response = step.request, step.response
+    described: dict[str, Any] = {
+        "step": step.number,
+        "method": request.method,
+        "url": request.url,
+        "status": response.status if response else None,
+        "ending": step.ending,
+        "error": step.error,
+        "origin": step.origin,
+        "unreplayable": step.unreplayable,
+        "started_us": step.started,
+        "duration_us": None if step.ended is None else step.ended - step.started,
+        "request": _body(request.body, whole=whole),
+        "response": response and _body(response.body, whole=whole),
+    }
+    if whole:
+        described["request"] |= {"http": request.http, "headers": request.headers}
+        if response:
+            described["response"] |= {"headers": response.headers, "trailers": response.trailers}
+    return described
+
+
+def _body(body: Body, *, whole: bool) -> dict[str, Any]:
+    described: dict[str, Any] = {"size": body.size, "sha256": body.sha256}
+    if whole:
+        described["chunks"] = [{"size": chunk.size, "at_us": chunk.at} for chunk in body.chunks]
+        data = body.read()
+        try:
+            described["text"] = data.decode()
+        except UnicodeDecodeError:
+            described["base64"] = base64.b64encode(data).decode()
+    return described

@@ -1,0 +1,131 @@
+"""What a tap is doing: recording one run, or replaying some."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
+
+from wiretape.console import say
+from wiretape.settings import Settings
+from wiretape_replay.hosts import HostRules
+from wiretape_replay.matching.miss import Miss
+from wiretape_replay.player import Player, PlayOptions
+from wiretape_replay.report import Report
+from wiretape_store.errors import Damage, UsageError
+from wiretape_store.redaction import Redactor
+from wiretape_store.run_header import Parent, RunHeader
+from wiretape_store.step import Ending
+from wiretape_store.store import Store
+from wiretape_store.verify import damaged_objects
+
+if TYPE_CHECKING:
+    from wiretape_store.recorder import Recorder
+    from wiretape_store.writer import Written
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    report: Report | None = None
+    written: "Written | None" = None
+    kept: str = ""
+    """The name of a run that was to be replaced, and was left as it was."""
+
+
+class Job(Protocol):
+    hosts: HostRules
+    goes_live: bool
+    player: Player | None
+    recorder: "Recorder | None"
+
+    def finish(self, exit_status: int | None) -> Result: ...
+
+
+class Recording:
+    goes_live = True
+    player: Player | None = None
+
+    def __init__(self, settings: Settings, name: str, command: Sequence[str]) -> None:
+        self.hosts = HostRules(settings.passed, settings.only, settings.block)
+        self._recorder = _start_recorder(settings, name, _header(settings, command), overwrite=settings.overwrite)
+        self.recorder: Recorder | None = self._recorder
+
+    def finish(self, exit_status: int | None) -> Result:
+        file = self._recorder.writer.file
+        if file.replaces and not self._recorder.steps:
+            self._recorder.discard()
+            return Result(kept=file.name)
+        return Result(written=self._recorder.close(exit_status))
+
+
+class Replaying:
+    def __init__(
+        self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: Callable[[Miss], None]
+    ) -> None:
+        self._settings = settings
+        self._command = command
+        self._store = Store(settings.store)
+        self._runs = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
+        block = dict.fromkeys([*settings.block, *(rule for run in self._runs for rule in run.header.block)])
+        self.hosts = HostRules(settings.passed, settings.only, tuple(block))
+        self.goes_live = settings.on_miss != "fail"
+        headers = frozenset(name.lower() for name in settings.match_header)
+        options = PlayOptions(settings.speed, settings.reuse, settings.require_all, self.goes_live, headers)
+        self._player = Player(self._runs, options, self._rerecord, on_miss)
+        self.player: Player | None = self._player
+        self.recorder = self._next_version() if settings.on_miss == "record" else None
+
+    def finish(self, exit_status: int | None) -> Result:
+        # Matching by hash never reads most requests, and their damage would go unseen until a miss.
+        for problem in damaged_objects(self._store, {digest for run in self._runs for digest in run.objects}):
+            self._player.damaged(Damage(problem))
+        report = self._player.report()
+        if self.recorder is None:
+            return Result(report)
+        run, played = self._runs[0], self._player.matchers[0].played
+        prunes = self._settings.prune and report.unplayed and self.recorder.steps
+        if report.damage or not (report.miss_count or prunes):
+            self.recorder.discard()
+            return Result(report, kept=run.name)
+        for step in run.steps:
+            if step.number not in played and step.ending is not Ending.BLOCKED and not prunes:
+                self.recorder.copy(step)
+        return Result(report, self.recorder.close(exit_status))
+
+    def _next_version(self) -> "Recorder":
+        if len(self._runs) > 1:
+            raise UsageError("--on-miss record takes one run, since that is where the misses are kept")
+        run = self._runs[0]
+        header = _header(self._settings, self._command) if self._command else RunHeader()
+        header = replace(
+            header,
+            command=header.command or run.header.command,
+            folder=header.folder or run.header.folder,
+            block=self.hosts.blocked,
+            parent=Parent(run.name, run.header.id, run.digest),
+        )
+        return _start_recorder(self._settings, run.name, header, overwrite=True)
+
+    def _rerecord(self, name: str) -> str:
+        store = ["--store", str(self._settings.store)] if str(self._settings.store) != "recordings" else []
+        command = ["--", *Redactor().command(tuple(self._command))] if self._command else []
+        line = shlex.join(["wiretape", "record", name, "--overwrite", *store])
+        rest = shlex.join(command)
+        return f"{line} {rest if len(rest) < 200 and '\n' not in rest else '-- …'}".rstrip()
+
+
+def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
+    try:
+        folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.store)).replace(os.sep, "/")
+    except ValueError:  # On Windows, another drive.
+        folder = ""
+    folder = folder.encode(errors="backslashreplace").decode()
+    return RunHeader(command=tuple(command), folder=folder if command else "", block=settings.block)
+
+
+def _start_recorder(settings: Settings, name: str, header: RunHeader, *, overwrite: bool) -> "Recorder":
+    from wiretape_store.recorder import Recorder
+    from wiretape_store.writer import RunWriter
+
+    writer = RunWriter(Store(settings.store), name, header, overwrite=overwrite, limits=settings.limits)
+    return Recorder(writer, lambda error: say(f"{error}. Traffic still passes, but is no longer recorded"))

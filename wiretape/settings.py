@@ -1,0 +1,150 @@
+"""Every option that has a variable or a key in the configuration file. Adding one is adding a field."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from wiretape_store.limits import Limits
+from wiretape_store.urls import split_authority
+
+type Parse = Callable[[Any], Any]
+"""Takes a flag's or variable's text, or a TOML value. Raises ValueError with what it would have taken."""
+
+
+class Source(Enum):
+    ANY = auto()
+    NOT_FILE = auto()
+    """It is about one invocation."""
+    DELIBERATE = auto()
+    """It lets replay go live, so there only a flag or the [replay] table may set it."""
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError("some text")
+    return value
+
+
+def path(value: Any) -> Path:
+    return Path(text(value)).expanduser()
+
+
+def switch(value: Any) -> bool:
+    word = str(value).lower()
+    if word not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        raise ValueError("true or false")
+    return word in ("true", "1", "yes", "on")
+
+
+def one_of(*choices: str) -> Parse:
+    def parse(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return str(value).lower()
+
+    return parse
+
+
+def factor(value: Any) -> float:
+    try:
+        if math.isfinite(number := float(str(value))) and number >= 0:
+            return number
+    except ValueError:
+        pass
+    raise ValueError("a number that is 0 or more")
+
+
+def size(value: Any) -> int:
+    match = re.fullmatch(r"(?i)([1-9]\d{0,14}) ?([kmg]?)(?:i?b)?", str(value))
+    if not match:
+        raise ValueError("a size such as 65536, 64KiB or 256MiB")
+    return int(match[1]) << 10 * " kmg".index(match[2].lower() or " ")
+
+
+def address(value: Any) -> tuple[str, int]:
+    try:
+        return split_authority(re.sub(r"^:?(?=\d+$)", "127.0.0.1:", str(value)), 0)
+    except ValueError:
+        raise ValueError("HOST:PORT, such as 127.0.0.1:8080") from None
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    key: str
+    """The flag without its dashes, and the key in the file."""
+    parse: Parse
+    metavar: str
+    help: str
+    many: bool = False
+    source: Source = Source.ANY
+
+    @property
+    def variable(self) -> str:
+        return "WIRETAPE_" + self.key.upper().replace("-", "_")
+
+
+def _option(default: Any, key: str, parse: Parse, metavar: str, help: str, source: Source = Source.ANY) -> Any:
+    return field(default=default, metadata={"option": Option(key, parse, metavar, help, default == (), source)})
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    store: Path = _option(Path("recordings"), "store", path, "DIR", "The store. Default: recordings.")
+    listen: tuple[str, int] = _option(
+        ("127.0.0.1", 0), "listen", address, "HOST:PORT", "Where the tap listens. Default: a free port on loopback."
+    )
+    ready_file: Path | None = _option(
+        None,
+        "ready-file",
+        path,
+        "FILE",
+        "Once listening, write the tap's URL, CA and variables here as JSON.",
+        Source.NOT_FILE,
+    )
+    upstream_ca: Path | None = _option(
+        None, "upstream-ca", path, "FILE", "Also trust these PEM certificates on the provider's side."
+    )
+    passed: tuple[str, ...] = _option(
+        (), "pass", text, "HOST", "Let this host through, unrecorded. A glob.", Source.DELIBERATE
+    )
+    only: tuple[str, ...] = _option(
+        (), "only", text, "HOST", "Let all other hosts through, unrecorded. A glob.", Source.DELIBERATE
+    )
+    block: tuple[str, ...] = _option((), "block", text, "HOST[/PATH]", "Refuse these requests. They are not misses.")
+    overwrite: bool = _option(
+        False, "overwrite", switch, "", "Replace a run of that name, once the new one has ended.", Source.NOT_FILE
+    )
+    match_header: tuple[str, ...] = _option(
+        (), "match-header", text, "NAME", "Make this request header count in matching."
+    )
+    speed: float = _option(0.0, "speed", factor, "X", "Keep the recorded pace, times X. Default: no waiting.")
+    reuse: bool = _option(False, "reuse", switch, "", "Give a used-up request its last answer again.")
+    require_all: bool = _option(False, "require-all", switch, "", "Fail when a step is left unplayed.")
+    fail_fast: bool = _option(False, "fail-fast", switch, "", "Stop the command at the first miss.")
+    on_miss: str = _option(
+        "fail",
+        "on-miss",
+        one_of("fail", "live", "record"),
+        "fail|live|record",
+        "Fail on a miss (the default), send it to the provider, or also keep it in the run.",
+        Source.DELIBERATE,
+    )
+    prune: bool = _option(False, "prune", switch, "", "With --on-miss record, drop the steps left unplayed.")
+    report: Path | None = _option(
+        None, "report", path, "FILE", "Write hits, misses and unplayed steps here as JSON.", Source.NOT_FILE
+    )
+    max_body: int = _option(Limits().body, "max-body", size, "SIZE", "The largest body, decoded. Default: 256MiB.")
+    max_headers: int = _option(
+        Limits().head, "max-headers", size, "SIZE", "The largest head of a request. Default: 64KiB."
+    )
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_body, self.max_headers)
+
+
+OPTIONS: dict[str, Option] = {setting.name: setting.metadata["option"] for setting in fields(Settings)}

@@ -1,0 +1,69 @@
+"""What a tap says when it closes."""
+
+from collections.abc import Iterator
+
+from wiretape.jobs import Result
+from wiretape_replay.door import Door
+from wiretape_replay.report import Report
+from wiretape_store.printable import counted
+
+_LISTED = 5
+
+
+def summary(result: Result, door: Door) -> Iterator[str]:
+    if door.passed:
+        yield f"let through, unrecorded: {', '.join(sorted(door.passed))}"
+    for rule, count in door.blocked.items():
+        yield f"blocked {counted(count, 'request')} by --block {rule}"
+    if result.report:
+        yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
+    if written := result.written:
+        for step in _some(list(written.unreplayable)):
+            yield f"cannot be replayed: {step}"
+        yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
+    if not result.report and not (result.written and result.written.steps):
+        yield _nothing_recorded(door)
+    if result.kept:
+        yield f'run "{result.kept}" is left as it was'
+
+
+def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
+    requests = [f"{miss.request} ({miss.cause})" for miss in report.misses]
+    if live:
+        yield from _listing("sent to the provider", requests, report.miss_count)
+    elif report.misses:
+        yield report.misses[0].message
+        yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
+    several = len(report.runs) > 1
+    unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
+    yield from _listing("unplayed", unplayed, len(unplayed))
+    yield from report.damage
+    if report.unplayed and not report.hits and not report.miss_count:
+        yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
+    names = ", ".join(f'"{name}"' for name in report.runs)
+    counts = (counted(report.hits, "hit"), counted(report.miss_count, "miss", "misses"))
+    yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
+    if report.divergence:
+        yield f"the replay diverged: {report.divergence}"
+
+
+def _nothing_recorded(door: Door) -> str:
+    if door.distrusted:
+        hosts = ", ".join(sorted(door.distrusted))
+        return f"nothing was recorded: the client refused the tap's certificate for {hosts}"
+    if door.passed:
+        return "nothing was recorded: every request was to a host that --pass or --only lets through"
+    return (
+        "nothing was recorded: no request reached the tap. If the agent made any, its client ignores HTTPS_PROXY. "
+        "Give it a base URL such as $WIRETAPE_URL/https/api.openai.com/v1"
+    )
+
+
+def _listing(title: str, items: list[str], total: int) -> Iterator[str]:
+    if items:
+        yield "\n  ".join([f"{title}:", *_some(items, total)])
+
+
+def _some(items: list[str], total: int = 0) -> list[str]:
+    more = (total or len(items)) - _LISTED
+    return items[:_LISTED] + [f"and {more} more"] * (more > 0)

@@ -1,6 +1,6 @@
 """What a tap says when it closes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wiretape.jobs import Result
 from wiretape_replay.door import Door
@@ -18,8 +18,10 @@ def summary(result: Result, door: Door) -> Iterator[str]:
     if result.report:
         yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
     if written := result.written:
-        for step in _some(list(written.unreplayable)):
-            yield f"cannot be replayed: {step}"
+        yield from _listing("these failed, and will fail in replay too", written.faults)
+        if any("Certificate verify failed" in fault for fault in written.faults):
+            yield "if the provider has a private CA, give its certificate to --upstream-ca"
+        yield from _listing("these cannot be replayed", written.unreplayable)
         yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
     if not result.report and not (result.written and result.written.steps):
         yield _nothing_recorded(door)
@@ -36,7 +38,7 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
         yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
     several = len(report.runs) > 1
     unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
-    yield from _listing("unplayed", unplayed, len(unplayed))
+    yield from _listing("unplayed", unplayed)
     yield from report.damage
     if report.unplayed and not report.hits and not report.miss_count:
         yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
@@ -59,11 +61,7 @@ def _nothing_recorded(door: Door) -> str:
     )
 
 
-def _listing(title: str, items: list[str], total: int) -> Iterator[str]:
+def _listing(title: str, items: Sequence[str], total: int = 0) -> Iterator[str]:
     if items:
-        yield "\n  ".join([f"{title}:", *_some(items, total)])
-
-
-def _some(items: list[str], total: int = 0) -> list[str]:
-    more = (total or len(items)) - _LISTED
-    return items[:_LISTED] + [f"and {more} more"] * (more > 0)
+        more = (total or len(items)) - _LISTED
+        yield "\n  ".join([f"{title}:", *items[:_LISTED], *[f"and {more} more"] * (more > 0)])

@@ -134,6 +134,7 @@ class Wiretape:
         elif state.undecided:
             await self._ask_the_run(flow, state)
         if state.capture:
+            routing.restore_expect(flow.request, state.head)
             state.capture.request_ended()
 
     @_closed_on_failure

@@ -7,6 +7,7 @@ why each has a test that fails without it.
 import asyncio
 import collections
 import functools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from weakref import WeakSet
@@ -14,9 +15,12 @@ from weakref import WeakSet
 from mitmproxy.connection import Connection
 from mitmproxy.proxy import events, server
 from mitmproxy.proxy.layers import http
+from mitmproxy.proxy.layers.http import _http1
 from mitmproxy.proxy.layers.http._events import ErrorCode, ResponseProtocolError
 
 FAULT = "wiretape fault"
+
+_INTERIM = re.compile(rb"HTTP/1\.\d 1(?!01)\d\d")
 
 was_reset: WeakSet[Connection] = WeakSet()
 
@@ -94,3 +98,12 @@ def _forget_dead_connections(original: Any, layer: Any, event: Any, **options: A
             if connection.timestamp_end and connection not in in_use and connection not in waiting:
                 del layer.connections[connection]
     yield from original(layer, event, **options)
+
+
+@repair(_http1.Http1Client, "read_headers")
+def _skip_interim_responses(original: Any, client: Any, event: Any) -> Iterator[Any]:
+    """mitmproxy takes a 100 or a 103 for the answer, and the client then waits for ever."""
+    while isinstance(event, events.DataReceived) and _INTERIM.match(bytes(client.buf)):
+        if client.buf.maybe_extract_lines() is None:
+            return
+    yield from original(client, event)

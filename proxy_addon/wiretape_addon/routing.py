@@ -44,6 +44,13 @@ def go_upstream(flow: http.HTTPFlow, url: Url, door: Door) -> None:
     _set_via(flow, (proxy.scheme, (proxy.host, proxy.port)) if proxy else None)
 
 
+def restore_expect(request: http.Request, head: Head) -> None:
+    """mitmproxy answers `Expect` itself and takes the header out, though a signature may cover it."""
+    for place, (name, value) in enumerate(head.headers):
+        if name.lower() == "expect" and name not in request.headers:
+            request.headers.insert(place, name, value)
+
+
 def hand_over(flow: http.HTTPFlow, port: int, ticket: str) -> None:
     """Send a hit to the replay server on loopback, which can pace it and break it off as an addon cannot."""
     request = flow.request

@@ -79,11 +79,13 @@ class Player:
                     turn_ends = time.monotonic() + _TURN_SECONDS
             if (queue := matcher.equal(probe)) and (step := matcher.unplayed(queue)):
                 return self._hit_unless_unreplayable(matcher, step, request)
-        if self.options.reuse:
-            for matcher, probe in reversed(searched):
-                if queue := matcher.equal(probe):
-                    return self._reuse(matcher, probe, queue, request)
-        return self.miss(explain(request.head, searched, self._rerecord))
+        used_up = [(matcher, probe, queue) for matcher, probe in searched if (queue := matcher.equal(probe))]
+        if used_up and self.options.reuse:
+            return self._reuse(*used_up[-1], request)
+        miss = explain(request.head, searched, self._rerecord)
+        if used_up:
+            used_up[-1][2].missed += 1
+        return self.miss(miss)
 
     def is_immediate(self, play: Play) -> bool:
         """Whether the response may go out in one write."""
@@ -133,20 +135,20 @@ class Player:
         return ""
 
     def _reuse(self, matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Play | Miss:
-        same = None if request.large else matcher.same_bytes(request, probe.address)
-        if same:
-            same.last = same.steps[-1]
-        return self._hit_unless_unreplayable(matcher, (same or queue).steps[-1], request)
+        last = max(queue.steps, key=lambda step: matcher.played[step.number])
+        if not request.large and (same := matcher.same_bytes(request, probe.address)):
+            same.last = last
+        return self._hit_unless_unreplayable(matcher, last, request)
 
     def _hit_unless_unreplayable(self, matcher: Matcher, step: Step, request: Incoming) -> Play | Miss:
         if not step.unreplayable:
             return self._hit(matcher, step, request)
-        matcher.played.add(step.number)
+        matcher.played.setdefault(step.number, self._hits)
         why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
         name = matcher.run.name
         return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
 
     def _hit(self, matcher: Matcher, step: Step, request: Incoming) -> Play:
         self._hits += 1
-        matcher.played.add(step.number)
+        matcher.played.setdefault(step.number, self._hits)
         return Play(step, request.head)

@@ -103,7 +103,12 @@ class Bodies:
                 return item.encode()
             case [int(source), int(offset), int(size)]:
                 known = self._layouts.get(source)
-                if source != body and known and not known.repeats and 0 <= offset < offset + size <= known.size:
+                if (
+                    known
+                    and known is not layout
+                    and not known.repeats
+                    and 0 <= offset < offset + size <= known.size <= IN_MEMORY
+                ):
                     return Range(source, offset, size)
             case [int(distance), int(size)] if 0 < size <= distance <= min(layout.size, REPEAT_WINDOW):
                 layout.repeats = True

@@ -23,6 +23,11 @@ class Ending(StrEnum):
     OPEN = "still open"
     BLOCKED = "blocked"
 
+    @property
+    def is_fault(self) -> bool:
+        """The provider's side failed."""
+        return self not in (Ending.COMPLETE, Ending.CLIENT_LEFT, Ending.OPEN, Ending.BLOCKED)
+
 
 class Origin(StrEnum):
     """Where a step's answer came from."""

@@ -31,7 +31,7 @@ class StepWriter:
     ) -> None:
         self.number = number
         self.started = at
-        self.unreplayable = ""
+        self.unreplayable = self.fault = ""
         self._shared = shared
         self._begun = False
         headers = shared.redactor.headers(headers)
@@ -76,7 +76,10 @@ class StepWriter:
                 self.unreplayable = f"its {side} {body.problem}"
         if trailers:
             self._parts.setdefault("response", {})["trailers"] = self._shared.redactor.headers(trailers)
-        optional = {"error": self._shared.redactor.text(error), "unreplayable": self.unreplayable}
+        error = self._shared.redactor.text(error)
+        if ending.is_fault:
+            self.fault = f"{ending} ({error})" if error else ending
+        optional = {"error": error, "unreplayable": self.unreplayable}
         self._fields |= {"took": at - self.started, "ending": ending}
         self._fields |= {key: value for key, value in optional.items() if value}
         self.flush()

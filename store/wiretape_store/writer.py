@@ -24,6 +24,7 @@ class Written:
     name: str
     steps: int
     unreplayable: tuple[str, ...]
+    faults: tuple[str, ...]
 
 
 class RunWriter:
@@ -37,6 +38,7 @@ class RunWriter:
         self._redactor = Redactor()
         self._open: dict[int, StepWriter] = {}
         self._unreplayable: list[str] = []
+        self._faults: list[str] = []
         self._shared = Shared(
             Packer(store.objects), HeaderPacker(), self._redactor, limits or Limits(), self._write, self._ended
         )
@@ -78,7 +80,7 @@ class RunWriter:
         self.note("close", at, {} if exit_status is None else {"exit": exit_status})
         with self.file.reporting():
             self.file.commit()
-        return Written(self.file.name, self.steps, tuple(self._unreplayable))
+        return Written(self.file.name, self.steps, tuple(self._unreplayable), tuple(self._faults))
 
     def _write(self, make_line: Callable[[], Line | None]) -> None:
         # The lock keeps an object from being deleted as unused before the line that uses it is there.
@@ -89,6 +91,8 @@ class RunWriter:
 
     def _ended(self, step: StepWriter) -> None:
         del self._open[step.number]
+        if step.fault:
+            self._faults.append(f"step {step.number} ({step.label}): {step.fault}")
         if step.unreplayable:
             self._unreplayable.append(f"step {step.number} ({step.label}): {step.unreplayable}")
 

@@ -37,7 +37,7 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rer
     if used:
         name, steps = used[-1][0].run.name, used[-1][1].steps
         times = sum(len(queue.steps) for _, queue in used)
-        why = f"it is used up: recorded {counted(times, 'time')}, asked {times + 1} times"
+        why = f"it is used up: recorded {counted(times, 'time')}, asked {times + 1 + used[-1][1].missed} times"
         advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
         return Miss(Cause.USED_UP, head.method, url, name, why, steps[-1].number, advice=advice)
     candidates = [found for matcher, probe in searched for found in _shortlist(matcher, probe)]

@@ -22,6 +22,7 @@ class Queue:
     steps: list[Step] = field(default_factory=list)
     passed: int = 0
     """So many at the front are known to be played."""
+    missed: int = 0
     last: Step | None = None
     """Set once every step that this request could match is played: the answer to reuse."""
 
@@ -50,7 +51,8 @@ class Matcher:
     def __init__(self, run: Run, extra_headers: frozenset[str] = frozenset()) -> None:
         self.run = run
         self.steps = [step for step in run.steps if _was_asked(step)]
-        self.played: set[int] = set()
+        self.played: dict[int, int] = {}
+        """For each step that was played, which hit it was."""
         self.redactor = Redactor()
         self._counting = COUNTING_HEADERS | extra_headers
         self._by_address: dict[str | None, list[Step]] = {}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_store.headers import Headers
-from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
 from wiretape_store.urls import parse_url
 
 # Headers that change the answer. All others describe the client, the transport or the caller.
@@ -62,7 +62,7 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     parts = parse_url(url)
     query = parse_qsl(parts.query[1:], keep_blank_values=True, errors="surrogateescape")
     if any(value == PLACEHOLDER for _, value in query):
-        query = [pair for pair in query if pair[1] != PLACEHOLDER and not _SIGNING.fullmatch(pair[0].lower())]
+        query = [pair for pair in query if _counts(*pair)]
     query.sort(key=lambda pair: pair[0])  # The values of one name keep their order.
     values: dict[str, list[str]] = {}
     for name, value in headers:
@@ -71,6 +71,11 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
     path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
     return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
+
+
+def _counts(name: str, value: str) -> bool:
+    """In a URL with a credential. A `key` may be something else, so its presence counts, if not its value."""
+    return name.lower() in DOUBTFUL_PARAMETERS or (value != PLACEHOLDER and not _SIGNING.fullmatch(name.lower()))
 
 
 def _joined(name: str, values: list[str]) -> str:

@@ -15,7 +15,7 @@ type Found = Callable[[str], object]
 # x-goog-api-key, xi-api-key, x-amz-security-token, ocp-apim-subscription-key, cf-access-client-secret.
 _HEADER = (
     r"(?:[\w-]*[-_])?(?:authorization|authentication|auth|cookie2?|(?:api|access|secret)?key|(?:api|auth)?token"
-    r"|secret|password|passphrase|credentials?|signature|jwt|assertion|pat)"
+    r"|secret|password|passphrase|credentials?|signature|jwt|assertion|pat|vk)"
 )
 # These end like a credential and name a thing: a page, a partition, a retry.
 _NOT_A_CREDENTIAL = re.compile(
@@ -30,7 +30,7 @@ _PARAMETER = re.compile(
     r"|x-(?:amz|goog|oss)-signature|awsaccesskeyid|googleaccessid|clientsecret|authorization|jwt"
 )
 # `?key=` is a Google API key at one host and a cache key at the next, so the value decides.
-_DOUBTFUL_PARAMETERS = frozenset({"key", "token", "sig", "signature", "auth", "appid"})
+DOUBTFUL_PARAMETERS = frozenset({"key", "token", "sig", "signature", "auth", "appid"})
 _KEYLIKE = re.compile(r"(?=.{16}|.*\d.*)[\w.~+/=%-]{12,}")
 
 _PAIR = re.compile(r"(?<=[?&#;])([\w.%-]+)=([^&#\s\"'<>]+)")
@@ -77,7 +77,7 @@ def clean_url(text: str, found: Found, *, doubtful_too: bool = False) -> str:
 
     def parameter(match: re.Match[str]) -> str:
         name, value = unquote_plus(match[1]).lower(), match[2]
-        if name in _DOUBTFUL_PARAMETERS:
+        if name in DOUBTFUL_PARAMETERS:
             secret = doubtful_too or ".googleapis.com" in text or bool(_KEYLIKE.fullmatch(value))
         else:
             secret = bool(_PARAMETER.fullmatch(name))

@@ -1,0 +1,209 @@
+"""A request gets the answer that was recorded for it, or a miss."""
+
+import asyncio
+import json
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.playing import ask, incoming, player_of
+from support.runs import JSON, URL, write_run
+from wiretape_replay.matching.content import content_of
+from wiretape_replay.matching.miss import Cause
+from wiretape_replay.request import LargeBody
+
+FORM = (("content-type", "application/x-www-form-urlencoded"),)
+
+
+def same(one, other, headers=JSON, other_headers=None):
+    return content_of(one, headers).key == content_of(other, other_headers or headers).key
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (b'{"a":1,"b":[2]}', b' {"b": [2],\r\n"a": 1} '),
+        ('["é/"]'.encode(), rb'["\u00e9\/"]'),
+        (b"[1, 100, 0, 0.5]", b"[1.0, 1e2, -0.0, 50e-2]"),
+        (b"[18446744073709551616]", b"[1.8446744073709551616e19]"),
+    ],
+)
+def test_the_spelling_of_json_does_not_count(one, other):
+    assert same(one, other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (b"[1,2]", b"[2,1]"),
+        (b"[18446744073709551616]", b"[18446744073709551617]"),
+        (b"[0.1]", b"[0.10000000000000001]"),
+        (b"[1e999999999]", b"[2e999999999]"),
+        (b"[1]", b"[true]"),
+        (b"[1]", b'["1"]'),
+        (b'{"a":null}', b"{}"),
+        (b'{"a":1,"a":2}', b'{"a":2}'),
+        (rb'["\ud83d"]', rb'["\ud83e"]'),
+        (b"[NaN]", b"[null]"),
+        (b"[" * 5000 + b"1" + b"]" * 5000, b"[" * 5000 + b"2" + b"]" * 5000),
+    ],
+    ids=range(11),
+)
+def test_any_difference_in_value_counts(one, other):
+    assert not same(one, other)
+    assert same(one, one)
+
+
+numbers = st.from_regex(r"-?(0|[1-9]0{0,22}[015]?)(\.0{0,22}[015]0?)?([eE][+-]?[012]?[012])?", fullmatch=True)
+
+
+@given(numbers, numbers, st.integers(0, 30))
+def test_numbers_match_exactly_when_their_values_are_equal(one, other, shift):
+    assert same(f"[{one}]".encode(), f"[{other}]".encode()) == (Fraction(one) == Fraction(other))
+    scaled = Fraction(one) * 10 ** (60 + shift)
+    assert same(f"[{one}]".encode(), f"[{scaled}e-{60 + shift}]".encode())
+
+
+documents = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(documents, documents)
+def test_documents_match_exactly_when_they_are_equal(one, other):
+    assert same(json.dumps(one).encode(), json.dumps(one, indent=1, sort_keys=True, ensure_ascii=False).encode())
+    equal = json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+    assert same(json.dumps(one).encode(), json.dumps(other).encode()) == equal
+
+
+def test_forms_match_by_field():
+    assert same(b"a=1&b=x+y", b"b=x%20y&a=1", FORM)
+    assert not same(b"a=1&a=2", b"a=2&a=1", FORM)
+    assert not same(b"a=%ff", b"a=%fe", FORM)
+
+
+def multipart(boundary, *parts):
+    body = b"".join(
+        b'--%b\r\nContent-Disposition: form-data; name="%b"\r\n\r\n%b\r\n' % (boundary, *part) for part in parts
+    )
+    return body + b"--%b--\r\n" % boundary, (("content-type", f"multipart/form-data; boundary={boundary.decode()}"),)
+
+
+def test_multipart_matches_by_part_whatever_the_boundary():
+    def key(boundary, data):
+        return content_of(*multipart(boundary, (b"model", b"m"), (b"file", data))).key
+
+    assert key(b"one", b"\xff\x00") == key(b"other", b"\xff\x00") != key(b"other", b"\xfe\x00")
+
+
+@given(st.binary(max_size=40), st.integers(1, 30))
+def test_a_large_bodys_key_is_blind_to_its_boundary_and_to_how_it_arrives(data, stride):
+    def key(boundary, content, stride):
+        body, headers = multipart(boundary, (b"file", content))
+        large = LargeBody(headers)
+        for start in range(0, len(body), stride):
+            large.feed(body[start : start + stride])
+        return large.key()
+
+    assert key(b"one", data, stride) == key(b"a-longer-one", data, 1000) != key(b"one", data + b"x", stride)
+
+
+@given(st.lists(st.sampled_from([b"--b", b"--", b"\r\n", b"\r\n\r\n", b"a: b"]) | st.binary(max_size=3)))
+def test_broken_multipart_equals_itself_and_nothing_longer(fragments):
+    body, headers = b"".join(fragments), multipart(b"b")[1]
+    assert same(body, body, headers)
+    assert not same(body, body + b"x", headers)
+
+
+def test_bytes_that_look_like_json_are_bytes_when_the_type_says_so():
+    assert not same(b"[1]", b"[ 1]", (("content-type", "application/octet-stream"),))
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        ({"url": URL + "?a=1&b=3"}, "query b"),
+        ({"url": URL + "?a=1&b=2&key=color"}, "query key"),
+        ({"headers": (*JSON, ("Anthropic-Beta", "x"))}, "header anthropic-beta"),
+        ({"headers": (*JSON, ("Range", "bytes=1-"))}, "header range"),
+        ({"url": URL.replace("https", "http") + "?a=1&b=2"}, ""),
+        ({"url": URL.replace(".test", ".test:8443") + "?a=1&b=2"}, ""),
+        ({"url": URL + "/?a=1&b=2"}, ""),
+        ({"method": "PUT"}, ""),
+    ],
+)
+def test_what_counts_apart_from_the_body(store, change, path):
+    player = player_of(write_run(store, "r", [({}, b"yes")], url=URL + "?a=1&b=2"))
+    miss = ask(player, {}, **{"url": URL + "?a=1&b=2"} | change)
+    if path == "":
+        assert miss.cause is Cause.NEVER_RECORDED
+    else:
+        assert miss.differences[0].path == path
+
+
+def test_credentials_the_order_of_a_query_and_other_headers_do_not_count(store):
+    signed = "&X-Amz-Date={0}&X-Amz-Signature={0}"
+    url = URL + "?a=1&b=2&key=AIzaSy0123456789abcdefghij" + signed.format(1)
+    player = player_of(write_run(store, "r", [({}, b"yes")], url=url, headers=(("authorization", "real"),)))
+    again = URL.replace(".test", ".TEST:443") + "?b=2&key=dummy&a=1" + signed.format(2)
+    assert ask(player, {}, url=again, headers=(("authorization", "dummy"), ("user-agent", "x"))) == b"yes"
+
+
+def test_a_header_can_be_made_to_count(store):
+    run = write_run(store, "r", [({}, b"yes")], headers=(("X-Tenant", "a"),))
+    miss = ask(player_of(run, headers=frozenset({"x-tenant"})), {}, headers=(("x-tenant", "b"),))
+    assert miss.differences[0].path == "header x-tenant"
+
+
+def test_identical_requests_are_answered_in_order_and_then_used_up(store):
+    run = write_run(store, "r", [([1], b"first"), ([2], b"other"), ([1], b"second")])
+    player = player_of(run)
+    assert [ask(player, body) for body in ([2], [1], b"[ 1 ]")] == [b"other", b"first", b"second"]
+    assert "recorded 2 times, asked 3 times" in ask(player, [1]).message
+    assert "recorded 2 times, asked 4 times" in ask(player, [1]).message
+    player = player_of(run, reuse=True)
+    assert [ask(player, [1]) for _ in range(4)] == [b"first", b"second", b"second", b"second"]
+
+
+def test_the_same_bytes_win_and_then_the_earliest(store):
+    player = player_of(write_run(store, "r", [(b"[1]", b"a"), (b"[1.0]", b"b"), (b"[1 ]", b"c")]), reuse=True)
+    assert [ask(player, b"[1.0]") for _ in range(5)] == [b"b", b"a", b"c", b"c", b"c"]
+
+
+def test_several_runs_answer_as_one(store):
+    one, two = write_run(store, "one", [([1], b"a")]), write_run(store, "two", [([2], b"b"), ([1], b"c")])
+    player = player_of(one, two, reuse=True)
+    assert [ask(player, body) for body in ([1], [1], [1], b"[2.0]")] == [b"a", b"c", b"c", b"b"]
+
+
+def test_a_miss_is_explained_by_the_nearest_unplayed_step_among_many(store):
+    def body(n, day):
+        return {"messages": [{"content": f"Task {n * 7919}. " * 30 + f"Today is {day}. Be brief."}], "n": n}
+
+    player = player_of(write_run(store, "r", [(body(n, "Monday"), b"") for n in range(300)]))
+    miss = ask(player, body(222, "Friday"))
+    assert (miss.step, [found.path for found in miss.differences]) == (223, ["$.messages[0].content"])
+    assert "Today is Monday. Be brief.\n" in miss.message
+    assert "Today is Friday. Be brief.\n" in miss.message
+
+
+def test_a_miss_cannot_drive_a_terminal(store):
+    miss = ask(player_of(write_run(store, "r", [(["a"], b"")])), ["\x1b[2J\n\x9b"])
+    assert "received  \\x1b[2J\\n\\x9b\n" in miss.message
+
+
+def test_a_long_search_gives_other_clients_a_turn(store):
+    player = player_of(write_run(store, "r", [([n, *range(300)], b"") for n in range(400)]))
+
+    async def race():
+        search = asyncio.ensure_future(player.play(incoming([-1])))
+        await asyncio.sleep(0)
+        interrupted = not search.done()
+        await search
+        return interrupted
+
+    assert asyncio.run(race())

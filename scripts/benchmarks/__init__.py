@@ -1,0 +1,1 @@
+"""wiretape measured beside its peers. `scripts/bench` runs it."""

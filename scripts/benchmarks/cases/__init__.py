@@ -1,0 +1,10 @@
+"""A case is a function from a Bench to its figures. Adding one is adding a file and a row."""
+
+from benchmarks.cases import agent_size, conversation_size, rate, ready
+
+CASES = {
+    "rate": rate.measure,
+    "ready": ready.measure,
+    "conversation-size": conversation_size.measure,
+    "agent-size": agent_size.measure,
+}

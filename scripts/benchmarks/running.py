@@ -1,0 +1,84 @@
+"""One server's process, pinned to its core, and a client that checks what it answers."""
+
+import http.client
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.bench import Bench, BenchError
+from benchmarks.calls import Call
+from benchmarks.servers import Server
+
+_PATIENCE = 60
+
+
+@dataclass(frozen=True)
+class Running:
+    name: str
+    pid: int
+    port: int
+    prefix: str
+    started: float
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = fields[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def ask(self, calls: Sequence[Call]) -> None:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=_PATIENCE)) as connection:
+            for number, call in enumerate(calls, 1):
+                try:
+                    connection.request("POST", self.prefix + call.path, call.body, dict(call.headers))
+                    response = connection.getresponse()
+                    status, body = response.status, response.read()
+                except (OSError, http.client.HTTPException) as error:
+                    raise BenchError(f"{self.name} did not answer call {number}: {error!r}") from None
+                if (status, body) != (200, call.answer):
+                    raise BenchError(f"{self.name} gave call {number} a wrong answer: {status} {body[:300]!r}")
+
+
+@contextmanager
+def running(bench: Bench, server: Server, line: str, upstream: str) -> Iterator[Running]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    words = ["taskset", "-c", str(bench.server_core), *shlex.split(line.format(port=port, upstream=upstream))]
+    log = bench.folder / "server.log"
+    with log.open("wb") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            words, cwd=bench.folder, env=_environment(bench), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        while not _is_listening(port):
+            if process.poll() is not None or time.perf_counter() - started > _PATIENCE:
+                raise BenchError(f"{server.name} did not start")
+            time.sleep(0.001)
+        yield Running(server.name, process.pid, port, server.prefix.format(upstream=upstream), started)
+        process.terminate()
+        if process.wait(_PATIENCE) not in (0, -signal.SIGTERM):
+            raise BenchError(f"{server.name} exited with {process.returncode}")
+    except BenchError as error:
+        with suppress(subprocess.TimeoutExpired):  # A server that is failing may not have said why yet.
+            process.wait(1)
+        raise BenchError(f"{error}\n{log.read_text()}") from None
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as sock:
+        return sock.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _environment(bench: Bench) -> dict[str, str]:
+    """Bare, so that no proxy variable or setting of the user's reaches a server, and bytecode is always kept."""
+    return {"PATH": os.environ["PATH"], "HOME": str(bench.folder), "PYTHONPYCACHEPREFIX": str(bench.bytecode)}

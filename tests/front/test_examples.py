@@ -23,6 +23,7 @@ def packing_model(call):
 
 @pytest.fixture
 def recorded(sh, provider):
+    (sh.folder / "wiretape.toml").touch()  # Hides any above the temporary folder.
     provider.answer = packing_model
     sh.env |= {"OPENAI_BASE_URL": provider.https + "/v1", "OPENAI_API_KEY": "dummy"}
     live = sh("record", "packing", "--", sys.executable, AGENT, env={"OPENAI_API_KEY": "dummy-for-recording"}).ok()

@@ -101,6 +101,7 @@ def test_an_install_from_a_git_url_runs_the_demo(clone, tmp_path):
 
 @heavy
 def test_a_fresh_clone_sets_itself_up_once_and_then_stays_out_of_the_way(clone, tmp_path):
+    (tmp_path / "wiretape.toml").touch()  # Hides any above the temporary folder.
     script = clone / "scripts" / "wiretape"
     with ThreadPoolExecutor() as pool:
         both = list(pool.map(lambda _: run(script, "--version", cwd=tmp_path), range(2)))

@@ -107,7 +107,14 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 
 def _split(option: Option, variable: str) -> Any:
-    return variable.replace(",", " ").split() if option.many else variable
+    """Patterns and paths may hold commas and spaces, so those come one to a line."""
+    if not option.many:
+        return variable
+    return (
+        variable.splitlines()
+        if "REGEX" in option.metavar or "JSONPATH" in option.metavar
+        else variable.replace(",", " ").split()
+    )
 
 
 def _parse(option: Option, value: Any, where: str) -> Any:

@@ -13,7 +13,7 @@ from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
 from wiretape_store.errors import Damage, UsageError
-from wiretape_store.redaction import Redactor
+from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
@@ -66,6 +66,9 @@ class Replaying:
         self._command = command
         self._store = Store(settings.store)
         self._runs = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
+        for run in self._runs:
+            run.require_tag_key()
+        self._tightens = settings.policy != Policy()
         block = dict.fromkeys([*settings.block, *(rule for run in self._runs for rule in run.header.block)])
         self.hosts = HostRules(settings.passed, settings.only, tuple(block))
         self.goes_live = settings.on_miss != "fail"
@@ -96,19 +99,22 @@ class Replaying:
         if len(self._runs) > 1:
             raise UsageError("--on-miss record takes one run, since that is where the misses are kept")
         run = self._runs[0]
-        header = _header(self._settings, self._command) if self._command else RunHeader()
+        header = _header(self._settings, self._command)
         header = replace(
             header,
             command=header.command or run.header.command,
             folder=header.folder or run.header.folder,
             block=self.hosts.blocked,
+            redaction=run.header.redaction.tightened(header.redaction) if self._tightens else run.header.redaction,
             parent=Parent(run.name, run.header.id, run.digest),
         )
         return _start_recorder(self._settings, run.name, header, overwrite=True)
 
     def _rerecord(self, name: str) -> str:
         store = ["--store", str(self._settings.store)] if str(self._settings.store) != "recordings" else []
-        command = ["--", *Redactor().command(tuple(self._command))] if self._command else []
+        command = (
+            ["--", *Redactor(self._runs[0].header.redaction).command(tuple(self._command))] if self._command else []
+        )
         line = shlex.join(["wiretape", "record", name, "--overwrite", *store])
         rest = shlex.join(command)
         return f"{line} {rest if len(rest) < 200 and '\n' not in rest else '-- …'}".rstrip()
@@ -120,7 +126,9 @@ def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
     except ValueError:  # On Windows, another drive.
         folder = ""
     folder = folder.encode(errors="backslashreplace").decode()
-    return RunHeader(command=tuple(command), folder=folder if command else "", block=settings.block)
+    return RunHeader(
+        command=tuple(command), folder=folder if command else "", block=settings.block, redaction=settings.policy
+    )
 
 
 def _start_recorder(settings: Settings, name: str, header: RunHeader, *, overwrite: bool) -> "Recorder":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wiretape_store.limits import Limits
+from wiretape_store.redaction import Level, Policy
 from wiretape_store.urls import split_authority
 
 type Parse = Callable[[Any], Any]
@@ -118,6 +119,19 @@ class Settings:
     overwrite: bool = _option(
         False, "overwrite", switch, "", "Replace a run of that name, once the new one has ended.", Source.NOT_FILE
     )
+    redact: str = _option(
+        "standard",
+        "redact",
+        one_of(*map(str, Level)),
+        "|".join(map(str, Level)),
+        "What stays out of a run. Default: standard.",
+    )
+    redact_pattern: tuple[str, ...] = _option((), "redact-pattern", text, "REGEX", "Also redact what this matches.")
+    redact_key: tuple[str, ...] = _option((), "redact-key", text, "NAME", "Treat this field or header as a credential.")
+    redact_path: tuple[str, ...] = _option((), "redact-path", text, "JSONPATH", "Also redact what is at this path.")
+    redact_keep: tuple[str, ...] = _option(
+        (), "redact-keep", text, "GLOB|JSONPATH", "Never redact this value or place."
+    )
     match_header: tuple[str, ...] = _option(
         (), "match-header", text, "NAME", "Make this request header count in matching."
     )
@@ -141,6 +155,11 @@ class Settings:
     max_headers: int = _option(
         Limits().head, "max-headers", size, "SIZE", "The largest head of a request. Default: 64KiB."
     )
+
+    @property
+    def policy(self) -> Policy:
+        level = Level[self.redact.upper()]
+        return Policy(level, self.redact_pattern, self.redact_key, self.redact_path, self.redact_keep)
 
     @property
     def limits(self) -> Limits:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from wiretape.jobs import Result
 from wiretape_replay.door import Door
 from wiretape_replay.report import Report
-from wiretape_store.printable import counted
+from wiretape_store.printable import by_rule, counted
 
 _LISTED = 5
 
@@ -21,6 +21,13 @@ def summary(result: Result, door: Door) -> Iterator[str]:
         yield from _listing("these failed, and will fail in replay too", written.faults)
         if any("Certificate verify failed" in fault for fault in written.faults):
             yield "if the provider has a private CA, give its certificate to --upstream-ca"
+        if written.redactions:
+            yield f"redacted {by_rule(written.redactions)}"
+        if written.scrubbed:
+            places = counted(written.scrubbed, "place")
+            yield f"scrubbed {places} where a value had been written before it proved to be a credential"
+        if written.ambiguous:
+            yield _ambiguous([str(number) for number in written.ambiguous])
         yield from _listing("these cannot be replayed", written.unreplayable)
         yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
     if not result.report and not (result.written and result.written.steps):
@@ -40,6 +47,8 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
     yield from _listing("unplayed", unplayed)
     yield from report.damage
+    if report.ambiguous:
+        yield _ambiguous([f"{f'{step.run} ' * several}{step.step}" for step in report.ambiguous])
     if report.unplayed and not report.hits and not report.miss_count:
         yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
     names = ", ".join(f'"{name}"' for name in report.runs)
@@ -47,6 +56,11 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
     if report.divergence:
         yield f"the replay diverged: {report.divergence}"
+
+
+def _ambiguous(steps: list[str]) -> str:
+    listed = ", ".join(steps[:20]) + ", …" * (len(steps) > 20)
+    return f"ambiguous: steps {listed} differ from others only in a redacted secret, and are served in recorded order"
 
 
 def _nothing_recorded(door: Door) -> str:

@@ -29,7 +29,7 @@ class Tap:
         host, port = self._listener.getsockname()[:2]
         self.url = "http://" + join_authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
         self.environment = tap_environment(self.url, trust.bundle)
-        self.door = Door(limits=settings.limits, address=(host, port), on_distrust=self._distrusted)
+        self.door = Door(limits=settings.limits, address=(host, port), on_distrust=self._distrusted, warn=say)
         self._server: Server | None = None
 
     async def start(self, job: Job) -> None:

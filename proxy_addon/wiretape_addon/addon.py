@@ -16,10 +16,11 @@ from wiretape_addon.capture import Capture
 from wiretape_replay import answers
 from wiretape_replay.door import Door
 from wiretape_replay.play import Play
-from wiretape_replay.request import BadRequest, BodyCollector, Head, Incoming
+from wiretape_replay.request import BadRequest, Head, Incoming
 from wiretape_store.errors import Damage
 from wiretape_store.limits import MIB
 from wiretape_store.recorder import Recorder
+from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending, Origin
 
 logger = logging.getLogger("wiretape")
@@ -164,10 +165,12 @@ class Wiretape:
     async def _ask_the_run(self, flow: http.HTTPFlow, state: _State) -> None:
         door, player = state.door, state.door.player
         assert player
+        body = b""
         try:
-            collector = BodyCollector(state.head, door.limits.body)
+            collector = door.collector(state.head)
             collector.feed(flow.request.raw_content or b"")
             request = collector.finish()
+            body = request.body
             outcome = player.play_at_once(request) or await player.play(request)
         except BadRequest as error:
             outcome = player.refuse(state.head, str(error))
@@ -175,6 +178,8 @@ class Wiretape:
             player.damaged(damage)
             return routing.give(flow, answers.refusal("replay_damage", f"wiretape: {damage}"))
         if not isinstance(outcome, Play):
+            if _carries_placeholder(state.head, body):
+                door.warn(f"{outcome.request} goes live with a placeholder in it, where the run has a value redacted")
             return self._go_live(flow, state, streaming=False)
         if state.recorder:
             state.recorder.copy(outcome.step, Origin.REPLAYED)
@@ -196,6 +201,10 @@ class Wiretape:
 def _capture(flow: http.HTTPFlow) -> Capture | None:
     state: _State | None = flow.metadata.get(_STATE)
     return state.capture if state else None
+
+
+def _carries_placeholder(head: Head, body: bytes) -> bool:
+    return any(map(placeholders.ANY.search, (f"{head.url} {head.headers}".encode(), body)))
 
 
 def _is_long(request: http.Request) -> bool:

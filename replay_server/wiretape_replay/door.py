@@ -10,7 +10,7 @@ from wiretape_replay.answers import Answer
 from wiretape_replay.hosts import HostRules
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
-from wiretape_replay.request import CONTROL_PREFIX, BadRequest, Incoming, base_url_target
+from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
 from wiretape_replay.upstream import Upstream
 from wiretape_store.limits import Limits
 from wiretape_store.urls import Url, parse_url
@@ -34,6 +34,7 @@ class Door:
     distrusted: set[str] = field(default_factory=set)
     """Hosts for which a client refused the tap's certificate."""
     on_distrust: Callable[[str], None] = lambda host: None
+    warn: Callable[[str], None] = lambda message: None
     tickets: dict[str, Play] = field(default_factory=dict)
 
     def locate(self, target: str, tunnel: Url | None) -> Url | None:
@@ -60,6 +61,10 @@ class Door:
 
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
+
+    def collector(self, head: Head) -> BodyCollector:
+        redactors = [matcher.redactor for matcher in self.player.matchers] if self.player else []
+        return BodyCollector(head, self.limits.body, redactors)
 
     def refusal(self, url: Url) -> Answer | None:
         rule = self.hosts.blocking(url)

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from wiretape_replay.request import Head
+from wiretape_store.editing import Finder, apply, apply_to_chunks, scan_for
+from wiretape_store.editing.addresses import header_edits
 from wiretape_store.encodings import codings, encode
-from wiretape_store.headers import Headers, header
+from wiretape_store.headers import Headers, header, without
 from wiretape_store.limits import IN_MEMORY
-from wiretape_store.step import Chunk, Ending, Response, Step
+from wiretape_store.step import Body, Chunk, Ending, Response, Step
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"})
 # These vouch for the bytes that were on the wire, and botocore for one checks them.
@@ -32,13 +35,18 @@ class Reply:
 class Play:
     step: Step
     head: Head
+    finders: tuple[Finder, ...] = ()
+    """Each changes something in the answer to suit today's request."""
 
     def reply(self, response: Response) -> Reply:
-        body = response.body
-        headers = tuple(pair for pair in _sendable(response.headers) if pair[0].lower() not in _HOP_BY_HOP)
+        headers = without(response.headers, _HOP_BY_HOP)
+        for finder in self.finders:
+            headers = header_edits(finder, headers)[0]
+        headers = _sendable(headers)
         reason = _UNSAFE_VALUE.sub(" ", response.reason)
         if has_no_body(self.head.method, response.status):
             return Reply(response.status, reason, headers, 0, ())
+        body = self.edited(response)
         chunks: Iterable[tuple[Chunk, bytes]] = body.by_chunk()
         size = body.size
         if body.decoded and self._unasked_encoding(response):
@@ -52,6 +60,15 @@ class Play:
         return Reply(
             response.status, reason, tuple(_with_length(headers, stated)), stated, chunks, _sendable(response.trailers)
         )
+
+    def edited(self, response: Response) -> Body:
+        body = response.body
+        for finder in self.finders if body.size <= IN_MEMORY else ():
+            data = body.read()
+            ends = (lambda _: accumulate(chunk.size for chunk in body.chunks)) if response.status == 101 else None  # noqa: B023
+            if edits := scan_for(finder, response.headers, response=True, message_ends=ends).scan(data, True)[1]:
+                body = body.holding(apply(data, edits), apply_to_chunks(body.chunks, edits))
+        return body
 
     def _stated_size(self, response: Response, size: int) -> int | None:
         recorded = header(response.headers, "content-length")

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from wiretape_replay.matching.explain import Rerecord, explain
+from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.play import Play
-from wiretape_replay.report import Report, Unplayed
+from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
 from wiretape_store.errors import Damage
 from wiretape_store.limits import MIB
@@ -70,22 +71,29 @@ class Player:
 
     async def play(self, request: Incoming) -> Play | Miss:
         """Raises Damage when a stored request that has to be read cannot be."""
-        searched = [(matcher, matcher.probe(request)) for matcher in self.matchers]
-        for matcher, probe in searched:
-            turn_ends = time.monotonic() + _TURN_SECONDS
-            for _ in matcher.search(probe):
-                if time.monotonic() > turn_ends:
-                    await asyncio.sleep(0)
-                    turn_ends = time.monotonic() + _TURN_SECONDS
-            if (queue := matcher.equal(probe)) and (step := matcher.unplayed(queue)):
+        bodies = [matcher.redacted(request) for matcher in self.matchers]
+        for matcher, body in zip(self.matchers, bodies, strict=True):
+            queue = None if body is request.body else matcher.same_bytes(request, address_of(body))
+            if queue and (step := matcher.unplayed(queue)):
                 return self._hit_unless_unreplayable(matcher, step, request)
-        used_up = [(matcher, probe, queue) for matcher, probe in searched if (queue := matcher.equal(probe))]
+        searched: list[tuple[Matcher, Probe]] = []
+        used_up: list[tuple[Matcher, Probe, Queue]] = []
+        for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
+            probe = matcher.probe(request.head, body, large)
+            await _in_turns(matcher.search(probe))
+            searched.append((matcher, probe))
+            queue = matcher.equal(probe)
+            if not (queue and matcher.unplayed(queue)):
+                queue = matcher.with_stand_ins(request.head, probe) or queue
+            if queue and (step := matcher.unplayed(queue)):
+                return self._hit_unless_unreplayable(matcher, step, request)
+            used_up += [(matcher, probe, queue)] if queue else []
         if used_up and self.options.reuse:
             return self._reuse(*used_up[-1], request)
-        miss = explain(request.head, searched, self._rerecord)
         if used_up:
-            used_up[-1][2].missed += 1
-        return self.miss(miss)
+            queues = [(matcher, queue) for matcher, _, queue in used_up]
+            return self.miss(explain_used_up(request.head, queues, self._rerecord))
+        return self.miss(explain(request.head, searched, self._rerecord))
 
     def is_immediate(self, play: Play) -> bool:
         """Whether the response may go out in one write."""
@@ -115,14 +123,24 @@ class Player:
         ]
 
     def report(self) -> Report:
-        unplayed = tuple(
-            Unplayed(matcher.run.name, step.number, step.request.method, step.request.url)
-            for matcher, step in self.unplayed()
+        unplayed = tuple(_reference(matcher, step) for matcher, step in self.unplayed())
+        ambiguous = tuple(
+            _reference(matcher, step)
+            for matcher in self.matchers
+            for step in matcher.steps
+            if step.ambiguous and step.number in matcher.played
         )
         names = tuple(matcher.run.name for matcher in self.matchers)
         divergence = self._divergence(len(unplayed))
         return Report(
-            names, self._hits, tuple(self._misses), self._miss_count, unplayed, divergence, tuple(self._damage)
+            names,
+            self._hits,
+            tuple(self._misses),
+            self._miss_count,
+            unplayed,
+            divergence,
+            tuple(self._damage),
+            ambiguous,
         )
 
     def _divergence(self, unplayed: int) -> str:
@@ -151,4 +169,17 @@ class Player:
     def _hit(self, matcher: Matcher, step: Step, request: Incoming) -> Play:
         self._hits += 1
         matcher.played.setdefault(step.number, self._hits)
-        return Play(step, request.head)
+        restorer = matcher.redactor.restorer
+        return Play(step, request.head, (restorer,) if restorer else ())
+
+
+async def _in_turns(work: Iterator[None]) -> None:
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    for _ in work:
+        if time.monotonic() > turn_ends:
+            await asyncio.sleep(0)
+            turn_ends = time.monotonic() + _TURN_SECONDS
+
+
+def _reference(matcher: Matcher, step: Step) -> StepReference:
+    return StepReference(matcher.run.name, step.number, step.request.method, step.request.url)

@@ -1,13 +1,13 @@
 """The account of a replay."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from wiretape_replay.matching.miss import Miss
 
 
 @dataclass(frozen=True, slots=True)
-class Unplayed:
+class StepReference:
     run: str
     step: int
     method: str
@@ -21,10 +21,11 @@ class Report:
     misses: tuple[Miss, ...]
     """The first is the cause, and the rest most likely follow from it. Only the first thousand are kept."""
     miss_count: int
-    unplayed: tuple[Unplayed, ...]
+    unplayed: tuple[StepReference, ...]
     divergence: str
     """Why the replay failed, in a few words; empty if it did not."""
     damage: tuple[str, ...] = ()
+    ambiguous: tuple[StepReference, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -33,8 +34,7 @@ class Report:
             "hits": self.hits,
             "misses": [miss.to_json() for miss in self.misses],
             "miss_count": self.miss_count,
-            "unplayed": [
-                {"run": step.run, "step": step.step, "method": step.method, "url": step.url} for step in self.unplayed
-            ],
+            "unplayed": [asdict(step) for step in self.unplayed],
+            "ambiguous": [asdict(step) for step in self.ambiguous],
             "damage": list(self.damage),
         }

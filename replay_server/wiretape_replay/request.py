@@ -1,12 +1,15 @@
 """A request as it reaches a tap."""
 
-import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from wiretape_replay.matching.large import LargeBody
 from wiretape_store.encodings import Decoder, Undecodable, codings
-from wiretape_store.headers import Headers, boundary_of
+from wiretape_store.headers import Headers
 from wiretape_store.limits import IN_MEMORY, human_size
+from wiretape_store.redaction import Redactor
 from wiretape_store.urls import Url, parse_url
 
 CONTROL_PREFIX = "/_wiretape/"
@@ -36,7 +39,8 @@ class Incoming:
     head: Head
     body: bytes
     """Decoded. Empty when the body was too large to keep."""
-    large: "LargeBody | None" = None
+    large: Sequence[LargeBody] = ()
+    """For a body too large to keep, what each run makes of it."""
 
 
 def base_url_target(target: str) -> Url:
@@ -58,42 +62,17 @@ def too_large(limit: int) -> BadRequest:
     return BadRequest(f"its body is over the limit of {human_size(limit)}; --max-body raises that", 413)
 
 
-class LargeBody:
-    """What a match needs to know of a body that is not kept: a hash, blind to a multipart boundary."""
-
-    def __init__(self, headers: Headers) -> None:
-        self.size = 0
-        self._boundary = boundary_of(headers)
-        self._hash = hashlib.sha256()
-        self._tail = b""
-
-    def feed(self, data: bytes) -> None:
-        self.size += len(data)
-        if not self._boundary:
-            self._hash.update(data)
-            return
-        *parts, last = (self._tail + data).split(b"--" + self._boundary)
-        for part in parts:
-            self._hash.update(part)
-            self._hash = hashlib.sha256(self._hash.digest())
-        keep = len(self._boundary) + 1
-        self._hash.update(last[:-keep])
-        self._tail = last[-keep:]
-
-    def key(self) -> bytes:
-        return self._hash.digest() + self._tail
-
-
 class BodyCollector:
     """Decodes a request's body as it arrives, within the limit and in bounded memory."""
 
-    def __init__(self, head: Head, limit: int) -> None:
+    def __init__(self, head: Head, limit: int, redactors: Sequence[Redactor]) -> None:
+        self._redactors = redactors
         self._head = head
         self._limit = limit
         self._decoder = Decoder(codings(head.headers))
         self._parts: list[bytes] = []
         self._size = 0
-        self._large: LargeBody | None = None
+        self._large: list[LargeBody] = []
 
     def feed(self, data: bytes) -> None:
         try:
@@ -115,7 +94,8 @@ class BodyCollector:
             raise too_large(self._limit)
         self._parts.append(plain)
         if self._size > IN_MEMORY:
-            self._large = self._large or LargeBody(self._head.headers)
-            for part in self._parts:
-                self._large.feed(part)
+            for redactor in self._redactors[len(self._large) :]:
+                self._large.append(LargeBody(redactor.headers(self._head.headers), redactor))
+            for part, large in product(self._parts, self._large):
+                large.feed(part)
             self._parts.clear()

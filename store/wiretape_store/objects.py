@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,6 +26,11 @@ class Objects:
 
     def __iter__(self) -> Iterator[str]:
         return (path.stem for path in self.folder.glob("*" + _SUFFIX))
+
+    @staticmethod
+    def named_in(run_file: bytes) -> set[str]:
+        """The objects that a run refers to. This also works on a run that is damaged, or of a later format."""
+        return {digest.decode() for digest in re.findall(rb'"object": ?"([0-9a-f]{64})"', run_file)}
 
     def put(self, content: bytes) -> str:
         """Store the content. Call `sync` before writing a line that refers to it."""

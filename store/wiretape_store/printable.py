@@ -1,6 +1,7 @@
 """Recorded text on its way to a terminal, where it must stay text."""
 
 import re
+from collections.abc import Mapping
 
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -12,3 +13,7 @@ def printable(text: str, keep: str = "") -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def by_rule(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {rule}" for rule, count in sorted(counts.items()))

@@ -9,6 +9,7 @@ from typing import Any
 from wiretape_store.errors import WiretapeError, WriteFailed
 from wiretape_store.headers import Headers
 from wiretape_store.limits import MIB
+from wiretape_store.rewrite import scrub
 from wiretape_store.step import Ending, Frame, Origin, Step
 from wiretape_store.step_writer import StepWriter
 from wiretape_store.writer import RunWriter, Written
@@ -62,7 +63,7 @@ class Recorder:
 
     def note(self, kind: str, fields: dict[str, Any]) -> None:
         at = self.now()
-        self.submit(lambda: self.writer.note(kind, at, fields))
+        self.submit(lambda: self.writer.note({"kind": kind, "at": at} | fields))
 
     def submit(self, task: Callable[[], object], size: int = 0) -> None:
         """Waits only when traffic has outrun the disk by so much that memory would be next."""
@@ -79,10 +80,14 @@ class Recorder:
         try:
             if self._failure:
                 raise self._failure
-            return self.writer.close(self.now(), exit_status)
+            written = self.writer.close(self.now(), exit_status)
         except WiretapeError as error:
             self.writer.file.abandon()
             raise WriteFailed(f'{error}. Run "{self.writer.file.written_as}" is incomplete') from None
+        try:
+            return scrub(self.writer.file.store, written)
+        except WiretapeError as error:
+            raise WriteFailed(f'{error}. Run "{written.name}" may still hold a credential') from None
 
     def discard(self) -> None:
         self._stop()

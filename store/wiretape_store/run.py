@@ -1,5 +1,6 @@
 """Reading a run file."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,8 +13,10 @@ from wiretape_store.headers import HeaderUnpacker
 from wiretape_store.objects import Objects
 from wiretape_store.pieces import Bodies
 from wiretape_store.printable import counted
+from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
+from wiretape_store.redaction.shapes import SECRET_RULES
 from wiretape_store.run_header import RunHeader
-from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Request, Response, Step
+from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
 
 _EMPTY = sha256().hexdigest()
 _STEP_KINDS = frozenset({"step", "begin", "data", "end"})
@@ -39,6 +42,27 @@ class Run:
     """None while the run is being recorded, and for good if its recorder died."""
     digest: str
     objects: frozenset[str]
+
+    @property
+    def duration(self) -> int:
+        return self.closing.at if self.closing else max((step.last_seen for step in self.steps), default=0)
+
+    @property
+    def redaction_counts(self) -> Counter[str]:
+        if self.closing:
+            return Counter(self.closing.redactions)
+        return Counter(entry.rule for step in self.steps for entry in step.redactions)
+
+    @property
+    def has_tags(self) -> bool:
+        return any(rule not in SECRET_RULES for rule in self.redaction_counts)
+
+    def require_tag_key(self) -> None:
+        """Without the key that its tags were made with, no request that holds such a value could match."""
+        policy = self.header.redaction
+        if policy.key_check and policy.key_check != policy.check_of(tag_key()) and self.has_tags:
+            now = "has another value" if tag_key() else "is not set"
+            raise UsageError(f'run "{self.name}" was recorded with a secret in {TAG_KEY_VARIABLE}, which now {now}')
 
     def step(self, number: int) -> Step:
         for step in self.steps:
@@ -89,6 +113,7 @@ class _Reader:
         self.notes: list[Line] = []
         self.closing: Closing | None = None
         self._headers = HeaderUnpacker()
+        self._ambiguous: set[int] = set()
 
     def take(self, line: Line) -> bool:
         """False for a line that must be understood and is not."""
@@ -125,6 +150,10 @@ class _Reader:
                 known[side].update(part)
             else:
                 known[side] = part
+        if "redactions" in line:
+            known.setdefault("redactions", []).extend(line.pop("redactions"))
+        if "ambiguous" in line:
+            self._ambiguous.update([number, *line["ambiguous"]])
         known.update(line)
 
     def step(self, number: int) -> Step:
@@ -156,7 +185,8 @@ class _Reader:
             line.get("error", ""),
             Origin(line.get("origin", Origin.LIVE)),
             line.get("unreplayable", ""),
-            line.get("ambiguous", False),
+            number in self._ambiguous,
+            tuple(Redaction(str(rule), str(place)) for rule, place in line.get("redactions", ())),
         )
 
     def _body(self, body: int, part: dict[str, Any], at: int) -> Body:

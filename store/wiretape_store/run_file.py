@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from wiretape_store import files, names
 from wiretape_store.chain import Chain, Line
@@ -19,8 +19,6 @@ class RunFile:
     """
 
     def __init__(self, store: Store, name: str, header: RunHeader, *, overwrite: bool) -> None:
-        if name == names.LAST:
-            raise UsageError(f'"{name}" always stands for the newest run. Choose another name')
         self.store = store
         self.name = name
         self._chain = Chain()
@@ -31,7 +29,7 @@ class RunFile:
             self.replaces = overwrite and self._final.exists()
             draft = f"{self._final.stem}~{os.urandom(4).hex()}{names.SUFFIX}"
             self._path = self._final.with_name(draft) if self.replaces else self._final
-            self._prepare_store()
+            self._final.parent.mkdir(parents=True, exist_ok=True)
             try:
                 self._file = open(self._path, "xb", buffering=0)  # noqa: SIM115
             except FileExistsError:
@@ -49,14 +47,8 @@ class RunFile:
     def written_as(self) -> str:
         return names.from_path(self._path.relative_to(self.store.runs_folder).as_posix())
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise WriteFailed(
-                f'cannot write run "{self.name}" to {self.store.root}: {error.strerror or error}'
-            ) from None
+    def reporting(self) -> AbstractContextManager[None]:
+        return _reporting(self.store, self.name)
 
     def append(self, line: Line) -> None:
         rest = memoryview(self._chain.seal(line))
@@ -81,9 +73,25 @@ class RunFile:
         with suppress(OSError):
             self._path.unlink()
 
-    def _prepare_store(self) -> None:
-        self._final.parent.mkdir(parents=True, exist_ok=True)
-        self.store.objects.folder.mkdir(exist_ok=True)
-        attributes = self.store.root / ".gitattributes"
-        if not attributes.exists():
+
+@contextmanager
+def creating(store: Store, name: str) -> Iterator[None]:
+    """Make the store if need be, and begin one run at a time in it, so that all take the same salt."""
+    names.to_path(name)
+    if name == names.LAST:
+        raise UsageError(f'"{name}" always stands for the newest run. Choose another name')
+    with _reporting(store, name):
+        store.runs_folder.mkdir(parents=True, exist_ok=True)
+        store.objects.folder.mkdir(exist_ok=True)
+        if not (attributes := store.root / ".gitattributes").exists():
             files.write_atomically(attributes, _GIT_ATTRIBUTES)
+        with files.locked(store.runs_folder, exclusive=True):
+            yield
+
+
+@contextmanager
+def _reporting(store: Store, name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteFailed(f'cannot write run "{name}" to {store.root}: {error.strerror or error}') from None

@@ -3,9 +3,10 @@
 import os
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Self
 
 from wiretape_store.chain import FORMAT, Line
+from wiretape_store.redaction.policy import Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class RunHeader:
     """Where the command ran, relative to the store."""
     block: tuple[str, ...] = ()
     parent: Parent | None = None
-    redaction: dict[str, Any] = field(default_factory=dict)
+    redaction: Policy = field(default_factory=Policy)
 
     def to_line(self) -> Line:
         parent = self.parent
@@ -35,7 +36,7 @@ class RunHeader:
             "folder": self.folder,
             "block": self.block,
             "parent": parent and {"name": parent.name, "id": parent.id, "digest": parent.digest},
-            "redaction": self.redaction,
+            "redaction": self.redaction.to_json(),
         }
         started = self.started.isoformat(timespec="microseconds").replace("+00:00", "Z")
         line = {"kind": "run", "format": FORMAT, "id": self.id, "started": started}
@@ -51,5 +52,5 @@ class RunHeader:
             str(line.get("folder", "")),
             tuple(map(str, line.get("block", ()))),
             parent and Parent(parent["name"], parent["id"], parent["digest"]),
-            dict(line.get("redaction", {})),
+            Policy.from_json(line.get("redaction", {})),
         )

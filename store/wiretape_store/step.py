@@ -1,6 +1,6 @@
 """What a run is made of, as values. Times are microseconds since the run began."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -53,6 +53,12 @@ class Chunk(NamedTuple):
     frame: Frame | None = None
 
 
+class Redaction(NamedTuple):
+    rule: str
+    place: str
+    """Such as `request $.messages[0].content` or `response header set-cookie`."""
+
+
 @dataclass(frozen=True, slots=True)
 class Body:
     """Decoded, redacted bytes. They are fetched and checked only when asked for."""
@@ -68,6 +74,10 @@ class Body:
 
     def read(self) -> bytes:
         return b"".join(self.blocks())
+
+    def holding(self, data: bytes, chunks: Iterable[Chunk]) -> "Body":
+        """This body after an edit."""
+        return Body(len(data), None, tuple(chunks), lambda: iter([data]), self.decoded, redacted=True)
 
     def by_chunk(self) -> Iterator[tuple[Chunk, bytes]]:
         """The bytes as they arrived. A body recorded without chunks comes in blocks."""
@@ -118,7 +128,8 @@ class Step:
     unreplayable: str = ""
     """Why the step cannot be replayed, if it cannot."""
     ambiguous: bool = False
-    """An earlier step's request differed from this one's only in a redacted value."""
+    """Another step's request differed from this one's only in a redacted secret."""
+    redactions: tuple[Redaction, ...] = ()
 
     @property
     def bodies(self) -> tuple[Body, ...]:

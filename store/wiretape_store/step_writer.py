@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from wiretape_store.body_writer import BodyWriter
 from wiretape_store.chain import Line
+from wiretape_store.editing import Found
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import HeaderPacker, Headers, header
 from wiretape_store.limits import Limits
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
-from wiretape_store.step import Ending, Frame, Origin
+from wiretape_store.redaction.ledger import Ledger, fingerprint
+from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class Shared:
     packer: Packer
     headers: HeaderPacker
     redactor: Redactor
+    ledger: Ledger
     limits: Limits
     write: Callable[[Callable[[], Line | None]], None]
     ended: Callable[["StepWriter"], None]
@@ -32,23 +35,29 @@ class StepWriter:
         self.number = number
         self.started = at
         self.unreplayable = self.fault = ""
+        self.twin: int | None = None
         self._shared = shared
         self._begun = False
-        headers = shared.redactor.headers(headers)
-        url = shared.redactor.url(url)
-        self.label = f"{method} {url}"
         self._fields: Line = {"at": at}
+        self._redactions: list[Redaction] = []
+        headers = self._redacted("request header", headers)
+        found: list[Found] = []
+        url = shared.redactor.url(url, found)
+        self._redactions += shared.ledger.enter("url", found)
+        self._secrets = fingerprint(b"", found)
+        self.label = f"{method} {url}"
         self._parts: dict[str, Line] = {"request": {"method": method, "url": url, "headers": headers}}
         if http != "1.1":
             self._parts["request"]["http"] = http
         self._websocket = header(headers, "upgrade").lower() == "websocket"
-        self._bodies = {"request": self._body(number, headers, at, websocket=self._websocket)}
+        self._bodies = {"request": self._body(number, headers, websocket=self._websocket)}
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
-        headers = self._shared.redactor.headers(headers)
+        headers = self._redacted("response header", headers)
+        reason = self._shared.redactor.text(reason) if len(reason) > 5 else reason
         head = {"status": status, "reason": reason, "after": at - self.started, "headers": headers}
         self._parts["response"] = {key: value for key, value in head.items() if value != ""}
-        self._bodies["response"] = self._body(-self.number, headers, self.started, websocket=status == 101)
+        self._bodies["response"] = self._body(-self.number, headers, websocket=status == 101)
 
     def data(self, at: int, side: str, data: bytes, frame: Frame | None = None) -> None:
         body = self._bodies[side]
@@ -56,9 +65,6 @@ class StepWriter:
             self.flush()
         if body.full:
             self.flush()
-
-    def data_is_decoded(self, side: str) -> None:
-        self._bodies[side].feed_decoded()
 
     def end_request(self, at: int) -> None:
         self._parts.setdefault("request", {})["took"] = at - self.started
@@ -69,14 +75,31 @@ class StepWriter:
         if origin is not Origin.LIVE:
             self._fields["origin"] = origin
 
+    def copy(self, step: Step, shift: int) -> None:
+        """The rest of a recorded step whose request's head began this one."""
+        request, response = step.request, step.response
+        self.unreplayable = step.unreplayable
+        self._redactions += self._shared.ledger.carry_over(step.redactions)
+        if step.ambiguous:
+            self._fields["ambiguous"] = []
+        for side, body in zip(("request", "response"), step.bodies, strict=False):
+            if response and side == "response":
+                self.respond(response.started + shift, response.status, response.reason, response.headers)
+            self._bodies[side].comes_from_a_run(decoded=body.decoded, redacted=body.redacted)
+            for chunk, data in body.by_chunk():
+                self.data(chunk.at + shift, side, data, chunk.frame)
+            if side == "request" and request.ended is not None:
+                self.end_request(request.ended + shift)
+        self.end(step.last_seen + shift, step.ending, step.error, response.trailers if response else ())
+
     def end(self, at: int, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
         for side, body in self._bodies.items():
             body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
             if body.problem:
                 self.unreplayable = f"its {side} {body.problem}"
         if trailers:
-            self._parts.setdefault("response", {})["trailers"] = self._shared.redactor.headers(trailers)
-        error = self._shared.redactor.text(error)
+            self._parts.setdefault("response", {})["trailers"] = self._redacted("response header", trailers)
+        error = error and self._shared.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
         optional = {"error": error, "unreplayable": self.unreplayable}
@@ -95,14 +118,30 @@ class StepWriter:
             for key in ("headers", "trailers"):
                 if key in part:
                     part[key] = self._shared.headers.pack(part[key])
-            if part := part | body.take():
+            fields, found = body.take()
+            self._redactions += self._shared.ledger.enter(side, found)
+            if side == "request":
+                self._secrets = fingerprint(self._secrets, found)
+            if part := part | fields:
                 line[side] = part
+        if "ending" in line and self._secrets:
+            stored = (self.label, self._bodies["request"].hash.digest())
+            if twin := self._shared.ledger.twin_of(self.number, stored, self._secrets):
+                line["ambiguous"], self.twin = [twin], twin
+        if self._redactions:
+            line["redactions"], self._redactions = [list(entry) for entry in self._redactions], []
         if not line:
             return None
         kind = (("begin", "step"), ("data", "end"))[self._begun]["ending" in line]
         self._begun = True
         return {"kind": kind, "step": self.number} | line
 
-    def _body(self, body: int, headers: Headers, started: int, *, websocket: bool) -> BodyWriter:
-        framing = Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(body, headers, framing, started, self._shared.packer, self._shared.limits.body)
+    def _redacted(self, part: str, headers: Headers) -> Headers:
+        found: list[Found] = []
+        headers = self._shared.redactor.headers(headers, found)
+        self._redactions += self._shared.ledger.enter(part, found)
+        return headers
+
+    def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
+        shared, framing = self._shared, Framing.WEBSOCKET if websocket else framing_of(headers)
+        return BodyWriter(body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits.body)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from wiretape_store import files, names
@@ -64,13 +65,12 @@ class Store:
 
     def headers(self) -> Iterator[tuple[str, RunHeader]]:
         """The header of each run that has a readable one."""
-        for name, path in self._files():
-            try:
-                with open(path, "rb") as file:
-                    header = RunHeader.from_line(next(Chain().read(file, name))[1])
-            except (OSError, WiretapeError, StopIteration, KeyError, TypeError, ValueError):
-                continue
-            yield name, header
+        return ((name, header) for name, path in self._files() if (header := _header(path)))
+
+    def salt(self, name: str) -> str:
+        """The salt that a new run takes over, so that equal values get equal tags throughout the store."""
+        headers = chain([_header(self.path(name))], (header for _, header in self.headers()))
+        return next((header.redaction.salt for header in headers if header and header.redaction.salt), "")
 
     def is_recording(self, name: str) -> bool:
         return files.is_held(self.path(name))
@@ -92,3 +92,11 @@ class Store:
             f'there is no run "{name}" in {self.root}.{guess} '
             f"To make it: wiretape record {shlex.quote(name)} -- COMMAND"
         )
+
+
+def _header(path: Path) -> RunHeader | None:
+    try:
+        with open(path, "rb") as file:
+            return RunHeader.from_line(next(Chain().read(file, ""))[1])
+    except (OSError, WiretapeError, StopIteration, AttributeError, KeyError, TypeError, ValueError):
+        return None

@@ -1,18 +1,22 @@
 """Writing a run."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from wiretape_store import files
 from wiretape_store.chain import Line
+from wiretape_store.editing import Found
 from wiretape_store.headers import HeaderPacker, Headers
 from wiretape_store.limits import Limits
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
-from wiretape_store.run_file import RunFile
+from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.ledger import Ledger
+from wiretape_store.run import Run
+from wiretape_store.run_file import RunFile, creating
 from wiretape_store.run_header import RunHeader
-from wiretape_store.step import Body, Ending, Origin, Step
+from wiretape_store.step import Ending, Origin, Step
 from wiretape_store.step_writer import Shared, StepWriter
 from wiretape_store.store import Store
 
@@ -25,48 +29,68 @@ class Written:
     steps: int
     unreplayable: tuple[str, ...]
     faults: tuple[str, ...]
+    ambiguous: tuple[int, ...]
+    redactions: dict[str, int]
+    late: tuple[bytes, ...] = field(repr=False)
+    """Credentials that may have been written before they were known to be. `rewrite.scrub` sees to them."""
+    scrubbed: int = 0
 
 
 class RunWriter:
     """Takes each exchange as it was on the wire. Nothing gets past it to the disk unredacted."""
 
     def __init__(
-        self, store: Store, name: str, header: RunHeader, *, overwrite: bool = False, limits: Limits | None = None
+        self,
+        store: Store,
+        name: str,
+        header: RunHeader,
+        *,
+        overwrite: bool = False,
+        limits: Limits | None = None,
+        known: KnownValues | None = None,
     ) -> None:
         self.steps = 0
         self._objects = store.objects
-        self._redactor = Redactor()
         self._open: dict[int, StepWriter] = {}
         self._unreplayable: list[str] = []
         self._faults: list[str] = []
-        self._shared = Shared(
-            Packer(store.objects), HeaderPacker(), self._redactor, limits or Limits(), self._write, self._ended
-        )
-        command = tuple(word.encode(errors="backslashreplace").decode() for word in header.command)
-        self.header = replace(header, command=self._redactor.command(command))
-        self.file = RunFile(store, name, self.header, overwrite=overwrite)
+        self._ambiguous: set[int] = set()
+        self._ledger = Ledger()
+        found: list[Found] = []
+        with creating(store, name):
+            policy = header.redaction if header.redaction.salt else header.redaction.salted(store.salt(name))
+            self._redactor = Redactor(policy, known)
+            header = replace(header, command=self._redactor.command(header.command, found), redaction=policy)
+            self.file = RunFile(store, name, header, overwrite=overwrite)
+        self._ledger.enter("command", found)
+        self._redactor.known.something_written = bool(header.command)
+        packer, limits = Packer(store.objects), limits or Limits()
+        self._shared = Shared(packer, HeaderPacker(), self._redactor, self._ledger, limits, self._write, self._ended)
 
     def begin(self, at: int, method: str, url: str, headers: Headers, http: str = "1.1") -> StepWriter:
         self.steps += 1
         step = self._open[self.steps] = StepWriter(self._shared, self.steps, at, method, url, headers, http)
+        self._redactor.known.something_written = True
         return step
 
     def copy(self, step: Step, *, shift: int = 0, origin: Origin | None = None) -> None:
         """Write a step of another run into this one, so many microseconds later than it was there."""
-        request, response = step.request, step.response
+        request = step.request
         copy = self.begin(step.started + shift, request.method, request.url, request.headers, request.http)
         copy.came_from(origin or step.origin)
-        copy.unreplayable = step.unreplayable
-        _copy_body(copy, "request", request.body, shift)
-        if request.ended is not None:
-            copy.end_request(request.ended + shift)
-        if response:
-            copy.respond(response.started + shift, response.status, response.reason, response.headers)
-            _copy_body(copy, "response", response.body, shift)
-        copy.end(step.last_seen + shift, step.ending, step.error, response.trailers if response else ())
+        copy.copy(step, shift)
 
-    def note(self, kind: str, at: int, fields: dict[str, Any]) -> None:
-        self._write(lambda: {"kind": kind, "at": at} | fields)
+    def carry_over(self, run: Run) -> None:
+        """Count what was taken out of a run's command and notes, which no step lists."""
+        listed = Counter(entry.rule for step in run.steps for entry in step.redactions)
+        self._ledger.counts += run.redaction_counts - listed
+
+    def note(self, line: Line) -> None:
+        """A line that is not an exchange."""
+        found: list[Found] = []
+        redacted = self._redactor.fields(line, found)
+        self._ledger.enter(line["kind"], found)
+        self._write(lambda: redacted)
 
     def flush(self, begun_before: int) -> None:
         """Write what the steps that are taking a while have gathered."""
@@ -77,10 +101,20 @@ class RunWriter:
     def close(self, at: int, exit_status: int | None = None) -> Written:
         for step in list(self._open.values()):
             step.end(at, Ending.OPEN)
-        self.note("close", at, {} if exit_status is None else {"exit": exit_status})
+        counts = dict(sorted(self._ledger.counts.items()))
+        closing = {"kind": "close", "at": at, "exit": exit_status, "redactions": counts or None}
+        self._write(lambda: {key: value for key, value in closing.items() if value is not None})
         with self.file.reporting():
             self.file.commit()
-        return Written(self.file.name, self.steps, tuple(self._unreplayable), tuple(self._faults))
+        return Written(
+            self.file.name,
+            self.steps,
+            tuple(self._unreplayable),
+            tuple(self._faults),
+            tuple(sorted(self._ambiguous)),
+            counts,
+            tuple(self._redactor.known.late) if self._redactor.policy.level else (),
+        )
 
     def _write(self, make_line: Callable[[], Line | None]) -> None:
         # The lock keeps an object from being deleted as unused before the line that uses it is there.
@@ -91,14 +125,9 @@ class RunWriter:
 
     def _ended(self, step: StepWriter) -> None:
         del self._open[step.number]
+        if step.twin:
+            self._ambiguous |= {step.twin, step.number}
         if step.fault:
             self._faults.append(f"step {step.number} ({step.label}): {step.fault}")
         if step.unreplayable:
             self._unreplayable.append(f"step {step.number} ({step.label}): {step.unreplayable}")
-
-
-def _copy_body(copy: StepWriter, side: str, body: Body, shift: int) -> None:
-    if body.decoded:
-        copy.data_is_decoded(side)
-    for chunk, data in body.by_chunk():
-        copy.data(chunk.at + shift, side, data, chunk.frame)

@@ -17,9 +17,7 @@ from support.provider import Provider
 from support.shell import Shell
 
 CORPUS = os.environ.get("WIRETAPE_CORPUS")
-RECORD_FLAGS = ()
-# Azure's X-Ratelimit-Key holds a model's name, but its own name ends like a credential's.
-REDACTED_HEADERS = frozenset({"set-cookie", "x-ratelimit-key"})
+REDACTED_HEADERS = frozenset({"set-cookie"})
 
 pytestmark = pytest.mark.skipif(not CORPUS, reason="WIRETAPE_CORPUS does not name a folder of cassettes")
 
@@ -43,9 +41,8 @@ def recorded(tmp_path_factory):
     provider = Provider()
     provider.answer = lambda call: serve(call, exchanges[len(provider.calls) - 1])
     recorded = Recorded(Shell(tmp_path_factory.mktemp("corpus")), provider, exchanges, [])
-    (recorded.sh.folder / "wiretape.toml").touch()  # Or one in a folder above would apply.
     try:
-        with recorded.tap("record", "corpus", *RECORD_FLAGS) as tap:
+        with recorded.tap("record", "corpus") as tap:
             recorded.live = [ask(tap, exchange) for exchange in exchanges]
         tap.done.ok()
         yield recorded
@@ -80,7 +77,9 @@ def answer_of(exchange):
 
 
 def without_secrets(answer):
+    """Under the default rules, the only thing in these answers' bodies to redact is an OAuth token."""
     status, headers, body = answer
+    body = re.sub(rb'("access_token": ?")[^"]*', rb"\1", body)
     return status, [(name, "" if name.lower() in REDACTED_HEADERS else value) for name, value in headers], body
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.playing import ask, incoming, player_of
 from support.runs import JSON, URL, write_run
 from wiretape_replay.matching.content import content_of
+from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
-from wiretape_replay.request import LargeBody
 
 FORM = (("content-type", "application/x-www-form-urlencoded"),)
 

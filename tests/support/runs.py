@@ -2,6 +2,8 @@
 
 import json
 
+from wiretape_store.redaction import Policy
+from wiretape_store.rewrite import scrub
 from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writer import RunWriter
@@ -26,10 +28,10 @@ def add_step(writer, request, response, url=URL, headers=JSON, response_headers=
     step.end(at + 900_000, Ending.COMPLETE)
 
 
-def write_run(store, name, exchanges, **shared):
+def write_run(store, name, exchanges, policy=None, **shared):
     """Each exchange is (request, response), and may end with a dict of `add_step`'s other arguments."""
-    writer = RunWriter(store, name, RunHeader(), overwrite=True)
+    writer = RunWriter(store, name, RunHeader(redaction=policy or Policy()), overwrite=True)
     for request, response, *own in exchanges:
         add_step(writer, request, response, **shared | (own[0] if own else {}))
-    writer.close(writer.steps * 1_000_000)
+    scrub(store, writer.close(writer.steps * 1_000_000))
     return store.open(name)

@@ -63,6 +63,7 @@ class Shell:
         self.provider_ca = folder / "provider-ca.pem"
         self.provider_ca.write_bytes(AUTHORITY.certificate_pem)
         (folder / "tmp").mkdir()
+        (folder / "wiretape.toml").touch()
         inherited = {
             name: value
             for name, value in os.environ.items()

@@ -9,6 +9,8 @@ from wiretape.settings import OPTIONS, switch
 
 TAP = ("store", "listen", "ready_file", "upstream_ca", "passed", "only", "block", "max_body", "max_headers")
 
+REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

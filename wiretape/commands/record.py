@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, TAP, WithCommand, options
 from wiretape.configuration import load_settings
 
 
 @click.command("record", cls=WithCommand)
 @click.argument("name", required=False)
-@options(*TAP, "overwrite")
+@options(*TAP, "overwrite", *REDACTION)
 def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     """Record a command's traffic as a run.
 

@@ -3,13 +3,14 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, TAP, WithCommand, options
 from wiretape.configuration import load_settings
 
 
 @click.command("replay", cls=WithCommand)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @options(*TAP, "match_header", "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
+@options(*REDACTION)
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 

@@ -12,11 +12,12 @@ from wiretape.describe import describe_run, describe_step
 from wiretape_store.errors import UsageError
 from wiretape_store.headers import Headers
 from wiretape_store.limits import human_size
-from wiretape_store.printable import counted
+from wiretape_store.printable import by_rule, counted
 from wiretape_store.run import Run
 from wiretape_store.step import Body, Ending, Step
 from wiretape_store.store import Store
 
+_LISTED = 20
 _SHOWN = 16 * 1024
 
 
@@ -54,6 +55,13 @@ def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
         print_text(f"command: {shlex.join(run.header.command)}")
     titles = ("step", "at", "took", "status", "sent", "received", "request")
     print_table(titles, map(_row, run.steps), right=("step", "at", "took", "sent", "received"))
+    if counts := run.redaction_counts:
+        print_text(f"redacted ({run.header.redaction.level}): {by_rule(counts)}")
+    entries = [f"  step {step.number}: {rule} at {place}" for step in run.steps for rule, place in step.redactions]
+    for line in entries[:_LISTED] + [f"  and {len(entries) - _LISTED} more: --json has all"] * (len(entries) > _LISTED):
+        print_text(line)
+    if ambiguous := [str(step.number) for step in run.steps if step.ambiguous]:
+        print_text(f"ambiguous, since they differ only in a redacted secret: steps {', '.join(ambiguous)}")
     for note in run.notes_of("tunnel"):
         print_text(f"not recorded ({note.get('why')}): {note.get('host')}")
     return None

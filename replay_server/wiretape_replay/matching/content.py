@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 from wiretape_replay.matching import exact_json
 from wiretape_store import multipart
 from wiretape_store.headers import Headers, boundary_of, header, media_type
+from wiretape_store.redaction import placeholders
 
 _FORM = "application/x-www-form-urlencoded"
 # curl -d labels JSON a form, and fetch labels it plain text.
@@ -36,6 +37,8 @@ class Content:
 
 
 def content_of(body: bytes, headers: Headers) -> Content:
+    """The body is redacted already."""
+    body = placeholders.for_matching(body)
     try:
         kind, value = _parse(body, headers)
         return Content(kind, value, body if kind is Kind.BYTES else exact_json.dumps(value))

@@ -86,4 +86,8 @@ def _text(value: Any) -> str:
 
 def _excerpt(text: str, at: int) -> str:
     start, end = max(0, at - _BEFORE), at + _AFTER
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+    if start and (space := text.find(" ", start, at - 8)) >= 0:
+        start = space + 1
+    if end < len(text) and (space := text.rfind(" ", at + 16, end)) >= 0:
+        end = space
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "") or '""'

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
 from wiretape_replay.matching.likeness import distance, sketch_of
-from wiretape_replay.matching.matcher import Matcher, Probe
+from wiretape_replay.matching.matcher import Matcher, Probe, Queue
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.target import Target
 from wiretape_replay.request import Head
@@ -29,17 +29,20 @@ class _Candidate:
     step: Step
 
 
+def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, Queue]], rerecord: Rerecord) -> Miss:
+    matcher, last = queues[-1]
+    last.missed += 1
+    times, name = sum(len(queue.steps) for _, queue in queues), matcher.run.name
+    why = f"it is used up: recorded {counted(times, 'time')}, asked {times + last.missed} times"
+    advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
+    url = matcher.redactor.url(str(head.url))
+    return Miss(Cause.USED_UP, head.method, url, name, why, last.steps[-1].number, advice=advice)
+
+
 def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rerecord) -> Miss:
     """Each matcher has searched to its end for its probe."""
     first = searched[0][0]
     url = first.redactor.url(str(head.url))
-    used = [(matcher, queue) for matcher, probe in searched if (queue := matcher.equal(probe))]
-    if used:
-        name, steps = used[-1][0].run.name, used[-1][1].steps
-        times = sum(len(queue.steps) for _, queue in used)
-        why = f"it is used up: recorded {counted(times, 'time')}, asked {times + 1 + used[-1][1].missed} times"
-        advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
-        return Miss(Cause.USED_UP, head.method, url, name, why, steps[-1].number, advice=advice)
     candidates = [found for matcher, probe in searched for found in _shortlist(matcher, probe)]
     if not candidates:
         why, advice = _never_recorded(head, searched)

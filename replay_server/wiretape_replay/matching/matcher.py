@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.likeness import Sketch, sketch_of
+from wiretape_replay.matching.stand_ins import Ends, stands_in
 from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
-from wiretape_replay.request import Head, Incoming, LargeBody
+from wiretape_replay.request import Head, Incoming
+from wiretape_store.editing import Found
 from wiretape_store.limits import IN_MEMORY
-from wiretape_store.redaction import Redactor
+from wiretape_store.redaction import Redactor, placeholders
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
 
@@ -35,6 +38,7 @@ class Group:
     indexed: int = 0
     by_key: dict[bytes, Queue] = field(default_factory=dict)
     sketches: dict[int, Sketch] = field(default_factory=dict)
+    with_secrets: list[tuple[Step, Ends]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,7 @@ class Matcher:
         self.steps = [step for step in run.steps if _was_asked(step)]
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
-        self.redactor = Redactor()
+        self.redactor = Redactor(run.header.redaction, remember=True)
         self._counting = COUNTING_HEADERS | extra_headers
         self._by_address: dict[str | None, list[Step]] = {}
         for step in self.steps:
@@ -83,12 +87,17 @@ class Matcher:
             queue.passed += 1
         return None
 
-    def probe(self, request: Incoming) -> Probe:
-        targets = self._targets(request.head)
+    def redacted(self, request: Incoming) -> bytes:
+        self._targets(request.head)  # The headers show which values in the body are credentials.
+        return self.redactor.body(request.body, request.head.headers)
+
+    def probe(self, head: Head, body: bytes, large: LargeBody | None) -> Probe:
+        """The body is redacted already."""
+        targets = self._targets(head)
         target = next((target for target in targets if target in self.groups), targets[0])
-        content = content_of(request.body, request.head.headers)
-        key = request.large.key() if request.large else content.key
-        return Probe(target, content, address_of(request.body), key)
+        content = content_of(body, head.headers)
+        key = large.key() if large else content.key
+        return Probe(target, content, address_of(body), key)
 
     def search(self, probe: Probe) -> Iterator[None]:
         """Reads steps until an unplayed one equals the probe, pausing after each so that others get a turn."""
@@ -104,6 +113,23 @@ class Matcher:
         """The steps found so far that equal the probe by value."""
         group = self.groups.get(probe.target)
         return group.by_key.get(probe.key) if group else None
+
+    def with_stand_ins(self, head: Head, probe: Probe) -> Queue | None:
+        """After a whole search: the steps that equal the probe but for what stands in for their secrets."""
+        group = self.groups.get(probe.target)
+        fitting = [step for step, ends in group.with_secrets if ends.fit(probe.content.canonical)] if group else []
+        if not fitting:
+            return None
+        found: list[Found] = []
+        self.redactor.headers(head.headers, found)
+        self.redactor.url(str(head.url), found, doubtful_too=True)
+        credentials = {item.value for item in found if not item.tagged}
+        queue = Queue()
+        for step in fitting:
+            rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
+            if stands_in(self.step_content(step).canonical, rules, probe.content.canonical, credentials):
+                queue.steps.append(step)
+        return queue if queue.steps else None
 
     @property
     def groups(self) -> dict[Target, Group]:
@@ -130,6 +156,8 @@ class Matcher:
             key = large.key()
         group.by_key.setdefault(key, Queue()).steps.append(step)
         group.sketches[step.number] = sketch_of(content.canonical)
+        if step.request.body.redacted and (ends := Ends.of(content.canonical)):
+            group.with_secrets.append((step, ends))
 
     def _targets_of(self, head: Head) -> tuple[Target, ...]:
         """A second reading takes `?key=dummy` for the credential that stood there when recording."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_store.headers import Headers
+from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
 from wiretape_store.urls import parse_url
 
@@ -70,6 +71,7 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
             values.setdefault(name, []).append(value)
     counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
     path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
+    path = placeholders.for_matching(path.encode()).decode()
     return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
 
 

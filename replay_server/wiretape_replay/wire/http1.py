@@ -130,7 +130,7 @@ class Http1:
             raise too_large(door.limits.body)
         if known.parsed.expects_continue:
             self._connection.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        self._reading = known, BodyCollector(known.head, door.limits.body)
+        self._reading = known, door.collector(known.head)
         self._remaining, self._chunked = length, ChunkedBody() if known.parsed.chunked else None
         return None if self._chunked else self._read_body(*self._reading)
 
@@ -209,11 +209,12 @@ def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
     if response is None or not player.is_immediate(play):
         return None
     key = (id(play.step), request.old, request.keep_alive)
-    data = player.prepared.get(key)
+    data = None if play.finders else player.prepared.get(key)
     if data is None:
         try:
             data = whole_response(request, play.reply(response))
         except Damage:
             return None
-        player.prepared.offer(key, data)
+        if not play.finders:
+            player.prepared.offer(key, data)
     return data

@@ -20,7 +20,7 @@ _HEADER = (
 # These end like a credential and name a thing: a page, a partition, a retry.
 _NOT_A_CREDENTIAL = re.compile(
     r"(?:page|paging|continuation|next|cursor|sync|idempotency|partition|cache|surrogate|routing|websocket"
-    r"|public|object|row|sort)[-_]?(?:key|token)$|^access-control-"
+    r"|rate[-_]?limit|public|object|row|sort)[-_]?(?:key|token)$|^access-control-"
 )
 _URL_HEADERS = frozenset({"location", "content-location", "referer", "link", "operation-location", "refresh"})
 

@@ -1,24 +1,119 @@
-"""Redaction of the parts of an exchange."""
+"""Redaction of each part of an exchange, under one run's policy."""
 
+from functools import partial
+from typing import Any
+
+import orjson
+
+from wiretape_store.editing import Edit, Finder, Found, Scan, apply, edits_in, scan_for
+from wiretape_store.editing.addresses import header_edits, url_edits
+from wiretape_store.editing.bodies import Ends, is_json
+from wiretape_store.editing.edits import found_in
+from wiretape_store.editing.json_scan import JsonScan, value_edits
 from wiretape_store.headers import Headers
+from wiretape_store.limits import IN_MEMORY
+from wiretape_store.overlap import common_prefix
 from wiretape_store.redaction import credentials
+from wiretape_store.redaction.detector import CREDENTIAL, Detector
+from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.policy import Level, Policy, tag_key
+from wiretape_store.redaction.restorer import Restorer
+
+_WORTH_RESUMING = 32 * 1024
+_MAX_EARLIER = 16
 
 
 class Redactor:
-    def __init__(self) -> None:
-        self.count = 0
+    """Each method adds what it takes out to `found`, if that is given."""
 
-    def headers(self, headers: Headers) -> Headers:
-        return tuple([(name, credentials.clean_header(name, value, self._found)) for name, value in headers])
+    def __init__(self, policy: Policy, known: KnownValues | None = None, *, remember: bool = False) -> None:
+        self.policy = policy
+        self.known = KnownValues() if known is None else known
+        self._detector = None
+        if policy.level is not Level.OFF:
+            self._detector = Detector(policy, tag_key() if policy.key_check else "", self.known, remember=remember)
+        self._earlier: list[tuple[JsonScan, int]] = []
 
-    def url(self, url: str, *, doubtful_too: bool = False) -> str:
-        return credentials.clean_url(url, self._found, doubtful_too=doubtful_too)
+    @property
+    def restorer(self) -> Finder | None:
+        """Needs `remember`. None while there is nothing to put back."""
+        return Restorer(self._detector.values) if self._detector and self._detector.values else None
 
-    def text(self, text: str) -> str:
-        return credentials.clean_url(text, self._found)
+    def headers(self, headers: Headers, found: list[Found] | None = None) -> Headers:
+        cleaned = tuple(
+            [
+                (name, credentials.clean_header(name, value, partial(self._credential, found, name)))
+                for name, value in headers
+            ]
+        )
+        if self._detector:
+            cleaned, taken = header_edits(self._detector, cleaned)
+            _add(found, taken)
+        return cleaned
 
-    def command(self, command: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(credentials.clean_command(list(command), self._found))
+    def url(self, url: str, found: list[Found] | None = None, *, doubtful_too: bool = False) -> str:
+        url = credentials.clean_url(url, partial(self._credential, found, ""), doubtful_too=doubtful_too)
+        return self._applied(url, url_edits(self._detector, url.encode()) if self._detector else [], found)
 
-    def _found(self, value: str) -> None:
-        self.count += 1
+    def text(self, text: str, found: list[Found] | None = None) -> str:
+        text = credentials.clean_url(text, partial(self._credential, found, ""))
+        return self._applied(text, value_edits(self._detector, _utf8(text)) if self._detector else [], found)
+
+    def command(self, command: tuple[str, ...], found: list[Found] | None = None) -> tuple[str, ...]:
+        words = [word.encode(errors="backslashreplace").decode() for word in command]
+        cleaned = credentials.clean_command(words, partial(self._credential, found, ""))
+        return tuple(self.text(word, found) for word in cleaned)
+
+    def fields(self, fields: dict[str, Any], found: list[Found] | None = None) -> dict[str, Any]:
+        data = orjson.dumps(fields)
+        edits = self.body_edits(data, ())
+        _add(found, found_in(edits))
+        return orjson.loads(apply(data, edits)) if edits else fields
+
+    def scan(self, headers: Headers, *, response: bool, message_ends: Ends | None = None) -> Scan | None:
+        """For a body that comes in parts. None when bodies are left alone."""
+        if self._detector is None:
+            return None
+        return scan_for(self._detector, headers, response=response, message_ends=message_ends)
+
+    def body_edits(self, data: bytes, headers: Headers, *, response: bool = False) -> list[Edit]:
+        """For a whole body. A conversation that is sent again is scanned only from where it has changed."""
+        detector = self._detector
+        if detector is None or not data:
+            return []
+        if response or len(data) < _WORTH_RESUMING or not is_json(data, headers):
+            return edits_in(detector, data, headers, response=response)
+        earlier, version = max(self._earlier, key=lambda scan: common_prefix(data, scan[0].data), default=(None, 0))
+        if earlier and common_prefix(data, earlier.data) > 0.8 * len(earlier.data):
+            self._earlier.remove((earlier, version))
+        # A credential that was learned since may stand in the part that is not looked at again.
+        if earlier is None or (version != self.known.version and self.known.trigger.search(earlier.data)):
+            earlier = JsonScan(detector)
+        scan, version = JsonScan(detector), self.known.version
+        edits = scan.resume(earlier, data)
+        self._earlier.append((scan, version))
+        while len(self._earlier) > _MAX_EARLIER or sum(len(scan.data) for scan, _ in self._earlier) > IN_MEMORY:
+            del self._earlier[0]
+        return edits
+
+    def body(self, data: bytes, headers: Headers, *, response: bool = False) -> bytes:
+        return apply(data, self.body_edits(data, headers, response=response))
+
+    def _credential(self, found: list[Found] | None, place: str, value: str) -> None:
+        raw = value.encode("latin-1") if place else _utf8(value)
+        self.known.learn(raw)
+        _add(found, (Found(CREDENTIAL, raw, place.lower()),))
+
+    @staticmethod
+    def _applied(text: str, edits: list[Edit], found: list[Found] | None) -> str:
+        _add(found, found_in(edits))
+        return apply(_utf8(text), edits).decode(errors="replace") if edits else text
+
+
+def _add(found: list[Found] | None, more: tuple[Found, ...]) -> None:
+    if found is not None:
+        found += more
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")

@@ -1,0 +1,42 @@
+"""What a match needs to know of a body that is too large to keep: a hash, blind to a multipart boundary."""
+
+import hashlib
+
+from wiretape_store.body_filter import BodyFilter
+from wiretape_store.headers import Headers, boundary_of
+from wiretape_store.limits import MIB
+from wiretape_store.redaction import Redactor
+from wiretape_store.step import Chunk
+
+
+class LargeBody:
+    def __init__(self, headers: Headers, redactor: Redactor | None = None) -> None:
+        self._boundary = boundary_of(headers)
+        self._filter = BodyFilter(redactor, headers, response=False) if redactor else None
+        self._hash = hashlib.sha256()
+        self._tail = b""
+
+    def feed(self, data: bytes) -> None:
+        if self._filter is None:
+            return self._add(data)
+        self._filter.feed(data)
+        self._filter.mark(Chunk(len(data), 0))
+        return self._add(self._filter.take(final=False)[0]) if self._filter.unseen >= MIB else None
+
+    def key(self) -> bytes:
+        if self._filter:
+            self._add(self._filter.take(final=True)[0])
+            self._filter = None
+        return self._hash.digest() + self._tail
+
+    def _add(self, data: bytes) -> None:
+        if not self._boundary:
+            self._hash.update(data)
+            return
+        *parts, last = (self._tail + data).split(b"--" + self._boundary)
+        for part in parts:
+            self._hash.update(part)
+            self._hash = hashlib.sha256(self._hash.digest())
+        keep = len(self._boundary) + 1
+        self._hash.update(last[:-keep])
+        self._tail = last[-keep:]

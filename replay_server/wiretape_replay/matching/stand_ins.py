@@ -1,0 +1,62 @@
+"""Matching a request that holds something unrecognisable where the run holds a redacted secret.
+
+A dummy key has no vendor's prefix, and a value that was scrubbed because a later header showed it to be
+a credential cannot be known for one when it first comes. Nothing but that one place is disregarded.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.known import MIN_SIZE
+
+_TOKEN = re.compile(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
+
+
+@dataclass(frozen=True, slots=True)
+class Ends:
+    """What comes before a body's first secret and after its last: enough to rule most steps out unread."""
+
+    front: int
+    back: int
+    check: int
+
+    @classmethod
+    def of(cls, canonical: bytes) -> Self | None:
+        front = canonical.find(placeholders.SECRET)
+        back = len(canonical) - canonical.rfind(placeholders.SECRET) - len(placeholders.SECRET)
+        return cls(front, back, _check(canonical, front, back)) if front >= 0 else None
+
+    def fit(self, canonical: bytes) -> bool:
+        return _check(canonical, self.front, self.back) == self.check
+
+
+def _check(data: bytes, front: int, back: int) -> int:
+    return hash((data[max(0, front - 256) : front], data[max(0, len(data) - back) :][:256]))
+
+
+def stands_in(recorded: bytes, rules: list[bytes], received: bytes, credentials: Collection[bytes]) -> bool:
+    """Both are canonical. `rules` are those that took out the recorded secrets, and `credentials` are
+    the values in the request's own headers and URL, however short.
+    """
+    first, *rest = recorded.split(placeholders.SECRET)
+    if not received.startswith(first):
+        return False
+    position = len(first)
+    for number, literal in enumerate(rest, 1):
+        known = (
+            value for value in (placeholders.SECRET, *credentials) if received.startswith(value + literal, position)
+        )
+        if value := next(known, None):
+            end = position + len(value)
+        else:
+            last = number == len(rest)
+            end = len(received) - len(literal) if last else received.find(literal, position + MIN_SIZE)
+            if b"credential" not in rules or not _TOKEN.fullmatch(received, position, max(end, 0)):
+                return False
+        if not received.startswith(literal, end):
+            return False
+        position = end + len(literal)
+    return position == len(received)

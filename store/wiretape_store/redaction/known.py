@@ -1,0 +1,75 @@
+"""Values that have been seen as credentials, and are to be taken out wherever else they turn up."""
+
+import binascii
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from wiretape_store.editing.escapes import IN_PROSE, View
+from wiretape_store.patterns import compile_bytes, literal
+
+MIN_SIZE = 16
+
+_MAX_SIZE = 8192
+_MAX_KEPT = 10_000
+_PLAIN_RUN = re.compile(rb"[A-Za-z0-9]+")
+
+
+class KnownValues:
+    """Cookies and tokens can change with every call, so only the latest are searched for as traffic
+    passes. The rest are `late`, as is any that was learned after something had been written.
+    """
+
+    def __init__(self, values: Iterable[bytes] = (), capacity: int = 32) -> None:
+        self.late: dict[bytes, None] = {}
+        self.something_written = False
+        self.version = 0
+        self._active = dict.fromkeys(values)
+        self._capacity = max(capacity, len(self._active))
+        self._compiled: tuple[Any, Any] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self._active)
+
+    def learn(self, value: bytes) -> None:
+        if value in self._active:
+            self._active[value] = self._active.pop(value)
+            return
+        # A request signature is never seen again.
+        if not MIN_SIZE <= len(value) <= _MAX_SIZE or b"Signature=" in value or b"redacted" in value:
+            return
+        self._active[value] = None
+        self._compiled = None
+        self.version += 1
+        if self.something_written:
+            self._set_aside(value)
+        if len(self._active) > self._capacity:
+            del self._active[oldest := next(iter(self._active))]
+            self._set_aside(oldest)
+        with suppress(binascii.Error):  # Basic authentication.
+            login = re.fullmatch(rb"[ -9;-~]*:([!-~]+)", binascii.a2b_base64(value, strict_mode=True))
+            if login:
+                self.learn(login[1])
+
+    @property
+    def trigger(self) -> Any:
+        """Matches a stretch of each value that no escaping touches."""
+        return self._patterns()[0]
+
+    @property
+    def pattern(self) -> Any:
+        return self._patterns()[1]
+
+    def _set_aside(self, value: bytes) -> None:
+        self.late[value] = None
+        if len(self.late) > _MAX_KEPT:
+            del self.late[next(iter(self.late))]
+
+    def _patterns(self) -> tuple[Any, Any]:
+        if self._compiled is None:
+            values = [*self._active, *(View(value, IN_PROSE).text for value in self._active)]
+            values = sorted(set(values), key=len, reverse=True)
+            runs = {max(_PLAIN_RUN.findall(value), key=len, default=value)[:32] for value in values}
+            self._compiled = compile_bytes("|".join(map(literal, runs))), compile_bytes("|".join(map(literal, values)))
+        return self._compiled

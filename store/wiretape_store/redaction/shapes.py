@@ -1,0 +1,200 @@
+"""What secrets and personal identifiers look like. Adding one is adding a row.
+
+Everything goes by shape and never by entropy, which would take ids and signatures too. A key is known
+by its prefix and a minimum length, since vendors change the rest. The patterns are RE2, over bytes;
+group 1, if there is one, is the part to replace. RE2 has no look-behind, so a row's `check` looks at
+what stands around a match.
+"""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wiretape_store.redaction.policy import Level
+
+type Check = Callable[[bytes, int, int], bool]
+"""Takes the text and the span of a match."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    rule: str
+    level: Level
+    pattern: str
+    check: Check
+    tagged: bool = False
+    trigger: str = ""
+    """Something short that every match holds even when it is escaped. By default, the pattern."""
+
+
+_VENDOR_KEYS = (
+    r"sk-[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek, Langfuse and many that copy them
+    r"[sr]k_(?:live|test|prod)_\w{16,}|whsec_[\w+/=]{24,}|[se]k_[0-9a-f]{32,}|sk_car_\w{16,}",
+    r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}[\w-]|GOCSPX-[\w-]{20,}|AQ\.Ab[\w-]{30,}|1//0[\w-]{40,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}|ABSK[A-Za-z0-9]{60,}={0,2}|bedrock-api-key-[A-Za-z0-9+/]{40,}={0,2}",
+    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{40,}",
+    r"xox[abeprs]-[\w-]{16,}|xapp-\d-[\w-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|shp(?:at|ss|ca)_[0-9a-f]{32,}",
+    r"(?:hf|gsk|r8|fw|ntn|pcsk|sbp|vck)_[A-Za-z0-9]{20,}[\w-]*|pcsk_\w{40,}|lsv2_(?:pt|sk)_\w{20,}|lin_api_\w{30,}",
+    r"(?:xai|pplx|csk|tvly(?:-dev|-prod)?)-[A-Za-z0-9]{24,}|(?:nvapi|tgp_v1|jina|dop_v1)[-_][\w-]{32,}",
+    r"dapi[0-9a-f]{32}|hvs\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+)
+
+_BASE64_RUN = re.compile(rb"[\w+/-]{48}")
+_WORDS = re.compile(rb"(?:[a-z]{1,14}[-_]){3,}[a-z]{1,14}|[A-Z]+(?:_[A-Z]+)+")
+
+
+def _begins_a_word(text: bytes, start: int, end: int) -> bool:
+    """Not the tail of `task-…`, nor a chance run inside a signature or an image."""
+    return not text[max(0, start - 1) : start].isalnum() and not _BASE64_RUN.fullmatch(text, max(0, start - 48), start)
+
+
+def _is_key(text: bytes, start: int, end: int) -> bool:
+    return _begins_a_word(text, start, end) and not _WORDS.fullmatch(text, start, end)
+
+
+def _is_token(text: bytes, start: int, end: int) -> bool:
+    value = text[start:end]
+    return not _WORDS.fullmatch(value) and (len(value) >= 24 or not re.fullmatch(rb"[A-Z]?[a-z-]+", value))
+
+
+def _always(text: bytes, start: int, end: int) -> bool:
+    return True
+
+
+_FILE_ENDING = re.compile(rb"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|ico|css|m?js|tsx?|json|tgz|service|patch|lock)\Z")
+
+
+def _is_email(text: bytes, start: int, end: int) -> bool:
+    name, _, domain = text[start:end].partition(b"@")
+    version = re.match(rb"v?\d+\.\d", domain)
+    in_url = re.search(rb"://(?:[^\s/:@]*:)?\Z", text[max(0, start - 80) : start])
+    return not (version or in_url or name == b"git" or _FILE_ENDING.search(domain) or text[end : end + 1] == b"(")
+
+
+# The issuers' prefixes, with the lengths that each gives out.
+_CARD = re.compile(
+    rb"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}|3[47]\d{13}"
+    rb"|(?:6011|64[4-9]\d|65\d\d|62\d\d|35[2-8]\d)\d{12}|3(?:0[0-5]|[689]\d)\d{11}(?:\d\d)?"
+)
+_BEFORE_A_NUMBER = re.compile(rb"(?:\w|\w[-/]|\d[.,])\Z")
+_AFTER_A_NUMBER = re.compile(rb"\w|-\w|\.\d")
+
+
+def _stands_alone(text: bytes, start: int, end: int) -> bool:
+    before = _BEFORE_A_NUMBER.search(text, max(0, start - 2), start)
+    return not (before and not before[0].endswith(b",")) and not _AFTER_A_NUMBER.match(text, end)
+
+
+def _is_card(text: bytes, start: int, end: int) -> bool:
+    digits = text[start:end].translate(None, b" -")
+    total = sum(sum(divmod((digit - 48) << place % 2, 10)) for place, digit in enumerate(reversed(digits)))
+    spaced = b" " in text[start:end] and not (text[start - 1 : start].isdigit() or text[end : end + 1].isdigit())
+    return total % 10 == 0 and bool(_CARD.fullmatch(digits)) and (spaced or _stands_alone(text, start, end))
+
+
+def _is_phone(text: bytes, start: int, end: int) -> bool:
+    value = text[start:end]
+    decimal = re.fullmatch(rb"\+\d+\.\d+|\+\d{4}-\d\d-\d\d.*", value)
+    return 8 <= len(re.sub(rb"\D", b"", value)) <= 15 and not decimal and _stands_alone(text, start, end)
+
+
+def _is_address(text: bytes, start: int, end: int) -> bool:
+    try:
+        address = ipaddress.ip_address(text[start:end].decode())
+    except ValueError:
+        return False
+    slice_or_scope = address.version == 6 and len(re.findall(rb"[^:]{3,}", text[start:end])) < 1 + (end - start < 7)
+    nobody = address.is_loopback or address.is_unspecified
+    return not (nobody or slice_or_scope) and _stands_alone(text, start, end)
+
+
+_LETTER = r"(?:[A-Za-z0-9_]|[\xc3-\xc5][\x80-\xbf])"
+_PEM = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+
+SHAPES = (
+    Shape(
+        "private_key",
+        Level.SECRETS,
+        rf"{_PEM}(?:\s*[A-Za-z-]+: [^\n]*)*\s*[A-Za-z0-9+/]{{8}}[A-Za-z0-9+/=\s]*(?:-----END [A-Z0-9 ]+-----)?",
+        _always,
+        trigger=_PEM,
+    ),
+    Shape(
+        "jwt",
+        Level.SECRETS,
+        r"eyJ[\w-]{8,}\.[\w-]{2,}(?:\.[\w-]*)(?:\.[\w-]+\.[\w-]+)?",
+        _begins_a_word,
+        trigger=r"eyJ[\w-]{8,}\.",
+    ),
+    Shape("api_key", Level.SECRETS, "|".join(_VENDOR_KEYS), _is_key),
+    Shape(
+        "bearer_token", Level.SECRETS, r"\b[Bb]earer +([\w.~+/-]{15,}[\w~+/-]=*)", _is_token, trigger=r"[Bb]earer[ +]"
+    ),
+    Shape(
+        "credential", Level.SECRETS, r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}=*)", _always, trigger="Basic "
+    ),
+    Shape(
+        "credential", Level.SECRETS, r"://[^\s/?#:@\"']*:([^\s/?#@\"'$<{*][^\s/?#@\"']*)@", _always, trigger=r"\S@\w"
+    ),
+    Shape(
+        "credential",
+        Level.SECRETS,
+        r"[?&#](?i:api_?key|(?:access|refresh|id|auth)_token|client_secret|password"
+        r"|x-(?:amz|goog)-(?:signature|credential|security-token))=([\w.~+/=-]{8,})",
+        _is_token,
+        trigger=r"(?i:key|token|secret|password|signature|credential)=",
+    ),
+    Shape(
+        "credential",
+        Level.SECRETS,
+        r"(?m)^(?:export )?[A-Z0-9_]*(?:PASSWORD|SECRET|_TOKEN|(?:API|SECRET|ACCESS)_KEY)="
+        r"[\"']?([\w.~+/=!@#%^&*-]{8,})[\"']?\r?$",
+        _is_token,
+        trigger=r"(?:PASSWORD|SECRET|TOKEN|KEY)=",
+    ),
+    Shape(
+        "credit_card",
+        Level.STANDARD,
+        r"[2-6]\d{3}(?:\d{9,12}|(?: \d{4}){3}|(?:-\d{4}){3}| \d{6} \d{4,5}|-\d{6}-\d{4,5})",
+        _is_card,
+        trigger=r"(?:^|[^\d.]|\D\.)[2-6]\d{3}(?:\d{9}|[ +-]\d{4,6}[ +-]\d{4})",
+    ),
+    Shape(
+        "email",
+        Level.STANDARD,
+        rf"{_LETTER}(?:{_LETTER}|[.+-]|'[A-Za-z]){{0,63}}@(?:{_LETTER}(?:{_LETTER}|-)*\.)+[A-Za-z]{{2,}}",
+        _is_email,
+        tagged=True,
+        trigger=r"\S@[\w\\\xc3-\xc5]",
+    ),
+    Shape(
+        "phone",
+        Level.STRICT,
+        r"\+[1-9]\d{0,14}(?:[ .-]?\(\d{1,4}\)[ .-]?\d{1,8})?(?:[ .-]\d{1,8}){0,5}"
+        r"|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}|\(\d{3}\) ?\d{3} \d{4}",
+        _is_phone,
+        tagged=True,
+        trigger=r"\+[1-9][\d ().-]{7}|\d{3}[ .-]\d{4}",
+    ),
+    Shape(
+        "ip_address",
+        Level.STRICT,
+        r"\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9A-Fa-f]{1,4}::?){1,7}[0-9A-Fa-f]{1,4}",
+        _is_address,
+        tagged=True,
+        trigger=r"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9A-Fa-f]::[0-9A-Fa-f]|(?:[0-9A-Fa-f]{1,4}:){7}",
+    ),
+)
+
+SECRET_RULES = frozenset({"secret", *(shape.rule for shape in SHAPES if not shape.tagged)})
+
+# Fields whose value is a credential whatever it looks like, by the ending of their name. A bare `token`
+# is not among them: it is a logprob's, or a page's, more often than not.
+CREDENTIAL_FIELD = (
+    r"pass(?:word|wd|phrase)|(?:api|secret|private|secret[_-]?access)[_-]?key|access[_-]?key[_-]?id|code[_-]?verifier"
+    r"|(?:client|api|app|webhook|signing|consumer)[_-]?secret"
+    r"|(?:access|refresh|auth|authorization|api|bearer|session|security|subject|id)[_-]?token"
+)
+# These are also plain words, so their value must look like a token.
+DOUBTFUL_FIELD = r"assertion|secret|authorization"

@@ -1,0 +1,31 @@
+from typing import Any
+
+import click
+
+from wiretape.commands._options import REDACTION, options
+from wiretape.configuration import load_settings
+from wiretape.console import say
+from wiretape_store.printable import by_rule, counted
+from wiretape_store.rewrite import redact_run
+from wiretape_store.store import Store
+
+
+@click.command("redact")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@options("store", *REDACTION)
+def command(names: tuple[str, ...], **flags: Any) -> None:
+    """Apply stricter rules to runs that are already recorded.
+
+    The rules are added to those that a run was recorded under. What git has kept of it stays in git.
+    """
+    settings = load_settings(flags, "record")
+    store = Store(settings.store)
+    for name in list(map(store.resolve, names)):
+        done = redact_run(store, name, settings.policy)
+        deleted = f"; deleted {counted(done.objects_deleted, 'object')}" * bool(done.objects_deleted)
+        say(
+            f'run "{name}": '
+            + (f"redacted {by_rule(done.counts)}{deleted}" if done.counts else "nothing more to redact")
+        )
+        if done.still_held_by:
+            say(f"these runs still hold the same values: {', '.join(done.still_held_by)}")

@@ -1,10 +1,11 @@
 """A case is a function from a Bench to its figures. Adding one is adding a file and a row."""
 
-from benchmarks.cases import agent_size, conversation_size, rate, ready
+from benchmarks.cases import agent_size, conversation_size, rate, ready, redaction
 
 CASES = {
     "rate": rate.measure,
     "ready": ready.measure,
     "conversation-size": conversation_size.measure,
     "agent-size": agent_size.measure,
+    "redaction": redaction.measure,
 }

@@ -152,7 +152,7 @@ class Detector(Finder):
                 position = end
                 if not shape.check(text, start, end):
                     # A true card may begin inside a false one, as it does after a year.
-                    position = start + 1 if shape.rule == "credit_card" else end
+                    position = start + 4 if shape.rule == "credit_card" and not match[0].isdigit() else end
                 elif not self._is_kept(text[start:end]):
                     yield _Candidate(self._edit(shape.rule, text, start, end, tagged=shape.tagged), 2 + index)
 

@@ -44,7 +44,12 @@ def wiretape() -> None:
 
 def main() -> None:
     try:
-        wiretape(prog_name="wiretape")
+        sys.exit(wiretape(prog_name="wiretape", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(130)
     except WiretapeError as error:
         say(str(error))
         sys.exit(2)

@@ -30,6 +30,7 @@ class Result:
     written: "Written | None" = None
     kept: str = ""
     """The name of a run that was to be replaced, and was left as it was."""
+    pruned: int = 0
 
 
 class Job(Protocol):
@@ -68,6 +69,8 @@ class Replaying:
         self._runs = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
         for run in self._runs:
             run.require_tag_key()
+            if run.closing is None:
+                say(f'run "{run.name}" was never closed, so it may end too soon')
         self._tightens = settings.policy != Policy()
         block = dict.fromkeys([*settings.block, *(rule for run in self._runs for rule in run.header.block)])
         self.hosts = HostRules(settings.passed, settings.only, tuple(block))
@@ -86,14 +89,14 @@ class Replaying:
         if self.recorder is None:
             return Result(report)
         run, played = self._runs[0], self._player.matchers[0].played
-        prunes = self._settings.prune and report.unplayed and self.recorder.steps
+        prunes = self._settings.prune and report.unplayed and self.recorder.steps and not exit_status
         if report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
             return Result(report, kept=run.name)
         for step in run.steps:
             if step.number not in played and step.ending is not Ending.BLOCKED and not prunes:
                 self.recorder.copy(step)
-        return Result(report, self.recorder.close(exit_status))
+        return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
     def _next_version(self) -> "Recorder":
         if len(self._runs) > 1:

@@ -15,8 +15,12 @@ def summary(result: Result, door: Door) -> Iterator[str]:
         yield f"let through, unrecorded: {', '.join(sorted(door.passed))}"
     for rule, count in door.blocked.items():
         yield f"blocked {counted(count, 'request')} by --block {rule}"
+    if (report := result.report) and report.unplayed and not (report.hits or report.miss_count or door.had_visitors):
+        yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
     if result.report:
         yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
+    if result.pruned:
+        yield f"dropped {counted(result.pruned, 'unplayed step')}"
     if written := result.written:
         yield from _listing("these failed, and will fail in replay too", written.faults)
         if any("Certificate verify failed" in fault for fault in written.faults):
@@ -49,8 +53,6 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield from report.damage
     if report.ambiguous:
         yield _ambiguous([f"{f'{step.run} ' * several}{step.step}" for step in report.ambiguous])
-    if report.unplayed and not report.hits and not report.miss_count:
-        yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
     names = ", ".join(f'"{name}"' for name in report.runs)
     counts = (counted(report.hits, "hit"), counted(report.miss_count, "miss", "misses"))
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"

@@ -59,8 +59,8 @@ class Tap:
 
     def _distrusted(self, host: str) -> None:
         say(
-            f"a client refused the tap's certificate for {host}. Make it trust {self.trust.bundle}, "
-            f"give it the base URL {self.url}/https/{host}, or add --pass {host}"
+            f"a client refused the tap's certificate for {host}. Make it trust the file in $SSL_CERT_FILE, "
+            f"give it the base URL $WIRETAPE_URL/https/{host}, or add --pass {host}"
         )
 
 

@@ -99,7 +99,7 @@ class Wiretape:
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         if address := data.context.server.address:
-            self.door.distrust(address[0])
+            self.door.distrust(*address[:2])
 
     @_closed_on_failure
     def requestheaders(self, flow: http.HTTPFlow) -> None:

@@ -13,7 +13,7 @@ from wiretape_replay.player import Player
 from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
 from wiretape_replay.upstream import Upstream
 from wiretape_store.limits import Limits
-from wiretape_store.urls import Url, parse_url
+from wiretape_store.urls import Url, join_authority, parse_url
 
 TICKET_HEADER = "x-wiretape-ticket"
 
@@ -59,6 +59,10 @@ class Door:
         path = url.target if url else target
         return None if path.startswith(CONTROL_PREFIX) else base_url_target(path)
 
+    @property
+    def had_visitors(self) -> bool:
+        return bool(self.passed or self.blocked or self.distrusted)
+
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
 
@@ -78,7 +82,8 @@ class Door:
             return answers.json_answer({"status": "ok"})
         return answers.refusal("not_found", "wiretape has no such route", 404)
 
-    def distrust(self, host: str) -> None:
+    def distrust(self, host: str, port: int) -> None:
+        host = join_authority(host, None if port == 443 else port)
         if host not in self.distrusted:
             self.distrusted.add(host)
             self.on_distrust(host)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from wiretape_store.errors import WiretapeError, WriteFailed
+from wiretape_store.errors import RunExists, WiretapeError, WriteFailed
 from wiretape_store.headers import Headers
 from wiretape_store.limits import MIB
 from wiretape_store.rewrite import scrub
@@ -81,6 +81,8 @@ class Recorder:
             if self._failure:
                 raise self._failure
             written = self.writer.close(self.now(), exit_status)
+        except RunExists:
+            raise
         except WiretapeError as error:
             self.writer.file.abandon()
             raise WriteFailed(f'{error}. Run "{self.writer.file.written_as}" is incomplete') from None

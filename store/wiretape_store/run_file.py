@@ -21,6 +21,8 @@ class RunFile:
     def __init__(self, store: Store, name: str, header: RunHeader, *, overwrite: bool) -> None:
         self.store = store
         self.name = name
+        self._parent = header.parent
+        self._ids = (header.id, header.parent and header.parent.id)
         self._chain = Chain()
         self._final = store.path(name)
         if store.is_recording(name):
@@ -60,7 +62,12 @@ class RunFile:
         self._file.close()
         if self.replaces:
             # Whoever deletes unused objects must see this run under one name or the other.
-            with files.locked(self.store.objects.folder, exclusive=False):
+            with creating(self.store, self.name), files.locked(self.store.objects.folder, exclusive=False):
+                now = self.store.header(self.name)
+                if self._parent and self._parent.name == self.name and now and now.id not in self._ids:
+                    raise RunExists(
+                        f'another process replaced run "{self.name}" meanwhile, so this version is kept as "{self.written_as}"'
+                    )
                 os.replace(self._path, self._final)
         files.sync_folder(self._final.parent)
 

@@ -67,9 +67,12 @@ class Store:
         """The header of each run that has a readable one."""
         return ((name, header) for name, path in self._files() if (header := _header(path)))
 
+    def header(self, name: str) -> RunHeader | None:
+        return _header(self.path(name))
+
     def salt(self, name: str) -> str:
         """The salt that a new run takes over, so that equal values get equal tags throughout the store."""
-        headers = chain([_header(self.path(name))], (header for _, header in self.headers()))
+        headers = chain([self.header(name)], (header for _, header in self.headers()))
         return next((header.redaction.salt for header in headers if header and header.redaction.salt), "")
 
     def is_recording(self, name: str) -> bool:

@@ -94,3 +94,17 @@ def test_on_miss_record_makes_a_new_version_of_the_run(sh, provider, recorded, f
     with sh.tap("replay", "r", "--on-miss", "record", *flags) as tap:
         assert all(tap.ask(f"{provider.https}/{name}", [name]) == answers[name] for name in kept)
     assert (sh.store.open("r").digest, len(provider.calls)) == (run.digest, 3)
+
+
+def test_a_failed_command_prunes_nothing(sh, provider, recorded):
+    script = f"curl -s {provider.https}/new; exit 5"
+    assert sh("replay", "r", "--on-miss", "record", "--prune", "--", "sh", "-c", script).status == 5
+    assert len(sh.store.open("r").steps) == 3
+
+
+def test_of_two_new_versions_made_at_once_neither_is_lost(sh, provider, recorded):
+    with sh.tap("replay", "r", "--on-miss", "record") as slow:
+        slow.ask(provider.https + "/slow")
+        sh("replay", "r", "--on-miss", "record", "--", "curl", "-s", provider.https + "/fast").ok()
+    assert (slow.done.status, 'is kept as "r~' in slow.done.err) == (2, True)
+    assert [sh.store.open(name).steps[0].request.url[-4:] for name in sh.store.names()] == ["fast", "slow"]

@@ -103,7 +103,7 @@ def test_it_says_what_to_do_when_nothing_was_recorded(sh, provider):
     assert "ignores HTTPS_PROXY" in sh("record", "a", "--", "curl", "-s", "--noproxy", "*", provider.http).err
     for verb, name in (("record", "b"), ("replay", "empty")):
         done = sh(verb, name, "--", "curl", "-s", "--cacert", sh.provider_ca, provider.https)
-        assert "a client refused the tap's certificate for localhost. Make it trust" in done.err
+        assert f"a client refused the tap's certificate for localhost:{provider.port}. Make it trust" in done.err
 
 
 def test_a_taken_name_is_refused_and_an_overwrite_that_records_nothing_keeps_the_old_run(sh, provider):

@@ -133,6 +133,7 @@ def test_bytes_that_look_like_json_are_bytes_when_the_type_says_so():
         ({"url": URL.replace("https", "http") + "?a=1&b=2"}, ""),
         ({"url": URL.replace(".test", ".test:8443") + "?a=1&b=2"}, ""),
         ({"url": URL + "/?a=1&b=2"}, ""),
+        ({"headers": (*JSON, ("Accept", "text/csv"))}, "header accept"),
         ({"method": "PUT"}, ""),
     ],
 )
@@ -207,3 +208,30 @@ def test_a_long_search_gives_other_clients_a_turn(store):
         return interrupted
 
     assert asyncio.run(race())
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "reports/2024/january{}.csv",
+        "user_profile_100{}",
+        "0x00112233445566aa{}",
+        "123e4567-e89b-12d3-a456-42661417400{}",
+    ],
+)
+def test_a_key_parameter_that_names_a_thing_counts(store, value):
+    def url(number):
+        return f"{URL}?key={value.format(number)}"
+
+    player = player_of(write_run(store, "r", [({}, b"%d" % number, {"url": url(number)}) for number in (1, 2)]))
+    assert ask(player, {}, url=url(3)).cause is Cause.CHANGED
+    assert [ask(player, {}, url=url(number)) for number in (2, 1)] == [b"2", b"1"]
+
+
+def test_dummies_stand_for_keys_in_a_query_one_by_one(store):
+    query = "?key=123e4567-e89b-12d3-a456-426614174000&sig=Zm9vYmFyMTIzNDU2&token=ETH&exaApiKey=hunter2"
+    player = player_of(write_run(store, "r", [({}, b"yes")], url=URL + query))
+    assert not any(part in store.path("r").read_text() for part in ("123e4567", "Zm9v", "hunter2"))
+    miss = ask(player, {}, url=URL + "?key=dummy&sig=a&token=BTC&exaApiKey=b")
+    assert [found.path for found in miss.differences] == ["query token"]
+    assert ask(player, {}, url=URL + "?key=dummy&sig=a&token=ETH&exaApiKey=b") == b"yes"

@@ -1,3 +1,4 @@
+import os
 import sys
 from datetime import datetime
 from typing import Any
@@ -20,5 +21,5 @@ def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     from wiretape.serving import serve
 
     settings = load_settings(flags, "record")
-    chosen = f"run-{datetime.now():%Y-%m-%d-%H%M%S-%f}"[:-3] if name is None else name
+    chosen = f"run-{datetime.now():%Y-%m-%d-%H%M%S}-{os.urandom(3).hex()}" if name is None else name
     sys.exit(serve(settings, lambda _: Recording(settings, chosen, words), words))

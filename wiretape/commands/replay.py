@@ -1,3 +1,4 @@
+import shutil
 import sys
 from typing import Any
 
@@ -5,6 +6,8 @@ import click
 
 from wiretape.commands._options import REDACTION, TAP, WithCommand, options
 from wiretape.configuration import load_settings
+from wiretape.settings import Settings
+from wiretape_store.store import Store
 
 
 @click.command("replay", cls=WithCommand)
@@ -22,4 +25,10 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
     settings = load_settings(flags, "replay")
     if flags["prune"] and settings.on_miss != "record":
         raise click.UsageError("--prune goes with --on-miss record.")
+    if not words and (program := next((name for name in names[1:] if _is_program(settings, name)), None)):
+        raise click.UsageError(f"There is no run {program!r}. A command goes after --.")
     sys.exit(serve(settings, lambda on_miss: Replaying(settings, names, words, on_miss), words))
+
+
+def _is_program(settings: Settings, name: str) -> bool:
+    return name != "last" and bool(shutil.which(name)) and name not in Store(settings.store).names()

@@ -4,16 +4,18 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from urllib.parse import parse_qsl
 
 from wiretape_replay.matching.content import Content, content_of
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.likeness import Sketch, sketch_of
-from wiretape_replay.matching.stand_ins import Ends, stands_in
+from wiretape_replay.matching.stand_ins import Ends, Parameters, recorded_parameters, stands_in, with_dummies_replaced
 from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
 from wiretape_replay.request import Head, Incoming
 from wiretape_store.editing import Found
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.redaction import Redactor, placeholders
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
 
@@ -64,7 +66,8 @@ class Matcher:
             self._by_address.setdefault(step.request.body.sha256, []).append(step)
         self._by_bytes: dict[str, dict[Target, Queue]] = {}
         self._groups: dict[Target, Group] | None = None
-        self._targets = lru_cache(maxsize=512)(self._targets_of)
+        self._parameters: Parameters | None = None
+        self.target = lru_cache(maxsize=512)(self._target_of)
 
     def same_bytes(self, request: Incoming, address: str) -> Queue | None:
         """The steps recorded with exactly this body. Nothing is parsed and no stored body is read."""
@@ -75,10 +78,7 @@ class Matcher:
             queues = self._by_bytes[address] = {}
             for step in self._by_address[address]:
                 queues.setdefault(self.step_target(step), Queue()).steps.append(step)
-        for target in self._targets(request.head):
-            if queue := queues.get(target):
-                return queue
-        return None
+        return queues.get(self.target(request.head))
 
     def unplayed(self, queue: Queue) -> Step | None:
         while queue.passed < len(queue.steps):
@@ -88,16 +88,14 @@ class Matcher:
         return None
 
     def redacted(self, request: Incoming) -> bytes:
-        self._targets(request.head)  # The headers show which values in the body are credentials.
+        self.target(request.head)  # The headers show which values in the body are credentials.
         return self.redactor.body(request.body, request.head.headers)
 
     def probe(self, head: Head, body: bytes, large: LargeBody | None) -> Probe:
         """The body is redacted already."""
-        targets = self._targets(head)
-        target = next((target for target in targets if target in self.groups), targets[0])
         content = content_of(body, head.headers)
         key = large.key() if large else content.key
-        return Probe(target, content, address_of(body), key)
+        return Probe(self.target(head), content, address_of(body), key)
 
     def search(self, probe: Probe) -> Iterator[None]:
         """Reads steps until an unplayed one equals the probe, pausing after each so that others get a turn."""
@@ -122,8 +120,9 @@ class Matcher:
             return None
         found: list[Found] = []
         self.redactor.headers(head.headers, found)
-        self.redactor.url(str(head.url), found, doubtful_too=True)
+        self.redactor.url(str(head.url), found)
         credentials = {item.value for item in found if not item.tagged}
+        credentials |= {value.encode() for name, value in parse_qsl(head.url.query[1:]) if name in DOUBTFUL_PARAMETERS}
         queue = Queue()
         for step in fitting:
             rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
@@ -159,11 +158,15 @@ class Matcher:
         if step.request.body.redacted and (ends := Ends.of(content.canonical)):
             group.with_secrets.append((step, ends))
 
-    def _targets_of(self, head: Head) -> tuple[Target, ...]:
-        """A second reading takes `?key=dummy` for the credential that stood there when recording."""
-        headers = self.redactor.headers(head.headers)
-        urls = (self.redactor.url(str(head.url), doubtful_too=doubtful) for doubtful in (False, True))
-        return tuple(dict.fromkeys(target_of(head.method, url, headers, self._counting) for url in urls))
+    def _target_of(self, head: Head) -> Target:
+        target = target_of(
+            head.method, self.redactor.url(str(head.url)), self.redactor.headers(head.headers), self._counting
+        )
+        if not any(name.lower() in DOUBTFUL_PARAMETERS for name, _ in target.query):
+            return target
+        if self._parameters is None:
+            self._parameters = recorded_parameters(self.groups)
+        return with_dummies_replaced(target, self._parameters)
 
 
 def address_of(body: bytes) -> str:

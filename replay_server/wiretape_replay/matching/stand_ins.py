@@ -5,14 +5,46 @@ a credential cannot be known for one when it first comes. Nothing but that one p
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from wiretape_replay.matching.target import Target
 from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE
 
 _TOKEN = re.compile(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
+_DUMMY = re.compile(
+    r"(?i).*(?:dummy|fake|placeholder|not.?real|changeme|xxx).*|(?:test|none|unused|x)(?:.?(?:key|token))?"
+)
+
+type Parameters = dict[tuple[str, str], set[str]]
+"""The values that a run has for `key` and its kin, by origin and name."""
+
+
+def recorded_parameters(targets: Iterable[Target]) -> Parameters:
+    values: Parameters = {}
+    for target in targets:
+        for name, value in target.query:
+            if name.lower() in DOUBTFUL_PARAMETERS:
+                values.setdefault((target.origin, name), set()).add(value)
+    return values
+
+
+def with_dummies_replaced(target: Target, recorded: Parameters) -> Target:
+    """Anything may stand for a credential. For a value that was in doubt, only a plain dummy may."""
+
+    def as_recorded(name: str, value: str) -> str:
+        known = recorded.get((target.origin, name), {value})
+        if value in known:
+            return value
+        if PLACEHOLDER in known:
+            return PLACEHOLDER
+        only = min(known)
+        return only if len(known) == 1 and only.startswith("[redacted:") and _DUMMY.fullmatch(value) else value
+
+    return target._replace(query=tuple((name, as_recorded(name, value)) for name, value in target.query))
 
 
 @dataclass(frozen=True, slots=True)

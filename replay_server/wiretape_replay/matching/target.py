@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from wiretape_store.headers import Headers
+from wiretape_store.headers import Headers, header
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
 from wiretape_store.urls import parse_url
@@ -39,6 +39,8 @@ _UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
 
 # The rest of a presigned URL: it changes with every signature and says nothing about the answer.
 _SIGNING = re.compile(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
+# `Accept` counts only when it asks for some other format, since SDKs differ in how they ask for these.
+_ANY_SDK = re.compile(r"\*|application/(?:json|x-ndjson|vnd\.amazon\.eventstream|grpc)|text/event-stream")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 
 
@@ -69,6 +71,8 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     for name, value in headers:
         if (name := name.lower()) in counting and not is_credential_header(name):
             values.setdefault(name, []).append(value)
+    if (accept := header(headers, "accept")) and "accept" not in counting and not _ANY_SDK.search(accept):
+        values["accept"] = [accept]
     counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
     path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
     path = placeholders.for_matching(path.encode()).decode()

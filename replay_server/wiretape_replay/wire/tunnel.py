@@ -44,7 +44,7 @@ class _Undecided:
         if data[0] == _TLS_HANDSHAKE:
             connection.skin = server.skin(connection, url)
             context = server.authority.server_context(url.host, ("http/1.1",))
-            connection.start_tls(context, lambda: server.door.distrust(url.host))
+            connection.start_tls(context, lambda: server.door.distrust(url.host, url.port))
             connection.data_received(data)
         else:
             connection.skin = server.skin(connection, Url("http", url.host, url.port, "/", ""))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from urllib.parse import unquote_plus
+from urllib.parse import quote, unquote_plus
 
 PLACEHOLDER = "[redacted:credential]"
 URL_PLACEHOLDER = "%5Bredacted%3Acredential%5D"
@@ -15,7 +15,7 @@ type Found = Callable[[str], object]
 # x-goog-api-key, xi-api-key, x-amz-security-token, ocp-apim-subscription-key, cf-access-client-secret.
 _HEADER = (
     r"(?:[\w-]*[-_])?(?:authorization|authentication|auth|cookie2?|(?:api|access|secret)?key|(?:api|auth)?token"
-    r"|secret|password|passphrase|credentials?|signature|jwt|assertion|pat|vk)"
+    r"|secret|password|passphrase|credentials?|signature|jwt|assertion|pat|vk|honeycomb-team)"
 )
 # These end like a credential and name a thing: a page, a partition, a retry.
 _NOT_A_CREDENTIAL = re.compile(
@@ -27,11 +27,15 @@ _URL_HEADERS = frozenset({"location", "content-location", "referer", "link", "op
 _PARAMETER = re.compile(
     r"(?:.*[-_.])?(?:api[-_]?key|api[-_]?token|(?:access|auth|refresh|id|session|security|private)[-_]?token"
     r"|(?:access|secret|subscription|app)[-_]?key(?:[-_]?id)?|secret|password|passwd|credentials?|assertion)"
-    r"|x-(?:amz|goog|oss)-signature|awsaccesskeyid|googleaccessid|clientsecret|authorization|jwt"
+    r"|x-(?:amz|goog|oss)-signature|awsaccess_?key_?id|google_?access_?id|.*apikey|clientsecret|authorization|jwt"
 )
-# `?key=` is a Google API key at one host and a cache key at the next, so the value decides.
+# `?key=` is a Google API key at one host and a cache key at the next, so the value decides. One that could
+# be either is kept out of the run and still counts in matching, by a tag.
 DOUBTFUL_PARAMETERS = frozenset({"key", "token", "sig", "signature", "auth", "appid"})
-_KEYLIKE = re.compile(r"(?=.{16}|.*\d.*)[\w.~+/=%-]{12,}")
+_LONG = re.compile(r"(?=.{16}|.*\d)[\w.~+/=: -]{12,}")
+_NAMES_A_THING = re.compile(r"(?:^|[-_/:. ])[a-z]{3,}(?:[-_/:. ]|$)|^0x[0-9a-fA-F]+$|^\w{8}(?:-\w{4}){3}-\w{12}$")
+_NAMES_A_SECRET = re.compile(r"(?i)secret|key|token|auth|pass|cred|sig|^(?:AIza|sk[-_])")
+_FILE_NAME = re.compile(r"[\w /-]+(?:\.[a-z][a-z0-9]{1,6})+")
 
 _PAIR = re.compile(r"(?<=[?&#;])([\w.%-]+)=([^&#\s\"'<>]+)")
 _USERINFO = re.compile(r"(?<=://)([^/?#\s:@\"'\\]*:)?([^/?#\s\"'\\]+)(?=@)")
@@ -53,10 +57,10 @@ def is_credential_header(name: str) -> bool:
     return bool(re.fullmatch(_HEADER, name)) and not _NOT_A_CREDENTIAL.search(name)
 
 
-def clean_header(name: str, value: str, found: Found) -> str:
+def clean_header(name: str, value: str, found: Found, disguise: Found | None = None) -> str:
     lower = name.lower()
     if lower in _URL_HEADERS:
-        return clean_url(value, found)
+        return clean_url(value, found, disguise)
     if lower == "sec-websocket-protocol":  # Browsers cannot set headers, so realtime APIs take the key here.
         return _SUBPROTOCOL_KEY.sub(lambda match: match[1] + _take(match[2], found), value)
     if not value or not is_credential_header(lower):
@@ -72,18 +76,22 @@ def clean_header(name: str, value: str, found: Found) -> str:
     return scheme + _take(value[len(scheme) :], found)
 
 
-def clean_url(text: str, found: Found, *, doubtful_too: bool = False) -> str:
-    """Works on any text that holds URLs."""
+def clean_url(text: str, found: Found, disguise: Found | None = None) -> str:
+    """Works on any text that holds URLs. `disguise` gives the placeholder for a value that is in doubt."""
 
     def parameter(match: re.Match[str]) -> str:
-        name, value = unquote_plus(match[1]).lower(), match[2]
-        if name in DOUBTFUL_PARAMETERS:
-            secret = doubtful_too or ".googleapis.com" in text or bool(_KEYLIKE.fullmatch(value))
-        else:
-            secret = bool(_PARAMETER.fullmatch(name))
-        if not secret:
+        name, value = unquote_plus(match[1]), unquote_plus(match[2])
+        if name.lower() not in DOUBTFUL_PARAMETERS:
+            if not _PARAMETER.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()):
+                return match[0]
+        elif value.startswith("[redacted:") or not (_LONG.fullmatch(value) or ".googleapis.com" in text):
             return match[0]
-        _take(unquote_plus(value), found)
+        elif _NAMES_A_THING.search(value) and not _NAMES_A_SECRET.search(value) and ".googleapis.com" not in text:
+            if _FILE_NAME.fullmatch(value):
+                return match[0]
+            if disguise:
+                return f"{match[1]}={quote(str(disguise(value)), safe='')}"
+        _take(value, found)
         return f"{match[1]}={URL_PLACEHOLDER}"
 
     def login(match: re.Match[str]) -> str:
@@ -93,7 +101,7 @@ def clean_url(text: str, found: Found, *, doubtful_too: bool = False) -> str:
     return _PAIR.sub(parameter, _USERINFO.sub(login, text) if "@" in text else text)
 
 
-def clean_command(command: list[str], found: Found) -> list[str]:
+def clean_command(command: list[str], found: Found, disguise: Found | None = None) -> list[str]:
     """An argument may be a whole script, as after `sh -c`, so each is searched as text."""
 
     def header(match: re.Match[str]) -> str:
@@ -105,7 +113,7 @@ def clean_command(command: list[str], found: Found) -> list[str]:
     cleaned = []
     for before, argument in zip(["", *command], command, strict=False):
         lead = f"{before} " if re.fullmatch(r"--?[\w-]+", before) else ""
-        text = lead + _HEADER_IN_TEXT.sub(header, clean_url(argument, found))
+        text = lead + _HEADER_IN_TEXT.sub(header, clean_url(argument, found, disguise))
         for pattern in (_OPTION_IN_TEXT, _LOGIN_IN_TEXT):
             text = pattern.sub(lambda match: match[1] + _take(match[2], found), text)
         text = _COOKIE_IN_TEXT.sub(lambda match: match[1] + clean_header("cookie", match[2], found), text)

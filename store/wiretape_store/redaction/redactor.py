@@ -16,6 +16,7 @@ from wiretape_store.overlap import common_prefix
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
 from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.placeholders import placeholder
 from wiretape_store.redaction.policy import Level, Policy, tag_key
 from wiretape_store.redaction.restorer import Restorer
 
@@ -29,9 +30,10 @@ class Redactor:
     def __init__(self, policy: Policy, known: KnownValues | None = None, *, remember: bool = False) -> None:
         self.policy = policy
         self.known = KnownValues() if known is None else known
+        self._key = tag_key() if policy.key_check else ""
         self._detector = None
         if policy.level is not Level.OFF:
-            self._detector = Detector(policy, tag_key() if policy.key_check else "", self.known, remember=remember)
+            self._detector = Detector(policy, self._key, self.known, remember=remember)
         self._earlier: list[tuple[JsonScan, int]] = []
 
     @property
@@ -40,9 +42,10 @@ class Redactor:
         return Restorer(self._detector.values) if self._detector and self._detector.values else None
 
     def headers(self, headers: Headers, found: list[Found] | None = None) -> Headers:
+        disguise = partial(self._disguise, found)
         cleaned = tuple(
             [
-                (name, credentials.clean_header(name, value, partial(self._credential, found, name)))
+                (name, credentials.clean_header(name, value, partial(self._credential, found, name), disguise))
                 for name, value in headers
             ]
         )
@@ -51,8 +54,8 @@ class Redactor:
             _add(found, taken)
         return cleaned
 
-    def url(self, url: str, found: list[Found] | None = None, *, doubtful_too: bool = False) -> str:
-        url = credentials.clean_url(url, partial(self._credential, found, ""), doubtful_too=doubtful_too)
+    def url(self, url: str, found: list[Found] | None = None) -> str:
+        url = credentials.clean_url(url, partial(self._credential, found, ""), partial(self._disguise, found))
         return self._applied(url, url_edits(self._detector, url.encode()) if self._detector else [], found)
 
     def text(self, text: str, found: list[Found] | None = None) -> str:
@@ -61,7 +64,7 @@ class Redactor:
 
     def command(self, command: tuple[str, ...], found: list[Found] | None = None) -> tuple[str, ...]:
         words = [word.encode(errors="backslashreplace").decode() for word in command]
-        cleaned = credentials.clean_command(words, partial(self._credential, found, ""))
+        cleaned = credentials.clean_command(words, partial(self._credential, found, ""), partial(self._disguise, found))
         return tuple(self.text(word, found) for word in cleaned)
 
     def fields(self, fields: dict[str, Any], found: list[Found] | None = None) -> dict[str, Any]:
@@ -103,6 +106,10 @@ class Redactor:
         raw = value.encode("latin-1") if place else _utf8(value)
         self.known.learn(raw)
         _add(found, (Found(CREDENTIAL, raw, place.lower()),))
+
+    def _disguise(self, found: list[Found] | None, value: str) -> str:
+        _add(found, (Found("parameter", _utf8(value), tagged=True),))
+        return placeholder("parameter", self.policy.tag(self._key, _utf8(value))).decode()
 
     @staticmethod
     def _applied(text: str, edits: list[Edit], found: list[Found] | None) -> str:

@@ -128,6 +128,7 @@ SHAPES = (
         trigger=r"eyJ[\w-]{8,}\.",
     ),
     Shape("api_key", Level.SECRETS, "|".join(_VENDOR_KEYS), _is_key),
+    Shape("api_key", Level.SECRETS, r"/bot(\d{5,12}:[\w-]{30,})", _always, trigger=r"bot\d{5}"),  # Telegram
     Shape(
         "bearer_token", Level.SECRETS, r"\b[Bb]earer +([\w.~+/-]{15,}[\w~+/-]=*)", _is_token, trigger=r"[Bb]earer[ +]"
     ),

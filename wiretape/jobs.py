@@ -15,7 +15,7 @@ from wiretape_replay.report import Report
 from wiretape_store.errors import Damage, UsageError
 from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.run_header import Parent, RunHeader
-from wiretape_store.step import Ending
+from wiretape_store.step import Ending, Origin
 from wiretape_store.store import Store
 from wiretape_store.verify import damaged_objects
 
@@ -76,7 +76,9 @@ class Replaying:
         self.hosts = HostRules(settings.passed, settings.only, tuple(block))
         self.goes_live = settings.on_miss != "fail"
         headers = frozenset(name.lower() for name in settings.match_header)
-        options = PlayOptions(settings.speed, settings.reuse, settings.require_all, self.goes_live, headers)
+        options = PlayOptions(
+            settings.speed, settings.reuse, settings.require_all, self.goes_live, headers, settings.max_json_depth
+        )
         self._player = Player(self._runs, options, self._rerecord, on_miss)
         self.player: Player | None = self._player
         self.recorder = self._next_version() if settings.on_miss == "record" else None
@@ -94,8 +96,9 @@ class Replaying:
             self.recorder.discard()
             return Result(report, kept=run.name)
         for step in run.steps:
-            if step.number not in played and step.ending is not Ending.BLOCKED and not prunes:
-                self.recorder.copy(step)
+            kept = step.number in played or not (prunes or step.ending is Ending.BLOCKED)
+            if kept and step.number not in self.recorder.copied:
+                self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
     def _next_version(self) -> "Recorder":

@@ -84,9 +84,8 @@ class _Serving:
         if ready := self._settings.ready_file:
             _write_json(ready, {"proxy": tap.url, "ca": str(tap.trust.bundle), "env": tap.environment})
         if not self._words:
-            say(
-                f"listening. Stop with Ctrl-C.\n  export HTTPS_PROXY={tap.url} WIRETAPE_URL={tap.url} SSL_CERT_FILE={tap.trust.bundle}"
-            )
+            exports = f"HTTPS_PROXY={tap.url} WIRETAPE_URL={tap.url} SSL_CERT_FILE={tap.trust.bundle}"
+            say(f"listening. Stop with Ctrl-C.\n  export {exports}")
             await self._stopped.wait()
             status = None
         elif self._stopped.is_set():

@@ -66,6 +66,12 @@ def size(value: Any) -> int:
     return int(match[1]) << 10 * " kmg".index(match[2].lower() or " ")
 
 
+def count(value: Any) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,8}", str(value)):
+        raise ValueError("a whole number that is 1 or more")
+    return int(value)
+
+
 def address(value: Any) -> tuple[str, int]:
     try:
         return split_authority(re.sub(r"^:?(?=\d+$)", "127.0.0.1:", str(value)), 0)
@@ -156,6 +162,10 @@ class Settings:
         Limits().head, "max-headers", size, "SIZE", "The largest head of a request. Default: 64KiB."
     )
 
+    max_json_depth: int = _option(
+        Limits().json_depth, "max-json-depth", count, "N", "How deeply a request's JSON may nest. Default: 1000."
+    )
+
     @property
     def policy(self) -> Policy:
         level = Level[self.redact.upper()]
@@ -163,7 +173,7 @@ class Settings:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_body, self.max_headers)
+        return Limits(self.max_body, self.max_headers, self.max_json_depth)
 
 
 OPTIONS: dict[str, Option] = {setting.name: setting.metadata["option"] for setting in fields(Settings)}

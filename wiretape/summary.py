@@ -13,6 +13,8 @@ _LISTED = 5
 def summary(result: Result, door: Door) -> Iterator[str]:
     if door.passed:
         yield f"let through, unrecorded: {', '.join(sorted(door.passed))}"
+    if door.not_http:
+        yield f"not HTTP, so tunnelled and not recorded: {', '.join(sorted(door.not_http))}"
     for rule, count in door.blocked.items():
         yield f"blocked {counted(count, 'request')} by --block {rule}"
     if (report := result.report) and report.unplayed and not (report.hits or report.miss_count or door.had_visitors):
@@ -69,8 +71,8 @@ def _nothing_recorded(door: Door) -> str:
     if door.distrusted:
         hosts = ", ".join(sorted(door.distrusted))
         return f"nothing was recorded: the client refused the tap's certificate for {hosts}"
-    if door.passed:
-        return "nothing was recorded: every request was to a host that --pass or --only lets through"
+    if door.had_visitors:
+        return "nothing was recorded: all the traffic was let through"
     return (
         "nothing was recorded: no request reached the tap. If the agent made any, its client ignores HTTPS_PROXY. "
         "Give it a base URL such as $WIRETAPE_URL/https/api.openai.com/v1"

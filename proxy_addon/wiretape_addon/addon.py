@@ -3,17 +3,20 @@
 import functools
 import inspect
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from mitmproxy import connection, http, tls
-from mitmproxy.proxy import layer, layers, tunnel
-from mitmproxy.proxy.layers.http import _upstream_proxy
+from mitmproxy.proxy import layer, layers
+from mitmproxy.proxy.layers.http import HTTPMode
+from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from wiretape_addon import faults, repairs, routing
 from wiretape_addon.capture import Capture
 from wiretape_replay import answers
+from wiretape_replay.conversation import can_converse
 from wiretape_replay.door import Door
 from wiretape_replay.play import Play
 from wiretape_replay.request import BadRequest, Head, Incoming
@@ -22,10 +25,12 @@ from wiretape_store.limits import MIB
 from wiretape_store.recorder import Recorder
 from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending, Origin
+from wiretape_store.urls import Url
 
 logger = logging.getLogger("wiretape")
 
 _STATE = "wiretape"
+_HTTP_OR_TLS = re.compile(rb"\x16|[A-Z_-]{1,20}\Z|[A-Z_-]{3,20} [/*h][^\r\n]*(?:\r?\Z|HTTP/)")
 
 
 @dataclass(slots=True)
@@ -33,7 +38,6 @@ class _State:
     head: Head
     door: Door
     recorder: Recorder | None
-    for_tap: bool = False
     undecided: bool = False
     """The run is asked once the body is there."""
     capture: Capture | None = None
@@ -70,18 +74,28 @@ class Wiretape:
         self._tunnelled.discard(client.id)
 
     def next_layer(self, data: layer.NextLayer) -> None:
-        context = data.context
-        if context.server.address is None or context.client.tls:
-            return
-        host, port = context.server.address[0].lower(), context.server.address[1]
-        if self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
+        context, first = data.context, data.data_client()
+        host, port = (context.server.address or ("", 0))[:2]
+        host, secure = host.lower(), context.client.tls
+        if host and not secure and self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
             self._let_through(host)
-            stack = tunnel.LayerStack()
-            if proxy := self.door.upstream.proxy_for("https", host, port):
-                context.server.via = (proxy.scheme, (proxy.host, proxy.port))  # type: ignore[assignment]
-                stack /= _upstream_proxy.HttpUpstreamProxy.make(context, True)
-            stack /= layers.TCPLayer(context, ignore=True)
-            data.layer = stack[0]
+            data.layer = routing.blind_tunnel(context, self.door)
+        elif not secure and first.startswith(b"PRI * HTTP/2.0"):  # Cleartext HTTP/2, as gRPC without TLS is.
+            context.client.alpn = b"h2"
+            data.layer = layers.HttpLayer(context, HTTPMode.transparent if host else HTTPMode.regular)
+        elif host and first and not (context.client.alpn or _HTTP_OR_TLS.match(first)):
+            if host not in self.door.not_http and self.recorder:
+                self.recorder.note("tunnel", {"host": host, "why": "not HTTP"})
+            self.door.not_http.add(host)
+            if refusal := self.door.refusal(Url("https", host, port, "/", "")):
+                context.server.error = refusal.message
+            data.layer = layers.TCPLayer(context, ignore=True) if secure else routing.blind_tunnel(context, self.door)
+
+    def server_connect(self, data: ServerConnectionHookData) -> None:
+        to_replay = data.server.address == ("127.0.0.1", self._replay_port)
+        in_the_clear = not (data.client.tls or data.server.tls) and data.client.id in self._tunnelled
+        if data.client.alpn == b"h2" and (to_replay or in_the_clear):
+            data.server.alpn = b"h2"
 
     def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
         proxy = self.door.upstream.proxies.get("https")
@@ -94,7 +108,9 @@ class Wiretape:
 
     def tls_start_server(self, data: tls.TlsData) -> None:
         # An HTTP/2 stream that breaks cannot always be made to look broken to an HTTP/1 client.
-        if data.context.client.alpn != b"h2":
+        if data.context.client.alpn == b"h2":
+            data.conn.alpn_offers = data.conn.alpn_offers or (b"h2", b"http/1.1")
+        elif not isinstance(data.context.layers[-1], layers.TCPLayer):
             data.conn.alpn_offers = (b"http/1.1",)
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
@@ -105,11 +121,11 @@ class Wiretape:
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         door, recorder = self.door, self.recorder
         try:
-            head, for_tap = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
+            head = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
         except BadRequest as error:
             return routing.give(flow, answers.refusal("bad_request", f"wiretape: {error}", error.status))
-        state = flow.metadata[_STATE] = _State(head, door, recorder, for_tap)
-        if for_tap:
+        state = flow.metadata[_STATE] = _State(head, door, recorder)
+        if head.for_tap:
             return None
         if refusal := door.refusal(head.url):
             routing.give(flow, refusal)
@@ -119,6 +135,13 @@ class Wiretape:
             self._let_through(head.url.host)
             flow.request.stream = _is_long(flow.request)
             routing.go_upstream(flow, head.url, door)
+        elif door.player and door.player.takes_as_conversation(head):
+            if can_converse(door.player, head):
+                flow.request.stream = head.is_grpc
+                routing.hand_over(flow, self._replay_port, door.ticket_for(head))
+            else:
+                door.player.miss(door.player.explain_head(head))
+                self._go_live(flow, state, streaming=head.is_grpc)
         elif door.player:
             state.undecided = True
         else:
@@ -130,7 +153,7 @@ class Wiretape:
         state: _State | None = flow.metadata.get(_STATE)
         if state is None:
             return
-        if state.for_tap:
+        if state.head.for_tap:
             routing.give(flow, state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
         elif state.undecided:
             await self._ask_the_run(flow, state)
@@ -144,11 +167,14 @@ class Wiretape:
             capture.stream_response()
         elif flow.response:
             flow.response.stream = True
+        faults.note_framing(flow)
 
     @_closed_on_failure
     async def response(self, flow: http.HTTPFlow) -> None:
-        cut = faults.upstream_reset(flow) and faults.ends_by_closing(flow)
-        if capture := _capture(flow):
+        cut = faults.was_cut(flow)
+        if (capture := _capture(flow)) and not flow.websocket:
+            if flow.response and flow.response.status_code == 101:
+                capture.exchange.cannot_be_replayed("it switches to a protocol that is not WebSocket")
             capture.end(Ending.RESET if cut else Ending.COMPLETE)
         if cut:
             await faults.reset_client(flow)
@@ -161,6 +187,18 @@ class Wiretape:
             capture.end(ending)
         if ending is Ending.RESET:
             await faults.reset_client(flow)
+
+    @_closed_on_failure
+    def websocket_message(self, flow: http.HTTPFlow) -> None:
+        messages = flow.websocket.messages if flow.websocket else []
+        if capture := _capture(flow):
+            capture.message(messages[-1])
+        messages.clear()
+
+    @_closed_on_failure
+    def websocket_end(self, flow: http.HTTPFlow) -> None:
+        if (capture := _capture(flow)) and flow.websocket:
+            capture.closed(flow.websocket)
 
     async def _ask_the_run(self, flow: http.HTTPFlow, state: _State) -> None:
         door, player = state.door, state.door.player

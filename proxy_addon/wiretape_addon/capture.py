@@ -3,11 +3,15 @@
 from collections.abc import Callable
 
 from mitmproxy.http import HTTPFlow
+from mitmproxy.websocket import WebSocketData, WebSocketMessage
 
+from wiretape_addon.faults import upstream_reset
 from wiretape_replay.request import Head
 from wiretape_store.headers import from_wire
 from wiretape_store.recorder import Recorder
-from wiretape_store.step import Ending
+from wiretape_store.step import Ending, Frame
+
+_NO_CLOSE_FRAME = 1006
 
 type Passing = Callable[[bytes], bytes]
 
@@ -31,6 +35,20 @@ class Capture:
             headers = from_wire(response.headers.fields)
             self.exchange.respond(response.status_code, response.data.reason.decode("latin-1"), headers)
             response.stream = _tee(self.exchange.response_data)
+
+    def message(self, message: WebSocketMessage) -> None:
+        self._side(message.from_client)(message.content, Frame.TEXT if message.is_text else Frame.BINARY)
+
+    def closed(self, socket: WebSocketData) -> None:
+        by_client = bool(socket.closed_by_client)
+        if socket.close_code == _NO_CLOSE_FRAME:
+            cut = Ending.RESET if upstream_reset(self._flow) else Ending.CLOSED
+            return self.end(Ending.CLIENT_LEFT if by_client else cut)
+        self._side(by_client)(f"{int(socket.close_code or 1005)} {socket.close_reason or ''}".encode(), Frame.CLOSE)
+        return self.end(Ending.COMPLETE)
+
+    def _side(self, client: bool) -> Callable[[bytes, Frame], None]:
+        return self.exchange.request_data if client else self.exchange.response_data
 
     def end(self, ending: Ending) -> None:
         flow = self._flow

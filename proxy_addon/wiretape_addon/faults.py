@@ -10,6 +10,8 @@ from wiretape_addon.repairs import FAULT, was_reset
 from wiretape_replay.wire.connection import arm_reset
 from wiretape_store.step import Ending
 
+_UNFRAMED = "wiretape unframed"
+
 # mitmproxy keeps only the text of the error.
 _CONNECT_FAILURES = (
     (re.compile(r"Errno -\d|Errno 8\]|Errno 1100\d|getaddrinfo|label (?:empty|too long)"), Ending.LOOKUP_FAILED),
@@ -34,13 +36,22 @@ def upstream_reset(flow: HTTPFlow) -> bool:
     return flow.server_conn in was_reset
 
 
-def ends_by_closing(flow: HTTPFlow) -> bool:
-    """Whether nothing but the end of the connection marks the end of the response's body."""
-    response = flow.response
-    if response is None or response.is_http2 or flow.request.method == "HEAD":
-        return False
-    framed = "content-length" in response.headers or "transfer-encoding" in response.headers
-    return not framed and response.status_code not in (101, 204, 304)
+def note_framing(flow: HTTPFlow) -> None:
+    """A body that only the end of the connection ends is sent in chunks to a TLS client, since some TLS
+    libraries report a reset as a clean end.
+    """
+    request, response = flow.request, flow.response
+    if response is None or response.is_http2 or request.method == "HEAD" or response.status_code in (101, 204, 304):
+        return
+    if "content-length" not in response.headers and "transfer-encoding" not in response.headers:
+        flow.metadata[_UNFRAMED] = True
+        if flow.client_conn.tls and request.is_http11:
+            response.headers["Transfer-Encoding"] = "chunked"
+
+
+def was_cut(flow: HTTPFlow) -> bool:
+    """For a flow that ended in mitmproxy's `response` hook."""
+    return _UNFRAMED in flow.metadata and upstream_reset(flow)
 
 
 async def reset_client(flow: HTTPFlow) -> None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from mitmproxy import certs, options
-from mitmproxy.addons import disable_h2c, next_layer, proxyserver, tlsconfig
+from mitmproxy.addons import next_layer, proxyserver, tlsconfig
 from mitmproxy.master import Master
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.mode_servers import RegularInstance
@@ -55,9 +55,7 @@ class LiveServer:
         master = Master(options.Options())
         master._legacy_log_events.uninstall()
         manager = proxyserver.Proxyserver()
-        master.addons.add(
-            manager, disable_h2c.DisableH2C(), self.addon, next_layer.NextLayer(), _Certificates(authority)
-        )
+        master.addons.add(manager, self.addon, next_layer.NextLayer(), _Certificates(authority))
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "mitmproxy-ca.pem").write_bytes(authority.private_pem)
             trust = door.upstream.trust

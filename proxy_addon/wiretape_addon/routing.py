@@ -3,38 +3,49 @@
 from typing import Any
 
 from mitmproxy import connection, http
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import Layer
+from mitmproxy.proxy.layers import TCPLayer
+from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
+from mitmproxy.proxy.tunnel import LayerStack
 
-from wiretape_replay.answers import Answer
+from wiretape_replay.answers import Answer, for_grpc
 from wiretape_replay.door import TICKET_HEADER, Door
+from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
 from wiretape_replay.request import Head
-from wiretape_store.headers import from_wire
-from wiretape_store.urls import Url, parse_url, target_text
+from wiretape_store.framing import Framing, framing_of
+from wiretape_store.headers import from_wire, without
+from wiretape_store.urls import Url, target_text
 
 
-def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> tuple[Head, bool]:
-    """The request's head, and whether it is for the tap itself. `direct` is: not through a CONNECT.
-
-    Raises BadRequest.
-    """
+def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:
+    """`direct` is: not through a CONNECT. Raises BadRequest."""
     request = flow.request
-    target = target_text(request.data.path)
     stated = Url(request.scheme, request.host.encode("idna").decode().lower(), request.port, "/", "")
     if direct:
         for name in ("proxy-authorization", "proxy-connection"):
             request.headers.pop(name, None)
-    relative = direct and getattr(request, "wiretape_relative", False)
-    url = door.locate(target, None if relative else stated)
-    if url and (relative or door.is_own(stated.host, stated.port)):
-        _aim(request, url)
-        request.data.path = url.target.encode()
-        request.host_header = url.authority
-    return Head(request.method, url or parse_url(f"http://tap{target}"), from_wire(request.headers.fields)), not url
+    if request.headers.get("upgrade", "").lower() == "h2c":  # Java offers it, and mitmproxy could not follow.
+        for name in ("upgrade", "connection", "http2-settings"):
+            request.headers.pop(name, None)
+    relative = direct and (request.is_http2 or getattr(request, "wiretape_relative", False))
+    headers = without(from_wire(request.headers.fields), frozenset({STDIO_HEADER}))
+    head = door.head_of(request.method, target_text(request.data.path), headers, None if relative else stated)
+    if not head.for_tap and (relative or door.is_own(stated.host, stated.port)):
+        _aim(request, head.url)
+        request.data.path = head.url.target.encode()
+        request.host_header = head.url.authority
+    return head
 
 
 def go_upstream(flow: http.HTTPFlow, url: Url, door: Door) -> None:
     proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
     request = flow.request
-    if proxy and url.scheme == "http":
+    if url.host == STDIO_HOST:
+        port = request.headers.get(STDIO_HEADER, "").partition("/")[0]
+        _aim(request, Url("http", "127.0.0.1", int(port) if port.isdecimal() and len(port) <= 5 else 0, "", ""))
+        proxy = None
+    elif proxy and url.scheme == "http" and not (request.is_http2 or "upgrade" in request.headers):
         # mitmproxy would ask for a CONNECT to port 80, which most proxies refuse.
         _aim(request, Url(proxy.scheme, proxy.host, proxy.port, "", ""))
         request.data.path = str(url).encode()
@@ -42,6 +53,16 @@ def go_upstream(flow: http.HTTPFlow, url: Url, door: Door) -> None:
             request.headers["Proxy-Authorization"] = proxy.authorization
         proxy = None
     _set_via(flow, (proxy.scheme, (proxy.host, proxy.port)) if proxy else None)
+
+
+def blind_tunnel(context: Context, door: Door) -> Layer:
+    assert context.server.address
+    stack = LayerStack()
+    if proxy := door.upstream.proxy_for("https", *context.server.address[:2]):
+        context.server.via = (proxy.scheme, (proxy.host, proxy.port))  # type: ignore[assignment]
+        stack /= HttpUpstreamProxy.make(context, True)
+    stack /= TCPLayer(context, ignore=True)
+    return stack[0]
 
 
 def restore_expect(request: http.Request, head: Head) -> None:
@@ -56,16 +77,19 @@ def hand_over(flow: http.HTTPFlow, port: int, ticket: str) -> None:
     request = flow.request
     _aim(request, Url("http", "127.0.0.1", port, "", ""))
     request.data.path = b"/http/replay/"
-    request.data.content = b""
-    for name in ("content-encoding", "transfer-encoding", "expect"):
-        request.headers.pop(name, None)
-    request.headers["content-length"] = "0"
+    if not request.stream:
+        request.data.content = b""
+        for name in ("content-encoding", "transfer-encoding", "expect"):
+            request.headers.pop(name, None)
+        request.headers["content-length"] = "0"
     request.headers[TICKET_HEADER] = ticket
     _set_via(flow, None)
 
 
 def give(flow: http.HTTPFlow, answer: Answer) -> None:
     flow.request.stream = False
+    if framing_of(from_wire(flow.request.headers.fields)) is Framing.GRPC:
+        answer = for_grpc(answer)
     flow.response = http.Response.make(answer.status, answer.body, dict(answer.headers))
     if flow.request.method == "HEAD":
         flow.response.data.content = b""

@@ -1,6 +1,7 @@
 """The answers that a tap gives in its own name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 import orjson
 
@@ -12,6 +13,7 @@ class Answer:
     status: int
     headers: Headers
     body: bytes
+    message: str = ""
 
 
 def json_answer(value: object, status: int = 200, headers: Headers = ()) -> Answer:
@@ -28,7 +30,13 @@ def refusal(kind: str, message: str, status: int = 400, request_body: bytes = b"
     error = {"type": kind, "code": status, "status": kind.upper(), "message": message}
     body = {"type": "error", "message": message, "jsonrpc": "2.0", "id": _rpc_id(request_body), "error": error}
     headers = (("x-should-retry", "false"), ("x-amzn-errortype", kind.title().replace("_", "")))
-    return json_answer(body, status, headers)
+    return replace(json_answer(body, status, headers), message=message)
+
+
+def for_grpc(answer: Answer) -> Answer:
+    """FAILED_PRECONDITION, which no client retries. Clients drop headers of more than 8 KiB."""
+    message = quote(answer.message, safe=" !\"#$&'()*+,/:;<=>?@[]{}")[:3000]
+    return Answer(200, (("content-type", "application/grpc"), ("grpc-status", "9"), ("grpc-message", message)), b"")
 
 
 def blocked(rule: str) -> Answer:

@@ -1,24 +1,29 @@
-"""Sending a step to a client at the right pace and with the right ending, whatever the protocol."""
+"""Sending a step to a client in its turn, at its pace and with its ending, whatever the protocol."""
 
 import asyncio
 import re
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from wiretape_replay import answers
+from wiretape_replay import answers, json_rpc
 from wiretape_replay.answers import Answer
-from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.order import is_listening
 from wiretape_replay.play import Play, Reply
 from wiretape_replay.player import Player
 from wiretape_replay.request import Incoming
 from wiretape_store.errors import Damage
+from wiretape_store.framing import Framing, frame_ends
 from wiretape_store.headers import Headers
-from wiretape_store.step import Ending
+from wiretape_store.step import Chunk, Ending, Response
 
 # SDKs hang up on reading one of these, often before the server has closed the stream.
 _LAST_EVENT = re.compile(
-    rb'(?:\[DONE\]|"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))"[^\n]*'
-    rb'|"done": ?true[^\n]*)\s*\Z'
+    rb'^data: ?\[DONE\]|"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))"|"done": ?true'
+    rb'|^data: ?\{(?=.*"jsonrpc")(?:[^{]*?)"(?:result|error)":'
 )
+_LONGEST_EVENT = 256 * 1024
+_OVERSTAY_SECONDS = 10
 
 
 class Sink(Protocol):
@@ -38,62 +43,125 @@ async def respond(player: Player, request: Incoming, found: Play | None, sink: S
         return _report_damage(player, damage, sink)
     if isinstance(outcome, Miss):
         return sink.answer(answers.refusal("replay_miss", outcome.message, 400, request.body))
-    return await _Delivery(player, outcome, sink).run()
+    return await Delivery(player, outcome, sink).run()
 
 
-class _Delivery:
+class Delivery:
     def __init__(self, player: Player, play: Play, sink: Sink) -> None:
         self._player = player
         self._play = play
         self._step = play.step
+        self._order = player.orders[play.matcher]
         self._sink = sink
         self._loop = asyncio.get_running_loop()
         self._began = self._loop.time()
         self._started = False
 
     async def run(self) -> None:
+        step = self._step
         try:
-            await self._send()
+            if step.response and is_listening(step):
+                await self._listen(step.response)
+            elif step.response:
+                await self._answer(step.response)
+            else:
+                await self._break_off(step.started)
         except Damage as damage:
-            if not self._started:
-                return _report_damage(self._player, damage, self._sink)
-            self._player.damaged(damage)
-            await self._sink.fail(Ending.RESET)
-        return None
+            if self._started:
+                self._player.damaged(damage)
+                await self._sink.fail(Ending.RESET)
+            else:
+                _report_damage(self._player, damage, self._sink)
+        finally:
+            self._order.finished(step)
 
-    async def _send(self) -> None:
-        step, sink = self._step, self._sink
-        whole = step.ending is Ending.COMPLETE
-        trailers: Headers = ()
-        if step.response:
-            reply = self._play.reply(step.response)
-            chunks = iter(reply.chunks)
-            current = next(chunks, None)  # Read first, so that damage is found while it can still be told.
-            await self._wait_until(step.response.started)
-            self._started = True
-            sink.start(reply)
-            sent, last = 0, b""
-            while current:
-                chunk, last = current
-                current = next(chunks, None)
-                await self._wait_until(chunk.at)
-                await sink.send(last)
-                sent += len(last)
-            trailers = reply.trailers
-            if step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
-                whole = sent == reply.size or bool(_LAST_EVENT.search(last))
-        if whole:
-            sink.finish(trailers)
-        elif step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
-            await self._loop.create_future()
+    async def _answer(self, response: Response) -> None:
+        step, reply = self._step, self._play.reply(response)
+        chunks = iter(reply.chunks)
+        # Reading ahead finds damage while it can still be told, and shows which chunk is the last.
+        current, following = next(chunks, None), next(chunks, None)
+        await self._wait_until(response.started)
+        completes = not step.ending.is_fault
+        if following is None and completes:  # A client may take the headers of such an answer for all of it.
+            await self._order.turn_to_finish(step)
+        self._start(reply)
+        sent, tail, at = 0, b"", response.started
+        while current:
+            at, data = current[0].at, current[1]
+            await self._wait_until(at)
+            if following is None and sent and completes:
+                await self._order.turn_to_finish(step)
+            await self._sink.send(data)
+            sent, tail = sent + len(data), data if step.ending is Ending.COMPLETE else tail[-_LONGEST_EVENT:] + data
+            current, following = following, next(chunks, None)
+        if step.ending is Ending.COMPLETE or (completes and (sent == reply.size or _ends_well(tail))):
+            self._sink.finish(reply.trailers)
         else:
+            await self._break_off(at)
+
+    async def _listen(self, response: Response) -> None:
+        step, adapter = self._step, self._play.matcher.adapter
+        reply = self._play.reply(response, streamed=True)
+        await self._wait_until(response.started)
+        self._start(reply)
+        since, tail = step.started, b""
+        adaptable = response.body.redacted or json_rpc.MARK in next(response.body.blocks(), b"")
+        for chunk, data in _whole_events(reply.chunks) if adaptable else reply.chunks:
+            await self._wait_until(chunk.at)
+            await self._order.turn_of_event(step, since, chunk.at)
+            await self._sink.send(adapter.content(step, response, data, [chunk])[0])
+            since, tail = chunk.at, tail[-_LONGEST_EVENT:] + data
+        if step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
+            # On MCP's older transport, every call's result comes on the one GET stream.
+            if _ends_well(tail) and not (step.request.method == "GET" and json_rpc.MARK in tail):
+                return self._sink.finish(reply.trailers)
+            await self._loop.create_future()
+        await self._wait_until(step.last_seen)
+        await self._order.turn_of_event(step, since, step.last_seen)
+        if step.ending is Ending.COMPLETE:
+            return self._sink.finish(reply.trailers)
+        return await self._sink.fail(step.ending)
+
+    async def _break_off(self, last_heard: int) -> None:
+        step = self._step
+        if step.ending.is_fault:
             await self._wait_until(step.last_seen)
-            await sink.fail(step.ending)
+            await self._order.turn_to_finish(step)
+        else:
+            # The client gave up here. It is left to do so again, and told if it wants more than there is.
+            if step.response:
+                self._order.finished(step)
+            silence = (step.last_seen - last_heard) / 1e6
+            await asyncio.sleep(1.5 * silence + _OVERSTAY_SECONDS)
+            why = f"step {step.number} ended {silence:.1f} s into a silence ({step.ending}); this client waits on"
+            name = self._play.matcher.run.name
+            miss = Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number)
+            self._player.miss(miss, fatal=True)
+        await self._sink.fail(step.ending)
+
+    def _start(self, reply: Reply) -> None:
+        self._started = True
+        self._sink.start(reply)
 
     async def _wait_until(self, at: int) -> None:
         if speed := self._player.options.speed:
             asked = min(at, self._step.request.ended or self._step.started)
             await asyncio.sleep(self._began + (at - asked) / 1e6 / speed - self._loop.time())
+
+
+def _ends_well(tail: bytes) -> bool:
+    return tail.endswith(b"\n") and bool(_LAST_EVENT.search(tail.rstrip().rpartition(b"\n")[2]))
+
+
+def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk, bytes]]:
+    held, at = b"", 0
+    for chunk, data in chunks:
+        held, at = held + data, chunk.at
+        if end := max(frame_ends(held, Framing.EVENTS), default=0):
+            yield Chunk(end, at), held[:end]
+            held = held[end:]
+    if held:
+        yield Chunk(len(held), at), held
 
 
 def _report_damage(player: Player, damage: Damage, sink: Sink) -> None:

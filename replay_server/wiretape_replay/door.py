@@ -12,6 +12,7 @@ from wiretape_replay.play import Play
 from wiretape_replay.player import Player
 from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
 from wiretape_replay.upstream import Upstream
+from wiretape_store.headers import Headers
 from wiretape_store.limits import Limits
 from wiretape_store.urls import Url, join_authority, parse_url
 
@@ -31,17 +32,15 @@ class Door:
     address: tuple[str, int] = ("", 0)
     passed: Counter[str] = field(default_factory=Counter)
     blocked: Counter[str] = field(default_factory=Counter)
+    not_http: set[str] = field(default_factory=set)
     distrusted: set[str] = field(default_factory=set)
     """Hosts for which a client refused the tap's certificate."""
     on_distrust: Callable[[str], None] = lambda host: None
     warn: Callable[[str], None] = lambda message: None
-    tickets: dict[str, Play] = field(default_factory=dict)
+    tickets: dict[str, Play | Head] = field(default_factory=dict)
 
-    def locate(self, target: str, tunnel: Url | None) -> Url | None:
-        """Where a request is meant to go; None if to the tap itself.
-
-        The target is in absolute form, or else it is relative to the tunnel or to the tap.
-        """
+    def head_of(self, method: str, target: str, headers: Headers, tunnel: Url | None) -> Head:
+        """The target is in absolute form, or else it is relative to the tunnel or to the tap."""
         try:
             if not target.startswith("/") and target != "*":
                 url = parse_url(target)
@@ -54,14 +53,21 @@ class Door:
         if url and url.scheme in ("ws", "wss"):
             url = parse_url("http" + str(url)[2:])
         if url and not self.is_own(url.host, url.port):
-            return url
+            return Head(method, url, headers)
         # A client with both a base URL and a proxy variable asks the tap for the tap.
         path = url.target if url else target
-        return None if path.startswith(CONTROL_PREFIX) else base_url_target(path)
+        if path.startswith(CONTROL_PREFIX):
+            return Head(method, parse_url(f"http://tap{path}"), headers, for_tap=True)
+        return Head(method, base_url_target(path), headers)
+
+    def turn_away(self, error: BadRequest, head: Head | None) -> Answer:
+        if head and self.player and not head.for_tap:
+            return answers.refusal("replay_miss", self.player.refuse(head, str(error)).message, error.status)
+        return answers.refusal("bad_request", f"wiretape: {error}", error.status)
 
     @property
     def had_visitors(self) -> bool:
-        return bool(self.passed or self.blocked or self.distrusted)
+        return bool(self.passed or self.not_http or self.blocked or self.distrusted)
 
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
@@ -88,8 +94,11 @@ class Door:
             self.distrusted.add(host)
             self.on_distrust(host)
 
-    def ticket_for(self, play: Play) -> str:
-        """The addon matches a request, then sends it to the replay server with this in its place."""
+    def ticket_for(self, play: Play | Head) -> str:
+        """The addon matches a request, then sends it to the replay server with this in its place.
+
+        For a conversation it has matched only the head.
+        """
         ticket = os.urandom(16).hex()
         self.tickets[ticket] = play
         return ticket

@@ -7,6 +7,11 @@ from fnmatch import fnmatchcase
 from wiretape_store.errors import UsageError
 from wiretape_store.urls import Url, join_authority
 
+STDIO_HOST = "stdio.invalid"
+"""Calls to an MCP server on stdio are steps to this host."""
+STDIO_HEADER = "x-wiretape-stdio"
+"""`PORT/TOKEN`: where on loopback `wiretape mcp` takes such a call when it goes live."""
+
 
 @dataclass(frozen=True, slots=True)
 class HostRules:
@@ -25,6 +30,8 @@ class HostRules:
                     )
 
     def passes(self, host: str, port: int) -> bool:
+        if host == STDIO_HOST:
+            return False
         if any(host_matches(pattern, host, port) for pattern in self.passed):
             return True
         return bool(self.only) and not any(host_matches(pattern, host, port) for pattern in self.only)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 
+from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.request import Head
-from wiretape_store.editing import Finder, apply, apply_to_chunks, scan_for
-from wiretape_store.editing.addresses import header_edits
 from wiretape_store.encodings import codings, encode
+from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import Headers, header, without
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.step import Body, Chunk, Ending, Response, Step
@@ -26,69 +25,60 @@ class Reply:
     reason: str
     headers: Headers
     size: int | None
-    """What Content-Length says; None when the body's end is marked in another way."""
+    """How many bytes are promised; None when the body's end is marked in another way."""
     chunks: Iterable[tuple[Chunk, bytes]]
     trailers: Headers = ()
+    headers_only: bool = False
+    """In HTTP/2 the headers end the stream. gRPC sends its errors so."""
 
 
 @dataclass(slots=True)
 class Play:
     step: Step
     head: Head
-    finders: tuple[Finder, ...] = ()
-    """Each changes something in the answer to suit today's request."""
+    matcher: Matcher
 
-    def reply(self, response: Response) -> Reply:
-        headers = without(response.headers, _HOP_BY_HOP)
-        for finder in self.finders:
-            headers = header_edits(finder, headers)[0]
-        headers = _sendable(headers)
+    def reply(self, response: Response, *, streamed: bool = False) -> Reply:
+        """With `streamed`, the caller adapts each event when its turn comes."""
+        adapter, step = self.matcher.adapter, self.step
+        headers = _sendable(adapter.headers(without(response.headers, _HOP_BY_HOP)))
         reason = _UNSAFE_VALUE.sub(" ", response.reason)
-        if has_no_body(self.head.method, response.status):
-            return Reply(response.status, reason, headers, 0, ())
-        body = self.edited(response)
-        chunks: Iterable[tuple[Chunk, bytes]] = body.by_chunk()
-        size = body.size
-        if body.decoded and self._unasked_encoding(response):
+        if self.head.method == "HEAD" or response.status in (101, 204, 304):
+            return Reply(response.status, reason, headers, 0, (), headers_only=True)
+        body = response.body
+        if adapter.active and not streamed and body.size <= IN_MEMORY:
+            data = body.read()
+            adapted, marks = adapter.content(step, response, data, body.chunks)
+            body = body if adapted is data else body.holding(adapted, marks)
+        if body.decoded and not streamed and self._unasked_encoding(response):
             data = encode(body.read(), codings(headers))
-            chunks, size = [(Chunk(len(data), body.chunks[-1].at if body.chunks else 0), data)], len(data)
+            body = body.holding(data, [Chunk(len(data), body.chunks[-1].at if body.chunks else 0)])
         elif body.decoded:
-            headers = tuple(pair for pair in headers if pair[0].lower() != "content-encoding")
+            headers = without(headers, frozenset({"content-encoding"}))
         if body.decoded or body.redacted:
             headers = tuple(pair for pair in headers if not _CHECKSUM.fullmatch(pair[0].lower()))
-        stated = self._stated_size(response, size)
+        size = None if streamed else self._stated_size(response, body)
+        trailers = _sendable(adapter.headers(response.trailers))
+        empty = step.ending is Ending.COMPLETE and not (body.size or trailers)
         return Reply(
-            response.status, reason, tuple(_with_length(headers, stated)), stated, chunks, _sendable(response.trailers)
+            response.status, reason, tuple(_with_length(headers, size)), size, body.by_chunk(), trailers, empty
         )
 
-    def edited(self, response: Response) -> Body:
-        body = response.body
-        for finder in self.finders if body.size <= IN_MEMORY else ():
-            data = body.read()
-            ends = (lambda _: accumulate(chunk.size for chunk in body.chunks)) if response.status == 101 else None  # noqa: B023
-            if edits := scan_for(finder, response.headers, response=True, message_ends=ends).scan(data, True)[1]:
-                body = body.holding(apply(data, edits), apply_to_chunks(body.chunks, edits))
-        return body
-
-    def _stated_size(self, response: Response, size: int) -> int | None:
+    def _stated_size(self, response: Response, body: Body) -> int | None:
         recorded = header(response.headers, "content-length")
         if not recorded.isdecimal() or response.trailers:
             return None
         if self.step.ending is Ending.COMPLETE:
-            return size
+            return body.size
         # A body that was cut must still fall short of what it promises.
-        changed = response.body.decoded or response.body.redacted
-        return int(recorded) if not changed and int(recorded) >= size else None
+        return int(recorded) if not (body.decoded or body.redacted) and int(recorded) >= body.size else None
 
     def _unasked_encoding(self, response: Response) -> bool:
         """A client that got gzip without asking for it, as from S3, takes it off itself and needs it on."""
         accepted = header(self.step.request.headers, "accept-encoding").lower()
         unasked = "*" not in accepted and any(name not in accepted for name in codings(response.headers))
-        return unasked and self.step.ending is Ending.COMPLETE and response.body.size <= IN_MEMORY
-
-
-def has_no_body(method: str, status: int) -> bool:
-    return method == "HEAD" or status in (101, 204, 304)
+        whole = self.step.ending is Ending.COMPLETE and response.body.size <= IN_MEMORY
+        return unasked and whole and framing_of(response.headers) is not Framing.GRPC
 
 
 def _sendable(headers: Headers) -> Headers:

@@ -3,17 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
+from wiretape_replay import json_rpc
+from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.explain import Rerecord, advise, explain, explain_used_up
 from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.script import is_two_way
+from wiretape_replay.order import Order, is_listening
 from wiretape_replay.play import Play
 from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
 from wiretape_store.errors import Damage
-from wiretape_store.limits import MIB
+from wiretape_store.json_depth import nests_deeper
+from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
@@ -30,6 +35,7 @@ class PlayOptions:
     require_all: bool = False
     misses_go_live: bool = False
     headers: frozenset[str] = frozenset()
+    json_depth: int = Limits().json_depth
 
 
 class Prepared(dict[object, bytes]):
@@ -50,10 +56,11 @@ class Player:
     ) -> None:
         self.options = options
         self.matchers = [Matcher(run, options.headers) for run in runs]
+        self.orders = {matcher: Order(matcher.steps, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
         self._rerecord = rerecord
         self._on_miss = on_miss
-        self._hits = self._miss_count = 0
+        self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []
         self._damage: list[str] = []
 
@@ -65,43 +72,79 @@ class Player:
         for matcher in self.matchers:
             if queue := matcher.same_bytes(request, address):
                 step = matcher.unplayed(queue) or queue.last
-                if step and not step.unreplayable:
-                    return self._hit(matcher, step, request)
+                if step and not (step.unreplayable or matcher.cut_short):
+                    return self._play(matcher, step, request.head)
         return None
 
     async def play(self, request: Incoming) -> Play | Miss:
         """Raises Damage when a stored request that has to be read cannot be."""
+        head, depth = request.head, self.options.json_depth
+        if nests_deeper(request.body, depth):
+            return self.refuse(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
         bodies = [matcher.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):
-            queue = None if body is request.body else matcher.same_bytes(request, address_of(body))
+            worth_it = not request.large and (body is not request.body or matcher.cut_short)
+            queue = matcher.same_bytes(request, address_of(body)) if worth_it else None
             if queue and (step := matcher.unplayed(queue)):
-                return self._hit_unless_unreplayable(matcher, step, request)
+                return self.hit(matcher, _earlier(matcher.begun_like(head, body), step), request)
         searched: list[tuple[Matcher, Probe]] = []
         used_up: list[tuple[Matcher, Probe, Queue]] = []
         for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
-            probe = matcher.probe(request.head, body, large)
+            probe = matcher.probe(head, body, large)
             await _in_turns(matcher.search(probe))
             searched.append((matcher, probe))
             queue = matcher.equal(probe)
             if not (queue and matcher.unplayed(queue)):
-                queue = matcher.with_stand_ins(request.head, probe) or queue
-            if queue and (step := matcher.unplayed(queue)):
-                return self._hit_unless_unreplayable(matcher, step, request)
+                queue = matcher.with_stand_ins(head, probe) or queue
+            begun = matcher.begun_like(head, large.start if large else body)
+            if step := (matcher.unplayed(queue) if queue else None) or begun:
+                return self.hit(matcher, _earlier(begun, step), request, body)
             used_up += [(matcher, probe, queue)] if queue else []
         if used_up and self.options.reuse:
             return self._reuse(*used_up[-1], request)
         if used_up:
-            queues = [(matcher, queue) for matcher, _, queue in used_up]
-            return self.miss(explain_used_up(request.head, queues, self._rerecord))
-        return self.miss(explain(request.head, searched, self._rerecord))
+            return self.miss(explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self._rerecord))
+        return self.miss(explain(head, searched, self._rerecord))
+
+    def hit(self, matcher: Matcher, step: Step, request: Incoming, redacted: bytes = b"") -> Play | Miss:
+        """`redacted` is the request's body, if it matched by value and not by its bytes."""
+        if step.unreplayable:
+            matcher.played.setdefault(step.number, self._hits)
+            why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
+            name = matcher.run.name
+            return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
+        if json_rpc.MARK in redacted:
+            matcher.learn(step, request.head, step.request.body.read(), redacted)
+        return self._play(matcher, step, request.head)
+
+    def takes_as_conversation(self, head: Head) -> bool:
+        """A gRPC client may wait for the server before it ends its request, even just to hear of a miss."""
+        if not head.is_grpc:
+            return head.is_websocket
+        steps = [step for matcher in self.matchers for step in matcher.steps_for(head)]
+        return not steps or any(map(is_two_way, steps))
+
+    def explain_head(self, head: Head) -> Miss:
+        """For a conversation that no step is left to begin."""
+        queues = [(matcher, Queue(steps)) for matcher in self.matchers if (steps := matcher.steps_for(head))]
+        if queues:
+            return explain_used_up(head, queues, self._rerecord)
+        miss = explain(head, [(matcher, matcher.probe(head, b"", None)) for matcher in self.matchers], self._rerecord)
+        return replace(miss, differences=tuple(found for found in miss.differences if found.path != "the body"))
+
+    def advice(self, name: str, differences: Sequence[Difference]) -> str:
+        return advise(name, differences, self._rerecord)
 
     def is_immediate(self, play: Play) -> bool:
         """Whether the response may go out in one write."""
         step = play.step
-        small = step.response is not None and step.response.body.size <= MIB
-        return small and step.ending is Ending.COMPLETE and not self.options.speed
+        if step.response is None or step.response.body.size > MIB or step.ending is not Ending.COMPLETE:
+            return False
+        return not (self.options.speed or self.orders[play.matcher].must_wait(step) or is_listening(step))
 
-    def miss(self, miss: Miss) -> Miss:
+    def miss(self, miss: Miss, *, fatal: bool = False) -> Miss:
+        """A fatal miss is one that comes too late for the request to be sent to the provider."""
+        self._failures += fatal or not self.options.misses_go_live
         self._miss_count += 1
         if len(self._misses) < _MAX_MISSES:
             self._misses.append(miss)
@@ -119,7 +162,10 @@ class Player:
 
     def unplayed(self) -> list[tuple[Matcher, Step]]:
         return [
-            (matcher, step) for matcher in self.matchers for step in matcher.steps if step.number not in matcher.played
+            (matcher, step)
+            for matcher in self.matchers
+            for step in matcher.steps
+            if step.number not in matcher.played or step.number in matcher.unfinished
         ]
 
     def report(self) -> Report:
@@ -144,8 +190,8 @@ class Player:
         )
 
     def _divergence(self, unplayed: int) -> str:
-        if self._miss_count and not self.options.misses_go_live:
-            return counted(self._miss_count, "miss", "misses")
+        if self._failures:
+            return counted(self._failures, "miss", "misses")
         if unplayed and not self._hits and not self.options.misses_go_live:
             return "none of the recorded steps was asked for"
         if unplayed and self.options.require_all:
@@ -156,21 +202,18 @@ class Player:
         last = max(queue.steps, key=lambda step: matcher.played[step.number])
         if not request.large and (same := matcher.same_bytes(request, probe.address)):
             same.last = last
-        return self._hit_unless_unreplayable(matcher, last, request)
+        return self.hit(matcher, last, request, request.body)
 
-    def _hit_unless_unreplayable(self, matcher: Matcher, step: Step, request: Incoming) -> Play | Miss:
-        if not step.unreplayable:
-            return self._hit(matcher, step, request)
-        matcher.played.setdefault(step.number, self._hits)
-        why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
-        name = matcher.run.name
-        return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
-
-    def _hit(self, matcher: Matcher, step: Step, request: Incoming) -> Play:
+    def _play(self, matcher: Matcher, step: Step, head: Head) -> Play:
         self._hits += 1
-        matcher.played.setdefault(step.number, self._hits)
-        restorer = matcher.redactor.restorer
-        return Play(step, request.head, (restorer,) if restorer else ())
+        if step.number not in matcher.played:
+            matcher.played[step.number] = self._hits
+            self.orders[matcher].asked(step)
+        return Play(step, head, matcher)
+
+
+def _earlier(one: Step | None, other: Step) -> Step:
+    return one if one and one.number < other.number else other
 
 
 async def _in_turns(work: Iterator[None]) -> None:

@@ -7,6 +7,7 @@ from itertools import product
 
 from wiretape_replay.matching.large import LargeBody
 from wiretape_store.encodings import Decoder, Undecodable, codings
+from wiretape_store.framing import Framing, framing_of, is_websocket
 from wiretape_store.headers import Headers
 from wiretape_store.limits import IN_MEMORY, human_size
 from wiretape_store.redaction import Redactor
@@ -32,6 +33,16 @@ class Head:
     method: str
     url: Url
     headers: Headers
+    for_tap: bool = False
+    """It is for the tap's own routes."""
+
+    @property
+    def is_websocket(self) -> bool:
+        return is_websocket(self.headers)
+
+    @property
+    def is_grpc(self) -> bool:
+        return framing_of(self.headers) is Framing.GRPC
 
 
 @dataclass(slots=True)
@@ -60,6 +71,10 @@ def base_url_target(target: str) -> Url:
 
 def too_large(limit: int) -> BadRequest:
     return BadRequest(f"its body is over the limit of {human_size(limit)}; --max-body raises that", 413)
+
+
+def head_too_large(limit: int) -> BadRequest:
+    return BadRequest(f"its headers are over the limit of {human_size(limit)}; --max-headers raises that", 431)
 
 
 class BodyCollector:

@@ -2,11 +2,18 @@
 
 import asyncio
 import socket
+from typing import cast
 
+from wiretape_replay import answers
+from wiretape_replay.answers import Answer
 from wiretape_replay.authority import Authority
-from wiretape_replay.door import Door
+from wiretape_replay.door import TICKET_HEADER, Door
+from wiretape_replay.play import Play
+from wiretape_replay.player import Player
+from wiretape_replay.request import BadRequest, Head, Incoming
 from wiretape_replay.wire.connection import Connection, Skin
 from wiretape_replay.wire.http1 import Http1
+from wiretape_store.headers import header
 from wiretape_store.urls import Url
 
 
@@ -31,6 +38,40 @@ class ReplayServer:
     def skin(self, connection: Connection, through: Url | None) -> Skin:
         """What reads a connection, or the inside of its tunnel to the given place."""
         return Http1(connection, self, through)
+
+    def http2(self, connection: Connection, through: Url | None) -> Skin:
+        from wiretape_replay.wire.http2 import Http2
+
+        return Http2(connection, self, through)
+
+    def player(self) -> Player:
+        if self.door.player is None:
+            raise BadRequest("this tap has no run to replay", 503)
+        return self.door.player
+
+    def passes(self, head: Head) -> bool:
+        hosts, url = self.door.hosts, head.url
+        return not (self.tickets_only or head.for_tap) and hosts.passes(url.host, url.port) and not hosts.blocking(url)
+
+    def conversation(self, head: Head) -> Head | None:
+        """The head to match, if this request is not to be read whole before it is answered."""
+        if self.tickets_only:
+            ticket = header(head.headers, TICKET_HEADER)
+            held = self.door.tickets.get(ticket)
+            return cast(Head, self.door.tickets.pop(ticket)) if isinstance(held, Head) else None
+        if head.for_tap or self.door.hosts.blocking(head.url):
+            return None
+        return head if self.player().takes_as_conversation(head) else None
+
+    def route(self, request: Incoming) -> Answer | Play | None:
+        """None leaves it to the player."""
+        door, head = self.door, request.head
+        if not self.tickets_only:
+            return door.control(request) if head.for_tap else door.refusal(head.url)
+        play = door.tickets.pop(header(head.headers, TICKET_HEADER), None)
+        return (
+            play if isinstance(play, Play) else answers.refusal("forbidden", "this port is for wiretape's own use", 403)
+        )
 
     def _accept(self) -> Connection:
         connection = Connection(self.connections)

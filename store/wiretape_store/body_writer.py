@@ -10,7 +10,8 @@ from wiretape_store.editing import Found
 from wiretape_store.encodings import Decoder, Undecodable, codings
 from wiretape_store.framing import Framing, frames
 from wiretape_store.headers import Headers, header
-from wiretape_store.limits import MIB, human_size
+from wiretape_store.json_depth import nests_deeper
+from wiretape_store.limits import MIB, Limits, human_size
 from wiretape_store.packing import Packer, StreamPacker, to_json
 from wiretape_store.pieces import Piece
 from wiretape_store.redaction import Redactor
@@ -22,7 +23,7 @@ _SEGMENT = 2 * MIB
 
 class BodyWriter:
     def __init__(
-        self, body: int, headers: Headers, framing: Framing, at: int, packer: Packer, redactor: Redactor, limit: int
+        self, body: int, headers: Headers, framing: Framing, at: int, packer: Packer, redactor: Redactor, limits: Limits
     ) -> None:
         self.problem = ""
         self.ended = False
@@ -31,7 +32,7 @@ class BodyWriter:
         self._framing = framing
         self._packer = packer
         self._stream = None if framing is Framing.DOCUMENT else StreamPacker(packer)
-        self._limit = limit
+        self._limits = limits
         self._decoder = Decoder(codings(headers))
         self._filter = BodyFilter(redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
         self._flags: set[str] = set()
@@ -53,8 +54,8 @@ class BodyWriter:
         try:
             for plain in self._decoder.feed(data):
                 self._received += len(plain)
-                if self._received > self._limit:
-                    self.problem = f"is over the limit of {human_size(self._limit)}"
+                if self._received > self._limits.body:
+                    self.problem = f"is over the limit of {human_size(self._limits.body)}"
                     break
                 self._filter.feed(plain)
                 size += len(plain)
@@ -90,6 +91,8 @@ class BodyWriter:
             return {}, ()
         self._news = False
         data, chunks, found = self._filter.take(final=self.ended)
+        if self._body > 0 and not self._written and nests_deeper(data, self._limits.json_depth):
+            self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
         fields: Line = {}
         if data:
             fields["body"] = to_json(self._pack(data, chunks))

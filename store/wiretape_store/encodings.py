@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from wiretape_store.headers import Headers, header
 
 _STEP = 256 * 1024
+_MAX_MESSAGE = 64 * 1024 * 1024
 
 
 class Undecodable(Exception):
@@ -66,6 +67,33 @@ class _Brotli:
             raise Undecodable(str(error)) from None
 
 
+class _GrpcMessages:
+    """gRPC compresses each message on its own. One that is marked as plain is lawful under any encoding."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+
+    @property
+    def finished(self) -> bool:
+        return not self._held
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._held += data
+        while len(self._held) >= 5 and len(self._held) >= (end := 5 + int.from_bytes(self._held[1:5])):
+            message = bytes(self._held[:end])
+            del self._held[:end]
+            if message[0]:
+                reader = zlib.decompressobj(47)
+                try:
+                    plain = reader.decompress(message[5:], _MAX_MESSAGE)
+                except zlib.error as error:
+                    raise Undecodable(str(error)) from None
+                if not reader.eof:
+                    raise Undecodable("a gRPC message is cut short, or too large")
+                message = b"\0" + len(plain).to_bytes(4) + plain
+            yield message
+
+
 def _gzip() -> _Stage:
     return _Members(lambda _: zlib.decompressobj(31), zlib.error)
 
@@ -87,10 +115,13 @@ _STAGES: dict[str, Callable[[], _Stage]] = {
     "deflate": _deflate,
     "br": _Brotli,
     "zstd": _zstd,
+    "grpc": _GrpcMessages,
 }
 
 
 def codings(headers: Headers) -> list[str]:
+    if header(headers, "grpc-encoding") in ("gzip", "deflate"):
+        return ["grpc"]
     names = (name.strip() for name in header(headers, "content-encoding").lower().split(","))
     return [name for name in names if name not in ("", "identity")]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from wiretape_store.headers import Headers, media_type
+from wiretape_store.headers import Headers, header, media_type
 
 
 class Framing(Enum):
@@ -37,6 +37,10 @@ _LENGTHS = {Framing.AWS_EVENTS: (0, 0), Framing.GRPC: (1, 5)}
 
 def framing_of(headers: Headers) -> Framing:
     return _BY_MEDIA_TYPE.get(media_type(headers), Framing.DOCUMENT)
+
+
+def is_websocket(request_headers: Headers) -> bool:
+    return header(request_headers, "upgrade").lower() == "websocket"
 
 
 def frame_ends(data: bytes, framing: Framing) -> Iterator[int]:

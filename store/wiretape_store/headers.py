@@ -23,6 +23,10 @@ def media_type(headers: Headers) -> str:
     return header(headers, "content-type").partition(";")[0].strip().lower()
 
 
+def head_size(headers: Headers) -> int:
+    return sum([len(name) + len(value) + 4 for name, value in headers])
+
+
 def boundary_of(headers: Headers) -> bytes:
     match = re.match(r'(?i)\s*multipart/.*?boundary=(?:"([^"]+)"|([^\s;]+))', header(headers, "content-type"))
     return (match[1] or match[2]).encode("latin-1") if match else b""

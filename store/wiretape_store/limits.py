@@ -12,7 +12,7 @@ IN_MEMORY = 16 * MIB
 class Limits:
     body: int = 256 * MIB
     head: int = 64 * 1024
-    json_depth: int = 200
+    json_depth: int = 1000
 
 
 def human_size(size: float) -> str:

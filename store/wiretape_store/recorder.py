@@ -25,6 +25,7 @@ class Recorder:
     def __init__(self, writer: RunWriter, on_failure: Callable[[WiretapeError], None]) -> None:
         self.writer = writer
         self.steps = 0
+        self.copied: set[int] = set()
         self._on_failure = on_failure
         self._failure: WiretapeError | None = None
         self._zero = time.monotonic_ns() // 1000
@@ -53,6 +54,7 @@ class Recorder:
         and the run's clock is moved on past it, so that it seems to overlap no step that it did not.
         """
         self.steps += 1
+        self.copied.add(step.number)
         if self._went_live:
             self._shift = max(self._shift, self.now() - step.started)
             self._went_live = False

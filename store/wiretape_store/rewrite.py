@@ -17,7 +17,7 @@ from wiretape_store.step import Body, Step
 from wiretape_store.store import Store
 from wiretape_store.writer import RunWriter, Written
 
-_NO_LIMIT = Limits(body=2**62)
+_NO_LIMIT = Limits(2**62, 2**62, 2**62)
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,7 +66,8 @@ class RunFile:
                 now = self.store.header(self.name)
                 if self._parent and self._parent.name == self.name and now and now.id not in self._ids:
                     raise RunExists(
-                        f'another process replaced run "{self.name}" meanwhile, so this version is kept as "{self.written_as}"'
+                        f'another process replaced run "{self.name}" meanwhile, '
+                        f'so this version is kept as "{self.written_as}"'
                     )
                 os.replace(self._path, self._final)
         files.sync_folder(self._final.parent)

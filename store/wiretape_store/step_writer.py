@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from wiretape_store.body_writer import BodyWriter
 from wiretape_store.chain import Line
 from wiretape_store.editing import Found
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.headers import HeaderPacker, Headers, header
-from wiretape_store.limits import Limits
+from wiretape_store.framing import Framing, framing_of, is_websocket
+from wiretape_store.headers import HeaderPacker, Headers, head_size
+from wiretape_store.limits import Limits, human_size
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
+from wiretape_store.redaction.credentials import is_credential_header
 from wiretape_store.redaction.ledger import Ledger, fingerprint
 from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
 
@@ -39,17 +40,22 @@ class StepWriter:
         self._shared = shared
         self._begun = False
         self._fields: Line = {"at": at}
+        if head_size(headers) + len(url) > shared.limits.head:
+            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.limits.head)}"
         self._redactions: list[Redaction] = []
+        # A signature or a cookie is new in each call, and does not show that another person made it.
+        callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
+        caller = [Found("", value.encode()) for value in callers if "Signature=" not in value]
         headers = self._redacted("request header", headers)
         found: list[Found] = []
         url = shared.redactor.url(url, found)
         self._redactions += shared.ledger.enter("url", found)
-        self._secrets = fingerprint(b"", found)
+        self._secrets = fingerprint(b"", caller + found)
         self.label = f"{method} {url}"
         self._parts: dict[str, Line] = {"request": {"method": method, "url": url, "headers": headers}}
         if http != "1.1":
             self._parts["request"]["http"] = http
-        self._websocket = header(headers, "upgrade").lower() == "websocket"
+        self._websocket = is_websocket(headers)
         self._bodies = {"request": self._body(number, headers, websocket=self._websocket)}
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
@@ -95,16 +101,12 @@ class StepWriter:
     def end(self, at: int, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
         for side, body in self._bodies.items():
             body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
-            if body.problem:
-                self.unreplayable = f"its {side} {body.problem}"
         if trailers:
             self._parts.setdefault("response", {})["trailers"] = self._redacted("response header", trailers)
         error = error and self._shared.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
-        optional = {"error": error, "unreplayable": self.unreplayable}
-        self._fields |= {"took": at - self.started, "ending": ending}
-        self._fields |= {key: value for key, value in optional.items() if value}
+        self._fields |= {"took": at - self.started, "ending": ending} | ({"error": error} if error else {})
         self.flush()
         self._shared.ended(self)
 
@@ -124,6 +126,10 @@ class StepWriter:
                 self._secrets = fingerprint(self._secrets, found)
             if part := part | fields:
                 line[side] = part
+            if body.problem:
+                self.unreplayable = f"its {side} {body.problem}"
+        if "ending" in line and self.unreplayable:
+            line["unreplayable"] = self.unreplayable
         if "ending" in line and self._secrets:
             stored = (self.label, self._bodies["request"].hash.digest())
             if twin := self._shared.ledger.twin_of(self.number, stored, self._secrets):
@@ -144,4 +150,4 @@ class StepWriter:
 
     def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
         shared, framing = self._shared, Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits.body)
+        return BodyWriter(body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits)

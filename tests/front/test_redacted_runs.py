@@ -145,3 +145,16 @@ def test_a_placeholder_on_its_way_to_a_live_service_is_pointed_out(sh, provider)
     write_run(sh.store, "r", [])
     done = sh("replay", "r", "--on-miss", "live", "--", "curl", "-sd", "[redacted:api_key]", provider.http).ok()
     assert "goes live with a placeholder" in done.err
+
+
+def test_who_is_asking_counts_or_is_reported(sh, provider):
+    user = "123e4567-e89b-12d3-a456-426614174000"
+    people = [{"X-User": EMAIL}, {"X-User": OTHER}]
+    with sh.tap("record", "r") as tap:
+        live = [tap.ask(provider.https + "/me", headers=headers) for headers in people]
+        for token in "ab":
+            tap.ask(f"{provider.https}/{user}", headers={"Authorization": token, "Cookie": f"user_id={user}"})
+    assert "ambiguous: steps 3, 4 " in tap.done.err
+    assert sh.store.open("r").steps[2].request.url.endswith(user)
+    with sh.tap("replay", "r") as tap:
+        assert [tap.ask(provider.https + "/me", headers=headers) for headers in people[::-1]] == live[::-1]

@@ -22,17 +22,6 @@ def exchange(tap, data):
         return sock.makefile("rb").read()
 
 
-def both_ways(sh, client, *replay_flags):
-    """What the client gets while recording, and what it gets in replay."""
-    with sh.tap("record", "r") as tap:
-        live = client(tap)
-    tap.done.ok()
-    with sh.tap("replay", "r", "--require-all", *replay_flags) as tap:
-        again = client(tap)
-    tap.done.ok()
-    return live, again
-
-
 def test_bodiless_answers_and_repeated_headers_on_one_kept_alive_connection(sh, provider):
     def answer(call):
         status = int(call.target[1:])
@@ -50,7 +39,7 @@ def test_bodiless_answers_and_repeated_headers_on_one_kept_alive_connection(sh, 
         return results
 
     provider.answer = answer
-    live, again = both_ways(sh, client)
+    live, again = sh.both_ways(client)
     assert again == live
     assert ("Content-Length", "5") in again[0][2]
 
@@ -68,7 +57,7 @@ def test_uploads_that_are_chunked_compressed_binary_or_wait_for_continue(sh, pro
             sh.run(*curl, "-F", "file=@upload", env=tap.env).ok().out,
         ]
 
-    live, again = both_ways(sh, client)
+    live, again = sh.both_ways(client)
     assert again == live
     assert [step.request.body.read() for step in sh.store.open("r").steps[:2]] == [b"\xff\x00more", b"[1]"]
 
@@ -88,7 +77,7 @@ def test_headers_and_bytes_agree_after_decoding(sh, provider):
         return asked, tap.ask(provider.https + "/gzip"), tap.ask(provider.https + "/lying")
 
     provider.answer = answer
-    (live, _, lying), (again, unasked, lying_again) = both_ways(sh, client)
+    (live, _, lying), (again, unasked, lying_again) = sh.both_ways(client)
     assert [got.body for got in live] == [encode(text, [name]) for name in names]
     assert [(got.body, got.headers) for got in again] == [(text, [("Content-Length", str(len(text)))])] * 4
     assert (unasked.header("content-encoding"), unasked.body) == ("gzip", encode(text, ["gzip"]))
@@ -103,7 +92,7 @@ def test_a_stream_keeps_its_chunks_and_with_speed_its_pace(sh, provider):
         started = time.monotonic()
         return exchange(tap, request).partition(b"\r\n\r\n")[2], time.monotonic() - started
 
-    _, (body, took) = both_ways(sh, client, "--speed", "0.5")
+    _, (body, took) = sh.both_ways(client, "--speed", "0.5")
     chunks = sh.store.open("r").steps[0].response.body.chunks
     assert body == b"3\r\none\r\n3\r\ntwo\r\n5\r\nthree\r\n0\r\n\r\n"
     assert took >= 2 * (chunks[-1].at - chunks[0].at) / 1e6 > 0

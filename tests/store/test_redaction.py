@@ -56,6 +56,19 @@ def redact(value, policy=STANDARD, headers=JSON):
         (f"'{EMAIL}', josé.o'neil+a@example.co.uk", "'<email>', <email>"),
         (f"https://h/?to=x%20{quote(EMAIL)}", "https://h/?to=x%20<email>"),
         (f"{CARD}, 4111-1111-1111-1111 or 378282246310005.", "<credit_card>, <credit_card> or <credit_card>."),
+        ("<SecretAccessKey>abc/def</SecretAccessKey>", "<SecretAccessKey><credential></SecretAccessKey>"),
+        (f"\x1b[32m{KEY}\x1b[0m \x1b[1m{EMAIL}", "\x1b[32m<api_key>\x1b[0m \x1b[1m<email>"),
+        ("".join(f"  {n}\t{line}\n" for n, line in enumerate(PEM.split("\n"))), "  0\t<private_key>\n"),
+        ("  3\tDB_PASSWORD=Sup3r$ecret # prod", "  3\tDB_PASSWORD=<credential> # prod"),
+        (
+            "aws_secret_access_key = ab1/cdefgh; password: yaml12345x",
+            "aws_secret_access_key = <credential>; password: <credential>",
+        ),
+        ("postgres://u:p@ss0rd@db.example.com/x", "postgres://u:<credential>@db.example.com/x"),
+        (
+            f"/a/rather/long/path/that/goes/on/and/on/for/quite/some/time/{KEY}",
+            "/a/rather/long/path/that/goes/on/and/on/for/quite/some/time/<api_key>",
+        ),
         (f"2024 {CARD} 123", "2024 <credit_card> 123"),
     ],
 )
@@ -73,6 +86,8 @@ def test_what_is_taken_out_of_text(text, clean):
         "call_4242424242424242 0.4242424242424242 4242424242424241 1700000000000 1234567812345670",
         "2026-04-12T10:00:00.123+02:00 v1.2.3.4 127.0.0.1 a[1::2] std::fee 12:34:56 Chrome/120.0.0.0 +0.12345678",
         "API_KEY=os.environ['A']\npassword = input()\nhttps://ann:$PASSWORD@db/",
+        "y = W@x.data; q@k.mT; a/b@main.yml; CSRF_TOKEN=settings.csrf_token; Bearer authentication/authorization",
+        "f(password=password, api_key=args.api_key); api_key: SecretStr; max_tokens=40960000; password = getpass2()",
         {"id": "4242424242424242", "amount": 4242424242424242, "max_tokens": 5, "has_password": "yes"},
         {"logprobs": [{"token": "Hello there"}], "next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"},
         {"properties": {"password": {"type": "string", "description": "The password"}}, "required": ["password"]},
@@ -81,7 +96,7 @@ def test_what_is_taken_out_of_text(text, clean):
         {"data": base64.b64encode(random.Random(2).randbytes(3_000_000)).decode()},
         {"embedding": [random.Random(3).random() * n for n in range(3000)]},
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_no_collateral_damage(value):
     assert redact({"content": value}, STRICT) == {"content": value}
@@ -176,7 +191,18 @@ def ollama_events(parts):
     return [as_bytes({"message": {"content": part}, "done": False}) + b"\n" for part in parts]
 
 
+def a2a_events(parts):
+    return [sse({"jsonrpc": "2.0", "result": {"append": True, "artifact": {"parts": [{"text": p}]}}}) for p in parts]
+
+
+def gemini_list(parts):
+    items = [as_bytes({"candidates": [{"content": {"parts": [{"text": part}]}}]}) for part in parts]
+    return [b"[" + b",".join(items) + b"]"]
+
+
 STREAMS = [
+    (a2a_events, EVENTS, "text"),
+    (gemini_list, JSON, "text"),
     (openai_events, EVENTS, "content"),
     (anthropic_events, EVENTS, "text"),
     (tool_call_events, EVENTS, "arguments"),
@@ -210,7 +236,7 @@ def cut_up(data, rng, most):
         data = data[size:]
 
 
-PLANTS = [KEY, EMAIL, CARD, JWT, PEM, "Bearer 0123456789abcdefXYZ"]
+PLANTS = [KEY, EMAIL, CARD, JWT, JWT.replace(".", "Ab0" * 300 + ".", 1), PEM, "Bearer 0123456789abcdefXYZ"]
 FILLER = ["word", "é€😀", 'a "quote"', "line\nbreak", "back\\ slash", "many words here " * 30]
 texts = st.lists(st.sampled_from(PLANTS + FILLER), min_size=1, max_size=6).map(" ; ".join)
 

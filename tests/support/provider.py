@@ -135,17 +135,21 @@ class Provider:
         self.port = self._listener.getsockname()[1]
         self.http = f"http://127.0.0.1:{self.port}"
         self.https = f"https://localhost:{self.port}"
-        threading.Thread(target=self._accept, daemon=True).start()
+        self.also_on(self._listener)
+
+    def also_on(self, listener):
+        listener.listen(2048)
+        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
 
     def stop(self):
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
-    def _accept(self):
+    def _accept(self, listener):
         with suppress(OSError):
             while True:
-                sock, _ = self._listener.accept()
+                sock, _ = listener.accept()
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self.connections += 1
                 threading.Thread(target=self._serve, args=(sock,), daemon=True).start()

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import httpx
+
 from support.provider import AUTHORITY
 from wiretape_store.store import Store
 
@@ -126,6 +128,16 @@ class Shell:
             if tap:
                 tap.done = Done(process.returncode, "", log.read_text())
 
+    def both_ways(self, client, *replay_flags):
+        """What a client of the tap gets while run `r` is recorded, and what it gets in replay."""
+        with self.tap("record", "r") as tap:
+            live = client(tap)
+        tap.done.ok()
+        with self.tap("replay", "r", "--require-all", *replay_flags) as tap:
+            again = client(tap)
+        tap.done.ok()
+        return live, again
+
     def stored_bytes(self):
         """Everything in the store, with objects decompressed."""
         raw = [path.read_bytes() for path in sorted(self.store.root.rglob("*")) if path.is_file()]
@@ -150,6 +162,11 @@ class StandingTap:
             self._context = ssl.create_default_context(cadata=own)
             self._context.verify_flags |= ssl.VERIFY_X509_STRICT
         return self._context
+
+    def httpx(self, *, http2=False, kind=httpx.Client, **options):
+        """With a context of its own, since httpx sets the protocols that it offers on it."""
+        context = ssl.create_default_context(cafile=self.ca)
+        return kind(proxy=self.url, verify=context, http2=http2, trust_env=False, **{"timeout": 60} | options)
 
     def connect(self, url, via="proxy", timeout=30):
         """A connection, and the target to ask it for. `via` is proxy, absolute or base-url."""

@@ -7,7 +7,18 @@ import click
 
 from wiretape.settings import OPTIONS, switch
 
-TAP = ("store", "listen", "ready_file", "upstream_ca", "passed", "only", "block", "max_body", "max_headers")
+TAP = (
+    "store",
+    "listen",
+    "ready_file",
+    "upstream_ca",
+    "passed",
+    "only",
+    "block",
+    "max_body",
+    "max_headers",
+    "max_json_depth",
+)
 
 REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 from urllib.parse import parse_qsl
 
+from wiretape_replay import json_rpc
 from wiretape_replay.matching import exact_json
 from wiretape_store import multipart
 from wiretape_store.headers import Headers, boundary_of, header, media_type
@@ -51,7 +52,10 @@ def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
     if not body:
         return Kind.BYTES, body
     if "json" in media or (media in _MAY_BE_JSON and _STARTS_AS_JSON.match(body)):
-        return Kind.JSON, exact_json.loads(body)
+        value = exact_json.loads(body)
+        if json_rpc.MARK in body:
+            json_rpc.blank_ids(value)
+        return Kind.JSON, value
     if media == _FORM:
         fields = parse_qsl(body.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
         return Kind.FORM, _by_name(fields)

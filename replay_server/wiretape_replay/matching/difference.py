@@ -27,6 +27,10 @@ class Difference:
     recorded: str
     received: str
 
+    @property
+    def place(self) -> str:
+        return f"{'in' if self.path.startswith('the ') else 'at'} {self.path}"
+
     def excerpts(self) -> tuple[str, str]:
         """Both values, cut down to the stretch around the first character that differs."""
         old, new = (text.encode("utf-32-le", "surrogatepass") for text in (self.recorded, self.received))

@@ -52,10 +52,13 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rer
     differences = tuple(islice(_differences(nearest), _MAX_DIFFERENCES))
     name, number = nearest.matcher.run.name, nearest.step.number
     played = " (played already)" if number in nearest.matcher.played else ""
-    place = f"at {differences[0].path}" if differences else "in a body too large to compare"
-    why = f"nearest is step {number}{played}, which differs {place.replace('at the ', 'in the ')}"
-    advice = f"If the change is meant: {rerecord(name)}"
-    return Miss(Cause.CHANGED, head.method, url, name, why, number, differences, advice)
+    place = differences[0].place if differences else "in a body too large to compare"
+    why = f"nearest is step {number}{played}, which differs {place}"
+    return Miss(Cause.CHANGED, head.method, url, name, why, number, differences, advise(name, differences, rerecord))
+
+
+def advise(name: str, differences: Sequence[Difference], rerecord: Rerecord) -> str:
+    return f"If the change is meant: {rerecord(name)}"
 
 
 def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:

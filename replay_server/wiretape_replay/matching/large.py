@@ -8,6 +8,8 @@ from wiretape_store.limits import MIB
 from wiretape_store.redaction import Redactor
 from wiretape_store.step import Chunk
 
+_START = 64 * 1024
+
 
 class LargeBody:
     def __init__(self, headers: Headers, redactor: Redactor | None = None) -> None:
@@ -15,6 +17,8 @@ class LargeBody:
         self._filter = BodyFilter(redactor, headers, response=False) if redactor else None
         self._hash = hashlib.sha256()
         self._tail = b""
+        self.start = b""
+        """Its first bytes."""
 
     def feed(self, data: bytes) -> None:
         if self._filter is None:
@@ -30,6 +34,7 @@ class LargeBody:
         return self._hash.digest() + self._tail
 
     def _add(self, data: bytes) -> None:
+        self.start += data[: _START - len(self.start)]
         if not self._boundary:
             self._hash.update(data)
             return

@@ -4,15 +4,20 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 from urllib.parse import parse_qsl
 
+from wiretape_replay import json_rpc
+from wiretape_replay.adapter import Adapter
 from wiretape_replay.matching.content import Content, content_of
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.likeness import Sketch, sketch_of
+from wiretape_replay.matching.script import Message, Script, is_two_way
 from wiretape_replay.matching.stand_ins import Ends, Parameters, recorded_parameters, stands_in, with_dummies_replaced
 from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
 from wiretape_replay.request import Head, Incoming
-from wiretape_store.editing import Found
+from wiretape_store.editing import Found, apply
+from wiretape_store.headers import boundary_of
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.redaction import Redactor, placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
@@ -60,10 +65,19 @@ class Matcher:
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
         self.redactor = Redactor(run.header.redaction, remember=True)
+        self.unfinished: set[int] = set()
+        """Conversations that the client left before it had said all."""
+        self.conversations: dict[int, Any] = {}
+        self.adapter = Adapter(self.redactor)
+        self.cut_short = [step for step in self.steps if step.request.ended is None and not is_two_way(step)]
+        """Steps that were answered, or failed, before their request was whole."""
+        self._scripts: dict[int, Script] = {}
+        self._said: dict[tuple[int, int], bytes] = {}
         self._counting = COUNTING_HEADERS | extra_headers
         self._by_address: dict[str | None, list[Step]] = {}
         for step in self.steps:
-            self._by_address.setdefault(step.request.body.sha256, []).append(step)
+            if step.request.ended is not None:
+                self._by_address.setdefault(step.request.body.sha256, []).append(step)
         self._by_bytes: dict[str, dict[Target, Queue]] = {}
         self._groups: dict[Target, Group] | None = None
         self._parameters: Parameters | None = None
@@ -76,7 +90,8 @@ class Matcher:
             if address not in self._by_address:
                 return None
             queues = self._by_bytes[address] = {}
-            for step in self._by_address[address]:
+            # Calls that differ only in their id are one queue, and the same bytes must not jump it.
+            for step in () if json_rpc.is_call(request.body) else self._by_address[address]:
                 queues.setdefault(self.step_target(step), Queue()).steps.append(step)
         return queues.get(self.target(request.head))
 
@@ -86,6 +101,48 @@ class Matcher:
                 return step
             queue.passed += 1
         return None
+
+    def begun_like(self, head: Head, body: bytes) -> Step | None:
+        """The first unplayed step that was cut short after the bytes that this body begins with."""
+        for step in self.cut_short:
+            if step.number not in self.played and self.step_target(step) == self.target(head):
+                begun = next(step.request.body.blocks(), b"")
+                if boundary := boundary_of(step.request.headers):
+                    begun = begun.replace(boundary, boundary_of(head.headers))
+                if begun[: len(body)] == body[: len(begun)] and (body or not begun):
+                    return step
+        return None
+
+    def steps_for(self, head: Head) -> list[Step]:
+        group = self.groups.get(self.target(head))
+        return group.steps if group else []
+
+    def script(self, step: Step) -> Script:
+        if step.number not in self._scripts:
+            self._scripts[step.number] = Script.of(step)
+        return self._scripts[step.number]
+
+    def redacted_message(self, head: Head, data: bytes) -> bytes:
+        ends = (lambda _: iter([len(data)])) if head.is_websocket else None
+        scan = self.redactor.scan(head.headers, response=False, message_ends=ends)
+        return apply(data, scan.scan(data, True)[1]) if scan else data
+
+    def message_content(self, head: Head, message: Message) -> Content:
+        return content_of(message.data, () if head.is_websocket else head.headers)
+
+    def message_key(self, head: Head, message: Message) -> bytes:
+        return message.frame.encode() + self.message_content(head, message).key
+
+    def said_key(self, head: Head, script: Script, index: int) -> bytes:
+        place = (script.step.number, index)
+        if place not in self._said:
+            self._said[place] = self.message_key(head, script.said[index])
+        return self._said[place]
+
+    def learn(self, step: Step, head: Head, recorded: bytes, received: bytes) -> None:
+        """Two bodies have matched by value. The answers are to follow where they differ."""
+        if json_rpc.MARK in received:
+            self.adapter.note(step, recorded, received)
 
     def redacted(self, request: Incoming) -> bytes:
         self.target(request.head)  # The headers show which values in the body are credentials.
@@ -146,6 +203,8 @@ class Matcher:
         return content_of(body.read() if body.size <= IN_MEMORY else b"", step.request.headers)
 
     def _index(self, group: Group, step: Step) -> None:
+        if step.request.ended is None:
+            return
         content = self.step_content(step)
         key = content.key
         if step.request.body.size > IN_MEMORY:
@@ -174,5 +233,6 @@ def address_of(body: bytes) -> str:
 
 
 def _was_asked(step: Step) -> bool:
-    """A blocked request, or one that never became whole, is on record but answers nothing."""
-    return step.ending is not Ending.BLOCKED and step.request.ended is not None
+    """A blocked request, or one that the client never finished, is on record but answers nothing."""
+    answered = step.request.ended is not None or step.response is not None or step.ending.is_fault
+    return answered and step.ending is not Ending.BLOCKED

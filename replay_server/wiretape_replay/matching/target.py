@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
+from wiretape_store.framing import is_websocket
 from wiretape_store.headers import Headers, header
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
@@ -25,6 +26,7 @@ COUNTING_HEADERS = frozenset(
         "x-http-method-override",
         "x-github-api-version",
         "soapaction",
+        "sec-websocket-protocol",
         "range",
         "content-range",
         "if-range",
@@ -71,8 +73,14 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     for name, value in headers:
         if (name := name.lower()) in counting and not is_credential_header(name):
             values.setdefault(name, []).append(value)
+        elif "redacted" in value and name not in ("referer", "user-agent"):  # It says who is asking.
+            for match in placeholders.ANY.finditer(value.encode()):
+                if match[2]:
+                    values.setdefault(name, []).append(match[0].decode())
     if (accept := header(headers, "accept")) and "accept" not in counting and not _ANY_SDK.search(accept):
         values["accept"] = [accept]
+    if is_websocket(headers):
+        values["upgrade"] = ["websocket"]
     counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
     path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
     path = placeholders.for_matching(path.encode()).decode()

@@ -1,30 +1,30 @@
 """HTTP/1 on the replay server."""
 
 import asyncio
+import re
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from wiretape_replay import answers
 from wiretape_replay.answers import Answer
 from wiretape_replay.delivery import respond
-from wiretape_replay.door import TICKET_HEADER, Door
+from wiretape_replay.door import Door
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
-from wiretape_replay.request import BadRequest, BodyCollector, Head, Incoming, too_large
+from wiretape_replay.request import BadRequest, BodyCollector, Head, Incoming, head_too_large, too_large
 from wiretape_replay.wire import outbound, tunnel
 from wiretape_replay.wire.connection import Connection
 from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead, parse_head, split_length
 from wiretape_replay.wire.http1_sink import Http1Sink, answer_bytes, whole_response
 from wiretape_store.encodings import codings
 from wiretape_store.errors import Damage
-from wiretape_store.headers import header
-from wiretape_store.limits import human_size
-from wiretape_store.urls import Url, parse_url
+from wiretape_store.urls import Url
 
 if TYPE_CHECKING:
     from wiretape_replay.server import ReplayServer
 
+_HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
+_COULD_BE_HTTP = re.compile(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
 _MAX_AHEAD = 1024 * 1024
 _MAX_HEADS = 64
 _LINGER_SECONDS = 5
@@ -37,7 +37,6 @@ class _Known:
     parsed: RequestHead
     head: Head
     door: Door
-    for_tap: bool
     ordinary: bool
     """It goes straight to the player, and its body needs no decoding."""
 
@@ -86,11 +85,15 @@ class Http1:
         end = buffer.find(b"\r\n\r\n", 0, door.limits.head) + 4
         if end < 4:
             if len(buffer) >= door.limits.head:
-                limit = human_size(door.limits.head)
-                raise BadRequest(f"its headers are over the limit of {limit}; --max-headers raises that", 431)
-            if buffer and (not buffer[:1].isalpha() or b"\n\n" in buffer):
-                raise BadRequest("this is not an HTTP/1 request. A tap's own address begins with http://")
+                raise head_too_large(door.limits.head)
+            if not _COULD_BE_HTTP.match(buffer) or b"\n\n" in buffer:
+                raise BadRequest("this is not an HTTP/1 request, and only HTTP can be replayed. " + self._hint())
             self._buffer = buffer
+            return None
+        if buffer.startswith(_HTTP2_PREFACE):
+            self._finished = True
+            self._connection.skin = self._server.http2(self._connection, self._through)
+            self._connection.skin.receive(buffer)
             return None
         raw, length = split_length(buffer[:end])
         self._buffer = buffer[end:]
@@ -105,15 +108,16 @@ class Http1:
             raise BadRequest("the request gives the length of its body twice")
         return known, length
 
+    def _hint(self) -> str:
+        return f"Try --pass {self._through.host}" if self._through else "A tap's own address begins with http://"
+
     def _study(self, parsed: RequestHead, door: Door) -> _Known:
         if parsed.method == "CONNECT":
-            return _Known(parsed, Head("CONNECT", tunnel.target(parsed.target), ()), door, False, False)
-        url = door.locate(parsed.target, self._through)
-        path = parsed.target if parsed.target.startswith("/") else parse_url(parsed.target).target
-        head = Head(parsed.method, url or parse_url(f"http://tap{path}"), parsed.headers)
-        special = parsed.chunked or parsed.expects_continue or self._server.tickets_only or codings(parsed.headers)
-        routed = url is None or door.hosts.blocking(url) or door.hosts.passes(url.host, url.port)
-        return _Known(parsed, head, door, url is None, not (special or routed))
+            return _Known(parsed, Head("CONNECT", tunnel.target(parsed.target), ()), door, False)
+        head = door.head_of(parsed.method, parsed.target, parsed.headers, self._through)
+        special = parsed.chunked or parsed.expects_continue or head.is_websocket or codings(parsed.headers)
+        routed = self._server.tickets_only or head.for_tap or door.hosts.blocking(head.url) or self._server.passes(head)
+        return _Known(parsed, head, door, not (special or routed))
 
     def _begin(self, known: _Known, length: int) -> None:
         door, url, buffer = known.door, known.head.url, self._buffer
@@ -123,9 +127,14 @@ class Http1:
         if known.parsed.method == "CONNECT":
             self._finished = True
             return tunnel.connect(self._connection, self._server, url, buffer)
-        if not known.for_tap and door.hosts.passes(url.host, url.port) and not door.hosts.blocking(url):
+        if self._server.passes(known.head):
             self._finished = True
             return outbound.forward(self._connection, door, known.parsed, url, length, buffer)
+        if known.head.is_websocket and (head := self._server.conversation(known.head)):
+            from wiretape_replay.wire.websocket import WebSocket
+
+            self._finished = True
+            return WebSocket(self._connection, known.parsed, self._server.player(), head, door.limits.body).take(buffer)
         if length > door.limits.body:
             raise too_large(door.limits.body)
         if known.parsed.expects_continue:
@@ -148,24 +157,18 @@ class Http1:
             self._route(known, collector.finish())
 
     def _route(self, known: _Known, request: Incoming) -> None:
-        door = known.door
-        if self._server.tickets_only:
-            if (play := door.tickets.pop(header(request.head.headers, TICKET_HEADER), None)) is None:
-                raise BadRequest("this port is for wiretape's own use", 403)
-            self._replay(known, request, play)
-        elif answer := door.control(request) if known.for_tap else door.refusal(request.head.url):
-            Http1Sink(self._connection, known.parsed).answer(answer)
+        if isinstance(routed := self._server.route(request), Answer):
+            Http1Sink(self._connection, known.parsed).answer(routed)
             self._answered(known)
         else:
-            self._replay(known, request, None)
+            self._replay(known, request, routed)
 
     def _replay(self, known: _Known, request: Incoming, play: Play | None) -> None:
-        player = known.door.player
-        if player is None:
-            raise BadRequest("this tap has no run to replay", 503)
+        player = self._server.player()
         play = play or player.play_at_once(request)
         if play and not self._connection.congested and (data := _at_once(player, play, known.parsed)):
             self._connection.write(data)
+            player.orders[play.matcher].finished(play.step)
             self._answered(known)
         else:
             self._run(known, respond(player, request, play, Http1Sink(self._connection, known.parsed)))
@@ -191,11 +194,9 @@ class Http1:
             self._connection.close()
 
     def _turn_away(self, error: BadRequest, known: _Known | None) -> None:
-        if known and known.door.player and not known.for_tap:
-            message = known.door.player.refuse(known.head, str(error)).message
-            answer: Answer = answers.refusal("replay_miss", message, error.status)
-        else:
-            answer = answers.refusal("bad_request", f"wiretape: {error}", error.status)
+        # Inside a tunnel, bytes that are no request are traffic that the agent needed and did not get.
+        head = known.head if known else self._through and Head("CONNECT", self._through, ())
+        answer = self._server.door.turn_away(error, head or None)
         self._connection.write(answer_bytes(answer, close=True))
         self._finished, self._buffer = True, b""
         # Closing on a client that is still sending would reset the connection, and the answer with it.
@@ -209,12 +210,12 @@ def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
     if response is None or not player.is_immediate(play):
         return None
     key = (id(play.step), request.old, request.keep_alive)
-    data = None if play.finders else player.prepared.get(key)
+    data = None if play.matcher.adapter.active else player.prepared.get(key)
     if data is None:
         try:
             data = whole_response(request, play.reply(response))
         except Damage:
             return None
-        if not play.finders:
+        if not play.matcher.adapter.active:
             player.prepared.offer(key, data)
     return data

@@ -12,7 +12,8 @@ from wiretape_replay.upstream import Proxy
 from wiretape_replay.wire.connection import Connection
 from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead
 from wiretape_replay.wire.http1_sink import field_bytes
-from wiretape_store.headers import Headers, header, without
+from wiretape_store.framing import is_websocket
+from wiretape_store.headers import Headers, without
 from wiretape_store.urls import Url, join_authority
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
@@ -36,7 +37,7 @@ def forward(connection: Connection, door: Door, request: RequestHead, url: Url, 
     """One request and no more, since the client's next may be for a host that is replayed."""
     proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
     secure = url.scheme == "https"
-    upgrade = header(request.headers, "upgrade").lower() == "websocket"
+    upgrade = is_websocket(request.headers)
     headers: Headers = (
         ("Host", url.authority),
         *without(request.headers, _OURS),

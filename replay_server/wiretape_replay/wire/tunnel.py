@@ -43,7 +43,9 @@ class _Undecided:
         connection, server, url = self._connection, self._server, self._url
         if data[0] == _TLS_HANDSHAKE:
             connection.skin = server.skin(connection, url)
-            context = server.authority.server_context(url.host, ("http/1.1",))
+            # Requests to a host that is let through in part are forwarded one by one, in HTTP/1.
+            protocols = ("http/1.1",) if server.door.hosts.passes(url.host, url.port) else ("h2", "http/1.1")
+            context = server.authority.server_context(url.host, protocols)
             connection.start_tls(context, lambda: server.door.distrust(url.host, url.port))
             connection.data_received(data)
         else:

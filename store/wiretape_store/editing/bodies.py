@@ -24,6 +24,8 @@ _UNWRAP = {
 _MEDIA = re.compile(r"(?:image/(?!svg)|audio/|video/|font/|application/(?:pdf|zip|gzip|x-tar)$)")
 # Some providers stream under a JSON or a plain type.
 _UNLABELLED = ((re.compile(rb"(?:data|event): "), Framing.EVENTS), (re.compile(rb'\{"[^\n]*\}\r?\n\{"'), Framing.LINES))
+# Without `alt=sse`, Gemini streams its events as the items of one JSON list.
+_GEMINI_LIST = re.compile(rb'\[\s*+\{\s*+"candidates"')
 _ENOUGH_TO_TELL = 2048
 
 type Ends = Callable[[bytes], Iterator[int]]
@@ -54,6 +56,10 @@ def _stream(finder: Finder, framing: Framing, *, response: bool) -> Scan:
     return StreamScan(finder, partial(frame_ends, framing=framing), _UNWRAP[framing], joined=response)
 
 
+def _candidate_ends(data: bytes) -> Iterator[int]:
+    return (match.end() for match in re.finditer(rb'\}\s*+,\s*+(?=\{\s*+"candidates")', data))
+
+
 class _DocumentScan:
     def __init__(self, finder: Finder, media: str, *, response: bool = False) -> None:
         self._finder = finder
@@ -63,7 +69,7 @@ class _DocumentScan:
 
     def scan(self, data: bytes, final: bool) -> tuple[int, list[Edit]]:
         if self._scan is None:
-            lines_needed = 2 if data.startswith(b"{") else 1
+            lines_needed = 2 if data.startswith((b"{", b"[")) else 1
             if not final and len(data) < _ENOUGH_TO_TELL and data.count(b"\n") < lines_needed:
                 return 0, []
             self._scan = self._choose(data)
@@ -74,6 +80,8 @@ class _DocumentScan:
         for pattern, framing in _UNLABELLED if self._response else ():
             if pattern.match(data):
                 return _stream(finder, framing, response=True)
+        if self._response and _GEMINI_LIST.match(data):
+            return StreamScan(finder, _candidate_ends, wrappers.plain_event, joined=True)
         if LOOKS_LIKE_JSON.match(data):
             return JsonScan(finder)
         if _MEDIA.match(self._media) or wrappers.is_binary(data):

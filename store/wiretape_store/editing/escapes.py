@@ -12,6 +12,8 @@ from wiretape_store.editing.edits import Edit
 
 _JSON = rb'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'
 _PERCENT = rb"%[0-9a-fA-F]{2}"
+_COLOUR = rb"\x1b\[[0-9;]{0,20}[mK]"
+_COLOURS_AT_END = re.compile(rb"(?:%b){1,8}\Z" % _COLOUR)
 _NEEDS_JSON_ESCAPE = re.compile(rb'["\\\x00-\x1f]')
 
 
@@ -36,8 +38,8 @@ def _as_before(new: bytes, old: bytes) -> bytes:
 
 JSON_STRING = Escaping(re.compile(_JSON), _for_json)
 FORM = Escaping(re.compile(_PERCENT + rb"|\+"), _for_url)
-IN_PROSE = Escaping(re.compile(_JSON + b"|" + _PERCENT), _as_before)
-"""Text that may quote a piece of JSON or a URL anywhere."""
+IN_PROSE = Escaping(re.compile(b"|".join([_JSON, _PERCENT, _COLOUR])), _as_before)
+"""Text that may quote a piece of JSON or a URL anywhere, or come from a terminal."""
 
 
 class View:
@@ -50,6 +52,8 @@ class View:
 
     def to_raw(self, edit: Edit) -> Edit:
         start, end = self._offset(edit.start), self._offset(edit.end)
+        if self._escaping is IN_PROSE and (colours := _COLOURS_AT_END.search(self._raw, max(start, end - 64), end)):
+            end = colours.start()
         return Edit(start, end, self._escaping.escape(edit.new, self._raw[start:end]), edit.found)
 
     def _offset(self, offset: int) -> int:
@@ -65,6 +69,8 @@ class View:
 def _plain(escape: bytes) -> bytes:
     if escape == b"+":
         return b" "
+    if escape.startswith(b"\x1b"):
+        return b""
     if escape.startswith(b"%"):
         return bytes([int(escape[1:], 16)])
     text: str = json.loads(b'"%b"' % escape)

@@ -24,13 +24,18 @@ _DELTA = re.compile(
     rb'|answer|message|output|stringValue|[tT]ext_?[dD]elta|inputTextDelta)"\s*:\s*"((?:[^"\\]++|\\.)++)"'
 )
 _PLAIN_DELTA = re.compile(rb'(?m)^(data): ?+(?!\[DONE\]|\{\s*"|\[\s*[{"])([^\r\n]+)')
+_HOLDS_JSON = re.compile(rb"(?m)^(?:data: ?)?[ ,\[]*+\{")
+_TOKEN = re.compile(rb"[\w.~+/=-]*")
 _INDEX = re.compile(rb'"(index|output_index|content_index|summary_index|contentBlockIndex)"\s*:\s*([1-9]\d*)')
 _STRAND = re.compile(rb'"(?:type"\s*:\s*"[\w.]+\.delta|item_id"\s*:\s*"[^"]*)"')
-_WHOLE = re.compile(rb'"jsonrpc"|type"\s*:\s*"(?:[\w.]+\.(?:done|completed|added|created|in_progress)|stream-end)"')
+_WHOLE = re.compile(
+    rb'"jsonrpc"(?!.*"artifact")|type"\s*:\s*"(?:[\w.]+\.(?:done|completed|added|created|in_progress)|stream-end)"'
+)
 _ENDS_ITS_INDEX = re.compile(rb'"(?:content_block_stop|response\.output_item\.done)"')
 _ENDS_ALL = re.compile(rb'"response\.done"|"turnComplete"')
 
 _OPEN_BYTES = 320
+_OPEN_TOKEN = 16 * 1024
 _OPEN_WORDS = 7
 _OPENING = 32
 _MAX_HELD = MIB
@@ -126,10 +131,12 @@ class StreamScan:
     def _open_from(self, channel: _Channel) -> int:
         """The first event that could hold the beginning of something yet to be finished."""
         size = words = 0
+        in_token = True
         for delta in reversed(channel.deltas):
             size, words = size + len(delta.text), words + delta.text.count(b" ")
+            in_token = in_token and size < _OPEN_TOKEN and bool(_TOKEN.fullmatch(delta.text))
             settled = size > _OPEN_BYTES or (words > _OPEN_WORDS and not self._finder.thorough)
-            if settled and not LOOKS_LIKE_JSON.match(channel.opening):
+            if settled and not in_token and not LOOKS_LIKE_JSON.match(channel.opening):
                 return delta.event
         return channel.deltas[0].event if channel.deltas else self._first + len(self._events)
 
@@ -181,8 +188,10 @@ class StreamScan:
         new = apply(text, joined)
         if event.unwrapped.binary:
             own = event.unwrapped.binary(self._finder, new)
-        else:
+        elif _HOLDS_JSON.search(new):
             own = JsonScan(self._finder).scan(new, True)[1]
+        else:
+            own = value_edits(self._finder, new)
         if not (joined or own):
             return []
         old, new = event.raw, rebuild(apply(new, own))

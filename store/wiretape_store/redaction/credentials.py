@@ -40,6 +40,9 @@ _FILE_NAME = re.compile(r"[\w /-]+(?:\.[a-z][a-z0-9]{1,6})+")
 _PAIR = re.compile(r"(?<=[?&#;])([\w.%-]+)=([^&#\s\"'<>]+)")
 _USERINFO = re.compile(r"(?<=://)([^/?#\s:@\"'\\]*:)?([^/?#\s\"'\\]+)(?=@)")
 _COOKIE = re.compile(r"(^|;\s*)([^=;]*=)?([^;]+)")
+_PLAIN_COOKIE = re.compile(
+    r"(?i)(?:.*[_.-])?(?:(?:user|account|org|tenant|device|anonymous)_?id|tz|time_?zone|locale|lang\w*|theme|email)="
+)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|key|api-?key|digest|negotiate|aws4-hmac-sha256) +")
 _SUBPROTOCOL_KEY = re.compile(r"(?i)((?:api-?key|token|bearer)(?:\.|, *))([^,\s]+)")
 _HEADER_IN_TEXT = re.compile(rf"(?i)((?:^|[\"'=]|-H\s*){_HEADER}):(\s*)([^\"'\r\n]+)")
@@ -122,7 +125,8 @@ def clean_command(command: list[str], found: Found, disguise: Found | None = Non
 
 
 def _cookie(match: re.Match[str], found: Found) -> str:
-    return match[1] + (match[2] or "") + _take(match[3], found)
+    plain = _PLAIN_COOKIE.fullmatch(match[2] or "")  # Its value is not to be hunted down elsewhere.
+    return match[1] + (match[2] or "") + _take(match[3][:8] if plain and match[3] != PLACEHOLDER else match[3], found)
 
 
 def _take(value: str, found: Found) -> str:

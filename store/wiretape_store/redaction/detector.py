@@ -25,7 +25,7 @@ _MAX_ESCAPE_LAYERS = 4
 _MAX_REMEMBERED = 100_000
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
-_TOKENLIKE = re.compile(rb"(?:(?i:bearer|basic) )?\S{12,}")
+_TOKENLIKE = re.compile(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
 _NOT_A_VALUE = re.compile(rb"string|integer|number|boolean|object|array|null|\s*")
 _ID_FIELD = re.compile(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 

@@ -41,12 +41,15 @@ _VENDOR_KEYS = (
 )
 
 _BASE64_RUN = re.compile(rb"[\w+/-]{48}")
+_CAPITALS = bytes(range(65, 91))
 _WORDS = re.compile(rb"(?:[a-z]{1,14}[-_]){3,}[a-z]{1,14}|[A-Z]+(?:_[A-Z]+)+")
 
 
 def _begins_a_word(text: bytes, start: int, end: int) -> bool:
     """Not the tail of `task-…`, nor a chance run inside a signature or an image."""
-    return not text[max(0, start - 1) : start].isalnum() and not _BASE64_RUN.fullmatch(text, max(0, start - 48), start)
+    before = text[max(0, start - 48) : start]
+    in_base64 = _BASE64_RUN.fullmatch(before) and len(before) - len(before.translate(None, _CAPITALS)) >= 6
+    return not (before[-1:].isalnum() or in_base64)
 
 
 def _is_key(text: bytes, start: int, end: int) -> bool:
@@ -55,20 +58,33 @@ def _is_key(text: bytes, start: int, end: int) -> bool:
 
 def _is_token(text: bytes, start: int, end: int) -> bool:
     value = text[start:end]
-    return not _WORDS.fullmatch(value) and (len(value) >= 24 or not re.fullmatch(rb"[A-Z]?[a-z-]+", value))
+    return not _WORDS.fullmatch(value) and not re.fullmatch(rb"[A-Z]?[a-z]{1,18}(?:[-/][a-z]{1,18})*", value)
+
+
+def _is_setting(text: bytes, start: int, end: int) -> bool:
+    """A value and not code: `password=args.password` and `api_key: SecretStr` stay."""
+    value, lead = text[start:end], text[max(0, start - 4) : start]
+    if text[end : end + 1] in (b"(", b"[") or re.fullmatch(rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+|[*.]+|[a-z_]+\d?", value):
+        return bool(re.search(rb"[A-Z]=[\"']?\Z", lead) and value.isalnum() and text[end : end + 1] != b"(")
+    mixed = re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)
+    return bool(mixed or re.search(rb"[A-Z]=[\"']?\Z", lead)) and not _WORDS.fullmatch(value)
 
 
 def _always(text: bytes, start: int, end: int) -> bool:
     return True
 
 
-_FILE_ENDING = re.compile(rb"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|ico|css|m?js|tsx?|json|tgz|service|patch|lock)\Z")
+_FILE_ENDING = re.compile(
+    rb"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|ico|css|m?js|tsx?|json|tgz|ya?ml|service|patch|lock)\Z"
+)
 
 
 def _is_email(text: bytes, start: int, end: int) -> bool:
     name, _, domain = text[start:end].partition(b"@")
-    version = re.match(rb"v?\d+\.\d", domain)
-    in_url = re.search(rb"://(?:[^\s/:@]*:)?\Z", text[max(0, start - 80) : start])
+    version = re.match(rb"v?\d+\.\d", domain) or (
+        len(name) == 1 and re.fullmatch(rb"\w\.(?:\w{4,}|[a-z][A-Z])", domain)
+    )
+    in_url = re.search(rb"://(?:[^\s/:@]*:(?:[^\s/]*@)?)?\Z", text[max(0, start - 80) : start])
     return not (version or in_url or name == b"git" or _FILE_ENDING.search(domain) or text[end : end + 1] == b"(")
 
 
@@ -109,14 +125,26 @@ def _is_address(text: bytes, start: int, end: int) -> bool:
     return not (nobody or slice_or_scope) and _stands_alone(text, start, end)
 
 
-_LETTER = r"(?:[A-Za-z0-9_]|[\xc3-\xc5][\x80-\xbf])"
+# Fields whose value is a credential whatever it looks like, by the ending of their name. A bare `token`
+# is not among them: it is a logprob's, or a page's, more often than not.
+CREDENTIAL_FIELD = (
+    r"pass(?:word|wd|phrase)|(?:api|secret|private|secret[_-]?access)[_-]?keys?|access[_-]?key[_-]?id|code[_-]?verifier"
+    r"|(?:client|api|app|webhook|signing|consumer)[_-]?secret"
+    r"|(?:access|refresh|auth|authorization|api|bearer|session|security|subject|id)[_-]?token"
+)
+# These are also plain words, so their value must look like a token.
+DOUBTFUL_FIELD = r"assertion|secret|authorization"
+
+_LETTER = r"(?:[A-Za-z0-9_]|[\xc3-\xc5\xce-\xd1][\x80-\xbf])"
+_IN_PEM = r"(?:[^\"'-]|-[^-])"
 _PEM = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 
 SHAPES = (
     Shape(
         "private_key",
         Level.SECRETS,
-        rf"{_PEM}(?:\s*[A-Za-z-]+: [^\n]*)*\s*[A-Za-z0-9+/]{{8}}[A-Za-z0-9+/=\s]*(?:-----END [A-Z0-9 ]+-----)?",
+        rf"{_PEM}{_IN_PEM}*[A-Za-z0-9+/]{{20}}{_IN_PEM}*-----END [A-Z0-9 ]+-----"  # Its lines may be numbered.
+        rf"|{_PEM}(?:\s*[A-Za-z-]+: [^\n]*)*\s*[A-Za-z0-9+/]{{8}}[A-Za-z0-9+/=\s]*(?:-----END [A-Z0-9 ]+-----)?",
         _always,
         trigger=_PEM,
     ),
@@ -135,9 +163,7 @@ SHAPES = (
     Shape(
         "credential", Level.SECRETS, r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}=*)", _always, trigger="Basic "
     ),
-    Shape(
-        "credential", Level.SECRETS, r"://[^\s/?#:@\"']*:([^\s/?#@\"'$<{*][^\s/?#@\"']*)@", _always, trigger=r"\S@\w"
-    ),
+    Shape("credential", Level.SECRETS, r"://[^\s/?#:@\"']*:([^\s/?#@\"'$<{*][^\s/?#\"']*)@", _always, trigger=r"\S@\w"),
     Shape(
         "credential",
         Level.SECRETS,
@@ -146,13 +172,19 @@ SHAPES = (
         _is_token,
         trigger=r"(?i:key|token|secret|password|signature|credential)=",
     ),
+    Shape(  # A setting in a file or a command that an agent has read.
+        "credential",
+        Level.SECRETS,
+        rf"(?:(?i:{CREDENTIAL_FIELD})|_SECRET|_TOKEN) ?[=:] ?[\"']?([\w.~+/!@#%^*-][\w.~+/=!@#$%^*-]{{7,}})",
+        _is_setting,
+        trigger=rf"(?:(?i:{CREDENTIAL_FIELD})|_SECRET|_TOKEN) ?[=:] ?\\*[\"']?[^\s\\]{{8}}",
+    ),
     Shape(
         "credential",
         Level.SECRETS,
-        r"(?m)^(?:export )?[A-Z0-9_]*(?:PASSWORD|SECRET|_TOKEN|(?:API|SECRET|ACCESS)_KEY)="
-        r"[\"']?([\w.~+/=!@#%^&*-]{8,})[\"']?\r?$",
-        _is_token,
-        trigger=r"(?:PASSWORD|SECRET|TOKEN|KEY)=",
+        rf"<(?i:{CREDENTIAL_FIELD})>([^<\s]{{4,}})</",
+        _always,
+        trigger=rf"(?i:{CREDENTIAL_FIELD})(?:>|\\u003e)",
     ),
     Shape(
         "credit_card",
@@ -167,7 +199,7 @@ SHAPES = (
         rf"{_LETTER}(?:{_LETTER}|[.+-]|'[A-Za-z]){{0,63}}@(?:{_LETTER}(?:{_LETTER}|-)*\.)+[A-Za-z]{{2,}}",
         _is_email,
         tagged=True,
-        trigger=r"\S@[\w\\\xc3-\xc5]",
+        trigger=r"\S@[\w\\\xc3-\xd1]",
     ),
     Shape(
         "phone",
@@ -189,13 +221,3 @@ SHAPES = (
 )
 
 SECRET_RULES = frozenset({"secret", *(shape.rule for shape in SHAPES if not shape.tagged)})
-
-# Fields whose value is a credential whatever it looks like, by the ending of their name. A bare `token`
-# is not among them: it is a logprob's, or a page's, more often than not.
-CREDENTIAL_FIELD = (
-    r"pass(?:word|wd|phrase)|(?:api|secret|private|secret[_-]?access)[_-]?key|access[_-]?key[_-]?id|code[_-]?verifier"
-    r"|(?:client|api|app|webhook|signing|consumer)[_-]?secret"
-    r"|(?:access|refresh|auth|authorization|api|bearer|session|security|subject|id)[_-]?token"
-)
-# These are also plain words, so their value must look like a token.
-DOUBTFUL_FIELD = r"assertion|secret|authorization"

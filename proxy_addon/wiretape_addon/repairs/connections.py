@@ -1,54 +1,22 @@
-"""Changes to mitmproxy's own classes, for what no hook or option reaches.
-
-Each wraps one method. They lean on internals, which is why mitmproxy is held to one major version and
-why each has a test that fails without it.
-"""
+"""Repairs to how mitmproxy keeps connections, and to how it tells that one has failed."""
 
 import asyncio
 import collections
-import functools
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from weakref import WeakSet
 
 from mitmproxy.connection import Connection
-from mitmproxy.proxy import events, server
-from mitmproxy.proxy.layers import http
-from mitmproxy.proxy.layers.http import _http1
+from mitmproxy.proxy import commands, events, server
+from mitmproxy.proxy.layers import http, websocket
 from mitmproxy.proxy.layers.http._events import ErrorCode, ResponseProtocolError
+from wsproto.events import CloseConnection
+
+from wiretape_addon.repairs.patching import repair
 
 FAULT = "wiretape fault"
 
-_INTERIM = re.compile(rb"HTTP/1\.\d 1(?!01)\d\d")
-
 was_reset: WeakSet[Connection] = WeakSet()
-
-_repairs: list[tuple[type, str, Callable[..., Any]]] = []
-
-
-def repair[F: Callable[..., Any]](owner: type, method: str) -> Callable[[F], F]:
-    """The function takes the original method, then that method's own arguments."""
-
-    def register(function: F) -> F:
-        _repairs.append((owner, method, function))
-        return function
-
-    return register
-
-
-def apply() -> None:
-    while _repairs:
-        owner, method, function = _repairs.pop()
-        setattr(owner, method, _wrapped(getattr(owner, method), function))
-
-
-def _wrapped(original: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(original)
-    def method(*args: Any, **options: Any) -> Any:
-        return function(original, *args, **options)
-
-    return method
 
 
 @repair(http.HttpStream, "state_wait_for_request_headers")
@@ -100,10 +68,9 @@ def _forget_dead_connections(original: Any, layer: Any, event: Any, **options: A
     yield from original(layer, event, **options)
 
 
-@repair(_http1.Http1Client, "read_headers")
-def _skip_interim_responses(original: Any, client: Any, event: Any) -> Iterator[Any]:
-    """mitmproxy takes a 100 or a 103 for the answer, and the client then waits for ever."""
-    while isinstance(event, events.DataReceived) and _INTERIM.match(bytes(client.buf)):
-        if client.buf.maybe_extract_lines() is None:
-            return
-    yield from original(client, event)
+@repair(websocket.WebsocketConnection, "send2")
+def _leave_a_cut_socket_cut(original: Any, socket: Any, event: Any) -> Any:
+    """A WebSocket that ended without a close frame is passed on as one that closed normally."""
+    if isinstance(event, CloseConnection) and event.code == 1006:
+        return commands.SendData(socket.conn, b"")
+    return original(socket, event)

@@ -1,0 +1,11 @@
+"""Changes to mitmproxy's own classes, for what no hook or option reaches.
+
+Each wraps one method. They lean on internals, which is why mitmproxy is held to one major version and
+why each has a test that fails without it.
+"""
+
+from wiretape_addon.repairs import connections, http1, http2
+from wiretape_addon.repairs.connections import FAULT, was_reset
+from wiretape_addon.repairs.patching import apply
+
+__all__ = ["FAULT", "apply", "connections", "http1", "http2", "was_reset"]

@@ -1,0 +1,106 @@
+"""JSON-RPC, as MCP speaks it: the ids that a client makes up do not count, and it gets its own back."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import orjson
+
+from wiretape_store.editing import Edit
+from wiretape_store.framing import Framing, frames
+
+MARK = b'"jsonrpc"'
+
+type Ids = dict[tuple[str, bytes], bytes]
+"""From the kind of an id and its recorded JSON to today's."""
+
+_CALL, _PROGRESS = "id", "progress"
+_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+_MADE_BY_CLIENT = {("id",): _CALL, ("params", "_meta", "progressToken"): _PROGRESS, ("params", "requestId"): _CALL}
+_ECHOED = {
+    ("id",): _CALL,
+    ("params", "progressToken"): _PROGRESS,
+    ("params", "_meta", _SUBSCRIPTION): _CALL,
+    ("result", "_meta", _SUBSCRIPTION): _CALL,
+}
+_TOKEN = re.compile(rb'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}]|-?\d[\d.eE+-]*+', re.DOTALL)
+
+
+def calls_in(document: Any) -> list[dict[str, Any]]:
+    """The requests and notifications. A client's response carries the server's id, which does count."""
+    messages = document if isinstance(document, list) else [document]
+    return [
+        message for message in messages if isinstance(message, dict) and "jsonrpc" in message and "method" in message
+    ]
+
+
+def is_call(body: bytes) -> bool:
+    return MARK in body and bool(calls_in(_parsed(body)))
+
+
+def blank_ids(document: Any) -> None:
+    for call in calls_in(document):
+        for holder, key, _ in _made_up(call):
+            holder[key] = None
+
+
+def pair_ids(recorded: bytes, received: bytes) -> Ids:
+    """For two bodies that match."""
+    ids: Ids = {}
+    for old, new in zip(calls_in(_parsed(recorded)), calls_in(_parsed(received)), strict=False):
+        for (ours, key, kind), (theirs, _, _) in zip(_made_up(old), _made_up(new), strict=False):
+            if key != "requestId":
+                ids[kind, orjson.dumps(ours[key])] = orjson.dumps(theirs[key])
+    return ids
+
+
+def id_edits(data: bytes, framing: Framing, ids: Mapping[tuple[str, bytes], bytes]) -> list[Edit]:
+    edits: list[Edit] = []
+    offset = 0
+    for frame in frames(data, framing):
+        for values in _messages(frame) if MARK in frame else ():
+            for path, token in values.items():
+                # A request of the server's own has an id of the server's own.
+                if path in _ECHOED and not (path == ("id",) and ("method",) in values):
+                    new = ids.get((_ECHOED[path], orjson.dumps(_parsed(token[0]))), token[0])
+                    edits += [Edit(*token.span(), new).moved(offset)] * (new != token[0])
+        offset += len(frame)
+    return sorted(edits)
+
+
+def _made_up(call: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str]]:
+    for (*parents, key), kind in _MADE_BY_CLIENT.items():
+        holder: Any = call
+        for parent in parents:
+            holder = holder.get(parent) if isinstance(holder, dict) else None
+        if (
+            isinstance(holder, dict)
+            and key in holder
+            and (key != "requestId" or call["method"] == "notifications/cancelled")
+        ):
+            yield holder, key, kind
+
+
+def _messages(frame: bytes) -> Iterator[dict[tuple[str, ...], re.Match[bytes]]]:
+    """For each outermost object, where its shallow values stand. Only their bytes are to change."""
+    path: list[str] = []
+    values: dict[tuple[str, ...], re.Match[bytes]] = {}
+    for token in _TOKEN.finditer(frame, max(0, frame.find(b"{"))):
+        if token[0] == b"{":
+            path.append("")
+        elif token[0] == b"}":
+            del path[-1:]
+            if not path:
+                yield values
+                values = {}
+        elif path and token[2]:
+            path[-1] = str(_parsed(token[1]))
+        elif 0 < len(path) <= 3:
+            values[tuple(path)] = token
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return None

@@ -1,0 +1,56 @@
+"""Finding the tap from a process that was given almost no environment, and hiding it from the server."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from wiretape_store.errors import UsageError
+
+PATH_ENTRY = "wiretape-tap"
+"""MCP clients hand a server little but PATH, so a folder of this name on it holds the tap's address in `url`."""
+
+_BUNDLE = re.compile(r"[/\\]bundle-[0-9a-f]{12}\.pem$")
+
+
+def find_tap() -> str | None:
+    return _named_in(os.environ) or next(filter(None, map(_named_in, _ancestors_environments())), None)
+
+
+def without_tap(environment: Mapping[str, str], url: str) -> dict[str, str]:
+    """The server's own traffic must stay off the run: in replay nobody would ask for those steps."""
+    kept = {name: value for name, value in environment.items() if not _set_by_tap(name, value, url)}
+    if "PATH" in kept:
+        kept["PATH"] = os.pathsep.join(entry for entry in kept["PATH"].split(os.pathsep) if not _is_marker(entry))
+    return kept
+
+
+def _set_by_tap(name: str, value: str, url: str) -> bool:
+    return value == url or (name.upper() == "NO_PROXY" and not value) or bool(_BUNDLE.search(value))
+
+
+def _named_in(environment: Mapping[str, str]) -> str | None:
+    if url := environment.get("WIRETAPE_URL"):
+        return url
+    for entry in filter(_is_marker, environment.get("PATH", "").split(os.pathsep)):
+        with suppress(OSError):
+            if url := Path(entry, "url").read_text(errors="replace").strip():
+                return url
+        if not os.path.isdir(entry):
+            raise UsageError(f"the tap that PATH names has ended: {entry} is gone")
+    return None
+
+
+def _is_marker(entry: str) -> bool:
+    return Path(entry).name == PATH_ENTRY
+
+
+def _ancestors_environments() -> Iterator[dict[str, str]]:
+    pid = os.getppid()
+    with suppress(OSError, ValueError, IndexError):
+        while pid:
+            with suppress(PermissionError):  # One process of another user, such as sudo, does not end the search.
+                entries = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+                yield dict(entry.partition("=")[::2] for entry in entries)
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])

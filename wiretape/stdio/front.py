@@ -1,0 +1,143 @@
+"""The client's messages as requests to the tap, and the tap's answers as events for the client."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from urllib.parse import urlsplit
+
+from wiretape.console import say
+from wiretape.stdio import events
+from wiretape.stdio.messages import Id, Message, error_line, split_lines
+from wiretape.stdio.session import Session
+from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
+from wiretape_store.errors import UsageError, WiretapeError
+
+_CONNECT_SECONDS = 10.0
+# How long a request holds the next line back while there is no sign of it. Going live, it soon reaches the
+# server. From a run, an answer that is paced or never came gives no sign at all.
+_LIVE_SECONDS, _REPLAYED_SECONDS = 5.0, 0.1
+
+
+class Front:
+    def __init__(
+        self,
+        url: str,
+        target: str,
+        ticket: str,
+        session: Session,
+        emit: Callable[[bytes | events.Exit], None],
+        fail: Callable[[WiretapeError], None],
+    ) -> None:
+        self._url, self._address = url, _address(url)
+        self._target = f"/http/{STDIO_HOST}{target}"
+        # By the session header the tap knows an event stream for MCP's, and holds it open in replay.
+        self._headers = {STDIO_HEADER: ticket, "mcp-session-id": "stdio"}
+        self._session, self._emit, self._fail = session, emit, fail
+        self._calls: dict[Id | None, threading.Thread] = {}
+
+    def listen(self) -> None:
+        """Returns once the stream for messages that belong to no call stands."""
+        connection = self._request("GET", None, {"accept": events.MEDIA_TYPE})
+        try:
+            response = connection.getresponse()
+        except (OSError, HTTPException):
+            raise WiretapeError(f"{self._url} does not answer as a tap does") from None
+        if response.status == 200:
+            threading.Thread(target=self._overhear, args=(response,), daemon=True).start()
+        else:  # A server that the run does not know. The client learns that from the miss of its first call.
+            connection.close()
+
+    def send(self, message: Message) -> None:
+        self._session.expect(message)
+        kind = "application/json" if message.is_json else "text/plain"
+        headers = {"content-type": kind, "accept": f"application/json, {events.MEDIA_TYPE}"}
+        connection = self._request("POST", message.line, headers)
+        self._calls.pop(message.cancels, None)
+        if not message.is_request:
+            self._receive(connection, message)
+            return
+        call = threading.Thread(target=self._receive, args=(connection, message), daemon=True)
+        self._calls = {request: thread for request, thread in self._calls.items() if thread.is_alive()}
+        if not message.is_endless:
+            self._calls[message.id] = call
+        call.start()
+        self._session.to_server.wait(_LIVE_SECONDS if self._session.routes.standing else _REPLAYED_SECONDS)
+
+    def answered(self, seconds: float) -> bool:
+        """Whether every call that expects an answer has had it, after waiting about that long for one."""
+        for call in self._calls.values():
+            call.join(seconds)
+            if call.is_alive():
+                return False
+        return True
+
+    def _request(self, method: str, body: bytes | None, headers: dict[str, str]) -> HTTPConnection:
+        connection = HTTPConnection(*self._address, timeout=_CONNECT_SECONDS)
+        try:
+            connection.connect()
+            connection.sock.settimeout(None)
+            connection.request(method, self._target, body, self._headers | headers)
+        except OSError as error:
+            raise WiretapeError(
+                f"cannot reach the tap at {self._url}: {error.strerror or error}. "
+                "Start it, or unset WIRETAPE_URL to run the MCP server unrecorded"
+            ) from None
+        return connection
+
+    def _overhear(self, response: HTTPResponse) -> None:
+        with suppress(OSError, HTTPException):  # If the tap has gone, the next call says so.
+            self._relay(response)
+
+    def _receive(self, connection: HTTPConnection, message: Message) -> None:
+        try:
+            with closing(connection):
+                response = connection.getresponse()
+                self._session.to_server.arrived(message.line)
+                if response.status >= 300:
+                    self._refused(message, response)
+                elif response.getheader("content-type", "").startswith(events.MEDIA_TYPE):
+                    self._relay(response)
+                elif body := response.read():
+                    self._hand_over(body)
+        except (OSError, HTTPException):
+            self._fail(WiretapeError(f"the connection to the tap broke during {message.method or 'an MCP message'}"))
+
+    def _relay(self, response: HTTPResponse) -> None:
+        ended = None
+        for event in events.decode(_lines(response)):
+            if isinstance(event, events.Exit):
+                ended = event  # Acted on at the stream's end, or the step would be recorded as abandoned.
+            else:
+                self._hand_over(event)
+        if ended:
+            self._emit(ended)
+
+    def _hand_over(self, line: bytes) -> None:
+        self._emit(line)
+        self._session.to_client.arrived(line)
+
+    def _refused(self, message: Message, response: HTTPResponse) -> None:
+        """The tap's error has members for other SDKs too, for which a strict MCP client would drop it."""
+        try:
+            text = str(json.loads(response.read())["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            text = f"wiretape: the tap answered {response.status} {response.reason}"
+        if message.is_request:
+            self._emit(error_line(message.id, text))
+        else:
+            say(text.removeprefix("wiretape: ").partition("\n")[0])
+
+
+def _lines(response: HTTPResponse) -> Iterator[bytes]:
+    """The response's own `readline` takes a stream that was cut for one that has ended."""
+    return split_lines(iter(lambda: response.read1(1 << 16), b""))
+
+
+def _address(url: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme == "http" and parts.hostname and url.isprintable() and " " not in url:
+            return parts.hostname, parts.port or 80
+    raise UsageError(f"WIRETAPE_URL must be a tap's address, such as http://127.0.0.1:8080; not {url!r}")

@@ -14,6 +14,7 @@ from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
 from wiretape_store.errors import Damage, UsageError
 from wiretape_store.redaction import Policy, Redactor
+from wiretape_store.run import Run
 from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending, Origin
 from wiretape_store.store import Store
@@ -36,6 +37,8 @@ class Result:
 class Job(Protocol):
     hosts: HostRules
     goes_live: bool
+    runs: Sequence[Run]
+    """Those being replayed."""
     player: Player | None
     recorder: "Recorder | None"
 
@@ -44,6 +47,7 @@ class Job(Protocol):
 
 class Recording:
     goes_live = True
+    runs: Sequence[Run] = ()
     player: Player | None = None
 
     def __init__(self, settings: Settings, name: str, command: Sequence[str]) -> None:
@@ -66,31 +70,31 @@ class Replaying:
         self._settings = settings
         self._command = command
         self._store = Store(settings.store)
-        self._runs = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
-        for run in self._runs:
+        self.runs: Sequence[Run] = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
+        for run in self.runs:
             run.require_tag_key()
             if run.closing is None:
                 say(f'run "{run.name}" was never closed, so it may end too soon')
         self._tightens = settings.policy != Policy()
-        block = dict.fromkeys([*settings.block, *(rule for run in self._runs for rule in run.header.block)])
+        block = dict.fromkeys([*settings.block, *(rule for run in self.runs for rule in run.header.block)])
         self.hosts = HostRules(settings.passed, settings.only, tuple(block))
         self.goes_live = settings.on_miss != "fail"
         headers = frozenset(name.lower() for name in settings.match_header)
         options = PlayOptions(
             settings.speed, settings.reuse, settings.require_all, self.goes_live, headers, settings.max_json_depth
         )
-        self._player = Player(self._runs, options, self._rerecord, on_miss)
+        self._player = Player(self.runs, options, self._rerecord, on_miss)
         self.player: Player | None = self._player
         self.recorder = self._next_version() if settings.on_miss == "record" else None
 
     def finish(self, exit_status: int | None) -> Result:
         # Matching by hash never reads most requests, and their damage would go unseen until a miss.
-        for problem in damaged_objects(self._store, {digest for run in self._runs for digest in run.objects}):
+        for problem in damaged_objects(self._store, {digest for run in self.runs for digest in run.objects}):
             self._player.damaged(Damage(problem))
         report = self._player.report()
         if self.recorder is None:
             return Result(report)
-        run, played = self._runs[0], self._player.matchers[0].played
+        run, played = self.runs[0], self._player.matchers[0].played
         prunes = self._settings.prune and report.unplayed and self.recorder.steps and not exit_status
         if report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
@@ -99,12 +103,15 @@ class Replaying:
             kept = step.number in played or not (prunes or step.ending is Ending.BLOCKED)
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
+        for note in run.notes:
+            if note["kind"] not in ("mark", "tunnel"):  # Those have been made afresh.
+                self.recorder.note(note["kind"], note)
         return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
     def _next_version(self) -> "Recorder":
-        if len(self._runs) > 1:
+        if len(self.runs) > 1:
             raise UsageError("--on-miss record takes one run, since that is where the misses are kept")
-        run = self._runs[0]
+        run = self.runs[0]
         header = _header(self._settings, self._command)
         header = replace(
             header,
@@ -119,7 +126,7 @@ class Replaying:
     def _rerecord(self, name: str) -> str:
         store = ["--store", str(self._settings.store)] if str(self._settings.store) != "recordings" else []
         command = (
-            ["--", *Redactor(self._runs[0].header.redaction).command(tuple(self._command))] if self._command else []
+            ["--", *Redactor(self.runs[0].header.redaction).command(tuple(self._command))] if self._command else []
         )
         line = shlex.join(["wiretape", "record", name, "--overwrite", *store])
         rest = shlex.join(command)

@@ -154,6 +154,16 @@ class Settings:
         Source.DELIBERATE,
     )
     prune: bool = _option(False, "prune", switch, "", "With --on-miss record, drop the steps left unplayed.")
+    sealed: bool = _option(
+        False, "sealed", switch, "", "Run the command where only the tap can be reached. Linux only."
+    )
+    pin: bool = _option(
+        False, "pin", switch, "", "Also record the clock, random and uuid reads of a Python or Node agent."
+    )
+    clock: str = _option(
+        "real", "clock", one_of("real", "recorded"), "real|recorded", "Set the command's clock to the run's start."
+    )
+    env: tuple[str, ...] = _option((), "env", text, "NAME", "Keep this variable, redacted, for replay to restore.")
     report: Path | None = _option(
         None, "report", path, "FILE", "Write hits, misses and unplayed steps here as JSON.", Source.NOT_FILE
     )

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -157,3 +158,13 @@ def test_the_addon_loads_in_stock_mitmdump(sh, provider):
     assert sh.store.open("stock").closing
     assert b"hunter2" not in sh.stored_bytes()
     assert sh("replay", "stock", "--", *curl).ok().out == live.out
+
+
+def test_no_session_ticket_arrives_while_the_client_writes_its_request(sh, provider):
+    with sh.tap("record", "r") as tap:
+        connection, _ = tap.connect(provider.https)
+        connection.connect()
+        assert tap.ask(provider.https).status == 200  # The tap has had its turn.
+        assert select.select([connection.sock], [], [], 0)[0] == []
+        connection.request("GET", "/")
+        assert connection.getresponse().status == 200

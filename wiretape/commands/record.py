@@ -11,7 +11,7 @@ from wiretape.configuration import load_settings
 
 @click.command("record", cls=WithCommand)
 @click.argument("name", required=False)
-@options(*TAP, "overwrite", *REDACTION)
+@options(*TAP, "overwrite", "pin", "env", *REDACTION)
 def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     """Record a command's traffic as a run.
 

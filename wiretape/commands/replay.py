@@ -13,7 +13,7 @@ from wiretape_store.store import Store
 @click.command("replay", cls=WithCommand)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @options(*TAP, "match_header", "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
-@options(*REDACTION)
+@options("sealed", "clock", *REDACTION)
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 

@@ -4,8 +4,8 @@ Each wraps one method. They lean on internals, which is why mitmproxy is held to
 why each has a test that fails without it.
 """
 
-from wiretape_addon.repairs import connections, http1, http2
+from wiretape_addon.repairs import connections, http1, http2, tls
 from wiretape_addon.repairs.connections import FAULT, was_reset
 from wiretape_addon.repairs.patching import apply
 
-__all__ = ["FAULT", "apply", "connections", "http1", "http2", "was_reset"]
+__all__ = ["FAULT", "apply", "connections", "http1", "http2", "tls", "was_reset"]

@@ -42,6 +42,8 @@ class Command:
             )
         except OSError as error:
             raise UsageError(f"cannot run {words[0]}: {error.strerror}") from None
+        except subprocess.SubprocessError:
+            raise UsageError(f"cannot run {words[0]}: the system refused it its namespaces or its limits") from None
         threading.Thread(target=self._reap, name="wiretape reaper", daemon=True).start()
 
     def pass_on(self, number: int) -> None:

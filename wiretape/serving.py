@@ -15,13 +15,14 @@ import orjson
 from wiretape.console import say
 from wiretape.jobs import Job, Result
 from wiretape.launcher import SIGNALS, Command
+from wiretape.pinning import Pins
 from wiretape.settings import Settings
 from wiretape.summary import summary
 from wiretape.tap import Tap
 from wiretape.trust import standing_trust, throwaway_trust
 from wiretape_replay.matching.miss import Miss
 from wiretape_store import files
-from wiretape_store.errors import WiretapeError
+from wiretape_store.errors import UsageError, WiretapeError
 
 DIVERGED = 3
 FAILED = 2
@@ -54,6 +55,8 @@ class _Serving:
 
     async def run(self, make_job: MakeJob) -> int:
         settings = self._settings
+        if settings.sealed and not self._words:
+            raise UsageError("--sealed needs a command after --, since only what wiretape starts can be sealed in")
         _on_signals(self._signalled)
         restore_limits = _raise_file_limit()
         for output in filter(None, (settings.report, settings.ready_file)):
@@ -68,13 +71,16 @@ class _Serving:
             job = make_job(self._missed)
             try:
                 await tap.start(job)
+                pins = Pins(settings, job, os.environ | tap.environment, cleanup)
+                tap.environment |= pins.variables
                 status = await self._attend(tap, restore_limits)
+                remarks = pins.finish()
             except WiretapeError:
                 if job.recorder:
                     job.recorder.discard()
                 raise
             result = job.finish(status)
-        for line in summary(result, tap.door):
+        for line in (*remarks, *summary(result, tap.door)):
             say(line)
         if settings.report and result.report:
             _write_json(settings.report, result.report.to_json() | {"passed": sorted(tap.door.passed)})
@@ -91,7 +97,13 @@ class _Serving:
         elif self._stopped.is_set():
             raise WiretapeError("stopped before the command was started")
         else:
-            self._command = Command(self._words, os.environ | tap.environment, restore_limits)
+
+            def prepare() -> None:
+                restore_limits()
+                if tap.seal:
+                    tap.seal.enter()
+
+            self._command = Command(self._words, os.environ | tap.environment, prepare)
             status = await self._command.wait()
         await _settle(tap)
         return status

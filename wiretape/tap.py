@@ -3,7 +3,7 @@
 import os
 import socket
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from wiretape.console import say
 from wiretape.environment import tap_environment
@@ -16,6 +16,9 @@ from wiretape_replay.upstream import Upstream
 from wiretape_store.errors import UsageError
 from wiretape_store.urls import join_authority
 
+if TYPE_CHECKING:
+    from wiretape.sealing import Seal
+
 
 class Server(Protocol):
     async def start(self, listener: socket.socket) -> None: ...
@@ -25,7 +28,15 @@ class Server(Protocol):
 class Tap:
     def __init__(self, settings: Settings, trust: Trust) -> None:
         self.trust = trust
-        self._listener = _listen(*settings.listen)
+        self.seal: Seal | None = None
+        self._listener = self._reserved = _bind(*settings.listen)
+        if settings.sealed:
+            from wiretape import sealing
+
+            # The port stays bound outside, so that no service that is let through can have the tap's address.
+            self.seal = sealing.Seal(self._reserved.family)
+            self._listener = _bind(*self._reserved.getsockname()[:2], self.seal.socket)
+        self._listener.listen(4096)
         host, port = self._listener.getsockname()[:2]
         self.url = "http://" + join_authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
         self.environment = tap_environment(self.url, trust.bundle)
@@ -50,6 +61,9 @@ class Tap:
             self._server.stop()
         else:
             self._listener.close()
+        if self.seal:
+            self.seal.close()
+            self._reserved.close()
 
     def _upstream(self) -> Upstream:
         """Without the tap itself, which a shell that was set up for it names as its proxy."""
@@ -64,10 +78,16 @@ class Tap:
         )
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int, inside: socket.socket | None = None) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=4096)
+        bound = inside or socket.socket(family)
+        if os.name == "posix":  # On Windows this would let another program take the port.
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if family == socket.AF_INET6:
+            bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        bound.bind((host, port))
+        return bound
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host here"
         raise UsageError(f"cannot listen on {join_authority(host, port)}: {reason}. Choose another --listen") from None

@@ -38,6 +38,19 @@ def is_call(body: bytes) -> bool:
     return MARK in body and bool(calls_in(_parsed(body)))
 
 
+def questions_in(events: bytes) -> set[bytes]:
+    """The ids, as JSON, of the requests that a server makes in an event stream."""
+    found = (values for frame in frames(events, Framing.EVENTS) for values in _messages(frame))
+    return {orjson.dumps(_parsed(values["id",][0])) for values in found if ("id",) in values and ("method",) in values}
+
+
+def replies_to(body: bytes) -> bytes | None:
+    """The id, as JSON, of the request that this answers."""
+    message = _parsed(body)
+    is_reply = isinstance(message, dict) and "id" in message and "method" not in message
+    return orjson.dumps(message["id"]) if is_reply else None
+
+
 def blank_ids(document: Any) -> None:
     for call in calls_in(document):
         for holder, key, _ in _made_up(call):

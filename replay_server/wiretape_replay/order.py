@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from wiretape_replay import json_rpc
 from wiretape_replay.matching.script import is_two_way
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import header
@@ -23,7 +24,8 @@ _MAX_GAP = 0.02
 def is_listening(step: Step) -> bool:
     """A stream on which the server reports what other calls have caused, for as long as the client stays."""
     request, response = step.request, step.response
-    endless = request.method == "GET" or (step.ending is not Ending.COMPLETE and _is_mcp(step))
+    subscribes = request.method == "GET" or header(request.headers, "mcp-method") == "subscriptions/listen"
+    endless = subscribes or (step.ending is not Ending.COMPLETE and _is_mcp(step))
     return endless and response is not None and framing_of(response.headers) is Framing.EVENTS
 
 
@@ -62,8 +64,27 @@ class Order:
         times, steps = self._by_finish
         return {step.number for earlier, step in zip(times, steps[1:], strict=False) if earlier > step.started}
 
+    @cached_property
+    def _accepted(self) -> list[Step]:
+        """What MCP clients sent and expected no answer to: notifications, and replies to the server's questions."""
+        return [step for step in self._steps if step.response and step.response.status == 202 and _is_mcp(step)]
+
+    def _accepted_during(self, step: Step) -> list[Step]:
+        if not (self._accepted and step.response and framing_of(step.response.headers) is Framing.EVENTS):
+            return []
+        url, end = step.request.url, finish_of(step)
+        return [other for other in self._accepted if step.started < other.started < end and other.request.url == url]
+
+    def _replies_to(self, step: Step) -> list[Step]:
+        """The client's replies to questions that the server asked in this step. The result depends on them."""
+        if not (step.response and (accepted := self._accepted_during(step))):
+            return []
+        asked = json_rpc.questions_in(step.response.body.read())
+        return [other for other in accepted if json_rpc.replies_to(other.request.body.read()) in asked]
+
     def must_wait(self, step: Step) -> bool:
-        return step.number in self._overlapping and step.number not in self._finished
+        overlaps = step.number in self._overlapping or bool(self._accepted_during(step))
+        return overlaps and step.number not in self._finished
 
     def asked(self, step: Step) -> None:
         self._asked.add(step.number)
@@ -76,6 +97,7 @@ class Order:
     async def turn_to_finish(self, step: Step) -> None:
         if not self.must_wait(step):
             return
+        await self._wait_for(self._replies_to(step), patient=True, host_of=step, to_finish=False)
         times, steps = self._by_finish
         before = steps[bisect_right(times, step.started) : bisect_left(times, finish_of(step))]
         await self._wait_for(before, patient=False)

@@ -2,9 +2,12 @@
 
 import hmac
 import os
+import socket
 import socketserver
 import sys
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
@@ -13,6 +16,8 @@ from wiretape.stdio.messages import Message, parse
 from wiretape.stdio.routing import Stream
 from wiretape.stdio.session import Session
 from wiretape_replay.hosts import STDIO_HEADER
+
+_PARTING_SECONDS = 0.5
 
 
 # Not http.server's own server class, which looks its host's name up in DNS.
@@ -23,8 +28,17 @@ class Back(socketserver.ThreadingTCPServer):
     def __init__(self, session: Session) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.session = session
+        self.connections: set[socket.socket] = set()
         self.ticket = f"{self.server_address[1]}/{os.urandom(16).hex()}"
         threading.Thread(target=self.serve_forever, args=(60,), daemon=True).start()
+
+    def see_off(self) -> None:
+        """Waits for the tap to drop each unfinished call. Dropped from here, it would be recorded as a fault."""
+        deadline = time.monotonic() + _PARTING_SECONDS
+        for connection in list(self.connections):
+            with suppress(OSError):
+                connection.settimeout(max(deadline - time.monotonic(), 0))
+                connection.recv(1)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # The front reports a tap that has gone.
@@ -35,6 +49,14 @@ class _Handler(BaseHTTPRequestHandler):
     server: Back
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def setup(self) -> None:
+        super().setup()
+        self.server.connections.add(self.connection)
+
+    def finish(self) -> None:
+        self.server.connections.discard(self.connection)
+        super().finish()
 
     def do_GET(self) -> None:
         if self._admitted():

@@ -22,7 +22,8 @@ class Bridge:
         self._outcomes: SimpleQueue[int | BaseException] = SimpleQueue()
         self._writing = threading.Lock()
         self._session = Session(words, environment, self._emit)
-        self._front = Front(url, target, Back(self._session).ticket, self._session, self._emit, self._outcomes.put)
+        self._back = Back(self._session)
+        self._front = Front(url, target, self._back.ticket, self._session, self._emit, self._outcomes.put)
 
     def run(self) -> int:
         """Returns the exit status."""
@@ -31,6 +32,8 @@ class Bridge:
                 signal.signal(number, lambda number, _: self._outcomes.put(128 + number))
         threading.Thread(target=self._attend, daemon=True).start()
         outcome = self._outcomes.get()
+        self._front.hang_up()
+        self._back.see_off()
         self._session.stop()
         if isinstance(outcome, BaseException):
             raise outcome

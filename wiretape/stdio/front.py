@@ -1,9 +1,11 @@
 """The client's messages as requests to the tap, and the tap's answers as events for the client."""
 
 import json
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from urllib.parse import urlsplit
 
@@ -18,6 +20,13 @@ _CONNECT_SECONDS = 10.0
 # How long a request holds the next line back while there is no sign of it. Going live, it soon reaches the
 # server. From a run, an answer that is paced or never came gives no sign at all.
 _LIVE_SECONDS, _REPLAYED_SECONDS = 5.0, 0.1
+_LATE_ANSWER_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    connection: HTTPConnection
+    receiver: threading.Thread
 
 
 class Front:
@@ -35,7 +44,8 @@ class Front:
         # By the session header the tap knows an event stream for MCP's, and holds it open in replay.
         self._headers = {STDIO_HEADER: ticket, "mcp-session-id": "stdio"}
         self._session, self._emit, self._fail = session, emit, fail
-        self._calls: dict[Id | None, threading.Thread] = {}
+        self._calls: dict[Id | None, _Call] = {}
+        self._open: dict[HTTPConnection, socket.socket] = {}
 
     def listen(self) -> None:
         """Returns once the stream for messages that belong to no call stands."""
@@ -53,31 +63,46 @@ class Front:
         self._session.expect(message)
         kind = "application/json" if message.is_json else "text/plain"
         headers = {"content-type": kind, "accept": f"application/json, {events.MEDIA_TYPE}"}
+        if message.is_endless:  # As over HTTP, and by this the tap knows the stream even if the server ends it.
+            headers["mcp-method"] = str(message.method)
         connection = self._request("POST", message.line, headers)
-        self._calls.pop(message.cancels, None)
+        if (cancelled := self._calls.pop(message.cancels, None)) and not self._session.routes.standing:
+            # Replay takes a client that waits on and on for an unanswered call to have diverged.
+            timer = threading.Timer(_LATE_ANSWER_SECONDS, self._abandon, (cancelled.connection,))
+            timer.daemon = True
+            timer.start()
         if not message.is_request:
             self._receive(connection, message)
             return
-        call = threading.Thread(target=self._receive, args=(connection, message), daemon=True)
-        self._calls = {request: thread for request, thread in self._calls.items() if thread.is_alive()}
+        call = _Call(connection, threading.Thread(target=self._receive, args=(connection, message), daemon=True))
+        self._calls = {request: other for request, other in self._calls.items() if other.receiver.is_alive()}
         if not message.is_endless:
             self._calls[message.id] = call
-        call.start()
+        call.receiver.start()
         self._session.to_server.wait(_LIVE_SECONDS if self._session.routes.standing else _REPLAYED_SECONDS)
 
     def answered(self, seconds: float) -> bool:
         """Whether every call that expects an answer has had it, after waiting about that long for one."""
         for call in self._calls.values():
-            call.join(seconds)
-            if call.is_alive():
+            call.receiver.join(seconds)
+            if call.receiver.is_alive():
                 return False
         return True
+
+    def hang_up(self) -> None:
+        for connection in list(self._open):
+            self._abandon(connection)
+
+    def _abandon(self, connection: HTTPConnection) -> None:
+        with suppress(KeyError, OSError):
+            self._open.pop(connection).shutdown(socket.SHUT_RDWR)
 
     def _request(self, method: str, body: bytes | None, headers: dict[str, str]) -> HTTPConnection:
         connection = HTTPConnection(*self._address, timeout=_CONNECT_SECONDS)
         try:
             connection.connect()
             connection.sock.settimeout(None)
+            self._open[connection] = connection.sock
             connection.request(method, self._target, body, self._headers | headers)
         except OSError as error:
             raise WiretapeError(
@@ -102,7 +127,10 @@ class Front:
                 elif body := response.read():
                     self._hand_over(body)
         except (OSError, HTTPException):
-            self._fail(WiretapeError(f"the connection to the tap broke during {message.method or 'an MCP message'}"))
+            if connection in self._open:
+                self._fail(WiretapeError(f"the connection to the tap broke during {message.method or 'a message'}"))
+        finally:
+            self._open.pop(connection, None)
 
     def _relay(self, response: HTTPResponse) -> None:
         ended = None

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,28 +21,33 @@ def load_settings(flags: Mapping[str, Any], table: str = "") -> Settings:
     values = _from_file(*found, table) if found else {}
     for name, option in OPTIONS.items():
         given, variable = flags.get(name), os.environ.get(option.variable)
-        if given not in (None, (), []):
-            values[name] = _parse(option, given, f"--{option.key}")
-        elif variable and table == "replay" and option.source is Source.DELIBERATE:
+        if variable and table == "replay" and option.source is Source.DELIBERATE:
             say(f"{option.variable} is ignored: only --{option.key} or a [replay] table lets a replay go live")
         elif variable:
-            values[name] = _parse(option, _split(option, variable), option.variable)
+            _merge(values, {name: _parse(option, _split(option, variable), option.variable)})
+        if given not in (None, (), []):
+            _merge(values, {name: _parse(option, given, f"--{option.key}")})
     return Settings(**values)
+
+
+def _merge(values: dict[str, Any], higher: dict[str, Any]) -> None:
+    for name, value in higher.items():
+        values[name] = values.get(name, ()) + value if OPTIONS[name].adds_up else value
 
 
 def find_file(start: Path) -> tuple[Path, dict[str, Any]] | None:
     for folder in (start, *start.parents):
         if os.path.isfile(own := folder / "wiretape.toml"):
-            return own, _read(own, _text(own))
+            return own, _read(own, read_text(own))
         # Most projects do not mention wiretape, and their file need not even parse.
-        if os.path.isfile(shared := folder / "pyproject.toml") and "wiretape" in (content := _text(shared)):
+        if os.path.isfile(shared := folder / "pyproject.toml") and "wiretape" in (content := read_text(shared)):
             tools = _read(shared, content).get("tool")
             if isinstance(tools, dict) and isinstance(tools.get("wiretape"), dict):
                 return shared, tools["wiretape"]
     return None
 
 
-def _text(file: Path) -> str:
+def read_text(file: Path) -> str:
     try:
         data = file.read_bytes()
         return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
@@ -76,7 +82,7 @@ def _from_file(file: Path, content: dict[str, Any], wanted: str) -> dict[str, An
             raise UsageError(f"{file}: {name} must be a table, written [{name}]")
         own = _from_table(file, _keys(file, table), f" in [{name}]")
         if name == wanted:
-            values |= own
+            _merge(values, own)
     return values
 
 
@@ -110,9 +116,11 @@ def _split(option: Option, variable: str) -> Any:
     """Patterns and paths may hold commas and spaces, so those come one to a line."""
     if not option.many:
         return variable
+    if re.fullmatch(r"[a-z, ]+", variable) and option.key == "mask":  # Presets alone.
+        return variable.replace(",", " ").split()
     return (
         variable.splitlines()
-        if "REGEX" in option.metavar or "JSONPATH" in option.metavar
+        if any(kind in option.metavar for kind in ("REGEX", "JSONPATH", "TOML"))
         else variable.replace(",", " ").split()
     )
 

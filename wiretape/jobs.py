@@ -13,6 +13,7 @@ from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
 from wiretape_store.errors import Damage, UsageError
+from wiretape_store.folders import current_folders
 from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.run import Run
 from wiretape_store.run_header import Parent, RunHeader
@@ -81,7 +82,14 @@ class Replaying:
         self.goes_live = settings.on_miss != "fail"
         headers = frozenset(name.lower() for name in settings.match_header)
         options = PlayOptions(
-            settings.speed, settings.reuse, settings.require_all, self.goes_live, headers, settings.max_json_depth
+            settings.speed,
+            settings.reuse,
+            settings.require_all,
+            self.goes_live,
+            headers,
+            settings.max_json_depth,
+            settings.rules,
+            current_folders() if settings.rules else (),
         )
         self._player = Player(self.runs, options, self._rerecord, on_miss)
         self.player: Player | None = self._player
@@ -118,6 +126,7 @@ class Replaying:
             command=header.command or run.header.command,
             folder=header.folder or run.header.folder,
             block=self.hosts.blocked,
+            folders=tuple(dict.fromkeys(run.header.folders + header.folders)),
             redaction=run.header.redaction.tightened(header.redaction) if self._tightens else run.header.redaction,
             parent=Parent(run.name, run.header.id, run.digest),
         )
@@ -140,7 +149,11 @@ def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
         folder = ""
     folder = folder.encode(errors="backslashreplace").decode()
     return RunHeader(
-        command=tuple(command), folder=folder if command else "", block=settings.block, redaction=settings.policy
+        command=tuple(command),
+        folder=folder if command else "",
+        block=settings.block,
+        folders=current_folders(),
+        redaction=settings.policy,
     )
 
 

@@ -8,6 +8,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from wiretape.rule_tables import parse_profile, parse_table
+from wiretape_replay.rules import Kind, Rule
 from wiretape_store.limits import Limits
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.urls import split_authority
@@ -90,6 +92,11 @@ class Option:
     source: Source = Source.ANY
 
     @property
+    def adds_up(self) -> bool:
+        """A flag adds to such a list, so that one more rule does not cost a project those it has."""
+        return self.many and self.source is not Source.DELIBERATE
+
+    @property
     def variable(self) -> str:
         return "WIRETAPE_" + self.key.upper().replace("-", "_")
 
@@ -138,6 +145,16 @@ class Settings:
     redact_keep: tuple[str, ...] = _option(
         (), "redact-keep", text, "GLOB|JSONPATH", "Never redact this value or place."
     )
+    ignore: tuple[str, ...] = _option((), "ignore", text, "JSONPATH", "Disregard this part of a request's body.")
+    mask: tuple[str, ...] = _option(
+        (), "mask", text, "PRESET|REGEX", "Disregard this in text and URLs. Presets: date, time, uuid, path, port."
+    )
+    rule: tuple[tuple[Rule, ...], ...] = _option(
+        (), "rule", parse_table, "TOML", """Rules for one place, as in 'host="api.example.com", ignore="$.id"'."""
+    )
+    profile: tuple[tuple[Rule, ...], ...] = _option(
+        (), "profile", parse_profile, "NAME", "A ready set of rules: codex or gemini-cli."
+    )
     match_header: tuple[str, ...] = _option(
         (), "match-header", text, "NAME", "Make this request header count in matching."
     )
@@ -175,6 +192,11 @@ class Settings:
     max_json_depth: int = _option(
         Limits().json_depth, "max-json-depth", count, "N", "How deeply a request's JSON may nest. Default: 1000."
     )
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        plain = [Rule(Kind.IGNORE, path) for path in self.ignore] + [Rule(Kind.MASK, mask) for mask in self.mask]
+        return (*plain, *(rule for table in self.rule + self.profile for rule in table))
 
     @property
     def policy(self) -> Policy:

@@ -53,6 +53,8 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
     yield from _listing("unplayed", unplayed)
     yield from report.damage
+    for rule, hits in report.rules.items():
+        yield f"{counted(hits, 'hit')} needed {rule}"
     if report.ambiguous:
         yield _ambiguous([f"{f'{step.run} ' * several}{step.step}" for step in report.ambiguous])
     names = ", ".join(f'"{name}"' for name in report.runs)

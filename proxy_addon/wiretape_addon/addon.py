@@ -65,6 +65,7 @@ class Wiretape:
         self.recorder = recorder
         self._replay_port = replay_port
         self._tunnelled: set[str] = set()
+        door.on_mark = self._mark
         repairs.apply()
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
@@ -229,6 +230,11 @@ class Wiretape:
             if streaming:
                 state.capture.stream_request()
         routing.go_upstream(flow, state.head.url, state.door)
+
+    def _mark(self, mark: dict[str, object]) -> bool:
+        if self.recorder:
+            self.recorder.note("mark", {"data": mark})
+        return self.recorder is not None
 
     def _let_through(self, host: str) -> None:
         if self.recorder and host not in self.door.passed:

@@ -31,7 +31,7 @@ def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:
     relative = direct and (request.is_http2 or getattr(request, "wiretape_relative", False))
     headers = without(from_wire(request.headers.fields), frozenset({STDIO_HEADER}))
     head = door.head_of(request.method, target_text(request.data.path), headers, None if relative else stated)
-    if not head.for_tap and (relative or door.is_own(stated.host, stated.port)):
+    if not head.for_tap and (relative or head.url.host != stated.host or door.is_own(stated.host, stated.port)):
         _aim(request, head.url)
         request.data.path = head.url.target.encode()
         request.host_header = head.url.authority

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from wiretape_replay import json_rpc
+from wiretape_replay.rules.echoes import Echoes
 from wiretape_store.editing import Edit, Finder, apply, apply_to_chunks, scan_for
 from wiretape_store.editing.addresses import header_edits
 from wiretape_store.framing import framing_of
@@ -16,12 +17,13 @@ from wiretape_store.urls import parse_url
 
 class Adapter:
     def __init__(self, redactor: Redactor) -> None:
+        self.echoes = Echoes()
         self._redactor = redactor
         self._ids: dict[object, json_rpc.Ids] = {}
 
     @property
     def active(self) -> bool:
-        return bool(self._ids or self._finders())
+        return bool(self._ids or self.echoes or self._redactor.restorer)
 
     def note(self, step: Step, recorded: bytes, received: bytes) -> None:
         """A JSON-RPC call has matched. Its answer may come on another step of the same session."""
@@ -57,7 +59,7 @@ class Adapter:
 
     def _finders(self) -> tuple[Finder, ...]:
         restorer = self._redactor.restorer
-        return (restorer,) if restorer else ()
+        return tuple(finder for finder in (restorer, self.echoes) if finder)
 
 
 def _scopes(step: Step) -> tuple[object, ...]:

@@ -7,18 +7,18 @@ step that began in the same way.
 
 import asyncio
 from collections.abc import Iterator
-from itertools import islice
 from typing import Protocol
 
 from wiretape_replay import answers
 from wiretape_replay.delivery import Delivery, Sink
 from wiretape_replay.matching.difference import Difference, content_differences
+from wiretape_replay.matching.explain import explain_change
 from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import Message, Script
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
-from wiretape_replay.request import Head, Incoming
+from wiretape_replay.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.step import Chunk, Ending, Frame, Step
 
@@ -34,7 +34,7 @@ async def converse(player: Player, head: Head, line: Line) -> None:
         if found is None:
             miss = player.miss(player.explain_head(head))
             line.answer(answers.refusal("replay_miss", miss.message))
-        elif isinstance(play := player.hit(*found, Incoming(head, b"")), Miss):
+        elif isinstance(play := player.hit(*found, head), Miss):
             line.answer(answers.refusal("replay_miss", play.message))
         elif head.is_websocket and not (play.step.response and play.step.response.status == 101):
             await Delivery(player, play, line).run()
@@ -62,14 +62,15 @@ class Conversation:
         self._matcher = matcher
         self._head = play.head
         self._line = line
-        self._script = matcher.script(play.step)
+        self._stage = player.stages[matcher]
+        self._script = self._stage.script(play.step)
         self._heard: list[bytes] = []
         self._sent = 0
         self._started = False
         self._clock = (asyncio.get_running_loop().time(), play.step.started)
 
     async def run(self) -> None:
-        holders = self._matcher.conversations
+        holders = self._stage.holders
         holders[self._script.step.number] = self
         try:
             await self._talk()
@@ -79,7 +80,7 @@ class Conversation:
                 del holders[step.number]
             unsaid = [message for message in self._script.said[len(self._heard) :] if message.frame is not Frame.CLOSE]
             if unsaid and self._sent < len(self._script.answered):
-                self._matcher.unfinished.add(step.number)
+                self._stage.unfinished.add(step.number)
 
     async def _talk(self) -> None:
         while not await self._release():
@@ -135,12 +136,12 @@ class Conversation:
 
     def _hear(self, message: Message) -> Miss | None:
         matcher, index = self._matcher, len(self._heard)
-        redacted = message._replace(data=matcher.redacted_message(self._head, message.data))
-        key = matcher.message_key(self._head, redacted)
+        redacted = message._replace(data=matcher.lens.redacted_message(self._head, message.data))
+        key = self._stage.key(self._head, redacted)
         if not self._follows(self._script, key) and not self._move(key):
             return self._miss(redacted)
         expected = self._script.said[index]
-        matcher.learn(self._script.step, self._head, expected.data, redacted.data)
+        self._stage.matched(self._head, self._script.step, expected.data, redacted.data)
         self._heard.append(key)
         self._clock = (asyncio.get_running_loop().time(), expected.at)
         return None
@@ -150,28 +151,28 @@ class Conversation:
         keys = [*self._heard, *more]
         start = len(self._heard) if script is self._script else 0
         return len(script.said) >= len(keys) and all(
-            self._matcher.said_key(self._head, script, index) == keys[index]
+            self._stage.said_key(self._head, script, index) == keys[index]
             for index in range(len(keys) - 1, start - 1, -1)
         )
 
     def _move(self, key: bytes) -> bool:
         matcher, mine = self._matcher, self._script
         for step in matcher.steps_for(self._head):
-            holder = matcher.conversations.get(step.number)
+            holder = self._stage.holders.get(step.number)
             free = step.number not in matcher.played or self._player.options.reuse
             if step is mine.step or step.unreplayable or not (free or holder):
                 continue
-            script = matcher.script(step)
+            script = self._stage.script(step)
             if not (self._follows(script, key) and self._can_take(script)):
                 continue
             if holder and not free:
                 if not (holder._follows(mine) and holder._can_take(mine)):
                     continue
-                holder._script, matcher.conversations[mine.step.number] = mine, holder
+                holder._script, self._stage.holders[mine.step.number] = mine, holder
             else:
-                matcher.conversations.pop(mine.step.number, None)
+                self._stage.holders.pop(mine.step.number, None)
                 matcher.played[step.number] = matcher.played.pop(mine.step.number, 0)
-            self._script, matcher.conversations[step.number] = script, self
+            self._script, self._stage.holders[step.number] = script, self
             return True
         return False
 
@@ -182,19 +183,16 @@ class Conversation:
         return self._sent <= due and (not self._started or statuses[0] == statuses[1])
 
     def _miss(self, message: Message) -> Miss:
-        matcher, script, index = self._matcher, self._script, len(self._heard)
-        name, number = matcher.run.name, script.step.number
+        matcher, head, script, index = self._matcher, self._head, self._script, len(self._heard)
+        name, number, rerecord = matcher.run.name, script.step.number, self._player.rerecord
         expected = script.said[index] if index < len(script.said) else Message(Frame.CLOSE, b"")
-        differences: tuple[Difference, ...] = ()
         if expected.frame is Frame.CLOSE:
             why = f"the client sent message {index + 1}, and in step {number} it sent only {index}"
         elif message.frame is Frame.CLOSE:
             why = f"the client stopped after {index} of the messages that it sent in step {number}"
         else:
-            old, new = (matcher.message_content(self._head, each) for each in (expected, message))
-            found = tuple(islice(content_differences(old, new), 50))
-            differences = found or (Difference("the type of the message", expected.frame, message.frame),)
-            why = f"message {index + 1} of step {number} differs {differences[0].place}"
-        url = matcher.redactor.url(str(self._head.url))
-        advice = self._player.advice(name, differences)
-        return Miss(Cause.CHANGED, self._head.method, url, name, why, number, differences, advice)
+            found = list(content_differences(*(matcher.lens.content(head, each.data) for each in (expected, message))))
+            found = found or [Difference("the type of the message", expected.frame, message.frame)]
+            return explain_change(head, matcher, number, f"message {index + 1} of step {number}", found, rerecord)
+        url = matcher.lens.redactor.url(str(head.url))
+        return Miss(Cause.CHANGED, head.method, url, name, why, number, advice=f"If that is meant: {rerecord(name)}")

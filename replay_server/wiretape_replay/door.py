@@ -3,7 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import orjson
 
 from wiretape_replay import answers
 from wiretape_replay.answers import Answer
@@ -13,12 +15,16 @@ from wiretape_replay.player import Player
 from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
 from wiretape_replay.upstream import Upstream
 from wiretape_store.headers import Headers
-from wiretape_store.limits import Limits
+from wiretape_store.json_depth import nests_deeper
+from wiretape_store.limits import MIB, Limits
 from wiretape_store.urls import Url, join_authority, parse_url
 
 TICKET_HEADER = "x-wiretape-ticket"
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_MAX_MARK = MIB
+# Go never sends a request for localhost through a proxy, so it is given this name for it.
+LOOPBACK_ALIAS = "loopback.test"
 
 
 @dataclass
@@ -37,6 +43,7 @@ class Door:
     """Hosts for which a client refused the tap's certificate."""
     on_distrust: Callable[[str], None] = lambda host: None
     warn: Callable[[str], None] = lambda message: None
+    on_mark: Callable[[dict[str, object]], bool] = lambda mark: False
     tickets: dict[str, Play | Head] = field(default_factory=dict)
 
     def head_of(self, method: str, target: str, headers: Headers, tunnel: Url | None) -> Head:
@@ -52,6 +59,8 @@ class Door:
             raise BadRequest(f"the request's target is wrong: {error}") from None
         if url and url.scheme in ("ws", "wss"):
             url = parse_url("http" + str(url)[2:])
+        if url and url.host == LOOPBACK_ALIAS:
+            url = replace(url, host="localhost")
         if url and not self.is_own(url.host, url.port):
             return Head(method, url, headers)
         # A client with both a base URL and a proxy variable asks the tap for the tap.
@@ -73,7 +82,7 @@ class Door:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
 
     def collector(self, head: Head) -> BodyCollector:
-        redactors = [matcher.redactor for matcher in self.player.matchers] if self.player else []
+        redactors = [matcher.lens.redactor for matcher in self.player.matchers] if self.player else []
         return BodyCollector(head, self.limits.body, redactors)
 
     def refusal(self, url: Url) -> Answer | None:
@@ -86,7 +95,19 @@ class Door:
     def control(self, request: Incoming) -> Answer:
         if request.head.url.path == CONTROL_PREFIX + "health":
             return answers.json_answer({"status": "ok"})
+        if request.head.url.path == CONTROL_PREFIX + "marks" and request.head.method == "POST":
+            return self._mark(request.body)
         return answers.refusal("not_found", "wiretape has no such route", 404)
+
+    def _mark(self, body: bytes) -> Answer:
+        """In replay a mark is taken and dropped, so that an agent need not know which mode it is in."""
+        try:
+            mark = orjson.loads(body) if len(body) <= _MAX_MARK and not nests_deeper(body, 100) else None
+        except orjson.JSONDecodeError:
+            mark = None
+        if not isinstance(mark, dict):
+            return answers.refusal("bad_request", 'a mark is a JSON object of up to 1 MiB, such as {"name": "routed"}')
+        return answers.json_answer({"recorded": self.on_mark(mark)})
 
     def distrust(self, host: str, port: int) -> None:
         host = join_authority(host, None if port == 443 else port)

@@ -2,21 +2,24 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 
-from wiretape_replay import json_rpc
-from wiretape_replay.matching.difference import Difference
-from wiretape_replay.matching.explain import Rerecord, advise, explain, explain_used_up
+from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
+from wiretape_replay.matching.lens import Lens
 from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import is_two_way
+from wiretape_replay.matching.stage import Stage
 from wiretape_replay.order import Order, is_listening
 from wiretape_replay.play import Play
 from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
+from wiretape_replay.rules import Rule, RuleSet
 from wiretape_store.errors import Damage
+from wiretape_store.folders import Folder
 from wiretape_store.json_depth import nests_deeper
 from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
@@ -36,6 +39,9 @@ class PlayOptions:
     misses_go_live: bool = False
     headers: frozenset[str] = frozenset()
     json_depth: int = Limits().json_depth
+    rules: tuple[Rule, ...] = ()
+    folders: tuple[Folder, ...] = ()
+    """Today's, for the `path` mask."""
 
 
 class Prepared(dict[object, bytes]):
@@ -55,10 +61,14 @@ class Player:
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
     ) -> None:
         self.options = options
-        self.matchers = [Matcher(run, options.headers) for run in runs]
+        self.matchers = [
+            Matcher(run, Lens(run, RuleSet(options.rules, run.header.folders + options.folders), options.headers))
+            for run in runs
+        ]
+        self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
         self.orders = {matcher: Order(matcher.steps, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
-        self._rerecord = rerecord
+        self.rerecord = rerecord
         self._on_miss = on_miss
         self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []
@@ -81,41 +91,38 @@ class Player:
         head, depth = request.head, self.options.json_depth
         if nests_deeper(request.body, depth):
             return self.refuse(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
-        bodies = [matcher.redacted(request) for matcher in self.matchers]
+        bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):
             worth_it = not request.large and (body is not request.body or matcher.cut_short)
             queue = matcher.same_bytes(request, address_of(body)) if worth_it else None
             if queue and (step := matcher.unplayed(queue)):
-                return self.hit(matcher, _earlier(matcher.begun_like(head, body), step), request)
+                return self.hit(matcher, _earlier(matcher.begun_like(head, body), step), head)
         searched: list[tuple[Matcher, Probe]] = []
         used_up: list[tuple[Matcher, Probe, Queue]] = []
         for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
             probe = matcher.probe(head, body, large)
             await _in_turns(matcher.search(probe))
             searched.append((matcher, probe))
-            queue = matcher.equal(probe)
-            if not (queue and matcher.unplayed(queue)):
-                queue = matcher.with_stand_ins(head, probe) or queue
-            begun = matcher.begun_like(head, large.start if large else body)
-            if step := (matcher.unplayed(queue) if queue else None) or begun:
-                return self.hit(matcher, _earlier(begun, step), request, body)
+            queue, begun = matcher.equal(head, probe), matcher.begun_like(head, large.start if large else body)
+            if step := (matcher.best(queue, probe) if queue else None) or begun:
+                return self.hit(matcher, _earlier(begun, step), head, probe)
             used_up += [(matcher, probe, queue)] if queue else []
         if used_up and self.options.reuse:
             return self._reuse(*used_up[-1], request)
         if used_up:
-            return self.miss(explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self._rerecord))
-        return self.miss(explain(head, searched, self._rerecord))
+            return self.miss(explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord))
+        return self.miss(explain(head, searched, self.rerecord))
 
-    def hit(self, matcher: Matcher, step: Step, request: Incoming, redacted: bytes = b"") -> Play | Miss:
-        """`redacted` is the request's body, if it matched by value and not by its bytes."""
+    def hit(self, matcher: Matcher, step: Step, head: Head, probe: Probe | None = None) -> Play | Miss:
+        """`probe` is the request, if it matched by value and not by its bytes."""
         if step.unreplayable:
             matcher.played.setdefault(step.number, self._hits)
             why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
             name = matcher.run.name
             return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
-        if json_rpc.MARK in redacted:
-            matcher.learn(step, request.head, step.request.body.read(), redacted)
-        return self._play(matcher, step, request.head)
+        if probe:
+            matcher.matched(step, probe)
+        return self._play(matcher, step, head)
 
     def takes_as_conversation(self, head: Head) -> bool:
         """A gRPC client may wait for the server before it ends its request, even just to hear of a miss."""
@@ -128,12 +135,8 @@ class Player:
         """For a conversation that no step is left to begin."""
         queues = [(matcher, Queue(steps)) for matcher in self.matchers if (steps := matcher.steps_for(head))]
         if queues:
-            return explain_used_up(head, queues, self._rerecord)
-        miss = explain(head, [(matcher, matcher.probe(head, b"", None)) for matcher in self.matchers], self._rerecord)
-        return replace(miss, differences=tuple(found for found in miss.differences if found.path != "the body"))
-
-    def advice(self, name: str, differences: Sequence[Difference]) -> str:
-        return advise(name, differences, self._rerecord)
+            return explain_used_up(head, queues, self.rerecord)
+        return explain(head, [(matcher, matcher.probe(head, b"", None)) for matcher in self.matchers], self.rerecord)
 
     def is_immediate(self, play: Play) -> bool:
         """Whether the response may go out in one write."""
@@ -154,7 +157,7 @@ class Player:
     def refuse(self, head: Head, why: str) -> Miss:
         """A request that was turned away before it could be matched is a miss too."""
         first = self.matchers[0]
-        return self.miss(Miss(Cause.REFUSED, head.method, first.redactor.url(str(head.url)), first.run.name, why))
+        return self.miss(Miss(Cause.REFUSED, head.method, first.lens.redactor.url(str(head.url)), first.run.name, why))
 
     def damaged(self, damage: Damage) -> None:
         if str(damage) not in self._damage:
@@ -165,7 +168,7 @@ class Player:
             (matcher, step)
             for matcher in self.matchers
             for step in matcher.steps
-            if step.number not in matcher.played or step.number in matcher.unfinished
+            if step.number not in matcher.played or step.number in self.stages[matcher].unfinished
         ]
 
     def report(self) -> Report:
@@ -187,6 +190,7 @@ class Player:
             divergence,
             tuple(self._damage),
             ambiguous,
+            dict(sum((matcher.rules_needed for matcher in self.matchers), Counter())),
         )
 
     def _divergence(self, unplayed: int) -> str:
@@ -200,9 +204,9 @@ class Player:
 
     def _reuse(self, matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Play | Miss:
         last = max(queue.steps, key=lambda step: matcher.played[step.number])
-        if not request.large and (same := matcher.same_bytes(request, probe.address)):
+        if not request.large and (same := matcher.same_bytes(request, address_of(probe.body))):
             same.last = last
-        return self.hit(matcher, last, request, request.body)
+        return self.hit(matcher, last, request.head, probe)
 
     def _play(self, matcher: Matcher, step: Step, head: Head) -> Play:
         self._hits += 1

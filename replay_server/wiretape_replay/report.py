@@ -1,6 +1,6 @@
 """The account of a replay."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wiretape_replay.matching.miss import Miss
@@ -26,6 +26,8 @@ class Report:
     """Why the replay failed, in a few words; empty if it did not."""
     damage: tuple[str, ...] = ()
     ambiguous: tuple[StepReference, ...] = ()
+    rules: dict[str, int] = field(default_factory=dict)
+    """For each rule, how many hits needed it."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -36,5 +38,6 @@ class Report:
             "miss_count": self.miss_count,
             "unplayed": [asdict(step) for step in self.unplayed],
             "ambiguous": [asdict(step) for step in self.ambiguous],
+            "rules": self.rules,
             "damage": list(self.damage),
         }

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Self
 
 from wiretape_store.chain import FORMAT, Line
+from wiretape_store.folders import Folder
 from wiretape_store.redaction.policy import Policy
 
 
@@ -26,6 +27,7 @@ class RunHeader:
     folder: str = ""
     """Where the command ran, relative to the store."""
     block: tuple[str, ...] = ()
+    folders: tuple[Folder, ...] = ()
     parent: Parent | None = None
     redaction: Policy = field(default_factory=Policy)
 
@@ -34,6 +36,7 @@ class RunHeader:
         optional = {
             "command": self.command,
             "folder": self.folder,
+            "folders": [list(folder) for folder in self.folders],
             "block": self.block,
             "parent": parent and {"name": parent.name, "id": parent.id, "digest": parent.digest},
             "redaction": self.redaction.to_json(),
@@ -51,6 +54,7 @@ class RunHeader:
             tuple(map(str, line.get("command", ()))),
             str(line.get("folder", "")),
             tuple(map(str, line.get("block", ()))),
+            tuple(Folder(str(role), int(size), str(check)) for role, size, check in line.get("folders", ())),
             parent and Parent(parent["name"], parent["id"], parent["digest"]),
             Policy.from_json(line.get("redaction", {})),
         )

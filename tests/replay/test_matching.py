@@ -10,11 +10,17 @@ from hypothesis import strategies as st
 
 from support.playing import ask, incoming, player_of
 from support.runs import JSON, URL, write_run
-from wiretape_replay.matching.content import content_of
+from wiretape_replay.matching import content
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
+from wiretape_replay.rules import RuleSet
+from wiretape_store.urls import parse_url
 
 FORM = (("content-type", "application/x-www-form-urlencoded"),)
+
+
+def content_of(body, headers):
+    return content.content_of(body, headers, RuleSet(), parse_url(URL))
 
 
 def same(one, other, headers=JSON, other_headers=None):

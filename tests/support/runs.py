@@ -28,9 +28,9 @@ def add_step(writer, request, response, url=URL, headers=JSON, response_headers=
     step.end(at + 900_000, Ending.COMPLETE)
 
 
-def write_run(store, name, exchanges, policy=None, **shared):
+def write_run(store, name, exchanges, policy=None, folders=(), **shared):
     """Each exchange is (request, response), and may end with a dict of `add_step`'s other arguments."""
-    writer = RunWriter(store, name, RunHeader(redaction=policy or Policy()), overwrite=True)
+    writer = RunWriter(store, name, RunHeader(folders=folders, redaction=policy or Policy()), overwrite=True)
     for request, response, *own in exchanges:
         add_step(writer, request, response, **shared | (own[0] if own else {}))
     scrub(store, writer.close(writer.steps * 1_000_000))

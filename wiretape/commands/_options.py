@@ -1,6 +1,6 @@
 """Turning rows of the settings table into click options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -22,6 +22,8 @@ TAP = (
 
 REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
 
+RULES = ("ignore", "mask", "rule", "profile", "match_header")
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -37,6 +39,18 @@ def options[F: Callable[..., Any]](*names: str) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def as_words(flags: Mapping[str, Any]) -> list[str]:
+    """The flags that were given, for another wiretape process."""
+    words = []
+    for name, given in flags.items():
+        key = OPTIONS[name].key
+        if isinstance(given, bool):
+            words.append(f"--{key}" if given else f"--no-{key}")
+        elif given is not None:
+            words += [f"--{key}={value}" for value in (given if OPTIONS[name].many else [given])]
+    return words
 
 
 class WithCommand(click.Command):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, options
 from wiretape.configuration import load_settings
 from wiretape.settings import Settings
 from wiretape_store.store import Store
@@ -12,7 +12,7 @@ from wiretape_store.store import Store
 
 @click.command("replay", cls=WithCommand)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@options(*TAP, "match_header", "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
+@options(*TAP, *RULES, "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
 @options("sealed", "clock", *REDACTION)
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.

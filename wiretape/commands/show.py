@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
+import orjson
 
 from wiretape.commands._options import json_option, options
 from wiretape.commands._output import duration, print_json, print_table, print_text
@@ -54,7 +55,12 @@ def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
     if run.header.command:
         print_text(f"command: {shlex.join(run.header.command)}")
     titles = ("step", "at", "took", "status", "sent", "received", "request")
-    print_table(titles, map(_row, run.steps), right=("step", "at", "took", "sent", "received"))
+    rows = [(step.started, _row(step)) for step in run.steps] + [_mark_row(note) for note in run.notes_of("mark")]
+    print_table(
+        titles,
+        (row for _, row in sorted(rows, key=lambda timed: timed[0])),
+        right=("step", "at", "took", "sent", "received"),
+    )
     if counts := run.redaction_counts:
         print_text(f"redacted ({run.header.redaction.level}): {by_rule(counts)}")
     entries = [f"  step {step.number}: {rule} at {place}" for step in run.steps for rule, place in step.redactions]
@@ -79,6 +85,11 @@ def _row(step: Step) -> tuple[object, ...]:
         f"{step.request.method} {step.request.url}"
         + f" (cannot be replayed: {step.unreplayable})" * bool(step.unreplayable),
     )
+
+
+def _mark_row(note: dict[str, Any]) -> tuple[int, tuple[object, ...]]:
+    at, text = note["at"] if isinstance(note.get("at"), int) else 0, orjson.dumps(note.get("data")).decode()
+    return at, ("", duration(at), "", "mark", "", "", text if len(text) <= 120 else text[:119] + "…")
 
 
 def _status(step: Step) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -9,9 +10,11 @@ from urllib.parse import parse_qsl
 
 from wiretape_replay import json_rpc
 from wiretape_replay.matching import exact_json
+from wiretape_replay.rules import RuleSet, Taken
 from wiretape_store import multipart
 from wiretape_store.headers import Headers, boundary_of, header, media_type
 from wiretape_store.redaction import placeholders
+from wiretape_store.urls import Url
 
 _FORM = "application/x-www-form-urlencoded"
 # curl -d labels JSON a form, and fetch labels it plain text.
@@ -31,20 +34,28 @@ class Content:
     kind: Kind
     value: Any
     canonical: bytes
+    taken: tuple[Taken, ...] = ()
+    """What the rules took out."""
 
     @property
     def key(self) -> bytes:
         return self.kind.encode() + hashlib.sha256(self.canonical).digest()
 
 
-def content_of(body: bytes, headers: Headers) -> Content:
+def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url) -> Content:
     """The body is redacted already."""
     body = placeholders.for_matching(body)
-    try:
+    taken: list[Taken] = []
+    with suppress(ValueError, RecursionError):
         kind, value = _parse(body, headers)
-        return Content(kind, value, body if kind is Kind.BYTES else exact_json.dumps(value))
-    except ValueError:
-        return Content(Kind.BYTES, body, body)
+        if kind is not Kind.BYTES:
+            value = rules.value(value, url, taken)
+            return Content(kind, value, exact_json.dumps(value), tuple(taken))
+    taken.clear()
+    with suppress(UnicodeDecodeError):
+        if masks := rules.masks_for(url):
+            body = rules.text(body.decode(), masks, taken).encode()
+    return Content(Kind.BYTES, body, body, tuple(taken))
 
 
 def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:

@@ -26,6 +26,8 @@ class Difference:
     """A JSONPath into the body, or words such as `header anthropic-beta`."""
     recorded: str
     received: str
+    in_text: bool = True
+    """Both values are strings."""
 
     @property
     def place(self) -> str:
@@ -73,7 +75,7 @@ def value_differences(old: Any, new: Any, path: str = "$") -> Iterator[Differenc
         if old != new:
             yield Difference(path, old, new)
     elif (ours := _json(old)) != (theirs := _json(new)):
-        yield Difference(path, ours, theirs)
+        yield Difference(path, ours, theirs, in_text=False)
 
 
 def child_path(path: str, key: str) -> str:

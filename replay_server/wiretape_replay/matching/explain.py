@@ -1,13 +1,13 @@
 """Saying why no step answers a request."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
 from wiretape_replay.matching.likeness import distance, sketch_of
-from wiretape_replay.matching.matcher import Matcher, Probe, Queue
+from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.target import Target
 from wiretape_replay.request import Head
@@ -17,6 +17,7 @@ from wiretape_store.step import Step
 _SHORTLIST = 4
 _MAX_DIFFERENCES = 50
 _MAX_TARGETS = 200
+_MAX_ADDRESSES = 20
 
 type Rerecord = Callable[[str], str]
 """Gives the command that records the named run afresh."""
@@ -35,42 +36,74 @@ def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, Queue]], rerecor
     times, name = sum(len(queue.steps) for _, queue in queues), matcher.run.name
     why = f"it is used up: recorded {counted(times, 'time')}, asked {times + last.missed} times"
     advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
-    url = matcher.redactor.url(str(head.url))
+    url = matcher.lens.redactor.url(str(head.url))
     return Miss(Cause.USED_UP, head.method, url, name, why, last.steps[-1].number, advice=advice)
 
 
 def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rerecord) -> Miss:
     """Each matcher has searched to its end for its probe."""
     first = searched[0][0]
-    url = first.redactor.url(str(head.url))
+    url = first.lens.redactor.url(str(head.url))
     candidates = [found for matcher, probe in searched for found in _shortlist(matcher, probe)]
     if not candidates:
         why, advice = _never_recorded(head, searched)
         advice += f" To record it: {rerecord(first.run.name)}"
         return Miss(Cause.NEVER_RECORDED, head.method, url, first.run.name, why, advice=advice.strip())
     nearest = min(candidates, key=_remoteness)
-    differences = tuple(islice(_differences(nearest), _MAX_DIFFERENCES))
-    name, number = nearest.matcher.run.name, nearest.step.number
+    number = nearest.step.number
     played = " (played already)" if number in nearest.matcher.played else ""
-    place = differences[0].place if differences else "in a body too large to compare"
-    why = f"nearest is step {number}{played}, which differs {place}"
-    return Miss(Cause.CHANGED, head.method, url, name, why, number, differences, advise(name, differences, rerecord))
+    return explain_change(
+        head, nearest.matcher, number, f"nearest is step {number}{played}, which", _differences(nearest), rerecord
+    )
 
 
-def advise(name: str, differences: Sequence[Difference], rerecord: Rerecord) -> str:
-    return f"If the change is meant: {rerecord(name)}"
+def explain_change(
+    head: Head, matcher: Matcher, number: int, subject: str, found: Iterable[Difference], rerecord: Rerecord
+) -> Miss:
+    from wiretape_replay.rules.suggest import describe, suggest
+
+    differences = list(islice(found, _MAX_DIFFERENCES))
+    suggestions = [suggest(difference, matcher.lens.rules.folders) for difference in differences]
+    name, url = matcher.run.name, matcher.lens.redactor.url(str(head.url))
+    advice = f"If the change is meant: {rerecord(name)}"
+    if differences and all(suggestions):
+        advice = f"{describe(tuple(dict.fromkeys(chain(*suggestions))))} {advice}"
+    elif differences:  # What someone changed comes before what changed by itself.
+        real = suggestions.index(())
+        differences.insert(0, differences.pop(real))
+        suggestions.insert(0, suggestions.pop(real))
+    why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
+    return Miss(Cause.CHANGED, head.method, url, name, why, number, tuple(differences), advice, tuple(suggestions))
 
 
 def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:
     """A few steps of the same endpoint: the next in order, and the most alike by a cheap measure."""
     steps = [step for target, group in matcher.groups.items() if target[:3] == probe.target[:3] for step in group.steps]
+    steps = steps or _at_a_volatile_address(matcher, probe.target)
     steps = sorted((step for step in steps if step.number not in matcher.played), key=_number) or steps[::-1]
     sketch = sketch_of(probe.content.canonical)
     sketches = group.sketches if (group := matcher.groups.get(probe.target)) else {}
     alike = heapq.nlargest(_SHORTLIST, steps, key=lambda step: len(sketch & sketches.get(step.number, set())))
-    same = [step for step in steps if step.request.body.sha256 == probe.address]
+    address = address_of(probe.body)
+    same = [step for step in steps if step.request.body.sha256 == address]
     for step in {step.number: step for step in (*steps[:_SHORTLIST], *alike, *same[:_MAX_TARGETS])}.values():
         yield _Candidate(matcher, probe, step)
+
+
+def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
+    """The steps whose address differs only in something like a port or a UUID."""
+    from wiretape_replay.rules.suggest import suggest
+
+    def skeleton(target: Target) -> tuple[str, str, int]:
+        return target.method, target.origin.rstrip("0123456789"), len(target.path)
+
+    steps = []
+    alike = (pair for pair in matcher.groups.items() if skeleton(pair[0]) == skeleton(wanted))
+    for target, group in islice(alike, _MAX_ADDRESSES):
+        differences = target_differences(target._replace(query=wanted.query, headers=wanted.headers), wanted)
+        if all(suggest(difference, ()) for difference in differences):
+            steps += group.steps
+    return steps
 
 
 def _number(step: Step) -> int:
@@ -79,8 +112,8 @@ def _number(step: Step) -> int:
 
 def _remoteness(candidate: _Candidate) -> tuple[bool, int, int]:
     matcher, step = candidate.matcher, candidate.step
-    apart = distance(matcher.step_content(step).canonical, candidate.probe.content.canonical)
-    for found in target_differences(matcher.step_target(step), candidate.probe.target):
+    apart = distance(matcher.lens.step_content(step).canonical, candidate.probe.content.canonical)
+    for found in target_differences(matcher.lens.step_aim(step).target, candidate.probe.target):
         apart += distance(*(text.encode(errors="replace") for text in (found.recorded, found.received)))
     return step.number in matcher.played, apart, step.number
 
@@ -88,8 +121,8 @@ def _remoteness(candidate: _Candidate) -> tuple[bool, int, int]:
 def _differences(candidate: _Candidate) -> Iterator[Difference]:
     matcher, probe, step = candidate.matcher, candidate.probe, candidate.step
     return chain(
-        target_differences(matcher.step_target(step), probe.target),
-        content_differences(matcher.step_content(step), probe.content),
+        target_differences(matcher.lens.step_aim(step).target, probe.target),
+        content_differences(matcher.lens.step_content(step), probe.content),
     )
 
 

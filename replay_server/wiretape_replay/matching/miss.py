@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from wiretape_replay.matching.difference import Difference
+from wiretape_replay.rules import Rule
 from wiretape_store.printable import printable
 
 
@@ -28,6 +29,8 @@ class Miss:
     step: int | None = None
     differences: tuple[Difference, ...] = ()
     advice: str = ""
+    suggestions: tuple[tuple[Rule, ...], ...] = ()
+    """For each difference, the rules that would make it go away."""
 
     @property
     def request(self) -> str:
@@ -46,10 +49,11 @@ class Miss:
         return "\n".join(map(printable, lines))
 
     def to_json(self) -> dict[str, Any]:
-        differences = [
-            dict(zip(("path", "recorded", "received"), (found.path, *found.excerpts()), strict=True))
-            for found in self.differences
-        ]
+        differences = []
+        for found, rules in zip(self.differences, self.suggestions, strict=True):
+            recorded, received = found.excerpts()
+            remedy = [[rule.kind, rule.text] for rule in rules]
+            differences.append({"path": found.path, "recorded": recorded, "received": received, "rules": remedy})
         return {
             "cause": self.cause,
             "method": self.method,

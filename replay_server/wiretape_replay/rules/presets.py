@@ -1,0 +1,68 @@
+"""The masks that have a name. Adding one is adding a row."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from wiretape_replay.rules.paths import path_spans
+from wiretape_store.folders import Folder
+from wiretape_store.patterns import compile_bytes, compile_users
+
+type Spans = Callable[[bytes], Iterator[tuple[int, int]]]
+
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"|Nov(?:ember)?|Dec(?:ember)?)\.?"
+)
+_WEEKDAY = r"(?:Mon(?:day)?|Tue(?:s|sday)?|Wed(?:nesday)?|Thu(?:rs|rsday)?|Fri(?:day)?|Sat(?:urday)?|Sun(?:day)?)"
+_DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
+_YEAR = r"(?:19|20)\d\d"
+_ISO = rf"{_YEAR}[-/][01]\d[-/][0-3]\d"
+_CLOCK = r"[0-2]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d{1,9})?)?(?:(?: |\xe2\x80\xaf)?[AaPp][Mm]\b)?"
+_DATES = "|".join(
+    [
+        # In the output of `date`, the time stands in the middle and goes with it.
+        rf"\b{_WEEKDAY} {_MONTH} +{_DAY} {_CLOCK}(?: [A-Z+0-9-]{{3,5}})? {_YEAR}",
+        rf"(?:\b{_WEEKDAY},? +)?(?:{_ISO}|\b{_MONTH} +{_DAY},? {_YEAR}|(?:the )?{_DAY} (?:of )?{_MONTH},? {_YEAR}"
+        rf"|[0-3]?\d[/.][0-3]?\d[/.]{_YEAR})(?:,? \({_WEEKDAY}\)|,? {_WEEKDAY}\b)?",
+        rf"\b{_WEEKDAY},? +(?:{_MONTH} +{_DAY}|{_DAY} {_MONTH})",
+    ]
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Preset:
+    pattern: str
+    looks_like: str
+    echoes: bool = False
+
+
+PRESETS = {
+    "date": Preset(_DATES, "a date"),
+    "time": Preset(rf"{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?", "a time"),
+    "uuid": Preset(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", echoes=True),
+    "port": Preset(r"(?:localhost|127\.0\.0\.1|\[::1\]):\d{2,5}", "a local port", echoes=True),
+    "path": Preset("", "a folder", echoes=True),
+}
+
+_GOES_ON = re.compile(rb"\d|:\d")
+
+
+def spans_of(mask: str, folders: tuple[Folder, ...]) -> Spans:
+    """Raises UsageError on a pattern that is none."""
+    if mask == "path":
+        return lambda text: path_spans(text, folders)
+    if mask not in PRESETS:
+        pattern = compile_users(mask, "--mask")
+        group = min(pattern.groupindex.values(), default=0)
+        return lambda text: (match.span(group) for match in pattern.finditer(text) if match[group])
+    preset = compile_bytes(PRESETS[mask].pattern)
+
+    def spans(text: bytes) -> Iterator[tuple[int, int]]:
+        for match in preset.finditer(text):
+            start, end = match.span()
+            within_a_number = text[start - 1 : start].isdigit() or _GOES_ON.match(text, end)
+            if not within_a_number or mask in ("uuid", "port"):
+                yield start, end
+
+    return spans

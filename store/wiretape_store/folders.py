@@ -1,0 +1,33 @@
+"""The folders that a run was recorded in. A run can recognise them in text without giving them away."""
+
+import hashlib
+import os
+import tempfile
+from contextlib import suppress
+from typing import NamedTuple
+
+
+class Folder(NamedTuple):
+    role: str
+    """`working`, `home` or `temporary`."""
+    size: int
+    check: str
+
+    def is_at(self, text: bytes, start: int) -> bool:
+        return _check(text[start : start + self.size]) == self.check
+
+
+def current_folders(working: str | None = None) -> tuple[Folder, ...]:
+    places = {"working": working or ".", "home": os.path.expanduser("~")}
+    with suppress(OSError):
+        places["temporary"] = tempfile.gettempdir()
+    # A shell says where it is without following links, and a program with.
+    spellings = {(role, spell(path)) for role, path in places.items() for spell in (os.path.abspath, os.path.realpath)}
+    if os.path.realpath(shell := os.environ.get("PWD", ".")) == os.path.realpath(places["working"]):
+        spellings.add(("working", os.path.abspath(shell)))
+    paths = sorted((role, os.fsencode(path)) for role, path in spellings)
+    return tuple(Folder(role, len(path), _check(path)) for role, path in paths if len(path) > 1)
+
+
+def _check(path: bytes) -> str:
+    return hashlib.sha256(path).hexdigest()[:12]

@@ -1,0 +1,76 @@
+"""Rules from the command line and the configuration, `learn`, and marks."""
+
+import pytest
+
+from support.runs import write_run
+from support.secrets import EMAIL
+
+AGENT = """
+import json, os, sys, tempfile, time, urllib.request, uuid
+def ask(body):
+    return urllib.request.urlopen(sys.argv[1], json.dumps(body).encode()).read()
+ask({"prompt": f"Today is {os.environ['DAY']}. {sys.argv[2]}"})
+ask({"prompt": f"Job {uuid.uuid4()} in {os.getcwd()}/src", "timestamp": time.time()})
+"""
+
+
+@pytest.fixture
+def agent(sh, provider):
+    words = (*sh.python(AGENT), provider.http)
+    for folder in ("then/deeper", "now"):
+        (sh.folder / folder).mkdir(parents=True)
+    sh("record", "r", "--", *words, "Be brief.", env={"DAY": "2026-04-12"}, cwd=sh.folder / "then/deeper").ok()
+    provider.stop()
+    sh.env["DAY"] = "2026-04-13"
+    return words
+
+
+def test_learn_finds_the_rules_and_writes_them(sh, agent):
+    (sh.folder / "wiretape.toml").write_text("# mine\r\n[replay]\r\nrequire-all = true", newline="")
+    now = {"cwd": sh.folder / "now"}
+    done = sh("learn", "r", "--write", "--reset", "echo >> trials", "--", *agent, "Be brief.", **now).ok()
+    rules = {line for line in done.out.splitlines() if line.startswith("--")}
+    assert rules == {"--mask date", "--mask uuid", "--mask path", "--ignore '$.timestamp'"}
+    assert (sh.folder / "now/trials").read_text() == "\n" * 3
+    assert (sh.folder / "wiretape.toml").read_text().startswith("# mine\n")
+    again = sh("replay", "r", "--mask", "time", "--", *agent, "Be brief.", **now).ok()
+    assert "1 hit needed --mask date" in again.err
+
+
+def test_learn_does_not_explain_away_a_change_of_wording(sh, agent):
+    done = sh("learn", "r", "--write", "--", *agent, "Be kind.")
+    assert (done.status, "real change" in done.err, (sh.folder / "wiretape.toml").read_text()) == (3, True, "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--ignore", "user"), "not a JSONPath"),
+        (("--mask", "(?<=a)b"), "not an RE2 pattern"),
+        (("--rule", "hots = 'a'"), "a table of host"),
+        (("--profile", "nobody"), "--profile takes one of"),
+    ],
+)
+def test_a_wrong_rule_is_named(sh, flags, cause):
+    write_run(sh.store, "r", [])
+    done = sh("replay", "r", *flags, "--", "true")
+    assert (done.status, cause in done.err) == (2, True)
+
+
+def test_marks_join_the_timeline_redacted_and_are_harmless_in_replay(sh, provider):
+    mark = f"""curl -sf $WIRETAPE_URL/_wiretape/marks -d '{{"name": "routed", "to": "{EMAIL}"}}'"""
+    wrong = "curl -sf $WIRETAPE_URL/_wiretape/marks -d x"
+    script = f"curl -s {provider.http}/a; {mark} && curl -s {provider.http}/b && ! {wrong}"
+    sh("record", "r", "--", "sh", "-c", script).ok()
+    rows = sh("show", "r").ok().out.split("REQUEST\n")[1].splitlines()
+    assert [rows[0][-2:], rows[2][-2:]] == ["/a", "/b"]
+    assert '{"name":"routed","to":"[redacted:email:' in rows[1]
+    assert '{"recorded":false}' in sh("replay", "r", "--require-all", "--", "sh", "-c", script).ok().out
+
+
+def test_the_alias_for_localhost_is_recorded_as_localhost(sh, provider):
+    with sh.tap("record", "r") as tap:
+        live = tap.ask(f"https://loopback.test:{provider.port}/a")
+    assert provider.calls[0].header("host") == f"localhost:{provider.port}"
+    with sh.tap("replay", "r", "--reuse") as tap:
+        assert tap.ask(provider.https + "/a") == tap.ask(f"https://loopback.test:{provider.port}/a") == live

@@ -1,0 +1,88 @@
+"""Finding the rules that a run needs, by replaying it offline until nothing more changes by itself."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from wiretape.configuration import find_file, read_text
+from wiretape.rule_tables import table_fields
+from wiretape_replay.rules import Kind, Rule
+from wiretape_store import files
+from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_store.urls import parse_url
+
+_MAX_TRIALS = 30
+
+
+@dataclass
+class Lesson:
+    rules: dict[Rule, dict[str, Any]] = field(default_factory=dict)
+    """Each with the difference that called for it."""
+    unexplained: str = ""
+    """Why the replay still diverges; empty if it does not."""
+
+
+def learn(replay_words: Sequence[str], command: Sequence[str], reset: str | None) -> Lesson:
+    lesson = Lesson()
+    for _ in range(_MAX_TRIALS):
+        report = _trial(replay_words, list(lesson.rules), command, reset)
+        if not report["misses"]:
+            lesson.unexplained = "none of the recorded steps was asked for" if report["diverged"] else ""
+            return lesson
+        miss = report["misses"][0]
+        host = parse_url(miss["url"]).host
+        # A field's name means one thing at one host, and a date is a date anywhere.
+        found = {
+            Rule(Kind(kind), text, host if kind == Kind.IGNORE else ""): difference
+            for difference in miss["differences"]
+            for kind, text in difference["rules"]
+        }
+        lesson.unexplained = miss["message"]
+        if not found.keys() - lesson.rules.keys():
+            return lesson
+        lesson.rules = found | lesson.rules
+    return lesson
+
+
+def _trial(words: Sequence[str], rules: list[Rule], command: Sequence[str], reset: str | None) -> Any:
+    if reset and (status := subprocess.run(reset, shell=True, stdin=subprocess.DEVNULL).returncode):
+        raise WiretapeError(f"--reset {reset} exited with {status}")
+    flags = [f"--rule={', '.join(table)}" for table in table_fields(rules)]
+    with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
+        report = Path(folder, "report.json")
+        offline = ["--on-miss=fail", "--fail-fast", "--no-require-all", f"--report={report}"]
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "wiretape", "replay", *words, *flags, *offline, "--", *command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+        outcome = orjson.loads(report.read_bytes()) if report.exists() else None
+    if outcome is None or outcome["damage"]:
+        said = done.stderr.decode(errors="replace").strip().rpartition("wiretape: ")[2]
+        raise WiretapeError(outcome["damage"][0] if outcome else said)
+    return outcome
+
+
+def write_rules(rules: Sequence[Rule]) -> Path:
+    """Adds tables at the end, which leaves the rest of the file as it was."""
+    import tomllib
+
+    found = find_file(Path.cwd())
+    file = found[0].resolve() if found else Path("wiretape.toml")
+    old = read_text(file) if found else ""
+    title = "[[tool.wiretape.rule]]" if file.name == "pyproject.toml" else "[[rule]]"
+    added = "".join("\n".join(["", title, *table, ""]) for table in table_fields(rules))
+    new = (old + ("" if old.endswith("\n") else "\n") + added.replace("\n", "\r\n" if "\r\n" in old else "\n")).lstrip()
+    try:
+        tomllib.loads(new)
+    except tomllib.TOMLDecodeError:
+        raise UsageError(f"{file} gives its rules as a list, which cannot be added to. Add these:\n{added}") from None
+    files.write_atomically(file, new.encode(), mode=file.stat().st_mode & 0o777 if found else 0o666)
+    return file

@@ -35,7 +35,7 @@ class Tap:
 
             # The port stays bound outside, so that no service that is let through can have the tap's address.
             self.seal = sealing.Seal(self._reserved.family)
-            self._listener = _bind(*self._reserved.getsockname()[:2], self.seal.socket)
+            self._listener = _bind(settings.listen[0], self._reserved.getsockname()[1], self.seal.socket)
         self._listener.listen(4096)
         host, port = self._listener.getsockname()[:2]
         self.url = "http://" + join_authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)

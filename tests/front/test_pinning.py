@@ -158,6 +158,18 @@ def test_pinned_values_survive_redaction(level):
     assert reads.from_notes([Redactor(Policy(level)).fields(process.to_fields(1))]) == ([process], 1)
 
 
+def test_a_pinned_uuid_that_proves_to_be_a_credential_is_taken_out(sh, provider):
+    source = """
+import sys, urllib.request as web, uuid
+print(token := uuid.uuid4())
+web.urlopen(web.Request(sys.argv[1], headers={"Authorization": f"Bearer {token}"})).read()
+"""
+    agent = (*sh.python(source), provider.http)
+    token = sh("record", "r", "--pin", "--", *agent).ok().out.strip()
+    assert token.encode() not in sh.stored_bytes()
+    assert "1 read at agent.py" in sh("replay", "r", "--", *agent).ok().err
+
+
 def test_a_malformed_line_is_reported(sh):
     old_run(sh, PINNED, {"kind": "reads", "part": 1, "process": "one"})
     done = sh("replay", "r", "--", "true")
@@ -200,7 +212,8 @@ def test_variables_are_kept_without_credentials_and_restored(sh):
 
 
 @pytest.mark.parametrize(
-    "name", ["PATH", "LD_PRELOAD", "PYTHONPATH", "NODE_OPTIONS", "https_proxy", "WIRETAPE_URL", "BASH_ENV", "A=B"]
+    "name",
+    ["PATH", "LD_PRELOAD", "PYTHONPATH", "NODE_OPTIONS", "https_proxy", "WIRETAPE_URL", "BASH_ENV", "GOFLAGS", "A=B"],
 )
 def test_a_run_cannot_choose_code_or_routes(name):
     assert variables.restore([{"variables": {name: "x", "OK": "x"}}], {}, goes_live=False) == {"OK": "x"}
@@ -209,6 +222,6 @@ def test_a_run_cannot_choose_code_or_routes(name):
 
 
 def test_a_run_cannot_direct_live_traffic():
-    kept = {"OPENAI_BASE_URL": "https://provider.test", "MAX_TOKENS": "5"}
+    kept = {"OPENAI_BASE_URL": "https://provider.test", "MAX_TOKENS": "5", "FEATURE_FLAGS": "a"}
     assert variables.restore([variables.keep(kept, kept)], {}, goes_live=False) == kept
-    assert variables.restore([{"variables": kept}], {}, goes_live=True) == {"MAX_TOKENS": "5"}
+    assert variables.restore([{"variables": kept}], {}, goes_live=True) == {"MAX_TOKENS": "5", "FEATURE_FLAGS": "a"}

@@ -41,7 +41,8 @@ class Timekeeper:
         others = faketime_variables(environment, shift) if everywhere else {}
         self.variables |= others
         if job.runs and not others:
-            self._remarks[0] += " in Python and Node" + ". Other programs need libfaketime" * everywhere
+            lacking = everywhere and "libfaketime" not in environment.get("LD_PRELOAD", "")
+            self._remarks[0] += " in Python and Node" + ". Other programs need libfaketime" * lacking
         self._collect_often()
         cleanup.callback(lambda: self._timer.cancel())
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from wiretape.environment.lists import LISTS
 from wiretape_store.errors import UsageError
 
 PATH_ENTRY = "wiretape-tap"
@@ -21,8 +22,10 @@ def find_tap() -> str | None:
 def without_tap(environment: Mapping[str, str], url: str) -> dict[str, str]:
     """The server's own traffic must stay off the run: in replay nobody would ask for those steps."""
     kept = {name: value for name, value in environment.items() if not _set_by_tap(name, value, url)}
-    if "PATH" in kept:
-        kept["PATH"] = os.pathsep.join(entry for entry in kept["PATH"].split(os.pathsep) if not _is_marker(entry))
+    for name in kept.keys() & LISTS.keys():
+        variable = LISTS[name]
+        if variable.ours(kept[name]) and (theirs := variable.theirs(kept.pop(name))):
+            kept[name] = variable.separator.join(theirs)
     return kept
 
 

@@ -1,0 +1,140 @@
+"""The clients that are slow or need installing. `scripts/test --clients` runs them."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from wiretape.doctor.probes import PROBES
+from wiretape_store import files
+
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_CLIENTS"), reason="run by scripts/test --clients"),
+    pytest.mark.timeout(900),
+]
+
+NPM = ("openai@6", "@anthropic-ai/sdk", "ai@6", "@ai-sdk/openai@3", "axios", "node-fetch@2", "undici@6")
+NPM_AGENTS = ("agentkeepalive@4", "https-proxy-agent@7")
+DEBIAN_CRATES = Path("/usr/share/cargo/registry")
+
+RUST = """fn main() {
+    for url in std::env::args().skip(1) {
+        println!("{}", reqwest::blocking::get(url).unwrap().text().unwrap());
+    }
+}"""
+CARGO = """[package]
+name = "agent"
+version = "0.1.0"
+edition = "2021"
+[dependencies]
+reqwest = { version = "0.11", features = ["blocking"] }
+"""
+
+
+def installed(*words):
+    """Runs an installer once, in a folder that is kept for later runs and that `.` stands for."""
+    folder = Path(tempfile.gettempdir(), f"wiretape-clients-{os.getuid()}")
+    folder /= hashlib.sha256(repr(words).encode()).hexdigest()[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.locked(folder, exclusive=True):
+        if not (folder / "done").exists():
+            subprocess.run(words, cwd=folder, check=True)
+            (folder / "done").touch()
+    return folder
+
+
+def tool(name, *packages):
+    if not shutil.which("micromamba"):
+        pytest.skip(f"needs micromamba to install {packages[0]}")
+    return installed("micromamba", "create", "-yq", "-p", "./env", "-c", "conda-forge", *packages) / "env/bin" / name
+
+
+def probe(sh, client):
+    found = next(probe for probe in PROBES if probe.client == client)
+    (sh.folder / found.file).write_text(found.source)
+    return found.file
+
+
+def test_python_sdks(captured, programs):
+    clients = ["openai", "anthropic", "httpx2-transport"]
+    assert captured(sys.executable, programs / "python_clients.py", clients=clients) == clients
+
+
+def test_python_3_8_with_urllib3_1(captured, programs):
+    python = tool("python", "python=3.8", "aiohttp", "urllib3=1.26")
+    clients = ["urllib", "http.client", "urllib3", "aiohttp"]
+    assert captured(python, programs / "python_clients.py", clients=clients) == clients
+
+
+@pytest.mark.parametrize("version", ["on-path", "24", "24-with-env-proxy"])
+def test_node_packages(captured, programs, provider, version):
+    node = "node" if version == "on-path" else tool("node", "nodejs=24")
+    folder = installed("npm", "install", "--prefix", ".", "--no-audit", "--no-fund", *NPM, *NPM_AGENTS)
+    env = {"NODE_PATH": str(folder / "node_modules")} | ({"NODE_USE_ENV_PROXY": "1"} if "proxy" in version else {})
+    clients = [
+        *("openai", "anthropic", "vercel", "axios", "node-fetch", "undici", "undici-proxy", "agentkeepalive"),
+        *("proxy-agent", "fetch", "upload", "https", "kept-alive", "own-socket", "late-agent", "worker"),
+    ]
+    assert captured(node, programs / "node_clients.cjs", clients=clients, env=env) == clients
+
+
+@pytest.fixture
+def go(sh):
+    sh.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
+    sh.env["GOCACHE"] = str(installed("echo", "go cache"))
+    return Path(shutil.which("go") or tool("go", "go-nocgo"))
+
+
+def test_go(sh, round_trip, provider, go):
+    sh.run(go, "build", "-o", "agent", probe(sh, "net/http")).ok()
+    aliases = [f"{scheme}://loopback.test:{provider.port}/go" for scheme in ("https", "http")]
+    _, urls = round_trip("sh", "-c", './agent "$0" && ./agent "$1"', *aliases)
+    assert [(url.scheme, url.path) for url in urls] == [("https", "/go"), ("http", "/go")]
+
+
+@pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
+class TestJava:
+    @pytest.mark.parametrize("client", ["HttpClient", "HttpURLConnection"])
+    def test_is_captured(self, sh, round_trip, provider, client):
+        (folder := sh.folder / "it's a folder").mkdir()
+        sh.run("javac", probe(sh, client)).ok()
+        both = [f"{provider.https}/java", f"{provider.http}/java"]
+        _, urls = round_trip("sh", "-c", 'java Probe "$0" && java Probe "$1"', *both, env={"TMPDIR": str(folder)})
+        assert list(map(str, urls)) == both
+
+    @pytest.mark.parametrize("kind", ["JKS", "PKCS12"])
+    def test_keeps_the_users_trust_store(self, sh, provider, kind):
+        store = ("-keystore", "own", "-storetype", kind, "-storepass", "dummy-password")
+        sh.run("keytool", "-importcert", "-noprompt", "-file", sh.provider_ca, *store).ok()
+        del sh.env["WIRETAPE_UPSTREAM_CA"]
+        env = {"JAVA_TOOL_OPTIONS": "-Djavax.net.ssl.trustStore=own -Djavax.net.ssl.trustStorePassword=dummy-password"}
+        sh("record", "r", "--pass", "localhost", "--", "java", probe(sh, "HttpClient"), provider.https, env=env).ok()
+        assert (len(provider.calls), len(sh.store.open("r").steps)) == (1, 0)
+
+
+@pytest.mark.skipif(
+    not (shutil.which("cargo") and any(DEBIAN_CRATES.glob("reqwest-0.11*")) and any(DEBIAN_CRATES.glob("hyper-tls-*"))),
+    reason="needs cargo, and Debian's librust-reqwest-dev, librust-hyper-tls-dev and librust-tokio-native-tls-dev",
+)
+def test_rust_reqwest(sh, round_trip, provider):
+    (sh.folder / "src").mkdir()
+    (sh.folder / "src/main.rs").write_text(RUST)
+    (sh.folder / "Cargo.toml").write_text(CARGO)
+    target = installed("echo", "cargo target")
+    sources = ('source.crates-io.replace-with="debian"', f'source.debian.directory="{DEBIAN_CRATES}"')
+    build = ["cargo", "build", "-q", "--offline", "--target-dir", target, *(f"--config={line}" for line in sources)]
+    subprocess.run(build, cwd=sh.folder, check=True)
+    both = [f"{provider.https}/rust", f"{provider.http}/rust"]
+    assert list(map(str, round_trip(target / "debug/agent", *both)[1])) == both
+
+
+def test_the_doctor_finds_only_go_to_localhost_bypassing(sh, go):
+    path = os.pathsep.join([str(Path(sys.executable).parent), str(go.parent), os.environ["PATH"]])
+    clients = sh("doctor", "--json", env={"PATH": path}).ok().json()["clients"]
+    others = {row["client"]: row["result"] for row in clients if row["result"] not in ("captured", "absent")}
+    assert others == {"net/http to localhost": "bypasses"}

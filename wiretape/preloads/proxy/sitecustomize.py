@@ -1,0 +1,179 @@
+"""Sends the Python clients that ignore the proxy variables through the tap.
+
+This runs at the start of the user's own interpreter, however old, so it uses plain syntax and imports nothing
+that it can put off. Each client is patched when it is imported. It is the only module in its folder, so that no
+module of the user's is shadowed, and it ends by running the `sitecustomize` that it hides.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from socket import socket
+    from typing import Any
+
+_URL = os.environ.get("WIRETAPE_URL", "").rstrip("/")
+_BUNDLE = os.environ.get("SSL_CERT_FILE")
+_HOST, _, _PORT = _URL.partition("://")[2].rpartition(":")
+_HOST = _HOST.strip("[]")
+
+
+def _is_tap(host: str, port: int) -> bool:
+    return str(port) == _PORT and host.strip("[]") in (_HOST, "localhost", "127.0.0.1", "::1")
+
+
+def _open_tunnel(sock: "socket", host: str, port: int) -> "socket":
+    """A tunnel for plain HTTP too, so that the client writes the same bytes as it would to the provider."""
+    host = host.strip("[]")
+    name = f"[{host}]".encode() if ":" in host else host.encode("idna")
+    try:
+        sock.sendall(b"CONNECT %b:%d HTTP/1.1\r\nHost: %b:%d\r\n\r\n" % (name, port, name, port))
+        head = b""
+        while not head.endswith(b"\r\n\r\n"):
+            byte = sock.recv(1)
+            if not byte:
+                raise ConnectionResetError(f"wiretape closed the tunnel to {host}:{port}")
+            head += byte
+        if head.split()[1] != b"200":
+            raise ConnectionRefusedError(f"wiretape refused the tunnel to {host}:{port}: {head.splitlines()[0]!r}")
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _patch_http_client(module: "Any") -> None:
+    connect, dial = module.HTTPConnection.connect, module.socket.create_connection
+
+    def tunnel(address: "tuple[str, int]", *args: "Any") -> "socket":
+        return _open_tunnel(dial((_HOST, int(_PORT)), *args), *address)
+
+    def connect_by_tap(self: "Any") -> None:
+        if self._create_connection is dial and not self._tunnel_host and not _is_tap(self.host, self.port):
+            self._create_connection = tunnel
+        connect(self)
+
+    module.HTTPConnection.connect = connect_by_tap
+
+
+def _patch_urllib3(module: "Any") -> None:
+    new_conn = module.HTTPConnection._new_conn
+
+    def new_conn_by_tap(self: "Any") -> "Any":
+        host, port = self._dns_host, self.port
+        if getattr(self, "proxy", None) or self._tunnel_host or _is_tap(host, port):
+            return new_conn(self)
+        self._dns_host, self.port = _HOST, int(_PORT)
+        try:
+            sock = new_conn(self)
+        finally:
+            self._dns_host, self.port = host, port
+        return _open_tunnel(sock, host, port)
+
+    module.HTTPConnection._new_conn = new_conn_by_tap
+
+
+def _patch_aiohttp(module: "Any") -> None:
+    """Not by `trust_env`, which would also add the passwords in ~/.netrc to requests."""
+    request = module.ClientSession._request
+
+    def request_by_tap(self: "Any", *args: "Any", **options: "Any") -> "Any":
+        chosen = options.get("proxy") or getattr(self, "_default_proxy", None)
+        if not chosen and isinstance(self.connector, module.TCPConnector):
+            options["proxy"] = _URL
+        return request(self, *args, **options)
+
+    module.ClientSession._request = request_by_tap
+
+
+def _patch_httpx(module: "Any") -> None:
+    """httpx disregards the proxy variables as soon as it is given a transport, as it is for retries."""
+    from functools import wraps
+
+    def by_tap(init: "Callable[..., None]") -> "Callable[..., None]":
+        @wraps(init)
+        def init_by_tap(self: "Any", *args: "Any", **options: "Any") -> None:
+            if not options.get("proxy") and not options.get("uds"):
+                options["proxy"] = module.Proxy(_URL)
+            init(self, *args, **options)
+
+        return init_by_tap
+
+    for transport in (module.HTTPTransport, module.AsyncHTTPTransport):
+        transport.__init__ = by_tap(transport.__init__)
+
+
+def _patch_certifi(module: "Any") -> None:
+    if _BUNDLE:
+        module.where = lambda: _BUNDLE
+
+
+PATCHES = {
+    "http.client": _patch_http_client,
+    "urllib3.connection": _patch_urllib3,
+    "aiohttp": _patch_aiohttp,
+    "httpx": _patch_httpx,
+    "httpx2": _patch_httpx,
+    "certifi": _patch_certifi,
+}
+
+
+def _patch(name: str, module: "Any") -> None:
+    try:  # noqa: SIM105
+        PATCHES[name](module)
+    except AttributeError:  # A module of the user's own by that name, or a version without these parts.
+        pass
+
+
+class _PatchingLoader:
+    def __init__(self, loader: "Any") -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: "Any") -> None:
+        name = module.__spec__.name
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _patch(name, module)
+
+
+class _PatchingFinder:
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name not in PATCHES:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec: Any = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec:
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = _PatchingLoader(spec.loader)
+                return spec
+        return None
+
+
+def _install() -> None:
+    sys.meta_path.insert(0, _PatchingFinder())
+    for name in PATCHES.keys() & sys.modules.keys():  # A .pth file may have imported it.
+        _patch(name, sys.modules[name])
+
+
+def _run_next_sitecustomize() -> None:
+    from importlib.machinery import PathFinder
+
+    here = os.path.dirname(os.path.abspath(__file__))
+    folders = [os.path.abspath(folder) for folder in sys.path]
+    later = folders[folders.index(here) :] if here in folders else []
+    spec = PathFinder.find_spec("sitecustomize", [folder for folder in later if folder != here])
+    if spec and spec.loader:
+        from importlib.util import module_from_spec
+
+        module = sys.modules["sitecustomize"] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+if _PORT.isdigit():
+    _install()
+_run_next_sitecustomize()

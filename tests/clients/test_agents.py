@@ -68,7 +68,7 @@ AGENTS = {
     ),
     "gemini-cli": Agent(
         partial(from_npm, "@google/gemini-cli", "0.72.0", "gemini"),
-        arguments=("--model", "gemini-2.5-flash", "--yolo", "--prompt"),
+        arguments=("--yolo", "--prompt"),
         rules=("--profile", "gemini-cli"),
         next_day=NEXT_DAY_BY_CLOCK,
         date_pattern=r"Today's date is (.+?) \(",
@@ -112,6 +112,7 @@ class Recording:
         self.machine = Machine(root, "ada", "shop")
         record = (*WIRETAPE, "record", "task", "--store", self.store)
         self.done = self.machine.run(*FIRST_DAY, *record, "--", *self.command, TASK, model=True).ok()
+        shutil.rmtree(self.machine.folder)
 
     def replay(self, machine, *flags, task=TASK):
         """How the replay ended, and its report."""
@@ -135,7 +136,7 @@ def first_prompt(store):
     def show(*words):
         return subprocess.check_output([*WIRETAPE, "show", "task", *words, "--store", store], text=True)
 
-    return show(re.search(r"^ *(\d+) .* POST ", show(), re.MULTILINE)[1], "--request")
+    return show(re.search(r"(?m)^ *(\d+) .* POST .*(?:/responses|:streamGenerateContent)", show())[1], "--request")
 
 
 @pytest.fixture(scope="module", params=AGENTS)

@@ -6,8 +6,7 @@ import re
 from support.provider import nonce, sse
 
 HOST = "model.test"
-READ_NOTES = "cat notes.txt"
-_SHELL_TOOLS = {"exec_command": {"cmd": READ_NOTES}, "read_notes": {}}
+_WORKING_FOLDER = re.compile(rb"(?:<cwd>|Workspace Directories:\*\*\\n  - )(/[^<\\]+)")
 
 
 def answer(call):
@@ -17,8 +16,15 @@ def answer(call):
         call.reply({"models": []})
     elif call.target.endswith("/responses"):
         _responses(call)
+    elif call.target.endswith(":generateContent"):  # Gemini CLI asks a small model which model to use.
+        call.reply(_candidate({"text": json.dumps({"complexity_reasoning": "One file.", "complexity_score": 10})}))
     else:
         _gemini(call)
+
+
+def _read_notes(call):
+    """By its whole path, as real models do. Elsewhere that works only if replay puts today's folder in."""
+    return f"cat {_WORKING_FOLDER.search(call.body)[1].decode()}/notes.txt"
 
 
 def _conclusion(tool_output):
@@ -34,9 +40,10 @@ def _responses(call):
         content = [{"type": "output_text", "text": _conclusion(outputs), "annotations": []}]
         item = {"type": "message", "id": f"msg_{nonce()}", "role": "assistant", "content": content}
     else:
-        name = next(tool["name"] for tool in request["tools"] if tool.get("name") in _SHELL_TOOLS)
+        has_shell = any(tool.get("name") == "exec_command" for tool in request["tools"])
+        name, arguments = ("exec_command", {"cmd": _read_notes(call)}) if has_shell else ("read_notes", {})
         item = {"type": "function_call", "id": f"fc_{nonce()}", "call_id": f"call_{nonce()}", "name": name}
-        item["arguments"] = json.dumps(_SHELL_TOOLS[name])
+        item["arguments"] = json.dumps(arguments)
     item["status"] = "completed"
     response = {"id": f"resp_{nonce()}", "object": "response", "model": request["model"], "output": [item]}
     if not request.get("stream"):
@@ -55,6 +62,10 @@ def _gemini(call):
     if outputs := [part["functionResponse"] for part in parts if "functionResponse" in part]:
         part = {"text": _conclusion(outputs)}
     else:
-        part = {"functionCall": {"name": "run_shell_command", "args": {"command": READ_NOTES}}}
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": _read_notes(call)}}}
+    call.stream([sse(_candidate(part))])
+
+
+def _candidate(part):
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    call.stream([sse({"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}})])
+    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}}

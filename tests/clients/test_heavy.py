@@ -83,6 +83,11 @@ def test_node_packages(captured, programs, provider, version):
     assert captured(node, programs / "node_clients.cjs", clients=clients, env=env) == clients
 
 
+def test_deno(sh, round_trip, provider):
+    words = (tool("deno", "deno"), "run", "--allow-net", probe(sh, "Deno fetch"), f"{provider.https}/deno")
+    assert [url.path for url in round_trip(*words, env={"DENO_NO_UPDATE_CHECK": "1"})[1]] == ["/deno"]
+
+
 @pytest.fixture
 def go(sh):
     sh.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
@@ -133,8 +138,9 @@ def test_rust_reqwest(sh, round_trip, provider):
     assert list(map(str, round_trip(target / "debug/agent", *both)[1])) == both
 
 
-def test_the_doctor_finds_only_go_to_localhost_bypassing(sh, go):
+def test_the_doctor_finds_only_the_known_limits(sh, go):
     path = os.pathsep.join([str(Path(sys.executable).parent), str(go.parent), os.environ["PATH"]])
     clients = sh("doctor", "--json", env={"PATH": path}).ok().json()["clients"]
     others = {row["client"]: row["result"] for row in clients if row["result"] not in ("captured", "absent")}
-    assert others == {"net/http to localhost": "bypasses"}
+    known = {"net/http to localhost": "bypasses", "Net::HTTP to localhost": "bypasses", "wget": "fails"}
+    assert ("net/http to localhost", "bypasses") in others.items() <= known.items()

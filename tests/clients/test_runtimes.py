@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -92,6 +93,16 @@ def test_the_users_own_preloads_run_under_nested_taps_from_a_folder_with_spaces(
         assert [step.request.url.rpartition("/")[2] for step in sh.store.open(name).steps] == ["python", "node"]
 
 
+def test_the_clock_preload_runs_beside_these(sh, provider):
+    (sh.folder / "own").mkdir()
+    (sh.folder / "own/sitecustomize.py").write_text("print('own')")
+    source = f"import http.client as h, time; c = h.HTTPConnection('localhost', {provider.port}); c.request('GET', '/')"
+    agent = sh.python(source + "; print(c.getresponse().read(), time.time())")
+    live = sh("record", "r", "--pin", "--", *agent, env={"PYTHONPATH": "own"}).ok().out
+    assert live.count("own\n") == 2  # wiretape's own interpreter runs it too.
+    assert sh("replay", "r", "--", *agent, env={"PYTHONPATH": "own"}).ok().out == live
+
+
 def test_the_python_preload_imports_no_client_and_minds_a_module_of_the_same_name(sh):
     (sh.folder / "aiohttp.py").write_text("MARK = 'mine'")
     agent = sh.python(
@@ -117,3 +128,31 @@ def test_the_doctor_tells_captured_from_bypassing_failing_and_absent(sh):
     assert {client: found[client]["result"] for client in expected} == expected
     assert (done.status, found["fetch"]["error"], found["curl"]["advice"]) == (1, "broken", "")
     assert "-E" in found["urllib3"]["advice"]
+
+
+@needs_node
+def test_node_sees_large_answers_resets_timeouts_and_dead_hosts_as_they_are(sh, provider):
+    def answer(call):
+        if call.target == "/large":
+            return call.reply(b"x" * 5_000_000)
+        if call.target == "/silent":
+            return call.wait_for_hang_up()
+        call.stream([b"part"], end=False)
+        return call.reset()
+
+    provider.answer = answer
+    source = """(async () => {
+        for (const base of process.argv.slice(1)) {
+            const size = (url) => fetch(url).then((r) => r.text()).then((text) => text.length, () => "error");
+            const request = require(base.split(":")[0]).get(base + "/silent", { timeout: 200 }).on("error", () => {});
+            await require("events").once(request, "timeout");
+            request.destroy();
+            const dead = base.replace(/\\d+$/, process.env.DEAD_PORT);
+            console.log(await size(base + "/large"), await size(base + "/reset"), await size(dead));
+        }
+    })()"""
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        env = {"DEAD_PORT": str(dead.getsockname()[1])}
+        done = sh("record", "r", "--", "node", "-e", source, provider.https, provider.http, env=env).ok()
+    assert done.out == "5000000 error error\n" * 2

@@ -10,10 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
-from wiretape.doctor.probes import NOT_INSTALLED, Probe
+from wiretape.doctor.probes import NOT_INSTALLED, Outcome, Probe
 from wiretape.doctor.server import running_server
 from wiretape.environment.standing import from_ready_file
 from wiretape_store.errors import WiretapeError
@@ -21,13 +20,6 @@ from wiretape_store.store import Store
 from wiretape_store.urls import parse_url
 
 _SECONDS = 90  # Go may have to compile its standard library first.
-
-
-class Outcome(StrEnum):
-    CAPTURED = "captured"
-    BYPASSES = "bypasses"
-    FAILS = "fails"
-    ABSENT = "absent"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +35,7 @@ class Finding:
 
     @property
     def ok(self) -> bool:
-        return not self.advice or (self.probe.known_to_bypass and self.outcome is Outcome.BYPASSES)
+        return not self.advice or self.outcome == self.probe.known_limit
 
 
 def examine(probes: Sequence[Probe]) -> list[Finding]:
@@ -126,7 +118,7 @@ def _tap(folder: Path) -> Iterator[dict[str, str]]:
             if process.poll() is not None or time.monotonic() > deadline:
                 raise WiretapeError(f"a tap does not start here: {log.read_text(errors='replace').strip()}")
             time.sleep(0.02)
-        yield os.environ | from_ready_file(ready, os.environ)
+        yield os.environ | from_ready_file(ready, os.environ) | {"DENO_NO_UPDATE_CHECK": "1"}
     finally:
         process.terminate()
         process.wait()

@@ -1,8 +1,16 @@
 """One row for each client that the doctor tries: a program that fetches the URL in its last argument."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 NOT_INSTALLED = 77
+
+
+class Outcome(StrEnum):
+    CAPTURED = "captured"
+    BYPASSES = "bypasses"
+    FAILS = "fails"
+    ABSENT = "absent"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +24,8 @@ class Probe:
     file: str = ""
     source: str = ""
     host: str = "localhost"
-    known_to_bypass: bool = False
+    known_limit: Outcome | None = None
+    """An outcome that is shown with its advice, but is no fault of this machine's."""
 
 
 _BASE_URL = "give the client a base URL from `wiretape env --base-urls`"
@@ -58,8 +67,8 @@ func main() { if _, err := http.Get(os.Args[1]); err != nil { log.Fatal(err) } }
 """
 
 
-def _go(client: str, host: str, advice: str) -> Probe:
-    return Probe("go", client, ("go",), advice, ("run",), "probe.go", _GO, host, known_to_bypass=host == "localhost")
+def _go(client: str, host: str, advice: str, known_limit: Outcome | None = None) -> Probe:
+    return Probe("go", client, ("go",), advice, ("run",), "probe.go", _GO, host, known_limit)
 
 
 PROBES = (
@@ -72,10 +81,17 @@ PROBES = (
     _node("https", "const h = require('https'); h.get(process.argv[2], { agent: new h.Agent() }, (r) => r.resume());"),
     Probe("curl", "curl", ("curl",), "Remove proxy, noproxy and cacert from ~/.curlrc", ("--silent", "--show-error")),
     _go("net/http", "loopback.test", f"Where Go takes its roots from the system (macOS, Windows), {_BASE_URL}"),
-    _go("net/http to localhost", "localhost", "Go uses no proxy for localhost. Name a local service loopback.test"),
+    _go("net/http to localhost", "localhost", "Go uses no proxy for localhost. Name a local service loopback.test",
+        Outcome.BYPASSES),
     _java("HttpClient", "HttpClient.newHttpClient().send(HttpRequest.newBuilder(url).build(), "
           "HttpResponse.BodyHandlers.discarding())"),
     _java("HttpURLConnection", "url.toURL().openStream().readAllBytes()"),
+    Probe("deno", "Deno fetch", ("deno",), f"Leave --cert out; or {_BASE_URL}", ("run", "--allow-net"), "probe.js",
+          "await (await fetch(Deno.args[0])).text();"),
+    Probe("ruby", "Net::HTTP to localhost", ("ruby",), f"Ruby uses no proxy for a local service: {_BASE_URL}",
+          ("-rnet/http", "-e", "Net::HTTP.get(URI(ARGV[0]))"), known_limit=Outcome.BYPASSES),
+    Probe("wget", "wget", ("wget",), 'Built on GnuTLS, wget needs --ca-certificate="$SSL_CERT_FILE"',
+          ("--no-verbose", "--tries=1", "--output-document=-"), known_limit=Outcome.FAILS),
 )  # fmt: skip
 
 RUNTIMES = tuple(dict.fromkeys(probe.runtime for probe in PROBES))

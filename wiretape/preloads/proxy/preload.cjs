@@ -7,7 +7,10 @@
 const INSTALLED = Symbol.for("wiretape.proxy");
 const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 
-if (/^http:\/\/[^/]+:\d+\/?$/.test(process.env.WIRETAPE_URL || "") && !globalThis[INSTALLED]) {
+// Deno and Bun may read NODE_OPTIONS too, but follow the proxy variables by themselves.
+const isNode = !process.versions.deno && !process.versions.bun;
+
+if (isNode && /^http:\/\/[^/]+:\d+\/?$/.test(process.env.WIRETAPE_URL || "") && !globalThis[INSTALLED]) {
   Object.defineProperty(globalThis, INSTALLED, { value: true });
   install(new URL(process.env.WIRETAPE_URL));
 }

@@ -40,8 +40,8 @@ class Recordings:
 
 
 @contextmanager
-def recorded(bench: Bench, servers: Sequence[Server], calls: Sequence[Call]) -> Iterator[Recordings]:
-    """Each recording is replayed once, which proves it whole and compiles the bytecode that a replay needs."""
+def providing(bench: Bench, calls: Sequence[Call]) -> Iterator[Recordings]:
+    """A provider that knows these calls, with nothing recorded from it yet."""
     by_body = {call.body: call for call in calls}
 
     def answer(request) -> None:
@@ -54,11 +54,18 @@ def recorded(bench: Bench, servers: Sequence[Server], calls: Sequence[Call]) -> 
     recordings = Recordings(bench, Provider())
     recordings.provider.answer = answer
     try:
+        yield recordings
+    finally:
+        recordings.provider.stop()
+
+
+@contextmanager
+def recorded(bench: Bench, servers: Sequence[Server], calls: Sequence[Call]) -> Iterator[Recordings]:
+    """Each recording is replayed once, which proves it whole and compiles the bytecode that a replay needs."""
+    with providing(bench, calls) as recordings:
         for server in servers:
             with running(bench, server, server.record, recordings.upstream) as process:
                 process.ask(calls)
             with recordings.replaying(server) as process:
                 process.ask(calls)
         yield recordings
-    finally:
-        recordings.provider.stop()

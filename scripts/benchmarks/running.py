@@ -32,6 +32,20 @@ class Running:
         user, system = fields[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
+    def megabytes(self, *, peak: bool = False) -> float:
+        """Resident memory: now, or the most so far."""
+        status = dict(line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines())
+        return int(status["VmHWM" if peak else "VmRSS"].split()[0]) * 1024 / 1e6
+
+    def wait_until_quiet(self) -> None:
+        """Until the server has done all that it can without more from its client."""
+        deadline, used = time.monotonic() + _PATIENCE, -1.0
+        while (now := self.cpu_seconds()) - used > 0.03:
+            if time.monotonic() > deadline:
+                raise BenchError(f"{self.name} stays busy with nothing to do")
+            used = now
+            time.sleep(0.5)
+
     def ask(self, calls: Sequence[Call]) -> None:
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=_PATIENCE)) as connection:
             for number, call in enumerate(calls, 1):

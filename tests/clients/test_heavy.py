@@ -61,7 +61,7 @@ def probe(sh, client):
 
 
 def test_python_sdks(captured, programs):
-    clients = ["openai", "anthropic", "httpx2-transport"]
+    clients = ["openai", "anthropic", "httpx2-transport", "httpx", "httpx-transport", "requests", "urllib3", "aiohttp"]
     assert captured(sys.executable, programs / "python_clients.py", clients=clients) == clients
 
 

@@ -18,12 +18,12 @@ needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 
 @needs_node
-def test_python_clients_and_a_child(captured, programs):
+def test_python_clients_and_a_child(captured, programs, provider):
     clients = [
         *("urllib", "http.client", "httpx", "httpx-transport", "httpx-no-env", "requests"),
         *("requests-no-env", "urllib3", "aiohttp", "aiohttp-certifi", "boto3", "child"),
     ]
-    assert captured(sys.executable, programs / "python_clients.py", clients=clients) == clients
+    assert captured(sys.executable, programs / "python_clients.py", clients=clients, bases=[provider.https]) == clients
 
 
 def test_grpcio(sh, round_trip):

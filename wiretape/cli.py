@@ -10,7 +10,7 @@ from wiretape.console import say
 from wiretape.version import VERSION
 from wiretape_store.errors import WiretapeError
 
-VERBS = ("record", "replay", "learn", "ls", "show", "verify", "redact", "mcp", "env", "doctor", "demo")
+VERBS = ("record", "replay", "learn", "ls", "show", "verify", "redact", "mcp", "serve", "env", "doctor", "demo")
 
 
 class _Verbs(click.Group):

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,18 @@ from wiretape.settings import OPTIONS, Option, Settings, Source
 from wiretape_store.errors import UsageError
 
 _TABLES = ("record", "replay")
+_OF_THE_PROCESS = (
+    "listen",
+    "token",
+    "ready_file",
+    "upstream_ca",
+    "report",
+    "fail_fast",
+    "sealed",
+    "pin",
+    "clock",
+    "env",
+)
 _NAMES = {option.key: name for name, option in OPTIONS.items()}
 
 
@@ -28,6 +41,21 @@ def load_settings(flags: Mapping[str, Any], table: str = "") -> Settings:
         if given not in (None, (), []):
             _merge(values, {name: _parse(option, given, f"--{option.key}")})
     return Settings(**values)
+
+
+def with_overrides(settings: Settings, options: object) -> Settings:
+    """For one tap of the control API. Keys are as in the file."""
+    if not isinstance(options, dict):
+        raise UsageError('options is an object of settings, such as {"mask": ["date"]}')
+    values: dict[str, Any] = {}
+    for key, value in options.items():
+        name = _NAMES.get(key := key.replace("_", "-"))
+        if name is None or name in _OF_THE_PROCESS:
+            known = [other for other, own in _NAMES.items() if own not in _OF_THE_PROCESS]
+            raise UsageError(f"{key!r} is not an option of one tap. {nearest(key, known)}")
+        values.setdefault(name, getattr(settings, name))
+        _merge(values, {name: _parse(OPTIONS[name], value, key)})
+    return replace(settings, **values)
 
 
 def _merge(values: dict[str, Any], higher: dict[str, Any]) -> None:
@@ -131,4 +159,4 @@ def _parse(option: Option, value: Any, where: str) -> Any:
             return tuple(map(option.parse, value if isinstance(value, list | tuple) else [value]))
         return option.parse(value)
     except ValueError as error:
-        raise UsageError(f"{where} takes {error}, not {value!r}") from None
+        raise UsageError(f"{where} takes {error}" + f", not {value!r}" * (option.key != "token")) from None

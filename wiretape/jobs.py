@@ -4,10 +4,11 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from wiretape.console import say
 from wiretape.settings import Settings
+from wiretape_replay.door import Door
 from wiretape_replay.hosts import HostRules
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
@@ -15,6 +16,7 @@ from wiretape_replay.report import Report
 from wiretape_store.errors import Damage, UsageError
 from wiretape_store.folders import current_folders
 from wiretape_store.redaction import Policy, Redactor
+from wiretape_store.redaction.known import KnownValues
 from wiretape_store.run import Run
 from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending, Origin
@@ -33,9 +35,16 @@ class Result:
     kept: str = ""
     """The name of a run that was to be replaced, and was left as it was."""
     pruned: int = 0
+    discarded: bool = False
+
+    def to_json(self, door: Door) -> dict[str, Any]:
+        report, written = self.report or Report((), 0, (), 0, (), ""), self.written
+        recorded = written and {"run": written.name, "steps": written.steps, "redactions": written.redactions}
+        return report.to_json() | {"recorded": recorded, "passed": sorted(door.passed)}
 
 
 class Job(Protocol):
+    settings: Settings
     hosts: HostRules
     goes_live: bool
     runs: Sequence[Run]
@@ -43,7 +52,30 @@ class Job(Protocol):
     player: Player | None
     recorder: "Recorder | None"
 
-    def finish(self, exit_status: int | None) -> Result: ...
+    def so_far(self) -> Result: ...
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        """`keep` says whether what was recorded is wanted. By default it is, unless it is nothing."""
+        ...
+
+
+class Idle:
+    """Between two jobs: a request is let through if the settings say so, and refused if not."""
+
+    goes_live = False
+    runs: Sequence[Run] = ()
+    player: Player | None = None
+    recorder: "Recorder | None" = None
+
+    def __init__(self, settings: Settings | None) -> None:
+        self.settings = settings or Settings()
+        self.hosts = HostRules(self.settings.passed, self.settings.only, self.settings.block)
+
+    def so_far(self) -> Result:
+        return Result()
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        return Result()
 
 
 class Recording:
@@ -52,15 +84,19 @@ class Recording:
     player: Player | None = None
 
     def __init__(self, settings: Settings, name: str, command: Sequence[str]) -> None:
+        self.settings = settings
         self.hosts = HostRules(settings.passed, settings.only, settings.block)
         self._recorder = _start_recorder(settings, name, _header(settings, command), overwrite=settings.overwrite)
         self.recorder: Recorder | None = self._recorder
 
-    def finish(self, exit_status: int | None) -> Result:
+    def so_far(self) -> Result:
+        return Result(written=self._recorder.so_far())
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
         file = self._recorder.writer.file
-        if file.replaces and not self._recorder.steps:
+        if keep is False or (keep is None and file.replaces and not self._recorder.steps):
             self._recorder.discard()
-            return Result(kept=file.name)
+            return Result(kept=file.name if file.replaces else "", discarded=keep is False)
         return Result(written=self._recorder.close(exit_status))
 
 
@@ -68,7 +104,7 @@ class Replaying:
     def __init__(
         self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: Callable[[Miss], None]
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         self._command = command
         self._store = Store(settings.store)
         self.runs: Sequence[Run] = [self._store.open(name) for name in dict.fromkeys(map(self._store.resolve, names))]
@@ -89,13 +125,16 @@ class Replaying:
             headers,
             settings.max_json_depth,
             settings.rules,
-            current_folders() if settings.rules else (),
+            current_folders(),
         )
         self._player = Player(self.runs, options, self._rerecord, on_miss)
         self.player: Player | None = self._player
         self.recorder = self._next_version() if settings.on_miss == "record" else None
 
-    def finish(self, exit_status: int | None) -> Result:
+    def so_far(self) -> Result:
+        return Result(self._player.report(), self.recorder.so_far() if self.recorder else None)
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
         # Matching by hash never reads most requests, and their damage would go unseen until a miss.
         for problem in damaged_objects(self._store, {digest for run in self.runs for digest in run.objects}):
             self._player.damaged(Damage(problem))
@@ -103,8 +142,8 @@ class Replaying:
         if self.recorder is None:
             return Result(report)
         run, played = self.runs[0], self._player.matchers[0].played
-        prunes = self._settings.prune and report.unplayed and self.recorder.steps and not exit_status
-        if report.damage or not (report.miss_count or prunes):
+        prunes = self.settings.prune and report.unplayed and self.recorder.steps and not exit_status
+        if keep is False or report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
             return Result(report, kept=run.name)
         for step in run.steps:
@@ -120,7 +159,7 @@ class Replaying:
         if len(self.runs) > 1:
             raise UsageError("--on-miss record takes one run, since that is where the misses are kept")
         run = self.runs[0]
-        header = _header(self._settings, self._command)
+        header = _header(self.settings, self._command)
         header = replace(
             header,
             command=header.command or run.header.command,
@@ -130,10 +169,10 @@ class Replaying:
             redaction=run.header.redaction.tightened(header.redaction) if self._tightens else run.header.redaction,
             parent=Parent(run.name, run.header.id, run.digest),
         )
-        return _start_recorder(self._settings, run.name, header, overwrite=True)
+        return _start_recorder(self.settings, run.name, header, overwrite=True)
 
     def _rerecord(self, name: str) -> str:
-        store = ["--store", str(self._settings.store)] if str(self._settings.store) != "recordings" else []
+        store = ["--store", str(self.settings.store)] if str(self.settings.store) != "recordings" else []
         command = (
             ["--", *Redactor(self.runs[0].header.redaction).command(tuple(self._command))] if self._command else []
         )
@@ -161,5 +200,7 @@ def _start_recorder(settings: Settings, name: str, header: RunHeader, *, overwri
     from wiretape_store.recorder import Recorder
     from wiretape_store.writer import RunWriter
 
-    writer = RunWriter(Store(settings.store), name, header, overwrite=overwrite, limits=settings.limits)
+    known = KnownValues()
+    known.learn(settings.token.encode())
+    writer = RunWriter(Store(settings.store), name, header, overwrite=overwrite, limits=settings.limits, known=known)
     return Recorder(writer, lambda error: say(f"{error}. Traffic still passes, but is no longer recorded"))

@@ -74,6 +74,12 @@ def count(value: Any) -> int:
     return int(value)
 
 
+def token(value: Any) -> str:
+    if not re.fullmatch(r"[\w.~-]+", str(value), re.ASCII):
+        raise ValueError("letters, digits and . _ ~ - since it goes into URLs")
+    return str(value)
+
+
 def address(value: Any) -> tuple[str, int]:
     try:
         return split_authority(re.sub(r"^:?(?=\d+$)", "127.0.0.1:", str(value)), 0)
@@ -110,6 +116,9 @@ class Settings:
     store: Path = _option(Path("recordings"), "store", path, "DIR", "The store. Default: recordings.")
     listen: tuple[str, int] = _option(
         ("127.0.0.1", 0), "listen", address, "HOST:PORT", "Where the tap listens. Default: a free port on loopback."
+    )
+    token: str = _option(
+        "", "token", token, "TOKEN", "What clients must show. Needed on any address but loopback.", Source.NOT_FILE
     )
     ready_file: Path | None = _option(
         None,

@@ -18,7 +18,7 @@ def summary(result: Result, door: Door) -> Iterator[str]:
     for rule, count in door.blocked.items():
         yield f"blocked {counted(count, 'request')} by --block {rule}"
     if (report := result.report) and report.unplayed and not (report.hits or report.miss_count or door.had_visitors):
-        yield "no request reached the tap. If the command made any, they ignored HTTPS_PROXY and went live"
+        yield "no request reached the tap. If the command made any, its client ignores the proxy: try wiretape doctor"
     if result.report:
         yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
     if result.pruned:
@@ -36,7 +36,7 @@ def summary(result: Result, door: Door) -> Iterator[str]:
             yield _ambiguous([str(number) for number in written.ambiguous])
         yield from _listing("these cannot be replayed", written.unreplayable)
         yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
-    if not result.report and not (result.written and result.written.steps):
+    if not (result.report or result.discarded) and not (result.written and result.written.steps):
         yield _nothing_recorded(door)
     if result.kept:
         yield f'run "{result.kept}" is left as it was'
@@ -77,7 +77,7 @@ def _nothing_recorded(door: Door) -> str:
         return "nothing was recorded: all the traffic was let through"
     return (
         "nothing was recorded: no request reached the tap. If the agent made any, its client ignores HTTPS_PROXY. "
-        "Give it a base URL such as $WIRETAPE_URL/https/api.openai.com/v1"
+        "Try wiretape doctor, or give it a base URL such as $WIRETAPE_URL/https/api.openai.com/v1"
     )
 
 

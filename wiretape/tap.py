@@ -1,5 +1,6 @@
-"""A tap: one listening port, doing one job."""
+"""A tap: one listening port, doing one job at a time."""
 
+import asyncio
 import os
 import socket
 from dataclasses import replace
@@ -11,6 +12,7 @@ from wiretape.jobs import Job
 from wiretape.settings import Settings
 from wiretape.trust import Trust
 from wiretape_replay.door import Door
+from wiretape_replay.guard import TOKEN_PREFIX, Guard, is_loopback
 from wiretape_replay.server import ReplayServer
 from wiretape_replay.upstream import Upstream
 from wiretape_store.errors import UsageError
@@ -21,12 +23,19 @@ if TYPE_CHECKING:
 
 
 class Server(Protocol):
+    door: Door
+
     async def start(self, listener: socket.socket) -> None: ...
+    def drop_connections(self, *, only_tunnels: bool) -> None: ...
     def stop(self) -> None: ...
 
 
 class Tap:
     def __init__(self, settings: Settings, trust: Trust) -> None:
+        if not (settings.token or is_loopback(settings.listen[0])):
+            raise UsageError(
+                f"others can reach {settings.listen[0]}, so a tap there needs a token: set WIRETAPE_TOKEN or --token"
+            )
         self.trust = trust
         self.seal: Seal | None = None
         self._listener = self._reserved = _bind(*settings.listen)
@@ -35,35 +44,69 @@ class Tap:
 
             # The port stays bound outside, so that no service that is let through can have the tap's address.
             self.seal = sealing.Seal(self._reserved.family)
-            self._listener = _bind(settings.listen[0], self._reserved.getsockname()[1], self.seal.socket)
+            host, port = self._reserved.getsockname()[:2]
+            self._listener = _bind(host, port, self.seal.socket)
         self._listener.listen(4096)
         host, port = self._listener.getsockname()[:2]
-        self.url = "http://" + join_authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
-        self.environment = tap_environment(self.url, trust.bundle)
-        self.door = Door(limits=settings.limits, address=(host, port), on_distrust=self._distrusted, warn=say)
+        self.door = Door(address=(host, port), guard=Guard(settings.token))
+        self.url, self.environment = self.reached_as({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
         self._server: Server | None = None
+        self._live = False
+
+    def reached_as(self, host: str) -> tuple[str, dict[str, str]]:
+        """The proxy URL and the variables, for clients that know this machine by that name."""
+        authority, token = join_authority(host, self.door.address[1]), self.door.guard.token
+        proxy = f"http://wiretape:{token}@{authority}" if token else f"http://{authority}"
+        base = f"http://{authority}{TOKEN_PREFIX}{token}" if token else proxy
+        return proxy, tap_environment(proxy, self.trust.bundle) | {"WIRETAPE_URL": base}
 
     async def start(self, job: Job) -> None:
-        door = self.door
-        door.hosts, door.player = job.hosts, job.player
+        """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""
+        old = self.door
+        door = self.door = Door(
+            hosts=job.hosts,
+            limits=job.settings.limits,
+            player=job.player,
+            recorder=job.recorder,
+            address=old.address,
+            guard=old.guard,
+            on_distrust=self._distrusted,
+            warn=say,
+        )
         if job.goes_live or job.hosts.passed or job.hosts.only:
             door.upstream = self._upstream()
+        idle = not (job.player or job.recorder)
+        if self._server and (idle or self._live == job.goes_live):
+            self._server.door = door
+            if door.hosts != old.hosts:  # A tunnel that one job opened must not carry the next one's traffic.
+                self._server.drop_connections(only_tunnels="*" not in door.hosts.passed)
+            return
+        if self._server:
+            self._server.stop()
+        self._live = job.goes_live
         if job.goes_live:
             from wiretape_addon.live_server import LiveServer
 
-            self._server = LiveServer(door, self.trust.authority, job.recorder)
+            self._server = LiveServer(door, self.trust.authority)
         else:
             self._server = ReplayServer(door, self.trust.authority)
-        await self._server.start(self._listener)
+        await self._server.start(self._listener.dup())
+
+    async def settle(self) -> None:
+        """Let the loop see the last bytes and hang-ups of a client that has just finished."""
+        recorder = self.door.recorder
+        for _ in range(25):
+            if not (recorder and recorder.open_steps):
+                return
+            await asyncio.sleep(0.002)
 
     def stop(self) -> None:
         if self._server:
             self._server.stop()
-        else:
-            self._listener.close()
+        self._listener.close()
+        self._reserved.close()
         if self.seal:
             self.seal.close()
-            self._reserved.close()
 
     def _upstream(self) -> Upstream:
         """Without the tap itself, which a shell that was set up for it names as its proxy."""

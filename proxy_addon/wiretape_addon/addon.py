@@ -21,8 +21,8 @@ from wiretape_replay.door import Door
 from wiretape_replay.play import Play
 from wiretape_replay.request import BadRequest, Head, Incoming
 from wiretape_store.errors import Damage
+from wiretape_store.headers import from_wire
 from wiretape_store.limits import MIB
-from wiretape_store.recorder import Recorder
 from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending, Origin
 from wiretape_store.urls import Url
@@ -37,7 +37,6 @@ _HTTP_OR_TLS = re.compile(rb"\x16|[A-Z_-]{1,20}\Z|[A-Z_-]{3,20} [/*h][^\r\n]*(?:
 class _State:
     head: Head
     door: Door
-    recorder: Recorder | None
     undecided: bool = False
     """The run is asked once the body is there."""
     capture: Capture | None = None
@@ -60,19 +59,27 @@ def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
 
 
 class Wiretape:
-    def __init__(self, door: Door, recorder: Recorder | None = None, replay_port: int = 0) -> None:
+    def __init__(self, door: Door, replay_port: int = 0) -> None:
         self.door = door
-        self.recorder = recorder
         self._replay_port = replay_port
+        self.blind: set[str] = set()
+        """The client connections that are tunnelled unseen."""
         self._tunnelled: set[str] = set()
-        door.on_mark = self._mark
         repairs.apply()
 
+    @_closed_on_failure
     def http_connect(self, flow: http.HTTPFlow) -> None:
-        self._tunnelled.add(flow.client_conn.id)
+        try:
+            self.door.guard.admit_to_proxy(from_wire(flow.request.headers.fields))
+            self._tunnelled.add(flow.client_conn.id)
+        except BadRequest as error:
+            routing.give(flow, self.door.turn_away(error, None))
+            if flow.response:  # mitmproxy reads nothing more from this connection.
+                flow.response.headers["connection"] = "close"
 
     def client_disconnected(self, client: connection.Client) -> None:
         self._tunnelled.discard(client.id)
+        self.blind.discard(client.id)
 
     def next_layer(self, data: layer.NextLayer) -> None:
         context, first = data.context, data.data_client()
@@ -80,16 +87,20 @@ class Wiretape:
         host, secure = host.lower(), context.client.tls
         if host and not secure and self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
             self._let_through(host)
+            self.blind.add(context.client.id)
             data.layer = routing.blind_tunnel(context, self.door)
         elif not secure and first.startswith(b"PRI * HTTP/2.0"):  # Cleartext HTTP/2, as gRPC without TLS is.
             context.client.alpn = b"h2"
             data.layer = layers.HttpLayer(context, HTTPMode.transparent if host else HTTPMode.regular)
         elif host and first and not (context.client.alpn or _HTTP_OR_TLS.match(first)):
-            if host not in self.door.not_http and self.recorder:
-                self.recorder.note("tunnel", {"host": host, "why": "not HTTP"})
+            if host not in self.door.not_http and self.door.recorder:
+                self.door.recorder.note("tunnel", {"host": host, "why": "not HTTP"})
             self.door.not_http.add(host)
             if refusal := self.door.refusal(Url("https", host, port, "/", "")):
                 context.server.error = refusal.message
+            elif not (self.door.recorder or self.door.player):
+                context.server.error = str(self.door.no_run())
+            self.blind.add(context.client.id)
             data.layer = layers.TCPLayer(context, ignore=True) if secure else routing.blind_tunnel(context, self.door)
 
     def server_connect(self, data: ServerConnectionHookData) -> None:
@@ -120,12 +131,12 @@ class Wiretape:
 
     @_closed_on_failure
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        door, recorder = self.door, self.recorder
+        door, recorder = self.door, self.door.recorder
         try:
             head = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
         except BadRequest as error:
-            return routing.give(flow, answers.refusal("bad_request", f"wiretape: {error}", error.status))
-        state = flow.metadata[_STATE] = _State(head, door, recorder)
+            return routing.give(flow, door.turn_away(error, None))
+        state = flow.metadata[_STATE] = _State(head, door)
         if head.for_tap:
             return None
         if refusal := door.refusal(head.url):
@@ -145,8 +156,10 @@ class Wiretape:
                 self._go_live(flow, state, streaming=head.is_grpc)
         elif door.player:
             state.undecided = True
-        else:
+        elif recorder:
             self._go_live(flow, state, streaming=_is_long(flow.request))
+        else:
+            routing.give(flow, door.turn_away(door.no_run(), None))
         return None
 
     @_closed_on_failure
@@ -155,7 +168,7 @@ class Wiretape:
         if state is None:
             return
         if state.head.for_tap:
-            routing.give(flow, state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
+            routing.give(flow, await state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
         elif state.undecided:
             await self._ask_the_run(flow, state)
         if state.capture:
@@ -220,25 +233,20 @@ class Wiretape:
             if _carries_placeholder(state.head, body):
                 door.warn(f"{outcome.request} goes live with a placeholder in it, where the run has a value redacted")
             return self._go_live(flow, state, streaming=False)
-        if state.recorder:
-            state.recorder.copy(outcome.step, Origin.REPLAYED)
+        if state.door.recorder:
+            state.door.recorder.copy(outcome.step, Origin.REPLAYED)
         return routing.hand_over(flow, self._replay_port, door.ticket_for(outcome))
 
     def _go_live(self, flow: http.HTTPFlow, state: _State, *, streaming: bool) -> None:
-        if state.recorder:
-            state.capture = Capture(state.recorder, flow, state.head)
+        if state.door.recorder:
+            state.capture = Capture(state.door.recorder, flow, state.head)
             if streaming:
                 state.capture.stream_request()
         routing.go_upstream(flow, state.head.url, state.door)
 
-    def _mark(self, mark: dict[str, object]) -> bool:
-        if self.recorder:
-            self.recorder.note("mark", {"data": mark})
-        return self.recorder is not None
-
     def _let_through(self, host: str) -> None:
-        if self.recorder and host not in self.door.passed:
-            self.recorder.note("tunnel", {"host": host, "why": "pass"})
+        if self.door.recorder and host not in self.door.passed:
+            self.door.recorder.note("tunnel", {"host": host, "why": "pass"})
         self.door.passed[host] += 1
 
 

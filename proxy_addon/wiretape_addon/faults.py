@@ -3,10 +3,9 @@
 import asyncio
 import re
 
-from mitmproxy import ctx
 from mitmproxy.http import HTTPFlow
 
-from wiretape_addon.repairs import FAULT, was_reset
+from wiretape_addon.repairs import FAULT, handlers, was_reset
 from wiretape_replay.wire.connection import arm_reset
 from wiretape_store.step import Ending
 
@@ -56,7 +55,7 @@ def was_cut(flow: HTTPFlow) -> bool:
 
 async def reset_client(flow: HTTPFlow) -> None:
     """When mitmproxy next closes the client's connection, the client meets a reset."""
-    handler = ctx.master.addons.get("proxyserver").connections.get(flow.client_conn.id)
-    io = handler and handler.transports.get(flow.client_conn)
+    handler = handlers.get(flow.client_conn.id)
+    io = handler.transports.get(flow.client_conn) if handler else None
     if io and isinstance(io.writer, asyncio.StreamWriter) and flow.client_conn.alpn != b"h2":
         await arm_reset(io.writer.transport)

@@ -11,13 +11,14 @@ from mitmproxy import certs, options
 from mitmproxy.addons import next_layer, proxyserver, tlsconfig
 from mitmproxy.master import Master
 from mitmproxy.proxy.context import Context
-from mitmproxy.proxy.mode_servers import RegularInstance
+from mitmproxy.proxy.layers.modes import HttpProxy
+from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
+from mitmproxy.proxy.mode_specs import ProxyMode
 
 from wiretape_addon.addon import Wiretape
 from wiretape_replay.authority import Authority
 from wiretape_replay.door import Door
 from wiretape_replay.server import ReplayServer
-from wiretape_store.recorder import Recorder
 
 SETTINGS = {
     "connection_strategy": "lazy",  # Dial nobody before the request says where it is to go.
@@ -41,15 +42,15 @@ def _entry(pem: bytes) -> certs.CertStoreEntry:
 
 
 class LiveServer:
-    """mitmproxy keeps its state in globals, so a process has one of these."""
+    """Each has its own addons. mitmproxy's options are global, and are the same for all in a process."""
 
-    def __init__(self, door: Door, authority: Authority, recorder: Recorder | None) -> None:
+    def __init__(self, door: Door, authority: Authority) -> None:
         private = socket.create_server(("127.0.0.1", 0))
         self._replay = ReplayServer(door, authority, tickets_only=True)
         self._private = private
         self._server: asyncio.Server | None = None
-        self._clients: set[asyncio.StreamWriter] = set()
-        self.addon = Wiretape(door, recorder, private.getsockname()[1])
+        self._clients: dict[str, asyncio.StreamWriter] = {}
+        self.addon = Wiretape(door, private.getsockname()[1])
         # Its log lines quote URLs and bytes as they were sent, credentials and all.
         logging.getLogger("mitmproxy").setLevel(logging.CRITICAL)
         master = Master(options.Options())
@@ -62,7 +63,15 @@ class LiveServer:
             master.options.update(
                 confdir=folder, ssl_verify_upstream_trusted_ca=trust and str(trust), server=False, **SETTINGS
             )
-        self._instance = RegularInstance.make("regular", manager)
+        self._master = master
+
+    @property
+    def door(self) -> Door:
+        return self.addon.door
+
+    @door.setter
+    def door(self, door: Door) -> None:
+        self.addon.door = self._replay.door = door
 
     async def start(self, listener: socket.socket) -> None:
         await self._replay.start(self._private)
@@ -72,14 +81,20 @@ class LiveServer:
         self._replay.stop()
         if self._server:
             self._server.close()
-        for client in self._clients:
-            client.close()
+        self.drop_connections(only_tunnels=False)
+
+    def drop_connections(self, *, only_tunnels: bool) -> None:
+        for client, writer in self._clients.items():
+            if client in self.addon.blind or not only_tunnels:
+                writer.close()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._clients.add(writer)
+        handler = ProxyConnectionHandler(self._master, reader, writer, self._master.options, ProxyMode.parse("regular"))
+        handler.layer = HttpProxy(handler.layer.context)
+        self._clients[handler.client.id] = writer
         try:
-            await self._instance.handle_stream(reader, writer)
+            await handler.handle_client()
         except asyncio.CancelledError:
             pass  # The tap is closing, and asyncio would log this.
         finally:
-            self._clients.discard(writer)
+            del self._clients[handler.client.id]

@@ -11,6 +11,7 @@ from mitmproxy.proxy.tunnel import LayerStack
 
 from wiretape_replay.answers import Answer, for_grpc
 from wiretape_replay.door import TICKET_HEADER, Door
+from wiretape_replay.guard import OWN_HEADERS
 from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
 from wiretape_replay.request import Head
 from wiretape_store.framing import Framing, framing_of
@@ -22,15 +23,17 @@ def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:
     """`direct` is: not through a CONNECT. Raises BadRequest."""
     request = flow.request
     stated = Url(request.scheme, request.host.encode("idna").decode().lower(), request.port, "/", "")
-    if direct:
-        for name in ("proxy-authorization", "proxy-connection"):
-            request.headers.pop(name, None)
     if request.headers.get("upgrade", "").lower() == "h2c":  # Java offers it, and mitmproxy could not follow.
         for name in ("upgrade", "connection", "http2-settings"):
             request.headers.pop(name, None)
     relative = direct and (request.is_http2 or getattr(request, "wiretape_relative", False))
     headers = without(from_wire(request.headers.fields), frozenset({STDIO_HEADER}))
-    head = door.head_of(request.method, target_text(request.data.path), headers, None if relative else stated)
+    target = target_text(request.data.path)
+    if direct and not relative:
+        target = f"{stated.scheme}://{stated.authority}{target.lstrip('*')}"
+    head = door.head_of(request.method, target, headers, None if direct else stated, request.host_header or "")
+    for name in OWN_HEADERS if direct or door.is_own(stated.host, stated.port) else ():
+        request.headers.pop(name, None)
     if not head.for_tap and (relative or head.url.host != stated.host or door.is_own(stated.host, stated.port)):
         _aim(request, head.url)
         request.data.path = head.url.target.encode()

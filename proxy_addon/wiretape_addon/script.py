@@ -38,16 +38,16 @@ class Script(Wiretape):
             _complain(error)
             ctx.master.shutdown()
         else:
-            self.recorder = Recorder(writer, _complain)
+            self.door.recorder = Recorder(writer, _complain)
 
     def done(self) -> None:
-        if self.recorder:
+        if self.door.recorder:
             try:
-                written = self.recorder.close()
+                written = self.door.recorder.close()
                 logger.info('wiretape: recorded %s as "%s"', counted(written.steps, "step"), written.name)
             except WiretapeError as error:
                 _complain(error)
-            self.recorder = None
+            self.door.recorder = None
 
 
 def _complain(error: WiretapeError) -> None:

@@ -30,7 +30,8 @@ def refusal(kind: str, message: str, status: int = 400, request_body: bytes = b"
     error = {"type": kind, "code": status, "status": kind.upper(), "message": message}
     body = {"type": "error", "message": message, "jsonrpc": "2.0", "id": _rpc_id(request_body), "error": error}
     headers = (("x-should-retry", "false"), ("x-amzn-errortype", kind.title().replace("_", "")))
-    return replace(json_answer(body, status, headers), message=message)
+    challenge = (("proxy-authenticate", 'Basic realm="wiretape"'),) if status == 407 else ()
+    return replace(json_answer(body, status, headers + challenge), message=message)
 
 
 def for_grpc(answer: Answer) -> Answer:

@@ -79,13 +79,14 @@ class Authority:
         if context is None:
             if len(self._contexts) >= _MAX_CONTEXTS:
                 self._contexts.clear()
-            context = self._contexts[host, protocols] = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.set_alpn_protocols(protocols)
             context.num_tickets = 0
             with tempfile.NamedTemporaryFile(delete_on_close=False) as file:  # ssl reads keys from paths only.
                 file.write(self.issue(host))
                 file.close()
                 context.load_cert_chain(file.name)
+            self._contexts[host, protocols] = context
         return context
 
 

@@ -2,22 +2,27 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import orjson
 
 from wiretape_replay import answers
 from wiretape_replay.answers import Answer
+from wiretape_replay.guard import HEALTH, OWN_HEADERS, Guard
 from wiretape_replay.hosts import HostRules
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
 from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
 from wiretape_replay.upstream import Upstream
-from wiretape_store.headers import Headers
+from wiretape_store.headers import Headers, header, without
 from wiretape_store.json_depth import nests_deeper
 from wiretape_store.limits import MIB, Limits
 from wiretape_store.urls import Url, join_authority, parse_url
+
+if TYPE_CHECKING:
+    from wiretape_store.recorder import Recorder
 
 TICKET_HEADER = "x-wiretape-ticket"
 
@@ -35,6 +40,10 @@ class Door:
     upstream: Upstream = field(default_factory=Upstream)
     limits: Limits = field(default_factory=Limits)
     player: Player | None = None
+    recorder: "Recorder | None" = None
+    guard: Guard = field(default_factory=Guard)
+    routes: Callable[[Incoming], Awaitable[Answer]] | None = None
+    """The control API, on the port that has it."""
     address: tuple[str, int] = ("", 0)
     passed: Counter[str] = field(default_factory=Counter)
     blocked: Counter[str] = field(default_factory=Counter)
@@ -43,11 +52,13 @@ class Door:
     """Hosts for which a client refused the tap's certificate."""
     on_distrust: Callable[[str], None] = lambda host: None
     warn: Callable[[str], None] = lambda message: None
-    on_mark: Callable[[dict[str, object]], bool] = lambda mark: False
     tickets: dict[str, Play | Head] = field(default_factory=dict)
 
-    def head_of(self, method: str, target: str, headers: Headers, tunnel: Url | None) -> Head:
-        """The target is in absolute form, or else it is relative to the tunnel or to the tap."""
+    def head_of(self, method: str, target: str, headers: Headers, tunnel: Url | None, host: str = "") -> Head:
+        """The target is in absolute form, or else it is relative to the tunnel or to the tap.
+
+        Whoever opened a tunnel has been admitted. Raises BadRequest.
+        """
         try:
             if not target.startswith("/") and target != "*":
                 url = parse_url(target)
@@ -59,24 +70,32 @@ class Door:
             raise BadRequest(f"the request's target is wrong: {error}") from None
         if url and url.scheme in ("ws", "wss"):
             url = parse_url("http" + str(url)[2:])
+        if url and not tunnel:
+            self.guard.admit_to_proxy(headers)
+        given, headers = headers, headers if tunnel else without(headers, OWN_HEADERS)
         if url and url.host == LOOPBACK_ALIAS:
             url = replace(url, host="localhost")
         if url and not self.is_own(url.host, url.port):
             return Head(method, url, headers)
         # A client with both a base URL and a proxy variable asks the tap for the tap.
-        path = url.target if url else target
+        host = host or header(headers, "host")
+        path = self.guard.admit_to_tap(url.target if url else target, host, given, admitted=url is not None)
+        headers = without(headers, OWN_HEADERS)
         if path.startswith(CONTROL_PREFIX):
             return Head(method, parse_url(f"http://tap{path}"), headers, for_tap=True)
         return Head(method, base_url_target(path), headers)
 
     def turn_away(self, error: BadRequest, head: Head | None) -> Answer:
-        if head and self.player and not head.for_tap:
+        if head and self.player and not head.for_tap and error.status != 407:
             return answers.refusal("replay_miss", self.player.refuse(head, str(error)).message, error.status)
         return answers.refusal("bad_request", f"wiretape: {error}", error.status)
 
     @property
     def had_visitors(self) -> bool:
         return bool(self.passed or self.not_http or self.blocked or self.distrusted)
+
+    def no_run(self) -> BadRequest:
+        return BadRequest("this tap has no run to replay or record just now, so it lets nothing through")
 
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
@@ -92,12 +111,14 @@ class Door:
         self.blocked[rule] += 1
         return answers.blocked(rule)
 
-    def control(self, request: Incoming) -> Answer:
-        if request.head.url.path == CONTROL_PREFIX + "health":
+    async def control(self, request: Incoming) -> Answer:
+        if request.head.url.path == HEALTH:
             return answers.json_answer({"status": "ok"})
         if request.head.url.path == CONTROL_PREFIX + "marks" and request.head.method == "POST":
             return self._mark(request.body)
-        return answers.refusal("not_found", "wiretape has no such route", 404)
+        if self.routes:
+            return await self.routes(request)
+        return answers.refusal("not_found", "this tap has no such route. `wiretape serve` has the control API", 404)
 
     def _mark(self, body: bytes) -> Answer:
         """In replay a mark is taken and dropped, so that an agent need not know which mode it is in."""
@@ -107,7 +128,9 @@ class Door:
             mark = None
         if not isinstance(mark, dict):
             return answers.refusal("bad_request", 'a mark is a JSON object of up to 1 MiB, such as {"name": "routed"}')
-        return answers.json_answer({"recorded": self.on_mark(mark)})
+        if self.recorder:
+            self.recorder.note("mark", {"data": mark})
+        return answers.json_answer({"recorded": self.recorder is not None})
 
     def distrust(self, host: str, port: int) -> None:
         host = join_authority(host, None if port == 443 else port)

@@ -180,6 +180,7 @@ class Player:
             if step.ambiguous and step.number in matcher.played
         )
         names = tuple(matcher.run.name for matcher in self.matchers)
+        played = [(hit, each.run.name, number) for each in self.matchers for number, hit in each.played.items()]
         divergence = self._divergence(len(unplayed))
         return Report(
             names,
@@ -191,6 +192,7 @@ class Player:
             tuple(self._damage),
             ambiguous,
             dict(sum((matcher.rules_needed for matcher in self.matchers), Counter())),
+            played=tuple((name, number) for _, name, number in sorted(played)),
         )
 
     def _divergence(self, unplayed: int) -> str:

@@ -26,6 +26,8 @@ class Report:
     """Why the replay failed, in a few words; empty if it did not."""
     damage: tuple[str, ...] = ()
     ambiguous: tuple[StepReference, ...] = ()
+    played: tuple[tuple[str, int], ...] = field(default=(), kw_only=True)
+    """Run names and step numbers, in the order in which they were asked for."""
     rules: dict[str, int] = field(default_factory=dict)
     """For each rule, how many hits needed it."""
 
@@ -38,6 +40,7 @@ class Report:
             "miss_count": self.miss_count,
             "unplayed": [asdict(step) for step in self.unplayed],
             "ambiguous": [asdict(step) for step in self.ambiguous],
+            "played": self.played,
             "rules": self.rules,
             "damage": list(self.damage),
         }

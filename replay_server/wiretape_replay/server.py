@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Awaitable
 from typing import cast
 
 from wiretape_replay import answers
@@ -10,11 +11,12 @@ from wiretape_replay.authority import Authority
 from wiretape_replay.door import TICKET_HEADER, Door
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
-from wiretape_replay.request import BadRequest, Head, Incoming
+from wiretape_replay.request import Head, Incoming
 from wiretape_replay.wire.connection import Connection, Skin
 from wiretape_replay.wire.http1 import Http1
-from wiretape_store.headers import header
-from wiretape_store.urls import Url
+from wiretape_replay.wire.outbound import Pipe
+from wiretape_store.headers import Headers, header
+from wiretape_store.urls import Url, parse_url
 
 
 class ReplayServer:
@@ -32,8 +34,17 @@ class ReplayServer:
     def stop(self) -> None:
         if self._server:
             self._server.close()
+        self.drop_connections(only_tunnels=False)
+
+    def drop_connections(self, *, only_tunnels: bool) -> None:
         for connection in list(self.connections):
-            connection.close()
+            if isinstance(connection.skin, Pipe) or not only_tunnels:
+                connection.close()
+
+    def head_of(self, method: str, target: str, headers: Headers, through: Url | None, host: str = "") -> Head:
+        if self.tickets_only:  # The addon has admitted it, and its ticket says what it is.
+            return Head(method, parse_url("http://replay/"), headers)
+        return self.door.head_of(method, target, headers, through, host)
 
     def skin(self, connection: Connection, through: Url | None) -> Skin:
         """What reads a connection, or the inside of its tunnel to the given place."""
@@ -46,7 +57,7 @@ class ReplayServer:
 
     def player(self) -> Player:
         if self.door.player is None:
-            raise BadRequest("this tap has no run to replay", 503)
+            raise self.door.no_run()
         return self.door.player
 
     def passes(self, head: Head) -> bool:
@@ -63,7 +74,7 @@ class ReplayServer:
             return None
         return head if self.player().takes_as_conversation(head) else None
 
-    def route(self, request: Incoming) -> Answer | Play | None:
+    def route(self, request: Incoming) -> Awaitable[Answer] | Answer | Play | None:
         """None leaves it to the player."""
         door, head = self.door, request.head
         if not self.tickets_only:

@@ -4,12 +4,13 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from wiretape_store.errors import RunExists, WiretapeError, WriteFailed
 from wiretape_store.headers import Headers
 from wiretape_store.limits import MIB
-from wiretape_store.rewrite import scrub
+from wiretape_store.rewrite import delete_unused, scrub
 from wiretape_store.step import Ending, Frame, Origin, Step
 from wiretape_store.step_writer import StepWriter
 from wiretape_store.writer import RunWriter, Written
@@ -24,7 +25,7 @@ class Recorder:
 
     def __init__(self, writer: RunWriter, on_failure: Callable[[WiretapeError], None]) -> None:
         self.writer = writer
-        self.steps = 0
+        self.steps = self.open_steps = 0
         self.copied: set[int] = set()
         self._on_failure = on_failure
         self._failure: WiretapeError | None = None
@@ -45,6 +46,7 @@ class Recorder:
 
     def begin(self, method: str, url: str, headers: Headers, http: str = "1.1") -> "Exchange":
         self.steps += 1
+        self.open_steps += 1
         self._went_live = True
         at = self.now()
         return Exchange(self, lambda: self.writer.begin(at, method, url, headers, http))
@@ -77,6 +79,13 @@ class Recorder:
             self._backlog += size
         self._tasks.put((task, size))
 
+    def so_far(self) -> Written:
+        """Waits until all that has been handed in is in the file."""
+        self.submit(lambda: self.writer.flush(2**62))
+        with self._room:
+            self._room.wait_for(lambda: not self._backlog)
+        return self.writer.so_far()
+
     def close(self, exit_status: int | None = None) -> Written:
         self._stop()
         try:
@@ -95,7 +104,12 @@ class Recorder:
 
     def discard(self) -> None:
         self._stop()
-        self.writer.file.discard()
+        store = self.writer.file.store
+        with suppress(OSError):
+            objects = store.objects.named_in(store.path(self.writer.file.written_as).read_bytes())
+            self.writer.file.discard()
+            if objects:
+                delete_unused(store, objects)
 
     def _stop(self) -> None:
         self._closed = True
@@ -165,6 +179,7 @@ class Exchange:
 
     def end(self, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
         self._later(lambda at: self._step.end(at, ending, error, trailers))
+        self._recorder.open_steps -= not self._ended
         self._ended = True
 
     def _later(self, task: Callable[[int], object], size: int = 0) -> None:

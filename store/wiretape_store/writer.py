@@ -106,13 +106,16 @@ class RunWriter:
         self._write(lambda: {key: value for key, value in closing.items() if value is not None})
         with self.file.reporting():
             self.file.commit()
+        return replace(self.so_far(), name=self.file.name)
+
+    def so_far(self) -> Written:
         return Written(
-            self.file.name,
+            self.file.written_as,
             self.steps,
             tuple(self._unreplayable),
             tuple(self._faults),
             tuple(sorted(self._ambiguous)),
-            counts,
+            dict(sorted(self._ledger.counts.items())),
             tuple(self._redactor.known.late) if self._redactor.policy.level else (),
         )
 

@@ -59,6 +59,7 @@ def test_a_mask_is_suggested_and_then_disregards_only_its_part(store, mask, old,
     reworded = {"text": f"Now.\n{new}; be kind"}
     assert outcome(store, recorded, reworded, masks(mask)).suggestions == ((),)
     assert outcome(store, recorded, reworded).suggestions == ((),)
+    assert "be kind" in outcome(store, recorded, reworded).message
 
 
 @pytest.mark.parametrize(

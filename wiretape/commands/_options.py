@@ -10,6 +10,7 @@ from wiretape.settings import OPTIONS, switch
 TAP = (
     "store",
     "listen",
+    "token",
     "ready_file",
     "upstream_ca",
     "passed",

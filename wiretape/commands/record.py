@@ -1,5 +1,6 @@
 import os
 import sys
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +21,6 @@ def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     from wiretape.jobs import Recording
     from wiretape.serving import serve
 
-    settings = load_settings(flags, "record")
+    settings = replace(load_settings(flags, "record"), sealed=False)
     chosen = f"run-{datetime.now():%Y-%m-%d-%H%M%S}-{os.urandom(3).hex()}" if name is None else name
     sys.exit(serve(settings, lambda _: Recording(settings, chosen, words), words))

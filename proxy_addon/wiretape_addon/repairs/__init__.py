@@ -5,7 +5,7 @@ why each has a test that fails without it.
 """
 
 from wiretape_addon.repairs import connections, http1, http2, tls
-from wiretape_addon.repairs.connections import FAULT, was_reset
+from wiretape_addon.repairs.connections import FAULT, handlers, was_reset
 from wiretape_addon.repairs.patching import apply
 
-__all__ = ["FAULT", "apply", "connections", "http1", "http2", "tls", "was_reset"]
+__all__ = ["FAULT", "apply", "connections", "handlers", "http1", "http2", "tls", "was_reset"]

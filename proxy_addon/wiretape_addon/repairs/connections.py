@@ -4,7 +4,7 @@ import asyncio
 import collections
 from collections.abc import Iterator
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 from mitmproxy.connection import Connection
 from mitmproxy.proxy import commands, events, server
@@ -17,6 +17,8 @@ from wiretape_addon.repairs.patching import repair
 FAULT = "wiretape fault"
 
 was_reset: WeakSet[Connection] = WeakSet()
+handlers: WeakValueDictionary[str, server.ConnectionHandler] = WeakValueDictionary()
+"""By the id of the client's connection."""
 
 
 @repair(http.HttpStream, "state_wait_for_request_headers")
@@ -50,6 +52,7 @@ def _note_resets(original: Any, handler: Any, event: Any) -> Any:
 def _lift_the_connection_cap(original: Any, handler: Any) -> Any:
     """An HTTP/2 client gets only five connections to an HTTP/1 server, and its other streams wait."""
     handler.max_conns = collections.defaultdict(lambda: asyncio.Semaphore(10_000))
+    handlers[handler.client.id] = handler
     return original(handler)
 
 

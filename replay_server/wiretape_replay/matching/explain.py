@@ -60,7 +60,7 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rer
 def explain_change(
     head: Head, matcher: Matcher, number: int, subject: str, found: Iterable[Difference], rerecord: Rerecord
 ) -> Miss:
-    from wiretape_replay.rules.suggest import describe, suggest
+    from wiretape_replay.rules.suggest import describe, suggest, without_the_volatile
 
     differences = list(islice(found, _MAX_DIFFERENCES))
     suggestions = [suggest(difference, matcher.lens.rules.folders) for difference in differences]
@@ -70,7 +70,7 @@ def explain_change(
         advice = f"{describe(tuple(dict.fromkeys(chain(*suggestions))))} {advice}"
     elif differences:  # What someone changed comes before what changed by itself.
         real = suggestions.index(())
-        differences.insert(0, differences.pop(real))
+        differences.insert(0, without_the_volatile(differences.pop(real), matcher.lens.rules.folders))
         suggestions.insert(0, suggestions.pop(real))
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
     return Miss(Cause.CHANGED, head.method, url, name, why, number, tuple(differences), advice, tuple(suggestions))

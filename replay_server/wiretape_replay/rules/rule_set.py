@@ -1,5 +1,6 @@
 """Applying rules to a request."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -102,8 +103,8 @@ class RuleSet:
 
 
 def _is_made_up(value: str) -> bool:
-    """A short or plain value may stand in an answer by chance."""
-    return len(value) >= 6 and not value.isalpha() and not any(char.isspace() for char in value)
+    """An id. A word, a date or a short number may stand in an answer for other reasons."""
+    return bool(re.fullmatch(r"(?=.*\d)(?!\d{1,4}[-/:.]\d\d?[-/:.])\S{6,}", value))
 
 
 def _remove(value: Any, place: Sequence[str | int], rule: str, taken: list[Taken]) -> bool:

@@ -1,11 +1,12 @@
 """The narrowest rules that would make a difference go away, if it looks like one that came by itself."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 
 from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.rules.presets import PRESETS
-from wiretape_replay.rules.rule import Kind, Rule
+from wiretape_replay.rules.rule import Kind, Rule, Taken
 from wiretape_replay.rules.rule_set import RuleSet
 from wiretape_store.folders import Folder
 
@@ -46,6 +47,19 @@ def suggest(difference: Difference, folders: tuple[Folder, ...]) -> tuple[Rule, 
     both = RuleSet((*own, *rules), folders)
     ours, theirs = (both.text(text, both.in_order((*own, *rules)), []) for text in (old, new))
     return (*rules, *own) if ours == theirs else ()
+
+
+def without_the_volatile(difference: Difference, folders: tuple[Folder, ...]) -> Difference:
+    """So that an excerpt shows the change that someone made, and not a date that comes before it."""
+    if not difference.in_text or max(len(difference.recorded), len(difference.received)) > _LONGEST:
+        return difference
+    rules = [Rule(Kind.MASK, name) for name in PRESETS]
+    rule_set = RuleSet(rules, folders)
+    taken: tuple[list[Taken], list[Taken]] = ([], [])
+    sides = zip((difference.recorded, difference.received), taken, strict=True)
+    old, new = (rule_set.text(text, rule_set.in_order(rules), found) for text, found in sides)
+    changed_by_itself = taken[0] != taken[1] and len(taken[0]) == len(taken[1])
+    return replace(difference, recorded=old, received=new) if old != new and changed_by_itself else difference
 
 
 def describe(rules: tuple[Rule, ...]) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -113,8 +113,9 @@ class Http1:
 
     def _study(self, parsed: RequestHead, door: Door) -> _Known:
         if parsed.method == "CONNECT":
+            door.guard.admit_to_proxy(parsed.headers)
             return _Known(parsed, Head("CONNECT", tunnel.target(parsed.target), ()), door, False)
-        head = door.head_of(parsed.method, parsed.target, parsed.headers, self._through)
+        head = self._server.head_of(parsed.method, parsed.target, parsed.headers, self._through)
         special = parsed.chunked or parsed.expects_continue or head.is_websocket or codings(parsed.headers)
         routed = self._server.tickets_only or head.for_tap or door.hosts.blocking(head.url) or self._server.passes(head)
         return _Known(parsed, head, door, not (special or routed))
@@ -157,9 +158,15 @@ class Http1:
             self._route(known, collector.finish())
 
     def _route(self, known: _Known, request: Incoming) -> None:
+        async def answer_later(answer: Awaitable[Answer]) -> None:
+            sink.answer(await answer)
+
+        sink = Http1Sink(self._connection, known.parsed)
         if isinstance(routed := self._server.route(request), Answer):
-            Http1Sink(self._connection, known.parsed).answer(routed)
+            sink.answer(routed)
             self._answered(known)
+        elif isinstance(routed, Awaitable):
+            self._run(known, answer_later(routed))
         else:
             self._replay(known, request, routed)
 
@@ -195,7 +202,8 @@ class Http1:
 
     def _turn_away(self, error: BadRequest, known: _Known | None) -> None:
         # Inside a tunnel, bytes that are no request are traffic that the agent needed and did not get.
-        head = known.head if known else self._through and Head("CONNECT", self._through, ())
+        garbled = self._through if error.status not in (401, 403) else None
+        head = known.head if known else garbled and Head("CONNECT", garbled, ())
         answer = self._server.door.turn_away(error, head or None)
         self._connection.write(answer_bytes(answer, close=True))
         self._finished, self._buffer = True, b""

@@ -1,7 +1,7 @@
 """HTTP/2 on the replay server, gRPC included."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -136,7 +136,9 @@ class _Stream:
         door = server.door
         target = target_text(header(fields, ":path").encode("latin-1"))
         headers = tuple(pair for pair in fields if not pair[0].startswith(":"))
-        head = self._head = door.head_of(header(fields, ":method"), target, headers, self._owner.through)
+        head = self._head = server.head_of(
+            header(fields, ":method"), target, headers, self._owner.through, header(fields, ":authority")
+        )
         if head_size(headers) > door.limits.head:
             raise head_too_large(door.limits.head)
         if server.passes(head):
@@ -153,8 +155,8 @@ class _Stream:
         while (data := await self.incoming.get()) is not None:
             collector.feed(data)
         request = collector.finish()
-        if isinstance(routed := server.route(request), Answer):
-            return self.answer(routed)
+        if isinstance(routed := server.route(request), Answer | Awaitable):
+            return self.answer(routed if isinstance(routed, Answer) else await routed)
         return await respond(server.player(), request, routed, self)
 
     async def receive(self) -> Message:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from wiretape_replay.door import Door
+from wiretape_replay.guard import TOKEN_HEADER
 from wiretape_replay.request import BadRequest
 from wiretape_replay.upstream import Proxy
 from wiretape_replay.wire.connection import Connection
@@ -18,7 +19,7 @@ from wiretape_store.urls import Url, join_authority
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
-_OURS = frozenset({"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive"})
+_OURS = frozenset({"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive", TOKEN_HEADER})
 
 type _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -30,7 +31,7 @@ def tunnel(connection: Connection, door: Door, url: Url, early: bytes) -> None:
         return streams
 
     door.passed[url.host] += 1
-    _Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
+    Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
 
 
 def forward(connection: Connection, door: Door, request: RequestHead, url: Url, length: int, early: bytes) -> None:
@@ -57,7 +58,7 @@ def forward(connection: Connection, door: Door, request: RequestHead, url: Url, 
 
     door.passed[url.host] += 1
     admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
-    _Pipe(connection, asyncio.ensure_future(start()), admit).receive(early)
+    Pipe(connection, asyncio.ensure_future(start()), admit).receive(early)
 
 
 class _OneBody:
@@ -76,7 +77,7 @@ class _OneBody:
         return data[: len(data) - len(rest or b"")]
 
 
-class _Pipe:
+class Pipe:
     def __init__(
         self, connection: Connection, opening: "asyncio.Future[_Streams]", admit: Callable[[bytes], bytes]
     ) -> None:

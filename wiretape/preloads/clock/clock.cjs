@@ -4,7 +4,8 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const folder = process.env.WIRETAPE_PINS;
+// Deno reads NODE_OPTIONS too, and may not let a preload see the environment.
+const folder = globalThis.Deno ? undefined : process.env.WIRETAPE_PINS;
 // A process may outlive its tap.
 if (folder && fs.existsSync(folder)) {
   const plan = JSON.parse(fs.readFileSync(path.join(folder, "plan.json"), "utf8"));

@@ -1,0 +1,228 @@
+"""One tap for a whole pytest process, on one port, switched from test to test."""
+
+import inspect
+import os
+import shlex
+from collections.abc import Generator
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from wiretape.api import Tap, as_settings, environment
+from wiretape.configuration import find_file, load_settings
+from wiretape.pytest_plugin import is_marked
+from wiretape.pytest_plugin.bypass import Bypass
+from wiretape.pytest_plugin.naming import prefix_of, run_name
+from wiretape.remote import RemoteTap
+from wiretape_store.errors import WiretapeError
+from wiretape_store.printable import printable
+from wiretape_store.store import Store
+
+_LOCAL = ["localhost", "127.*", "::1"]
+_MAX_LISTED = 50
+
+
+@dataclass
+class _Test:
+    item: pytest.Item
+    tap: Tap | None = None
+    problem: str = ""
+    """Why the test cannot be run."""
+    passed: bool = False
+    judged: bool = False
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+
+class Suite:
+    def __init__(self, config: pytest.Config, mode: str) -> None:
+        self._config = config
+        self._mode = mode
+        self._remote: RemoteTap | None = None
+        self._bypass: Bypass | None = None
+        self._while_collecting = ExitStack()
+        self._test: _Test | None = None
+        self._passing: list[str] = []
+        try:
+            configured = find_file(Path.cwd()) or os.environ.get("WIRETAPE_STORE")
+            self._store = Store((load_settings({}).store if configured else config.rootpath / "recordings").absolute())
+        except WiretapeError as error:
+            raise pytest.UsageError(f"wiretape: {error}") from None
+        config.add_cleanup(self._close)
+
+    def start(self) -> None:
+        """Before the tests: the variables stay set until the first one begins."""
+        if self._mode != "off" and self._remote is None:
+            self._while_collecting.enter_context(environment(self._tap().env))
+            self._idle(self._between_tests())
+
+    def unused_runs(self, marked: list[pytest.Item]) -> list[str]:
+        """Among those that the files and folders asked for could have."""
+        config, prefixes = self._config, []
+        for argument in () if config.getoption("lf", False) or config.getoption("ignore", None) else config.args:
+            path = Path(config.invocation_params.dir, argument).resolve()
+            if "::" not in argument and path.is_relative_to(config.rootpath):
+                prefixes.append("".join(f"{part}/" for part in prefix_of(path.relative_to(config.rootpath).as_posix())))
+        used = set(map(run_name, marked))
+        unused = [
+            printable(name) for name in self._store.names() if name.startswith(tuple(prefixes)) and name not in used
+        ]
+        return unused[:_MAX_LISTED] + [f"and {len(unused) - _MAX_LISTED} more"] * (len(unused) > _MAX_LISTED)
+
+    def begin(self, item: pytest.Item) -> Tap | None:
+        """As late as can be, so that the traffic of wider fixtures is in no test's run."""
+        test = self._test
+        if self._mode == "off" or test is None or test.item is not item:
+            test = self._test = _Test(item)
+        if test.tap is None and self._mode != "off":
+            remote = self._tap()
+            test.tap = Tap(remote, self._store)
+            test.cleanup.enter_context(environment(remote.env))
+            item.addfinalizer(lambda: self._end(test))
+            test.problem = self._load(item)
+        return test.tap
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._while_collecting.close()
+        self._test = _Test(item) if is_marked(item) and self._mode != "off" else None
+        if self._remote:  # A test without the marker is live, also through a client that it shares.
+            self._idle(self._between_tests() if self._test else ["*"], only_if_changed=True)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[Any]") -> Generator[None, object, object]:
+        if fixturedef.scope == "function" and self._test:
+            self.begin(self._test.item)
+        # A wider fixture may make a client that marked tests go on to use, whichever test it is made for.
+        wide = fixturedef.scope != "function" and self._mode != "off"
+        with environment(self._tap().env) if wide else nullcontext():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        __tracebackhide__ = True
+        test = self._test
+        if test is None:
+            return (yield)
+        self.begin(item)
+        if test.problem:
+            test.judged = True
+            pytest.fail(f"wiretape: {test.problem}", pytrace=False)
+        try:
+            yield
+        except (Exception, pytest.fail.Exception):
+            self._judge(test, self._tap().report(), last=False)
+            raise
+        self._judge(test, self._tap().report(), last=not _has_teardown(item))
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if self._test and self._test.item is item and report.when == "call":
+            self._test.passed = report.passed or (hasattr(report, "wasxfail") and not self._test.judged)
+        return report
+
+    def _load(self, item: pytest.Item) -> str:
+        name, remote = run_name(item), self._tap()
+        options: dict[str, Any] = {"store": self._store.root}
+        for mark in reversed(list(item.iter_markers("wiretape"))):
+            for key, value in as_settings(mark.kwargs).items():
+                many = isinstance(value, list | tuple) or key in ("mask", "ignore", "block")
+                options[key] = (
+                    [*options.get(key, ()), *([value] if isinstance(value, str) else value)] if many else value
+                )
+        options.pop("name", None)
+        self._passing = []
+        try:
+            exists = name in self._store
+            if self._mode == "all" or (self._mode in ("once", "new") and not exists):
+                remote.switch("record", [name], options | {"overwrite": True})
+            elif exists:
+                remote.switch("replay", [name], options | ({"on-miss": "record"} if self._mode == "new" else {}))
+                self._bypass = self._bypass or Bypass()
+                self._bypass.watching = True
+            else:
+                self._idle([])
+                return f'there is no run "{name}" in {self._store.root}. Record it: {_command(item, "once")}'
+        except WiretapeError as error:
+            return str(error)
+        return ""
+
+    def _judge(self, test: _Test, report: dict[str, Any], *, last: bool) -> None:
+        """Unplayed steps count only once nothing more can be asked."""
+        __tracebackhide__ = True
+        attempts = self._bypass.attempts if self._bypass else []
+        failed = report["damage"] or (report["diverged"] and (last or report["misses"]))
+        if (attempts or failed) and not test.judged:
+            test.judged = True
+            summary = _with_command(report["summary"], _command(test.item, "all"))
+            pytest.fail("wiretape: " + "\n".join([*attempts[:1], summary]), pytrace=False)
+
+    def _end(self, test: _Test) -> None:
+        __tracebackhide__ = True
+        if self._bypass:
+            self._bypass.watching = False
+        try:
+            report = self._idle(self._between_tests(), keep=test.passed)
+            if test.tap:
+                test.tap._final = report
+            if remarks := self._tap().remarks():
+                test.item.add_report_section("teardown", "wiretape", remarks)
+            self._judge(test, report, last=test.passed)
+        finally:
+            test.cleanup.close()
+            if self._bypass:
+                self._bypass.attempts.clear()
+
+    def _between_tests(self) -> list[str]:
+        """What imports and wider fixtures may reach. In a replay, that is this machine alone."""
+        return _LOCAL if self._mode == "replay" else ["?*"]
+
+    def _idle(self, passing: list[str], *, keep: bool | None = None, only_if_changed: bool = False) -> dict[str, Any]:
+        if only_if_changed and passing == self._passing:
+            return {}
+        self._passing = passing
+        return self._tap().switch("idle", [], {"pass": passing}, keep=keep)
+
+    def _tap(self) -> RemoteTap:
+        if self._remote is None:
+            try:
+                self._remote = RemoteTap()
+            except WiretapeError as error:
+                raise pytest.UsageError(f"wiretape: {error}") from None
+            self._idle(self._between_tests() if self._test else ["*"])
+        return self._remote
+
+    def _close(self) -> None:
+        self._while_collecting.close()
+        if self._remote:
+            self._remote.close()
+
+
+def _has_teardown(item: pytest.Item) -> bool:
+    """Whether a fixture of the user's may still make a request after the test."""
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
+    return any(
+        found.scope == "function"
+        and not found.func.__module__.startswith("_pytest")
+        and (
+            inspect.isgeneratorfunction(inspect.unwrap(found.func))
+            or inspect.isasyncgenfunction(inspect.unwrap(found.func))
+        )
+        for *_, found in definitions
+    )
+
+
+def _command(item: pytest.Item, mode: str) -> str:
+    file = os.path.relpath(item.path, item.config.invocation_params.dir)
+    test = "::".join([file, *(node.name for node in item.listchain() if isinstance(node, pytest.Class)), item.name])
+    return f"pytest {shlex.quote(test)} --wiretape={mode}"
+
+
+def _with_command(summary: str, command: str) -> str:
+    lines = (line.partition("wiretape record ") for line in summary.splitlines())
+    return "\n".join(before + command if found else before for before, found, _ in lines)

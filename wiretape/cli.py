@@ -1,6 +1,7 @@
 """The command line. Each verb lives in its own module, which is imported only when it is used."""
 
 import importlib
+import keyword
 import os
 import sys
 
@@ -10,7 +11,22 @@ from wiretape.console import say
 from wiretape.version import VERSION
 from wiretape_store.errors import WiretapeError
 
-VERBS = ("record", "replay", "learn", "ls", "show", "verify", "redact", "mcp", "serve", "env", "doctor", "demo")
+VERBS = (
+    "record",
+    "replay",
+    "learn",
+    "ls",
+    "show",
+    "verify",
+    "redact",
+    "import",
+    "export",
+    "mcp",
+    "serve",
+    "env",
+    "doctor",
+    "demo",
+)
 
 
 class _Verbs(click.Group):
@@ -24,7 +40,8 @@ class _Verbs(click.Group):
             from wiretape.configuration import nearest
 
             ctx.fail(f"No such command {cmd_name!r}. {nearest(cmd_name, VERBS)}.")
-        command: click.Command = importlib.import_module(f"wiretape.commands.{cmd_name}").command
+        module = cmd_name + "_" * keyword.iskeyword(cmd_name)
+        command: click.Command = importlib.import_module(f"wiretape.commands.{module}").command
         return command
 
 

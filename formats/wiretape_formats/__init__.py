@@ -1,0 +1,1 @@
+"""Other tools' recordings: reading them into runs, and writing runs for them."""

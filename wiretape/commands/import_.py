@@ -1,0 +1,71 @@
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wiretape.commands._options import REDACTION, options
+from wiretape.configuration import load_settings
+from wiretape.console import say
+from wiretape_formats.batch import Batch
+from wiretape_formats.importing import Imported, ImportOptions
+from wiretape_formats.sources import Source, sources_of
+from wiretape_store.printable import by_rule, counted
+
+
+@click.command("import")
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--as", "name", metavar="NAME", help="The run's name; for a folder or several files, a prefix.")
+@click.option("--fill", metavar="PLACEHOLDER=VALUE", multiple=True, help="As in '<REGION>=us-east-1'. Repeatable.")
+@options("store", "overwrite", *REDACTION, "max_body")
+def command(paths: tuple[Path, ...], name: str | None, fill: tuple[str, ...], **flags: Any) -> None:
+    """Make runs of other tools' recordings, or of folders of them.
+
+    It reads vcrpy, Ruby VCR and go-vcr cassettes, HAR files and mitmproxy flow files, and tells them by content.
+    """
+    if not all(pair.find("=") > 0 for pair in fill):
+        raise click.UsageError("--fill takes PLACEHOLDER=VALUE, as in '<REGION>=us-east-1'.")
+    settings = load_settings(flags, "record")
+    values = dict(pair.split("=", 1) for pair in fill)
+    batch = Batch(settings.store, ImportOptions(settings.policy, settings.limits, settings.overwrite, values))
+    for source in _with_progress(sources_of(paths, name, settings.store)):
+        outcome = batch.take(source)
+        if isinstance(outcome, Imported):
+            for remark in _remarks(outcome):
+                say(f"{source.path}: {remark}")
+        elif outcome:
+            say(f"cannot import {source.path}: {outcome}")
+    if batch.redactions:
+        say(f"redacted {by_rule(batch.redactions)}")
+    say(_summary(batch))
+    sys.exit(2 if batch.failed or not batch.runs else 0)
+
+
+def _with_progress(sources: list[Source]) -> Iterable[Source]:
+    if len(sources) < 2 or not sys.stderr.isatty():
+        return sources
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(sources, "Importing", console=Console(stderr=True), transient=True)
+
+
+def _remarks(imported: Imported) -> Iterator[str]:
+    if imported.not_http:
+        yield f"left out {counted(imported.not_http, 'entry', 'entries')} that no HTTP server answered"
+    for placeholder in imported.placeholders:
+        yield f"a URL holds {placeholder}. To match the real one, import with --fill '{placeholder}=VALUE'"
+    if steps := imported.written.unreplayable:
+        more = [f"and {len(steps) - 5} more"] * (len(steps) > 5)
+        yield "\n  ".join(["these cannot be replayed:", *steps[:5], *more])
+
+
+def _summary(batch: Batch) -> str:
+    runs = f'"{next(iter(batch.runs))}"' if len(batch.runs) == 1 else counted(len(batch.runs), "run")
+    parts = [f"imported {counted(batch.steps, 'step')} as {runs}" if batch.runs else "imported nothing"]
+    if batch.skipped:
+        parts.append(f"skipped {counted(batch.skipped, 'file')} in no known format")
+    if batch.failed:
+        parts.append(f"{counted(batch.failed, 'file')} failed")
+    return "; ".join(parts)

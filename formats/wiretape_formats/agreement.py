@@ -29,6 +29,7 @@ def agreeing(message: Message, limit: int, *, request: bool) -> Message:
     """A whole message, decoded. Raises Unusable."""
     headers, body = message.headers, message.body
     length = header(headers, "content-length").strip()
+    body = b"" if body is None and length == "0" else body
     promised = length.strip("0") or (request and header(headers, "transfer-encoding"))
     if body is None or (not body and promised and not message.decoded):
         raise Unusable("body is not in the file")

@@ -78,7 +78,8 @@ def _request(node: Node) -> Message:
         body = None
     elif body and media_type(headers).startswith("multipart/") and OWN not in node:
         # Browsers leave the content of uploaded files out.
-        body = None if node["bodySize"].number() > len(body) else body
+        stated = max(node["bodySize"].number(), Node(header(headers, "content-length"), node.place).number())
+        body = None if stated > len(body) else body
     return _message(node, headers, body)
 
 

@@ -25,4 +25,6 @@ def _message(node: Node, body: Node) -> Message:
         return Message(headers, body.data())
     if body["base64_string"].value:
         return Message(headers, body["base64_string"].base64())
+    if body["string"].absent and body["base64_string"].absent and "status" in node:
+        return Message(headers, None)
     return Message(headers, body["string"].data(body["encoding"].text()))

@@ -37,8 +37,10 @@ def _request(node: Node, method: str) -> Message:
 
 
 def _response(node: Node) -> Message:
-    message = _message(node)
-    return message if any(key in node for key in ("body", "parsed_body", "content")) else replace(message, body=None)
+    message, body = _message(node), node["body"]
+    # An empty body is written as empty text, so a null is one that was taken out.
+    lost = (body["string"] if "string" in body else body).absent and node["content"].absent
+    return replace(message, body=None) if lost and "parsed_body" not in node else message
 
 
 def _message(node: Node) -> Message:

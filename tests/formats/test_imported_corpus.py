@@ -1,5 +1,6 @@
 """Real cassettes import, and the real SDKs read their streams. Every client here reaches only a replay tap."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -23,6 +24,7 @@ def sh(tmp_path_factory):
 
 
 def value_of(body):
+    body = gzip.decompress(body) if body.startswith(b"\x1f\x8b") else body
     try:
         return json.loads(body)
     except ValueError:
@@ -38,7 +40,7 @@ def test_every_exchange_is_imported_and_answers_as_a_separate_reader_says(sh):
         assert value_of(request.body.read()) == value_of(exchange.request.body), exchange.source
         answer = ask(player, request.body.read(), url=request.url, headers=request.headers, method=request.method)
         assert isinstance(answer, bytes), exchange.source
-        assert value_of(run.step(int(number)).response.body.read()) == value_of(exchange.response.body), exchange.source
+        assert value_of(answer) == value_of(exchange.response.body), exchange.source
     assert sorted(file.rpartition(".")[0] for file in players) == sh.store.names()
 
 
@@ -55,7 +57,7 @@ def test_imported_streams_replay_to_the_real_sdks(sh, monkeypatch):
     names = [f"sdk/{file}" for file in files]
     chat, message, converse = (json.loads(sh.store.open(name).step(1).request.body.read()) for name in names)
     with sh.tap("replay", *names, "--require-all") as tap:
-        with openai.OpenAI(api_key="dummy", base_url=f"{tap.url}/https/api.openai.com/v1") as client:
+        with openai.OpenAI(api_key="dummy", base_url=f"{tap.url}/http/localhost:5002/v1") as client:
             chunks = list(client.chat.completions.create(**chat))
         with anthropic.Anthropic(api_key="dummy", base_url=f"{tap.url}/https/api.anthropic.com") as client:
             events = list(client.messages.create(**message))

@@ -15,7 +15,7 @@ from wiretape_formats import plain_yaml
 from wiretape_formats.errors import Unreadable
 from wiretape_formats.reading import read
 from wiretape_formats.steps import steps_of
-from wiretape_replay.matching.miss import Cause
+from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_store.limits import Limits
 from wiretape_store.step import Origin
 from wiretape_store.urls import parse_url
@@ -93,6 +93,8 @@ def test_a_body_that_cannot_be_decoded_is_neither_kept_nor_served(store, cut, wh
         vcrpy(({"body": "", "headers": {"Content-Length": ["12"]}}, {})),
         vcrpy(({"body": "", "headers": {"Transfer-Encoding": ["chunked"]}}, {})),
         vcrpy(({"body": {"field": "value"}}, {})),
+        vcrpy(({"body": ""}, {"body": {"string": None}})),
+        {"http_interactions": vcrpy(({"body": ""}, {"body": {"encoding": "UTF-8"}}))["interactions"]},
         go(body="", content_length=12),
         har(({"postData": {}, "bodySize": 12}, {})),
         har(({"postData": {"mimeType": "multipart/form-data", "params": pairs(file="")}}, {})),
@@ -102,7 +104,7 @@ def test_a_body_that_cannot_be_decoded_is_neither_kept_nor_served(store, cut, wh
 )
 def test_what_was_never_kept_answers_no_request(store, document):
     player = player_of(imported(store, document))
-    assert ask(player, ASKED.encode()).cause is not None
+    assert isinstance(ask(player, ASKED.encode()), Miss)
     assert ask(player, b"", headers=()).cause is Cause.UNREPLAYABLE
 
 
@@ -130,7 +132,8 @@ STAIRS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in ran
         (VCRPY + LAUGHS, "aliases make it"),
         (VCRPY + STAIRS, "nests deeper"),
         (VCRPY + "x: &x [*x]", "refers to itself"),
-        (VCRPY + "x: " + "[" * 100_000, "nests deeper"),
+        (VCRPY + "x: " + "[" * 100_000, "nests deeper|nesting depth"),
+        (VCRPY + "x: " + "[" * 201 + "]" * 201, "nests deeper"),
         ('{"interactions": ' + "[" * 100_000, "nests deeper"),
         (VCRPY * 2, "'interactions' twice"),
         (VCRPY + "---\n" + VCRPY, "2 YAML documents"),

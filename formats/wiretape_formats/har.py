@@ -74,7 +74,7 @@ def _request(node: Node) -> Message:
     if not body and (fields := posted["params"].items()):
         pairs = [(field["name"].data(), field["value"].data()) for field in fields]
         body = urlencode(pairs).encode() if media_type(headers) == _FORM else None
-    elif not body and node["bodySize"].number() > 0:
+    elif not body and (node["bodySize"].number() > 0 or (posted["mimeType"].value and posted["text"].absent)):
         body = None
     elif body and media_type(headers).startswith("multipart/") and OWN not in node:
         # Browsers leave the content of uploaded files out.

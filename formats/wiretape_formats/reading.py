@@ -20,7 +20,7 @@ _NONE_OF_THEM = "it is not a vcrpy, Ruby VCR or go-vcr cassette, a HAR file or a
 _FLOWS = re.compile(rb"[0-9]{1,12}:[0-9]{1,3}:[a-z_]+[;,]")
 _SIGNS = re.compile(
     r"""(?m)^["']?(?:http_)?interactions["']? *:"""
-    r"""|\A\s*(?:---\s*)?\{[\s\S]*?(?:\b(?:http_)?interactions["']?\s*:|"log"\s*:\s*\{)"""
+    r"""|\A(?:\s*+(?://|#|```).*\n)*+\s*+(?:---\s*)?\{[\s\S]*?(?:\b(?:http_)?interactions["']?\s*:|"log"\s*:\s*\{)"""
 )
 
 

@@ -39,7 +39,7 @@ def _request(node: Node, method: str) -> Message:
 def _response(node: Node) -> Message:
     message, body = _message(node), node["body"]
     # An empty body is written as empty text, so a null is one that was taken out.
-    lost = (body["string"] if "string" in body else body).absent and node["content"].absent
+    lost = (body.absent or ("string" in body and body["string"].absent)) and node["content"].absent
     return replace(message, body=None) if lost and "parsed_body" not in node else message
 
 

@@ -60,7 +60,7 @@ def test_imported_streams_replay_to_the_real_sdks(sh, monkeypatch):
         with openai.OpenAI(api_key="dummy", base_url=f"{tap.url}/http/localhost:5002/v1") as client:
             chunks = list(client.chat.completions.create(**chat))
         with anthropic.Anthropic(api_key="dummy", base_url=f"{tap.url}/https/api.anthropic.com") as client:
-            events = list(client.messages.create(**message))
+            events = list(client.messages.create(**message, extra_headers={"anthropic-version": "2023-06-01"}))
         bedrock = boto3.Session("dummy", "dummy", region_name="us-east-1").client(
             "bedrock-runtime",
             endpoint_url=f"{tap.url}/https/bedrock-runtime.us-east-1.amazonaws.com",

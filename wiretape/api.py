@@ -40,6 +40,7 @@ class ReplayOptions(_Options, total=False):
     mask: Sequence[str]
     profile: Sequence[str]
     match_header: Sequence[str]
+    ignore_header: Sequence[str]
     speed: float
     reuse: bool
     require_all: bool

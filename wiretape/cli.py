@@ -1,5 +1,6 @@
 """The command line. Each verb lives in its own module, which is imported only when it is used."""
 
+import gc
 import importlib
 import keyword
 import os
@@ -60,6 +61,7 @@ def wiretape() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Starting makes many objects and next to no garbage.
     try:
         sys.exit(wiretape(prog_name="wiretape", standalone_mode=False))
     except click.ClickException as error:

@@ -125,6 +125,7 @@ class Replaying:
             headers,
             settings.max_json_depth,
             settings.rules,
+            frozenset(name.lower() for name in settings.ignore_header),
             current_folders(),
         )
         self._player = Player(self.runs, options, self._rerecord, on_miss)

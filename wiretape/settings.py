@@ -167,6 +167,9 @@ class Settings:
     match_header: tuple[str, ...] = _option(
         (), "match-header", text, "NAME", "Make this request header count in matching."
     )
+    ignore_header: tuple[str, ...] = _option(
+        (), "ignore-header", text, "NAME", "Stop this request header from counting."
+    )
     speed: float = _option(0.0, "speed", factor, "X", "Keep the recorded pace, times X. Default: no waiting.")
     reuse: bool = _option(False, "reuse", switch, "", "Give a used-up request its last answer again.")
     require_all: bool = _option(False, "require-all", switch, "", "Fail when a step is left unplayed.")

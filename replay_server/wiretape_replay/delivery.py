@@ -1,7 +1,6 @@
 """Sending a step to a client in its turn, at its pace and with its ending, whatever the protocol."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
@@ -15,10 +14,11 @@ from wiretape_replay.request import Incoming
 from wiretape_store.errors import Damage
 from wiretape_store.framing import Framing, frame_ends
 from wiretape_store.headers import Headers
+from wiretape_store.patterns import regex
 from wiretape_store.step import Chunk, Ending, Response
 
 # SDKs hang up on reading one of these, often before the server has closed the stream.
-_LAST_EVENT = re.compile(
+_LAST_EVENT = regex(
     rb'^data: ?\[DONE\]|"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))"|"done": ?true'
     rb'|^data: ?\{(?=.*"jsonrpc")(?:[^{]*?)"(?:result|error)":'
 )

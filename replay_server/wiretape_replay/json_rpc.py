@@ -8,6 +8,7 @@ import orjson
 
 from wiretape_store.editing import Edit
 from wiretape_store.framing import Framing, frames
+from wiretape_store.patterns import regex
 
 MARK = b'"jsonrpc"'
 
@@ -23,7 +24,7 @@ _ECHOED = {
     ("params", "_meta", _SUBSCRIPTION): _CALL,
     ("result", "_meta", _SUBSCRIPTION): _CALL,
 }
-_TOKEN = re.compile(rb'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}]|-?\d[\d.eE+-]*+', re.DOTALL)
+_TOKEN = regex(rb'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}]|-?\d[\d.eE+-]*+', re.DOTALL)
 
 
 def calls_in(document: Any) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """A recorded step made ready to be sent, with headers that agree with its bytes."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,13 +9,14 @@ from wiretape_store.encodings import codings, encode
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import Headers, header, without
 from wiretape_store.limits import IN_MEMORY
+from wiretape_store.patterns import regex
 from wiretape_store.step import Body, Chunk, Ending, Response, Step
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"})
 # These vouch for the bytes that were on the wire, and botocore for one checks them.
-_CHECKSUM = re.compile(r"content-md5|(?:content-|repr-)?digest|x-goog-hash|x-amz-(?:crc32|checksum-.*)")
-_UNSAFE_NAME = re.compile(r"[^!#$%&'*+.^_`|~0-9A-Za-z-]")
-_UNSAFE_VALUE = re.compile(r"[^\t\x20-\x7e\x80-\xff]")
+_CHECKSUM = regex(r"content-md5|(?:content-|repr-)?digest|x-goog-hash|x-amz-(?:crc32|checksum-.*)")
+_UNSAFE_NAME = regex(r"[^!#$%&'*+.^_`|~0-9A-Za-z-]")
+_UNSAFE_VALUE = regex(r"[^\t\x20-\x7e\x80-\xff]")
 
 
 @dataclass(frozen=True, slots=True)

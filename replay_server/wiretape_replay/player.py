@@ -40,6 +40,7 @@ class PlayOptions:
     headers: frozenset[str] = frozenset()
     json_depth: int = Limits().json_depth
     rules: tuple[Rule, ...] = ()
+    ignored_headers: frozenset[str] = frozenset()
     folders: tuple[Folder, ...] = ()
     """Today's, for the `path` mask."""
 
@@ -62,7 +63,15 @@ class Player:
     ) -> None:
         self.options = options
         self.matchers = [
-            Matcher(run, Lens(run, RuleSet(options.rules, run.header.folders + options.folders), options.headers))
+            Matcher(
+                run,
+                Lens(
+                    run,
+                    RuleSet(options.rules, run.header.folders + options.folders),
+                    options.headers,
+                    options.ignored_headers,
+                ),
+            )
             for run in runs
         ]
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}

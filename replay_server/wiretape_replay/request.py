@@ -10,12 +10,13 @@ from wiretape_store.encodings import Decoder, Undecodable, codings
 from wiretape_store.framing import Framing, framing_of, is_websocket
 from wiretape_store.headers import Headers
 from wiretape_store.limits import IN_MEMORY, human_size
+from wiretape_store.patterns import regex
 from wiretape_store.redaction import Redactor
 from wiretape_store.urls import Url, parse_url
 
 CONTROL_PREFIX = "/_wiretape/"
 
-_BASE_URL = re.compile(r"/(https?)/([^/?]+)(.*)", re.DOTALL)
+_BASE_URL = regex(r"/(https?)/([^/?]+)(.*)", re.DOTALL)
 
 
 class BadRequest(Exception):

@@ -1,7 +1,6 @@
 """The lines of a run file, each chained by SHA-256 to the ones before it."""
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import orjson
 
 from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.patterns import regex
 
 FORMAT = 1
 
@@ -17,7 +17,7 @@ type Line = dict[str, Any]
 _CHECK_DIGITS = 16
 _TAIL = b',"chain":"%b"}'
 _TAIL_SIZE = len(_TAIL % (b"0" * _CHECK_DIGITS))
-_ANY_TAIL = re.compile(rb',"chain":"[0-9a-f]{16}"\}')
+_ANY_TAIL = regex(rb',"chain":"[0-9a-f]{16}"\}')
 
 
 class Chain:

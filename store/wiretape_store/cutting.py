@@ -6,15 +6,16 @@ gives the same objects wherever it stands, in whichever run.
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
+
+from wiretape_store.patterns import regex
 
 MIN_OBJECT = 8 * 1024
 
 _MIN_CUT = 48 * 1024
 _MAX_CUT = 256 * 1024
-_TOOL_LIST = re.compile(rb'"(?:tools|functions)"\s*:\s*(?=\[)')
-_QUOTE = re.compile(rb'"(?<!\\")')
+_TOOL_LIST = regex(rb'"(?:tools|functions)"\s*:\s*(?=\[)')
+_QUOTE = regex(rb'"(?<!\\")')
 
 # A rolling hash at the speed of C: map each byte to one of four symbols, and look for a fixed word.
 _SYMBOLS = bytes(hashlib.sha256(bytes([byte])).digest()[0] % 4 for byte in range(256))

@@ -1,10 +1,10 @@
 """How a body divides into events or messages."""
 
-import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
 from wiretape_store.headers import Headers, header, media_type
+from wiretape_store.patterns import regex
 
 
 class Framing(Enum):
@@ -29,7 +29,7 @@ _BY_MEDIA_TYPE = {
     "application/grpc+json": Framing.GRPC,
 }
 
-_SEPARATORS = {Framing.EVENTS: re.compile(rb"\r?\n\r?\n|\r\r"), Framing.LINES: re.compile(rb"\n")}
+_SEPARATORS = {Framing.EVENTS: regex(rb"\r?\n\r?\n|\r\r"), Framing.LINES: regex(rb"\n")}
 
 # Where a frame states its length, and how many of its bytes that length leaves out.
 _LENGTHS = {Framing.AWS_EVENTS: (0, 0), Framing.GRPC: (1, 5)}

@@ -1,9 +1,10 @@
 """How deeply a JSON document nests, found without parsing it."""
 
-import re
 from itertools import accumulate
 
-_STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
+from wiretape_store.patterns import regex
+
+_STARTS_AS_JSON = regex(rb"\s*[\[{]")
 _OTHER = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 

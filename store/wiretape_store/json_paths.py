@@ -7,10 +7,11 @@ from functools import cache
 from typing import Any
 
 from wiretape_store.errors import UsageError
+from wiretape_store.patterns import regex
 
 type Selector = Callable[[Any], list[tuple[str | int, ...]]]
 
-_PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_PLAIN_KEY = regex(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def path_text(parts: Iterable[str | int], root: str = "$") -> str:

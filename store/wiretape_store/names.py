@@ -8,14 +8,15 @@ import re
 from urllib.parse import unquote
 
 from wiretape_store.errors import UsageError
+from wiretape_store.patterns import regex
 
 SUFFIX = ".jsonl"
 LAST = "last"
 MAX_PART = 200
 MAX_NAME = 800
 
-_UNSAFE = re.compile(r"[^a-z0-9_.,=@~\[\]()-]|^\.|\.$|\.(?=jsonl$)")
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+_UNSAFE = regex(r"[^a-z0-9_.,=@~\[\]()-]|^\.|\.$|\.(?=jsonl$)")
+_WINDOWS_DEVICE = regex(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 def to_path(name: str) -> str:

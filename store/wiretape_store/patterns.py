@@ -1,8 +1,23 @@
-"""Regular expressions that run in linear time, whoever wrote them and whatever they meet."""
+"""Regular expressions: RE2 where they must run in linear time whatever they meet, and `re` on first use."""
 
-from typing import Any
+import re
+from typing import Any, cast
 
 from wiretape_store.errors import UsageError
+
+
+class _Deferred:
+    def __init__(self, pattern: Any, flags: int) -> None:
+        self._source = (pattern, flags)
+
+    def __getattr__(self, name: str) -> Any:
+        found = self.__dict__[name] = getattr(re.compile(*self._source), name)
+        return found
+
+
+def regex[T: (str, bytes)](pattern: T, flags: int = 0) -> re.Pattern[T]:
+    """For a module's constants. Compiling them all would be a sixth of replay's start, and most go unused."""
+    return cast("re.Pattern[T]", _Deferred(pattern, flags))
 
 
 def compile_bytes(pattern: str) -> Any:

@@ -2,7 +2,6 @@
 
 import binascii
 import hashlib
-import re
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -12,12 +11,13 @@ from typing import Any, NamedTuple
 from wiretape_store.errors import Damage
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.objects import Objects
+from wiretape_store.patterns import regex
 
 REPEAT_WINDOW = 65536
 
 _CACHE_SIZE = 2 * IN_MEMORY
 _BLOCK = 256 * 1024
-_DIGEST = re.compile(r"[0-9a-f]{64}")
+_DIGEST = regex(r"[0-9a-f]{64}")
 
 
 class Range(NamedTuple):

@@ -1,9 +1,10 @@
 """Recorded text on its way to a terminal, where it must stay text."""
 
-import re
 from collections.abc import Mapping
 
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from wiretape_store.patterns import regex
+
+_ACTIVE = regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str, keep: str = "") -> str:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
 
+from wiretape_store.patterns import regex
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/?#]*@)?([^/?#]*)([^?]*)(\?.*)?", re.DOTALL)
-_AUTHORITY = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.~%-]+))(?::(\d{0,5}))?", re.ASCII)
+_URL = regex(r"([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/?#]*@)?([^/?#]*)([^?]*)(\?.*)?", re.DOTALL)
+_AUTHORITY = regex(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.~%-]+))(?::(\d{0,5}))?", re.ASCII)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
 

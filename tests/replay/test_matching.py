@@ -166,6 +166,13 @@ def test_a_header_can_be_made_to_count(store):
     assert miss.differences[0].path == "header x-tenant"
 
 
+def test_a_header_can_be_stopped_from_counting_and_a_colon_may_be_escaped(store):
+    run = write_run(store, "r", [({}, b"yes")], url=URL + "/v1:0/a", headers=(*JSON, ("anthropic-version", "1")))
+    player = player_of(run, ignored_headers=frozenset({"anthropic-version"}))
+    assert ask(player, {}, url=URL + "/v1:0%2Fa").cause is Cause.NEVER_RECORDED
+    assert ask(player, {}, url=URL + "/v1%3a0/a", headers=(*JSON, ("Anthropic-Version", "2"))) == b"yes"
+
+
 def test_identical_requests_are_answered_in_order_and_then_used_up(store):
     run = write_run(store, "r", [([1], b"first"), ([2], b"other"), ([1], b"second")])
     player = player_of(run)

@@ -23,7 +23,7 @@ TAP = (
 
 REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
 
-RULES = ("ignore", "mask", "rule", "profile", "match_header")
+RULES = ("ignore", "mask", "rule", "profile", "match_header", "ignore_header")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -1,7 +1,6 @@
 """A body as a match sees it: JSON by value, a form by field, multipart by part, and else by bytes."""
 
 import hashlib
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,13 +12,14 @@ from wiretape_replay.matching import exact_json
 from wiretape_replay.rules import RuleSet, Taken
 from wiretape_store import multipart
 from wiretape_store.headers import Headers, boundary_of, header, media_type
+from wiretape_store.patterns import regex
 from wiretape_store.redaction import placeholders
 from wiretape_store.urls import Url
 
 _FORM = "application/x-www-form-urlencoded"
 # curl -d labels JSON a form, and fetch labels it plain text.
 _MAY_BE_JSON = ("", _FORM, "text/plain")
-_STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
+_STARTS_AS_JSON = regex(rb"\s*[\[{]")
 
 
 class Kind(StrEnum):

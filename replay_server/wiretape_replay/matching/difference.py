@@ -11,12 +11,13 @@ from wiretape_replay.matching import exact_json
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.target import Target
 from wiretape_store.overlap import common_prefix
+from wiretape_store.patterns import regex
 
 ABSENT = "(absent)"
 
 _BEFORE = 28
 _AFTER = 44
-_PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_PLAIN_KEY = regex(r"[A-Za-z_]\w*", re.ASCII)
 _NOTHING = object()
 
 

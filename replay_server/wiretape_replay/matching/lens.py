@@ -10,7 +10,7 @@ from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
 from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import RuleSet, Taken
 from wiretape_store.editing import Found, apply
-from wiretape_store.headers import Headers
+from wiretape_store.headers import Headers, without
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
@@ -25,12 +25,13 @@ class Aim(NamedTuple):
 
 
 class Lens:
-    def __init__(self, run: Run, rules: RuleSet, extra_headers: frozenset[str]) -> None:
+    def __init__(self, run: Run, rules: RuleSet, counting: frozenset[str], ignored_headers: frozenset[str]) -> None:
         self.redactor = Redactor(run.header.redaction, remember=True)
         self.rules = rules
         self.aim = lru_cache(maxsize=512)(self._aim_of_head)
         self._run = run
-        self._counting = COUNTING_HEADERS | extra_headers
+        self._counting = COUNTING_HEADERS | counting
+        self._ignored_headers = ignored_headers
         self._parameters: Parameters | None = None
         self._aim_of = lru_cache(maxsize=1024)(self._work_out_aim)
 
@@ -71,7 +72,7 @@ class Lens:
         return aim._replace(target=with_dummies_replaced(aim.target, self._parameters))
 
     def _work_out_aim(self, method: str, url: str, headers: Headers) -> Aim:
-        target = target_of(method, url, headers, self._counting)
+        target = target_of(method, url, without(headers, self._ignored_headers), self._counting)
         masks = self.rules.masks_for(parse_url(url))
         taken: list[Taken] = []
         if masks:

@@ -4,20 +4,18 @@ A dummy key has no vendor's prefix, and a value that was scrubbed because a late
 a credential cannot be known for one when it first comes. Nothing but that one place is disregarded.
 """
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from wiretape_replay.matching.target import Target
+from wiretape_store.patterns import regex
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE
 
-_TOKEN = re.compile(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
-_DUMMY = re.compile(
-    r"(?i).*(?:dummy|fake|placeholder|not.?real|changeme|xxx).*|(?:test|none|unused|x)(?:.?(?:key|token))?"
-)
+_TOKEN = regex(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
+_DUMMY = regex(r"(?i).*(?:dummy|fake|placeholder|not.?real|changeme|xxx).*|(?:test|none|unused|x)(?:.?(?:key|token))?")
 
 type Parameters = dict[tuple[str, str], set[str]]
 """The values that a run has for `key` and its kin, by origin and name."""

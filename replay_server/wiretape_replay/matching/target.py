@@ -1,11 +1,11 @@
 """What counts in a request apart from its body."""
 
-import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_store.framing import is_websocket
 from wiretape_store.headers import Headers, header
+from wiretape_store.patterns import regex
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
 from wiretape_store.urls import parse_url
@@ -40,10 +40,10 @@ COUNTING_HEADERS = frozenset(
 _UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
 
 # The rest of a presigned URL: it changes with every signature and says nothing about the answer.
-_SIGNING = re.compile(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
+_SIGNING = regex(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
 # `Accept` counts only when it asks for some other format, since SDKs differ in how they ask for these.
-_ANY_SDK = re.compile(r"\*|application/(?:json|x-ndjson|vnd\.amazon\.eventstream|grpc)|text/event-stream")
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_ANY_SDK = regex(r"\*|application/(?:json|x-ndjson|vnd\.amazon\.eventstream|grpc)|text/event-stream")
+_ESCAPE = regex(r"%[0-9a-fA-F]{2}")
 
 
 class Target(NamedTuple):
@@ -82,9 +82,15 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     if is_websocket(headers):
         values["upgrade"] = ["websocket"]
     counted = tuple(sorted((name, _joined(name, found)) for name, found in values.items()))
-    path = _ESCAPE.sub(lambda match: match[0].upper(), parts.path)
+    path = _ESCAPE.sub(_one_spelling, parts.path)
     path = placeholders.for_matching(path.encode()).decode()
     return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
+
+
+def _one_spelling(escape: re.Match[str]) -> str:
+    """SDKs differ on whether they escape the colon in a model's name. An escaped slash is not a slash."""
+    char = chr(int(escape[0][1:], 16))
+    return char if char.isascii() and (char.isalnum() or char in "-_~:@") else escape[0].upper()
 
 
 def _counts(name: str, value: str) -> bool:

@@ -1,17 +1,16 @@
 """The finder that puts today's made-up values where an answer repeats the recorded ones."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from wiretape_replay.rules.rule import Taken
 from wiretape_store.editing import Edit, Finder
 from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.patterns import compile_bytes, literal
+from wiretape_store.patterns import compile_bytes, literal, regex
 
 _MAX_KEPT = 512
-_PLAIN_RUN = re.compile(rb"[A-Za-z0-9]+")
-_WORD_GOES_ON = re.compile(rb"[A-Za-z0-9]")
+_PLAIN_RUN = regex(rb"[A-Za-z0-9]+")
+_WORD_GOES_ON = regex(rb"[A-Za-z0-9]")
 
 
 class Echoes(Finder):

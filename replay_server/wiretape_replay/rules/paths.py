@@ -1,18 +1,18 @@
 """Finding the working, home and temporary folders in text, whichever machine it was written on."""
 
-import re
 from collections.abc import Iterator
 
 from wiretape_store.folders import Folder
+from wiretape_store.patterns import regex
 
-_START = re.compile(rb"(?:(?<![\w.~/>-])|(?<=file://)|(?<=>)(?!/>))(?:/(?=[\w.])|[A-Za-z]:[\\/])")
-_NAME_GOES_ON = re.compile(rb"[\w\x80-\xff-]|\.\w")
-_HOME = re.compile(rb"/(?:home|Users)/[\w-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\+Users\\+[\w-]+(?:\.[\w-]+)*")
-_TEMPORARY = re.compile(
+_START = regex(rb"(?:(?<![\w.~/>-])|(?<=file://)|(?<=>)(?!/>))(?:/(?=[\w.])|[A-Za-z]:[\\/])")
+_NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
+_HOME = regex(rb"/(?:home|Users)/[\w-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\+Users\\+[\w-]+(?:\.[\w-]+)*")
+_TEMPORARY = regex(
     rb"(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)|[A-Za-z]:\\+Users\\+[\w.~-]+\\+AppData\\+Local\\+Temp"
 )
 # What is made inside a temporary folder has a random name. A plain file's name still counts.
-_MADE_UP = re.compile(
+_MADE_UP = regex(
     rb"[\\/]+(?:pytest-of-[\w.-]+[\\/]+pytest-\d+(?:[\\/]+popen-gw\d+)?|tmp\.?\w{6,}|[\w-]++(?!\.\w)|[\w.-]++(?=[\\/]))"
 )
 

@@ -1,12 +1,11 @@
 """The masks that have a name. Adding one is adding a row."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from wiretape_replay.rules.paths import path_spans
 from wiretape_store.folders import Folder
-from wiretape_store.patterns import compile_bytes, compile_users
+from wiretape_store.patterns import compile_bytes, compile_users, regex
 
 type Spans = Callable[[bytes], Iterator[tuple[int, int]]]
 
@@ -45,7 +44,7 @@ PRESETS = {
     "path": Preset("", "a folder", echoes=True),
 }
 
-_GOES_ON = re.compile(rb"\d|:\d")
+_GOES_ON = regex(rb"\d|:\d")
 
 
 def spans_of(mask: str, folders: tuple[Folder, ...]) -> Spans:

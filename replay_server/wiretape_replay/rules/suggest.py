@@ -9,16 +9,17 @@ from wiretape_replay.rules.presets import PRESETS
 from wiretape_replay.rules.rule import Kind, Rule, Taken
 from wiretape_replay.rules.rule_set import RuleSet
 from wiretape_store.folders import Folder
+from wiretape_store.patterns import regex
 
-_TOKEN = re.compile(r"\d+\.\d+(?!\w)|\w+|\W")
-_ID_FIELD = re.compile(
+_TOKEN = regex(r"\d+\.\d+(?!\w)|\w+|\W")
+_ID_FIELD = regex(
     r"(?:\b|_)(?:id|nonce|uuid|trace\w*|session|timestamp|ts|time|at|created)\W*$|[a-z](?:Id|At|Time)\W*$"
 )
-_NAMES_A_THING = re.compile(
+_NAMES_A_THING = regex(
     r"(?i)(?:order|user|customer|account|model|product|item|ticket|invoice|commit|sku)\W*_?(?:id)?\W*$"
 )
-_CHANGES_BY_ITSELF = re.compile(r"(?i)\b(?:p[gp]?id|process|time|took|elapsed|duration|in)\b\W{0,3}$")
-_UNIT = re.compile(r" ?(?:ms|s|secs?|seconds)\b")
+_CHANGES_BY_ITSELF = regex(r"(?i)\b(?:p[gp]?id|process|time|took|elapsed|duration|in)\b\W{0,3}$")
+_UNIT = regex(r" ?(?:ms|s|secs?|seconds)\b")
 _LONGEST = 200_000
 
 

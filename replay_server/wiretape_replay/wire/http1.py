@@ -1,7 +1,6 @@
 """HTTP/1 on the replay server."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,13 +17,14 @@ from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead, parse_h
 from wiretape_replay.wire.http1_sink import Http1Sink, answer_bytes, whole_response
 from wiretape_store.encodings import codings
 from wiretape_store.errors import Damage
+from wiretape_store.patterns import regex
 from wiretape_store.urls import Url
 
 if TYPE_CHECKING:
     from wiretape_replay.server import ReplayServer
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
-_COULD_BE_HTTP = re.compile(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
+_COULD_BE_HTTP = regex(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
 _MAX_AHEAD = 1024 * 1024
 _MAX_HEADS = 64
 _LINGER_SECONDS = 5

@@ -1,16 +1,16 @@
 """Reading HTTP/1 requests from bytes."""
 
-import re
 from dataclasses import dataclass
 
 import httptools
 
 from wiretape_replay.request import BadRequest
 from wiretape_store.headers import Headers, from_wire, header
+from wiretape_store.patterns import regex
 from wiretape_store.urls import target_text
 
-_REQUEST_LINE = re.compile(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+) ([^\x00-\x20\x7f]+) HTTP/1\.([01])\r\n")
-_LENGTH = re.compile(rb"\r\n[Cc]ontent-[Ll]ength: (\d{1,18})(?=\r\n)")
+_REQUEST_LINE = regex(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+) ([^\x00-\x20\x7f]+) HTTP/1\.([01])\r\n")
+_LENGTH = regex(rb"\r\n[Cc]ontent-[Ll]ength: (\d{1,18})(?=\r\n)")
 
 
 @dataclass(frozen=True, slots=True)

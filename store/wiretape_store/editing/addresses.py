@@ -9,8 +9,9 @@ from wiretape_store.editing.finder import Finder
 from wiretape_store.editing.json_scan import value_edits
 from wiretape_store.editing.text import form_edits
 from wiretape_store.headers import Headers
+from wiretape_store.patterns import regex
 
-_URL = re.compile(rb"[^/]*//[^/?]*([^?]*)\??(.*)", re.DOTALL)
+_URL = regex(rb"[^/]*//[^/?]*([^?]*)\??(.*)", re.DOTALL)
 # An exchange cannot be replayed without these as they were.
 _STRUCTURAL = frozenset({"host", "content-type", "content-length"})
 

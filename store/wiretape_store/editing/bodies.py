@@ -13,6 +13,7 @@ from wiretape_store.editing.streams import StreamScan
 from wiretape_store.editing.text import LONG, TextScan, form_edits
 from wiretape_store.framing import Framing, frame_ends, framing_of
 from wiretape_store.headers import Headers, boundary_of, media_type
+from wiretape_store.patterns import regex
 
 _UNWRAP = {
     Framing.EVENTS: wrappers.plain_event,
@@ -21,11 +22,11 @@ _UNWRAP = {
     Framing.GRPC: wrappers.grpc_message,
     Framing.WEBSOCKET: wrappers.websocket_message,
 }
-_MEDIA = re.compile(r"(?:image/(?!svg)|audio/|video/|font/|application/(?:pdf|zip|gzip|x-tar)$)")
+_MEDIA = regex(r"(?:image/(?!svg)|audio/|video/|font/|application/(?:pdf|zip|gzip|x-tar)$)")
 # Some providers stream under a JSON or a plain type.
-_UNLABELLED = ((re.compile(rb"(?:data|event): "), Framing.EVENTS), (re.compile(rb'\{"[^\n]*\}\r?\n\{"'), Framing.LINES))
+_UNLABELLED = ((regex(rb"(?:data|event): "), Framing.EVENTS), (regex(rb'\{"[^\n]*\}\r?\n\{"'), Framing.LINES))
 # Without `alt=sse`, Gemini streams its events as the items of one JSON list.
-_GEMINI_LIST = re.compile(rb'\[\s*+\{\s*+"candidates"')
+_GEMINI_LIST = regex(rb'\[\s*+\{\s*+"candidates"')
 _ENOUGH_TO_TELL = 2048
 
 type Ends = Callable[[bytes], Iterator[int]]

@@ -9,12 +9,13 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from wiretape_store.editing.edits import Edit
+from wiretape_store.patterns import regex
 
 _JSON = rb'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'
 _PERCENT = rb"%[0-9a-fA-F]{2}"
 _COLOUR = rb"\x1b\[[0-9;]{0,20}[mK]"
-_COLOURS_AT_END = re.compile(rb"(?:%b){1,8}\Z" % _COLOUR)
-_NEEDS_JSON_ESCAPE = re.compile(rb'["\\\x00-\x1f]')
+_COLOURS_AT_END = regex(rb"(?:%b){1,8}\Z" % _COLOUR)
+_NEEDS_JSON_ESCAPE = regex(rb'["\\\x00-\x1f]')
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +37,9 @@ def _as_before(new: bytes, old: bytes) -> bytes:
     return _for_url(new, old) if re.search(_PERCENT, old) else new
 
 
-JSON_STRING = Escaping(re.compile(_JSON), _for_json)
-FORM = Escaping(re.compile(_PERCENT + rb"|\+"), _for_url)
-IN_PROSE = Escaping(re.compile(b"|".join([_JSON, _PERCENT, _COLOUR])), _as_before)
+JSON_STRING = Escaping(regex(_JSON), _for_json)
+FORM = Escaping(regex(_PERCENT + rb"|\+"), _for_url)
+IN_PROSE = Escaping(regex(b"|".join([_JSON, _PERCENT, _COLOUR])), _as_before)
 """Text that may quote a piece of JSON or a URL anywhere, or come from a terminal."""
 
 

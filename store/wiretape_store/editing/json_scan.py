@@ -14,12 +14,13 @@ from wiretape_store.editing.finder import Finder, Path
 from wiretape_store.editing.text import LONG, long_cut, settle
 from wiretape_store.json_paths import path_text
 from wiretape_store.overlap import common_prefix
+from wiretape_store.patterns import regex
 
-LOOKS_LIKE_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\{\s*+["}]|\[\s*+(?:["{\[\]]|-?\d[\d.eE+-]*+\s*+[,\]]))')
+LOOKS_LIKE_JSON = regex(rb'(?:\xef\xbb\xbf)?\s*+(?:\{\s*+["}]|\[\s*+(?:["{\[\]]|-?\d[\d.eE+-]*+\s*+[,\]]))')
 
-_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.?)*+)("?)(\s*+:)?|([\[\]{}])|[^"\[\]{}]++', re.DOTALL)
-_NO_PROSE = re.compile(rb"(?:[\s,:]++|-?\d[\d.eE+-]*+|true|false|null)*+")
-_NUMBER = re.compile(rb"-?\d[\d.eE+-]*+")
+_TOKEN = regex(rb'"((?:[^"\\]++|\\.?)*+)("?)(\s*+:)?|([\[\]{}])|[^"\[\]{}]++', re.DOTALL)
+_NO_PROSE = regex(rb"(?:[\s,:]++|-?\d[\d.eE+-]*+|true|false|null)*+")
+_NUMBER = regex(rb"-?\d[\d.eE+-]*+")
 _MAX_NESTING = 6
 _MAX_PATH = 64
 _CHECKPOINT_EVERY = 2048

@@ -1,14 +1,13 @@
 """Editing the strings of a protobuf message without its schema, and mending the lengths around them."""
 
-import re
-
 from wiretape_store.editing.edits import Edit, apply, found_in
 from wiretape_store.editing.finder import Finder
 from wiretape_store.editing.json_scan import value_edits
+from wiretape_store.patterns import regex
 
 _MAX_DEPTH = 32
 _FIXED_SIZES = {1: 8, 5: 4}
-_NOT_TEXT = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f]")
+_NOT_TEXT = regex(rb"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f]")
 
 
 def protobuf_edits(finder: Finder, data: bytes, depth: int = 0) -> list[Edit]:

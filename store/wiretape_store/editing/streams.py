@@ -4,7 +4,6 @@ The deltas of one piece of text are joined into a channel and searched as one. N
 delta where the old began, and the rest of the old is taken out of the deltas after it.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,23 +15,24 @@ from wiretape_store.editing.json_scan import LOOKS_LIKE_JSON, JsonScan, value_ed
 from wiretape_store.editing.wrappers import Unwrapped
 from wiretape_store.limits import MIB
 from wiretape_store.overlap import common_prefix, common_suffix
+from wiretape_store.patterns import regex
 
 # The fields in which providers send the next piece of a text.
-_DELTA = re.compile(
+_DELTA = regex(
     rb'"(content|text|delta|arguments|partial_json|thinking|reasoning|reasoning_content|reasoning_text|refusal'
     rb"|summary|response|input|completion|generation|outputText|generated_text|transcript|tool_plan|token|chunk"
     rb'|answer|message|output|stringValue|[tT]ext_?[dD]elta|inputTextDelta)"\s*:\s*"((?:[^"\\]++|\\.)++)"'
 )
-_PLAIN_DELTA = re.compile(rb'(?m)^(data): ?+(?!\[DONE\]|\{\s*"|\[\s*[{"])([^\r\n]+)')
-_HOLDS_JSON = re.compile(rb"(?m)^(?:data: ?)?[ ,\[]*+\{")
-_TOKEN = re.compile(rb"[\w.~+/=-]*")
-_INDEX = re.compile(rb'"(index|output_index|content_index|summary_index|contentBlockIndex)"\s*:\s*([1-9]\d*)')
-_STRAND = re.compile(rb'"(?:type"\s*:\s*"[\w.]+\.delta|item_id"\s*:\s*"[^"]*)"')
-_WHOLE = re.compile(
+_PLAIN_DELTA = regex(rb'(?m)^(data): ?+(?!\[DONE\]|\{\s*"|\[\s*[{"])([^\r\n]+)')
+_HOLDS_JSON = regex(rb"(?m)^(?:data: ?)?[ ,\[]*+\{")
+_TOKEN = regex(rb"[\w.~+/=-]*")
+_INDEX = regex(rb'"(index|output_index|content_index|summary_index|contentBlockIndex)"\s*:\s*([1-9]\d*)')
+_STRAND = regex(rb'"(?:type"\s*:\s*"[\w.]+\.delta|item_id"\s*:\s*"[^"]*)"')
+_WHOLE = regex(
     rb'"jsonrpc"(?!.*"artifact")|type"\s*:\s*"(?:[\w.]+\.(?:done|completed|added|created|in_progress)|stream-end)"'
 )
-_ENDS_ITS_INDEX = re.compile(rb'"(?:content_block_stop|response\.output_item\.done)"')
-_ENDS_ALL = re.compile(rb'"response\.done"|"turnComplete"')
+_ENDS_ITS_INDEX = regex(rb'"(?:content_block_stop|response\.output_item\.done)"')
+_ENDS_ALL = regex(rb'"response\.done"|"turnComplete"')
 
 _OPEN_BYTES = 320
 _OPEN_TOKEN = 16 * 1024

@@ -1,19 +1,19 @@
 """Bodies with no structure to respect, and forms."""
 
-import re
 from collections.abc import Callable
 from urllib.parse import unquote_plus
 
 from wiretape_store.editing.edits import Edit
 from wiretape_store.editing.escapes import FORM, View
 from wiretape_store.editing.finder import Finder
+from wiretape_store.patterns import regex
 
 LONG = 64 * 1024
 """Text is held back until a natural end, or until it is this long."""
 
 _MARGIN = 8 * 1024
 _CONTEXT = 256
-_FIELD = re.compile(rb"(?:([^&=]*+)=)?([^&]*+)")
+_FIELD = regex(rb"(?:([^&=]*+)=)?([^&]*+)")
 
 
 def settle(data: bytes, cut: int, edits: list[Edit]) -> tuple[int, list[Edit]]:

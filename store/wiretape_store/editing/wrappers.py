@@ -1,7 +1,6 @@
 """Frames that state a length or a checksum, and so must be built anew around edited content."""
 
 import binascii
-import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +8,11 @@ from dataclasses import dataclass
 from wiretape_store.editing.edits import Edit
 from wiretape_store.editing.finder import Finder
 from wiretape_store.editing.protobuf import protobuf_edits
+from wiretape_store.patterns import regex
 
 # Bedrock's InvokeModel puts the model's own JSON event, in base64, inside the event.
-_BASE64_EVENT = re.compile(rb'"bytes"\s*:\s*"([A-Za-z0-9+/]+={0,2})"')
-_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a]")
+_BASE64_EVENT = regex(rb'"bytes"\s*:\s*"([A-Za-z0-9+/]+={0,2})"')
+_CONTROL = regex(rb"[\x00-\x06\x0e-\x1a]")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import quote, unquote_plus
 
+from wiretape_store.patterns import regex
+
 PLACEHOLDER = "[redacted:credential]"
 URL_PLACEHOLDER = "%5Bredacted%3Acredential%5D"
 
@@ -18,13 +20,13 @@ _HEADER = (
     r"|secret|password|passphrase|credentials?|signature|jwt|assertion|pat|vk|honeycomb-team)"
 )
 # These end like a credential and name a thing: a page, a partition, a retry.
-_NOT_A_CREDENTIAL = re.compile(
+_NOT_A_CREDENTIAL = regex(
     r"(?:page|paging|continuation|next|cursor|sync|idempotency|partition|cache|surrogate|routing|websocket"
     r"|rate[-_]?limit|public|object|row|sort)[-_]?(?:key|token)$|^access-control-"
 )
 _URL_HEADERS = frozenset({"location", "content-location", "referer", "link", "operation-location", "refresh"})
 
-_PARAMETER = re.compile(
+_PARAMETER = regex(
     r"(?:.*[-_.])?(?:api[-_]?key|api[-_]?token|(?:access|auth|refresh|id|session|security|private)[-_]?token"
     r"|(?:access|secret|subscription|app)[-_]?key(?:[-_]?id)?|secret|password|passwd|credentials?|assertion)"
     r"|x-(?:amz|goog|oss)-signature|awsaccess_?key_?id|google_?access_?id|.*apikey|clientsecret|authorization|jwt"
@@ -32,26 +34,26 @@ _PARAMETER = re.compile(
 # `?key=` is a Google API key at one host and a cache key at the next, so the value decides. One that could
 # be either is kept out of the run and still counts in matching, by a tag.
 DOUBTFUL_PARAMETERS = frozenset({"key", "token", "sig", "signature", "auth", "appid"})
-_LONG = re.compile(r"(?=.{16}|.*\d)[\w.~+/=: -]{12,}")
-_NAMES_A_THING = re.compile(r"(?:^|[-_/:. ])[a-z]{3,}(?:[-_/:. ]|$)|^0x[0-9a-fA-F]+$|^\w{8}(?:-\w{4}){3}-\w{12}$")
-_NAMES_A_SECRET = re.compile(r"(?i)secret|key|token|auth|pass|cred|sig|^(?:AIza|sk[-_])")
-_FILE_NAME = re.compile(r"[\w /-]+(?:\.[a-z][a-z0-9]{1,6})+")
+_LONG = regex(r"(?=.{16}|.*\d)[\w.~+/=: -]{12,}")
+_NAMES_A_THING = regex(r"(?:^|[-_/:. ])[a-z]{3,}(?:[-_/:. ]|$)|^0x[0-9a-fA-F]+$|^\w{8}(?:-\w{4}){3}-\w{12}$")
+_NAMES_A_SECRET = regex(r"(?i)secret|key|token|auth|pass|cred|sig|^(?:AIza|sk[-_])")
+_FILE_NAME = regex(r"[\w /-]+(?:\.[a-z][a-z0-9]{1,6})+")
 
-_PAIR = re.compile(r"(?<=[?&#;])([\w.%-]+)=([^&#\s\"'<>]+)")
-_USERINFO = re.compile(r"(?<=://)([^/?#\s:@\"'\\]*:)?([^/?#\s\"'\\]+)(?=@)")
-_COOKIE = re.compile(r"(^|;\s*)([^=;]*=)?([^;]+)")
-_PLAIN_COOKIE = re.compile(
+_PAIR = regex(r"(?<=[?&#;])([\w.%-]+)=([^&#\s\"'<>]+)")
+_USERINFO = regex(r"(?<=://)([^/?#\s:@\"'\\]*:)?([^/?#\s\"'\\]+)(?=@)")
+_COOKIE = regex(r"(^|;\s*)([^=;]*=)?([^;]+)")
+_PLAIN_COOKIE = regex(
     r"(?i)(?:.*[_.-])?(?:(?:user|account|org|tenant|device|anonymous)_?id|tz|time_?zone|locale|lang\w*|theme|email)="
 )
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|key|api-?key|digest|negotiate|aws4-hmac-sha256) +")
-_SUBPROTOCOL_KEY = re.compile(r"(?i)((?:api-?key|token|bearer)(?:\.|, *))([^,\s]+)")
-_HEADER_IN_TEXT = re.compile(rf"(?i)((?:^|[\"'=]|-H\s*){_HEADER}):(\s*)([^\"'\r\n]+)")
+_SCHEME = regex(r"(?i)(?:bearer|basic|token|key|api-?key|digest|negotiate|aws4-hmac-sha256) +")
+_SUBPROTOCOL_KEY = regex(r"(?i)((?:api-?key|token|bearer)(?:\.|, *))([^,\s]+)")
+_HEADER_IN_TEXT = regex(rf"(?i)((?:^|[\"'=]|-H\s*){_HEADER}):(\s*)([^\"'\r\n]+)")
 _SECRET_OPTION = r"(?:--(?:[\w-]+-)?(?:key|apikey|token|secret|password|bearer|cookie))"
-_OPTION_IN_TEXT = re.compile(
+_OPTION_IN_TEXT = regex(
     rf"(?i)((?:^|\s)(?:{_SECRET_OPTION}[= ]|\w*(?:_KEY|TOKEN|SECRET|PASSWORD)=)[\"']?)([^\s\"'$-][^\s\"']*)"
 )
-_LOGIN_IN_TEXT = re.compile(r"((?:^|\s)(?:-[uU]\s*|--(?:proxy-)?user[= ])[\"']?[^\s:\"']*:)([^\s\"']+)")
-_COOKIE_IN_TEXT = re.compile(r"((?:^|\s)-b\s*[\"']?)([\w-]+=[^\"']+)")
+_LOGIN_IN_TEXT = regex(r"((?:^|\s)(?:-[uU]\s*|--(?:proxy-)?user[= ])[\"']?[^\s:\"']*:)([^\s\"']+)")
+_COOKIE_IN_TEXT = regex(r"((?:^|\s)-b\s*[\"']?)([\w-]+=[^\"']+)")
 
 
 @lru_cache(maxsize=1024)

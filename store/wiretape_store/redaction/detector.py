@@ -13,7 +13,7 @@ from wiretape_store.editing import Edit, Finder, Found
 from wiretape_store.editing.escapes import IN_PROSE, View
 from wiretape_store.editing.finder import Path
 from wiretape_store.json_paths import selector
-from wiretape_store.patterns import compile_bytes, compile_users, literal
+from wiretape_store.patterns import compile_bytes, compile_users, literal, regex
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import Level, Policy
@@ -25,9 +25,9 @@ _MAX_ESCAPE_LAYERS = 4
 _MAX_REMEMBERED = 100_000
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
-_TOKENLIKE = re.compile(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
-_NOT_A_VALUE = re.compile(rb"string|integer|number|boolean|object|array|null|\s*")
-_ID_FIELD = re.compile(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
+_TOKENLIKE = regex(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
+_NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
+_ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
 @dataclass(frozen=True, slots=True)

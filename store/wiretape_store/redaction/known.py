@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.patterns import compile_bytes, literal
+from wiretape_store.patterns import compile_bytes, literal, regex
 
 MIN_SIZE = 16
 
 _MAX_SIZE = 8192
 _MAX_KEPT = 10_000
-_PLAIN_RUN = re.compile(rb"[A-Za-z0-9]+")
+_PLAIN_RUN = regex(rb"[A-Za-z0-9]+")
 
 
 class KnownValues:

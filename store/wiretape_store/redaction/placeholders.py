@@ -1,10 +1,10 @@
 """What stands in a run where a value was: `[redacted:RULE]`, or `[redacted:RULE:TAG]` if it counts in matching."""
 
-import re
+from wiretape_store.patterns import regex
 
 _COLON = rb"(?::|%3[Aa])"
 
-ANY = re.compile(rb"(?:\[|%5[Bb])redacted" + _COLON + rb"(\w+)(?:" + _COLON + rb"([0-9a-f]{16}))?(?:\]|%5[Dd])")
+ANY = regex(rb"(?:\[|%5[Bb])redacted" + _COLON + rb"(\w+)(?:" + _COLON + rb"([0-9a-f]{16}))?(?:\]|%5[Dd])")
 """Also as a client spells one in a URL."""
 
 SECRET = b"[redacted]"

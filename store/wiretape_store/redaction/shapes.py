@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from wiretape_store.patterns import regex
 from wiretape_store.redaction.policy import Level
 
 type Check = Callable[[bytes, int, int], bool]
@@ -40,9 +41,9 @@ _VENDOR_KEYS = (
     r"dapi[0-9a-f]{32}|hvs\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{50,}",
 )
 
-_BASE64_RUN = re.compile(rb"[\w+/-]{48}")
+_BASE64_RUN = regex(rb"[\w+/-]{48}")
 _CAPITALS = bytes(range(65, 91))
-_WORDS = re.compile(rb"(?:[a-z]{1,14}[-_]){3,}[a-z]{1,14}|[A-Z]+(?:_[A-Z]+)+")
+_WORDS = regex(rb"(?:[a-z]{1,14}[-_]){3,}[a-z]{1,14}|[A-Z]+(?:_[A-Z]+)+")
 
 
 def _begins_a_word(text: bytes, start: int, end: int) -> bool:
@@ -74,9 +75,7 @@ def _always(text: bytes, start: int, end: int) -> bool:
     return True
 
 
-_FILE_ENDING = re.compile(
-    rb"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|ico|css|m?js|tsx?|json|tgz|ya?ml|service|patch|lock)\Z"
-)
+_FILE_ENDING = regex(rb"(?i)\.(?:png|jpe?g|gif|webp|svg|avif|ico|css|m?js|tsx?|json|tgz|ya?ml|service|patch|lock)\Z")
 
 
 def _is_email(text: bytes, start: int, end: int) -> bool:
@@ -89,12 +88,12 @@ def _is_email(text: bytes, start: int, end: int) -> bool:
 
 
 # The issuers' prefixes, with the lengths that each gives out.
-_CARD = re.compile(
+_CARD = regex(
     rb"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}|3[47]\d{13}"
     rb"|(?:6011|64[4-9]\d|65\d\d|62\d\d|35[2-8]\d)\d{12}|3(?:0[0-5]|[689]\d)\d{11}(?:\d\d)?"
 )
-_BEFORE_A_NUMBER = re.compile(rb"(?:\w|\w[-/]|\d[.,])\Z")
-_AFTER_A_NUMBER = re.compile(rb"\w|-\w|\.\d")
+_BEFORE_A_NUMBER = regex(rb"(?:\w|\w[-/]|\d[.,])\Z")
+_AFTER_A_NUMBER = regex(rb"\w|-\w|\.\d")
 
 
 def _stands_alone(text: bytes, start: int, end: int) -> bool:

@@ -1,5 +1,6 @@
 """What counts in a request apart from its body."""
 
+import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 

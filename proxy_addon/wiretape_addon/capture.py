@@ -54,6 +54,7 @@ class Capture:
         flow = self._flow
         trailers = from_wire(flow.response.trailers.fields) if flow.response and flow.response.trailers else ()
         error = flow.error.msg if flow.error and ending is not Ending.CLIENT_LEFT else ""
+        error = error.replace("reset by client", "reset by the provider")  # mitmproxy says so of either side.
         # mitmproxy quotes bytes that it could not parse, and those may hold anything.
         self.exchange.end(ending, error.partition(": b'")[0].partition(': b"')[0][:300], trailers)
 

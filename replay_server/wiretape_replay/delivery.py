@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+import orjson
+
 from wiretape_replay import answers, json_rpc
 from wiretape_replay.answers import Answer
 from wiretape_replay.matching.miss import Cause, Miss
@@ -14,14 +16,9 @@ from wiretape_replay.request import Incoming
 from wiretape_store.errors import Damage
 from wiretape_store.framing import Framing, frame_ends
 from wiretape_store.headers import Headers
-from wiretape_store.patterns import regex
 from wiretape_store.step import Chunk, Ending, Response
 
-# SDKs hang up on reading one of these, often before the server has closed the stream.
-_LAST_EVENT = regex(
-    rb'^data: ?\[DONE\]|"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))"|"done": ?true'
-    rb'|^data: ?\{(?=.*"jsonrpc")(?:[^{]*?)"(?:result|error)":'
-)
+_LAST_TYPES = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _LONGEST_EVENT = 256 * 1024
 _OVERSTAY_SECONDS = 10
 
@@ -150,7 +147,16 @@ class Delivery:
 
 
 def _ends_well(tail: bytes) -> bool:
-    return tail.endswith(b"\n") and bool(_LAST_EVENT.search(tail.rstrip().rpartition(b"\n")[2]))
+    """SDKs hang up on reading a stream's last event, often before the server has closed it."""
+    data = tail.rstrip().rpartition(b"\n")[2].removeprefix(b"data:").strip() if tail.endswith(b"\n") else b""
+    try:
+        event = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return data == b"[DONE]"
+    if not isinstance(event, dict):
+        return False
+    result = "jsonrpc" in event and ("result" in event or "error" in event)
+    return result or event.get("type") in _LAST_TYPES or event.get("done") is True
 
 
 def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk, bytes]]:

@@ -1,12 +1,14 @@
-"""The repairs that only show as memory, driven on mitmproxy's own classes with no socket and no clock."""
+"""Repairs that a client can hardly see, driven on mitmproxy's own classes with no socket and no clock."""
 
 import asyncio
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 from h2.config import H2Configuration
 from h2.connection import H2Connection
-from h2.events import StreamEnded
+from h2.events import DataReceived, StreamEnded
+from hyperframe.frame import GoAwayFrame
 from mitmproxy import connection, http, options
 from mitmproxy.addons.proxyserver import Proxyserver
 from mitmproxy.proxy import commands, events, server
@@ -85,35 +87,123 @@ def test_finished_streams_to_a_provider_are_forgotten_and_an_open_one_is_not(con
     assert answer(slow) == {7}
 
 
-@pytest.mark.parametrize("relief", ["window", "reset", "disconnect"])
-def test_a_provider_is_not_read_while_a_client_withholds_its_window(context, relief):
+def test_a_head_over_64_kib_is_taken(context):
     wire = Wire(layers.Http2Server(context))
-    wire.peer.send_headers(1, GET, end_stream=True)
-    wire.flush()
-    wire.give(layers.ResponseHeaders(1, http.Response(b"HTTP/2.0", 200, b"", http.Headers(), None, None, 0, None)))
-    for _ in range(17):
-        wire.give(layers.ResponseData(1, bytes(MIB)))
+    wire.peer.send_headers(1, [*GET, ("x-long", "a" * 70_000)], end_stream=True)
+    assert len(wire.flush()[0].request.headers["x-long"]) == 70_000
+
+
+class Tap:
+    """mitmproxy's HTTP layer between an HTTP/2 client and its providers, with every body streamed."""
+
+    def __init__(self, context, alpn):
+        context.client.alpn = b"h2"
+        self.layer, self.alpn = layers.HttpLayer(context, layers.HTTPMode.regular), alpn
+        self.client = H2Connection()
+        self.client.initiate_connection()
+        self.client.increment_flow_control_window(1 << 30)
+        self.peers, self.providers = {context.client: self.client}, []
+        self.got, self.ended = Counter(), set()
+        self.give(events.Start())
+
+    def give(self, event):
+        for command in list(self.layer.handle_event(event)):
+            if isinstance(command, commands.StartHook):
+                if response := command.flow.response:
+                    response.stream = True
+                self.give(events.HookCompleted(command))
+            elif isinstance(command, commands.OpenConnection):
+                command.connection.state, command.connection.alpn = OPEN, self.alpn
+                self.providers.append(command.connection)
+                if self.alpn:
+                    self.peers[command.connection] = H2Connection(H2Configuration(client_side=False))
+                    self.peers[command.connection].initiate_connection()
+                self.give(events.OpenConnectionCompleted(command, None))
+            elif isinstance(command, commands.SendData) and command.connection in self.peers:
+                for seen in self.peers[command.connection].receive_data(command.data):
+                    if isinstance(seen, DataReceived):
+                        self.got[seen.stream_id] += len(seen.data)
+                    elif isinstance(seen, StreamEnded) and command.connection not in self.providers:
+                        self.ended.add(seen.stream_id)
+
+    def flush(self):
+        while waiting := [(to, data) for to, peer in self.peers.items() if (data := peer.data_to_send())]:
+            for to, data in waiting:
+                self.give(events.DataReceived(to, data))
+
+    def ask(self, number):
+        self.client.send_headers(number, [GET[0], (":scheme", "http"), *GET[2:]], end_stream=True)
+        self.flush()
+
+    def open_window(self, number):
+        self.client.increment_flow_control_window(32 * MIB, number)
+        self.flush()
+
+
+def test_a_stream_that_is_not_read_closes_its_own_window_at_the_provider_and_no_other(context):
+    tap = Tap(context, b"h2")
+    tap.ask(1)
+    tap.ask(3)
+    tap.open_window(3)
+    provider = tap.peers[tap.providers[0]]
+
+    def send(number):
+        sent = 0
+        while sent < 12 * MIB and (room := min(provider.local_flow_control_window(number), 65536)):
+            provider.send_data(number, bytes(room))
+            tap.flush()
+            sent += room
+        return sent
+
+    for number in (1, 3):
+        provider.send_headers(number, [(":status", "200")])
+    first = send(1)
+    assert first < 8 * MIB
+    assert send(3) == tap.got[3] >= 12 * MIB
+    tap.open_window(1)
+    assert first + send(1) == tap.got[1] > 12 * MIB
+
+
+@pytest.mark.parametrize("relief", ["window", "reset", "disconnect"])
+def test_only_the_http1_connection_that_feeds_an_unread_stream_is_left_unread(context, relief):
+    tap = Tap(context, None)
+    tap.ask(1)
+    tap.ask(3)
+    tap.give(events.DataReceived(tap.providers[0], b"HTTP/1.1 200 OK\r\n\r\n" + bytes(2 * MIB)))
 
     async def read():
-        reader_of_client = server.ConnectionIO(handler=asyncio.current_task())
-        transports = {context.client: reader_of_client}
-        handler = SimpleNamespace(client=context.client, transports=transports, _drain_lock=asyncio.Lock())
-        reader_of_provider = asyncio.create_task(server.ConnectionHandler.drain_writers(handler))
-        await server.ConnectionHandler.drain_writers(handler)  # The client is still read: its window comes that way.
+        handler = SimpleNamespace(client=context.client, transports={}, _drain_lock=asyncio.Lock())
+        readers = []
+        for each in (*tap.providers, context.client):
+            readers.append(asyncio.create_task(server.ConnectionHandler.drain_writers(handler)))
+            handler.transports[each] = server.ConnectionIO(handler=readers[-1])
         for _ in range(10):
             await asyncio.sleep(0)
-        assert not reader_of_provider.done()
+        assert [reader.done() for reader in readers] == [False, True, True]
         if relief == "window":
-            wire.peer.increment_flow_control_window(32 * MIB)
-            wire.peer.increment_flow_control_window(32 * MIB, 1)
+            tap.open_window(1)
         elif relief == "reset":
-            wire.peer.reset_stream(1)
+            tap.client.reset_stream(1)
+            tap.flush()
         else:
             context.client.state = connection.ConnectionState.CLOSED
-        wire.flush()
-        await reader_of_provider
+        await asyncio.gather(*readers)
 
     asyncio.run(read())
+
+
+def test_a_provider_that_retires_a_connection_finishes_its_streams_and_gets_no_new_one(context):
+    tap = Tap(context, b"h2")
+    tap.ask(1)
+    tap.ask(3)
+    tap.give(events.DataReceived(tap.providers[0], GoAwayFrame(last_stream_id=1).serialize()))
+    assert (tap.client.streams[1].closed, tap.client.streams[3].closed) == (False, True)
+    tap.ask(5)
+    assert len(tap.providers) == 2
+    for provider in tap.providers:
+        tap.peers[provider].send_headers(1, [(":status", "200")], end_stream=True)
+    tap.flush()
+    assert tap.ended == {1, 5}
 
 
 def test_closed_connections_to_providers_are_forgotten_and_an_open_one_is_not(context):

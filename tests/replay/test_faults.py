@@ -11,6 +11,8 @@ from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writer import RunWriter
 
+EVENT = b'data: {"tool": {"done": true, "type": "message_stop"}}\n\n'
+
 
 def attempt(client, url, **options):
     """The status, the bytes that arrived, and how it failed."""
@@ -28,7 +30,7 @@ def attempt(client, url, **options):
 def misbehave(call):
     how = call.target[1:]
     if how.startswith("stream"):
-        call.stream([b"data: a\n\n"], end=False)
+        call.stream([EVENT], end=False)
     elif how.startswith("sized"):
         call.head(200, [("Content-Length", 10)])
         call.send(b"half")
@@ -69,7 +71,7 @@ def test_faults_are_steps(sh, provider, http2):
     live, again = sh.both_ways(client)
     assert again == live
     assert all(failure for _, _, failure in live)
-    assert [body for _, body, _ in live[3:8]] == [b"data: a\n\n"] * 2 + [b"half"] * 3
+    assert [body for _, body, _ in live[3:8]] == [EVENT] * 2 + [b"half"] * 3
     assert [step.ending for step in sh.store.open("r").steps] == [
         *CASES.values(),
         Ending.REFUSED,
@@ -131,7 +133,7 @@ def test_a_client_that_gave_up_does_so_again(sh, provider):
 
     provider.answer = misbehave
     live, again = sh.both_ways(client)
-    assert again == live == [(None, b"", "ReadTimeout"), (200, b"data: a\n\n", "ReadTimeout")]
+    assert again == live == [(None, b"", "ReadTimeout"), (200, EVENT, "ReadTimeout")]
 
 
 def test_a_client_that_wants_more_than_was_recorded_gets_a_cut_and_a_miss(sh, provider):
@@ -140,7 +142,7 @@ def test_a_client_that_wants_more_than_was_recorded_gets_a_cut_and_a_miss(sh, pr
     with sh.tap("record", "r") as tap, tap.httpx() as session, session.stream("POST", url, content=b"q") as response:
         next(response.iter_bytes())
     with sh.tap("replay", "r") as tap, tap.httpx() as session:
-        assert attempt(session, url) == (200, b"data: a\n\n", "RemoteProtocolError")
+        assert attempt(session, url) == (200, EVENT, "RemoteProtocolError")
     assert (tap.done.status, "this client waits on" in tap.done.err) == (3, True)
 
 

@@ -42,6 +42,12 @@ def test_a_run_recorded_over_http2_replays_to_a_client_of_either_version(sh):
         assert client(tap, http2=False) == live
 
 
+def test_an_upload_over_the_limit_is_answered(sh):
+    write_run(sh.store, "r", [])
+    with sh.tap("replay", "r", "--max-body", "1MiB") as tap, tap.httpx(http2=True) as session:
+        assert session.post("https://a.test/", content=LARGE).status_code == 413
+
+
 def test_a_miss_and_a_head_request_over_http2(sh):
     headers = (("Content-Length", "5"), ("Connection", "keep-alive"))
     write_run(sh.store, "r", [(b"", b"")], url="https://a.test/", method="HEAD", response_headers=headers)

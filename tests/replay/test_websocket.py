@@ -17,6 +17,8 @@ def realtime(socket):
         for message in socket:
             if message == "bye":
                 socket.close(4001, "so long")
+            elif message == "no code":
+                socket.close(None)
             elif message == "cut":
                 socket.socket.shutdown(2)
             else:
@@ -54,7 +56,7 @@ def talk(socket, *messages):
 def test_a_conversation_replays(sh, url, flags):
     def client(tap):
         heard = []
-        for last in ("bye", "cut", "and then the client closes"):
+        for last in ("bye", "no code", "cut", "and then the client closes"):
             with open_socket(tap, url) as socket:
                 heard += [socket.subprotocol, socket.recv(20), socket.ping().wait(20)]
                 with pytest.raises(TimeoutError):

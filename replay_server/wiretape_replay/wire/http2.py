@@ -130,6 +130,13 @@ class _Stream:
                 self.start(Reply(answer.status, "", answer.headers, None, (), headers_only=empty))
                 await self.send(b"" if empty else answer.body)
                 self.finish(())
+            # httpx reads no answer, and heeds no reset, until it has been let send its whole request.
+            while not (self._head and self._head.is_grpc) and self._is_open():
+                await self.incoming.get()
+
+    def _is_open(self) -> bool:
+        stream = self._h2.streams.get(self._number)
+        return stream is not None and stream.open
 
     async def _play(self) -> None:
         server, fields = self._owner.server, self._fields

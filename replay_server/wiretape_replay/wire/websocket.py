@@ -7,6 +7,7 @@ from dataclasses import replace
 from wsproto import events
 from wsproto.connection import Connection as Framer
 from wsproto.connection import ConnectionState, ConnectionType
+from wsproto.frame_protocol import CloseReason
 from wsproto.utilities import LocalProtocolError, generate_accept_token
 
 from wiretape_replay.answers import Answer
@@ -101,7 +102,9 @@ class WebSocket(Http1Sink):
 
     def _close(self, code: int, reason: str) -> None:
         short = reason.encode()[:_MAX_REASON].decode(errors="ignore")
-        self._send(events.CloseConnection(code, "" if code == 1005 else short))
+        self._send(
+            events.CloseConnection(CloseReason.NO_STATUS_RCVD) if code == 1005 else events.CloseConnection(code, short)
+        )
 
     def _send(self, event: events.Event) -> None:
         with suppress(LocalProtocolError):  # It is closing already.

@@ -199,7 +199,8 @@ def _shapes(level: Level) -> tuple[list[tuple[Shape, Any]], Any]:
     shapes = [(shape, compile_bytes(shape.pattern)) for shape in SHAPES if shape.level <= level]
     which = re2.Set.SearchSet(shapes[0][1].options)
     for shape, _ in shapes:
-        which.Add(shape.pattern.encode())
+        # In a set, the counted repeat before an address's @ costs seconds for each megabyte of base64.
+        which.Add((shape.trigger if shape.rule == "email" else shape.pattern).encode())
     which.Compile()
     return shapes, which
 

@@ -8,6 +8,7 @@ from wiretape_store.editing import Found
 from wiretape_store.step import Redaction
 
 _MAX_SEEN = 20_000
+_MAX_REQUESTS = 4096
 
 
 class Ledger:
@@ -34,7 +35,7 @@ class Ledger:
 
     def twin_of(self, number: int, stored: object, secrets: bytes) -> int | None:
         """An earlier step that is stored as this one is, and was sent with other secrets."""
-        if len(self._requests) >= _MAX_SEEN:
+        if len(self._requests) >= _MAX_REQUESTS:
             del self._requests[next(iter(self._requests))]
         earlier, theirs = self._requests.setdefault(hash(stored), (number, secrets))
         return earlier if theirs != secrets else None

@@ -99,3 +99,13 @@ def test_a_tap_within_a_tap_adds_nothing_twice_and_can_be_taken_out(bundle, own)
     inner = tap_environment(URL, bundle, own | tap_environment("http://127.0.0.1:1", bundle, own))
     assert inner == tap_environment(URL, bundle, own)
     assert without_tap(inner, URL) == own
+
+
+def test_a_ready_file_passes_on_the_pinned_clock(sh):
+    agent = sh.python("import time, uuid; print(time.time(), uuid.uuid4())")
+    script = 'eval "$("$0" -m wiretape env --ready-file "$1")"; "$0" "$2"'
+    with sh.tap("record", "r", "--pin"):
+        live = sh.run("sh", "-c", script, agent[0], "ready-1.json", agent[1]).ok().out
+    with sh.tap("replay", "r") as tap:
+        assert sh.run("sh", "-c", script, agent[0], "ready-2.json", agent[1]).ok().out == live
+    assert "{0}:{0}".format(tap.env["WIRETAPE_PINS"]) in shlex.split(FORMATS["docker"](tap.env))

@@ -6,6 +6,7 @@ import click
 from wiretape.commands._options import json_option, options
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
+from wiretape.environment.address import TapAddress
 from wiretape.environment.base_urls import base_urls
 from wiretape.environment.formats import FORMATS
 from wiretape.environment.standing import from_address, from_ready_file, parse_tap_url
@@ -16,7 +17,7 @@ from wiretape_store.errors import UsageError
 @click.argument("url", required=False)
 @click.option("--format", "--shell", "form", type=click.Choice(list(FORMATS)), default="sh", help="Default: sh.")
 @click.option("--base-urls", "with_base_urls", is_flag=True, help="Also set OPENAI_BASE_URL and its kin.")
-@options("ready_file", "listen")
+@options("ready_file", "listen", "token")
 @json_option
 def command(url: str | None, form: str, with_base_urls: bool, as_json: bool, **flags: Any) -> None:
     """Print the variables that send a program's traffic through a standing tap.
@@ -29,13 +30,13 @@ def command(url: str | None, form: str, with_base_urls: bool, as_json: bool, **f
     settings = load_settings(flags, "record")
     inherited = {} if form == "docker" else os.environ  # This machine's folders mean nothing in a container.
     if url:
-        variables = from_address(*parse_tap_url(url), inherited)
+        variables = from_address(parse_tap_url(url, settings.token), inherited)
     elif settings.ready_file and (flags["ready_file"] or not flags["listen"]):
         variables = from_ready_file(settings.ready_file, inherited)
     elif settings.listen[1]:
-        variables = from_address(*settings.listen, inherited)
+        variables = from_address(TapAddress(*settings.listen, settings.token), inherited)
     elif named := os.environ.get("WIRETAPE_URL"):
-        variables = from_address(*parse_tap_url(named), inherited)
+        variables = from_address(parse_tap_url(named, settings.token), inherited)
     else:
         raise UsageError("which tap? Give its URL, its --listen HOST:PORT or its --ready-file FILE")
     if with_base_urls:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wiretape.environment import java
+from wiretape.environment.address import TapAddress
 from wiretape.environment.lists import NODE_OPTIONS, PRELOADS, PYTHONPATH
 from wiretape.trust import CA_VARIABLES
 
@@ -12,7 +13,7 @@ _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def tap_environment(url: str, bundle: Path, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """What to lay over `inherited`. It writes Java's trust store beside the bundle."""
+    """What to lay over `inherited`, for the proxy at `url`. It writes Java's trust store beside the bundle."""
     # An empty NO_PROXY sends local services through the tap too. Clients differ on which case they read.
     proxies = dict.fromkeys(_PROXY_VARIABLES, url) | {"NO_PROXY": ""}
     lower = {name.lower(): value for name, value in proxies.items()}
@@ -24,7 +25,8 @@ def tap_environment(url: str, bundle: Path, inherited: Mapping[str, str] = os.en
         "NODE_OPTIONS": NODE_OPTIONS.adding([_require(PRELOADS / "proxy" / "preload.cjs")], inherited),
         "JAVA_TOOL_OPTIONS": java.tool_options(url, bundle, inherited),
     }
-    return proxies | lower | overruled | dict.fromkeys(CA_VARIABLES, str(bundle)) | runtimes | {"WIRETAPE_URL": url}
+    base = {"WIRETAPE_URL": TapAddress.parse(url).base}
+    return proxies | lower | overruled | dict.fromkeys(CA_VARIABLES, str(bundle)) | runtimes | base
 
 
 def _require(file: Path) -> str:

@@ -14,14 +14,15 @@ BASE_URLS: dict[tuple[str, ...], str | None] = {
     ("GOOGLE_VERTEX_BASE_URL",): None,
 }
 
+# The first form is under an earlier tap's address.
+_TARGET = re.compile(r"(?:http://[^/]+(?:/token/[^/]+)?/(https?)/|(https?)://)(.+)")
+
 
 def base_urls(url: str, inherited: Mapping[str, str]) -> dict[str, str]:
     variables = {}
     for names, default in BASE_URLS.items():
         shared = next(filter(None, map(inherited.get, names)), default)
         for name in names:
-            # The optional part is an earlier tap's address.
-            match = re.fullmatch(r"(?:http://[^/]+/(https?)/|(https?)://)(.+)", inherited.get(name) or shared or "")
-            if match:
+            if match := _TARGET.fullmatch(inherited.get(name) or shared or ""):
                 variables[name] = f"{url}/{match[1] or match[2]}/{match[3]}"
     return variables

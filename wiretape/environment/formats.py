@@ -43,8 +43,10 @@ def _docker(variables: Mapping[str, str]) -> str:
     stores = re.findall(r'trustStore="?(.*?\.jks)', variables["JAVA_TOOL_OPTIONS"])
     for path in (variables["SSL_CERT_FILE"], *stores, PRELOADS):
         words += "-v", f"{path}:{path}:ro"
+    if pins := variables.get("WIRETAPE_PINS"):
+        words += "-v", f"{pins}:{pins}"
     for name, value in variables.items():
-        if name != "PATH":
+        if name not in ("PATH", "LD_PRELOAD"):
             words += "-e", f"{name}={value}"
     return shlex.join(words)
 

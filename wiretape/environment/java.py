@@ -32,6 +32,9 @@ def tool_options(url: str, bundle: Path, inherited: Mapping[str, str]) -> str:
         "javax.net.ssl.trustStoreType": "JKS",
         "javax.net.ssl.trustStorePassword": _PASSWORD,
     }
+    if tap.password:
+        # Lets the program's Authenticator answer a CONNECT. The token stays out: the JVM prints these options.
+        properties["jdk.http.auth.tunneling.disabledSchemes"] = ""
     words = " ".join(f"-D{name}={_quoted(str(value))}" for name, value in properties.items())
     return JAVA_TOOL_OPTIONS.adding([f"-Dwiretape=( {words} -Dwiretape=)"], inherited)
 

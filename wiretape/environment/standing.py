@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import orjson
 
 from wiretape.environment import tap_environment
+from wiretape.environment.address import TapAddress, without_token
 from wiretape.environment.lists import LISTS
-from wiretape.settings import address
 from wiretape.trust import standing_trust
 from wiretape_store.errors import UsageError
-from wiretape_store.urls import join_authority
 
 
 def from_ready_file(file: Path, inherited: Mapping[str, str]) -> dict[str, str]:
     """The user's part of each list comes from `inherited`, not from the shell that started the tap."""
     try:
         ready = orjson.loads(file.read_bytes())
-        given, url, bundle = dict(ready["env"]), ready["proxy"], Path(ready["ca"])
+        given, url, bundle = dict(ready["env"]), TapAddress.parse(ready["proxy"]).proxy, Path(ready["ca"])
         if not all(name.isidentifier() and isinstance(value, str) for name, value in given.items()):
             raise ValueError
     except OSError as error:
@@ -33,20 +33,29 @@ def from_ready_file(file: Path, inherited: Mapping[str, str]) -> dict[str, str]:
     return variables
 
 
-def from_address(host: str, port: int, inherited: Mapping[str, str]) -> dict[str, str]:
-    url = "http://" + join_authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
-    # A tap around a command has a CA of its own.
-    bundle = Path(os.environ.get("SSL_CERT_FILE", ""))
-    if not (url == os.environ.get("WIRETAPE_URL") and bundle.match("bundle-*.pem") and bundle.exists()):
-        bundle = standing_trust(None).bundle
-    return tap_environment(url, bundle, inherited)
+def from_address(tap: TapAddress, inherited: Mapping[str, str]) -> dict[str, str]:
+    tap = replace(tap, host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(tap.host, tap.host))
+    around = _tap_around()
+    if around and around.origin == tap.origin:
+        tap = replace(tap, token=tap.token or around.token)
+        # A tap around a command has a CA of its own.
+        bundle = Path(os.environ.get("SSL_CERT_FILE", ""))
+        if bundle.match("bundle-*.pem") and bundle.exists():
+            return tap_environment(tap.proxy, bundle, inherited)
+    return tap_environment(tap.proxy, standing_trust(None).bundle, inherited)
 
 
-def parse_tap_url(url: str) -> tuple[str, int]:
+def parse_tap_url(url: str, token: str) -> TapAddress:
+    """`token` is for a URL that has none."""
     try:
-        host, port = address(url.removeprefix("http://").removesuffix("/"))
-        if port:
-            return host, port
+        tap = TapAddress.parse(url)
     except ValueError:
-        pass
-    raise UsageError(f"{url} is not a tap's address, such as http://127.0.0.1:8080")
+        raise UsageError(f"{without_token(url)} is not a tap's address, such as http://127.0.0.1:8080") from None
+    return replace(tap, token=tap.token or token)
+
+
+def _tap_around() -> TapAddress | None:
+    try:
+        return TapAddress.parse(os.environ.get("WIRETAPE_URL", ""))
+    except ValueError:
+        return None

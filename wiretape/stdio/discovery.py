@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from wiretape.environment.address import TapAddress
 from wiretape.environment.lists import LISTS
 from wiretape_store.errors import UsageError
 
@@ -21,7 +22,12 @@ def find_tap() -> str | None:
 
 def without_tap(environment: Mapping[str, str], url: str) -> dict[str, str]:
     """The server's own traffic must stay off the run: in replay nobody would ask for those steps."""
-    kept = {name: value for name, value in environment.items() if not _set_by_tap(name, value, url)}
+    urls = {url}
+    with suppress(ValueError):
+        tap = TapAddress.parse(url)
+        urls |= {tap.proxy, tap.base}
+    kept = {name: value for name, value in environment.items() if not _set_by_tap(name, value, urls)}
+    kept.pop("WIRETAPE_PINS", None)
     for name in kept.keys() & LISTS.keys():
         variable = LISTS[name]
         if variable.ours(kept[name]) and (theirs := variable.theirs(kept.pop(name))):
@@ -29,8 +35,8 @@ def without_tap(environment: Mapping[str, str], url: str) -> dict[str, str]:
     return kept
 
 
-def _set_by_tap(name: str, value: str, url: str) -> bool:
-    return value == url or (name.upper() == "NO_PROXY" and not value) or bool(_BUNDLE.search(value))
+def _set_by_tap(name: str, value: str, urls: set[str]) -> bool:
+    return value in urls or (name.upper() == "NO_PROXY" and not value) or bool(_BUNDLE.search(value))
 
 
 def _named_in(environment: Mapping[str, str]) -> str | None:

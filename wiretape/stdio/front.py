@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse
-from urllib.parse import urlsplit
 
 from wiretape.console import say
+from wiretape.environment.address import TapAddress, without_token
 from wiretape.stdio import events
 from wiretape.stdio.messages import Id, Message, error_line, split_lines
 from wiretape.stdio.session import Session
+from wiretape_replay.guard import TOKEN_HEADER
 from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
 from wiretape_store.errors import UsageError, WiretapeError
 
@@ -39,10 +40,12 @@ class Front:
         emit: Callable[[bytes | events.Exit], None],
         fail: Callable[[WiretapeError], None],
     ) -> None:
-        self._url, self._address = url, _address(url)
+        self._tap = _address(url)
         self._target = f"/http/{STDIO_HOST}{target}"
         # By the session header the tap knows an event stream for MCP's, and holds it open in replay.
         self._headers = {STDIO_HEADER: ticket, "mcp-session-id": "stdio"}
+        if self._tap.token:
+            self._headers[TOKEN_HEADER] = self._tap.token
         self._session, self._emit, self._fail = session, emit, fail
         self._calls: dict[Id | None, _Call] = {}
         self._open: dict[HTTPConnection, socket.socket] = {}
@@ -53,7 +56,7 @@ class Front:
         try:
             response = connection.getresponse()
         except (OSError, HTTPException):
-            raise WiretapeError(f"{self._url} does not answer as a tap does") from None
+            raise WiretapeError(f"{self._tap.origin} does not answer as a tap does") from None
         if response.status == 200:
             threading.Thread(target=self._overhear, args=(response,), daemon=True).start()
         else:  # A server that the run does not know. The client learns that from the miss of its first call.
@@ -98,7 +101,7 @@ class Front:
             self._open.pop(connection).shutdown(socket.SHUT_RDWR)
 
     def _request(self, method: str, body: bytes | None, headers: dict[str, str]) -> HTTPConnection:
-        connection = HTTPConnection(*self._address, timeout=_CONNECT_SECONDS)
+        connection = HTTPConnection(self._tap.host, self._tap.port, timeout=_CONNECT_SECONDS)
         try:
             connection.connect()
             connection.sock.settimeout(None)
@@ -106,7 +109,7 @@ class Front:
             connection.request(method, self._target, body, self._headers | headers)
         except OSError as error:
             raise WiretapeError(
-                f"cannot reach the tap at {self._url}: {error.strerror or error}. "
+                f"cannot reach the tap at {self._tap.origin}: {error.strerror or error}. "
                 "Start it, or unset WIRETAPE_URL to run the MCP server unrecorded"
             ) from None
         return connection
@@ -163,9 +166,8 @@ def _lines(response: HTTPResponse) -> Iterator[bytes]:
     return split_lines(iter(lambda: response.read1(1 << 16), b""))
 
 
-def _address(url: str) -> tuple[str, int]:
+def _address(url: str) -> TapAddress:
     with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme == "http" and parts.hostname and url.isprintable() and " " not in url:
-            return parts.hostname, parts.port or 80
-    raise UsageError(f"WIRETAPE_URL must be a tap's address, such as http://127.0.0.1:8080; not {url!r}")
+        if url.startswith("http://") and url.isprintable():
+            return TapAddress.parse(url)
+    raise UsageError(f"WIRETAPE_URL must be a tap's address, such as http://127.0.0.1:8080; not {without_token(url)!r}")

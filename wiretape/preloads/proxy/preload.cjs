@@ -10,9 +10,11 @@ const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 // Deno and Bun may read NODE_OPTIONS too, but follow the proxy variables by themselves.
 const isNode = !process.versions.deno && !process.versions.bun;
 
-if (isNode && /^http:\/\/[^/]+:\d+\/?$/.test(process.env.WIRETAPE_URL || "") && !globalThis[INSTALLED]) {
+const named = /^(http:\/\/[^/]+:\d+)(?:\/token\/([\w.~-]+))?\/?$/.exec(process.env.WIRETAPE_URL || "");
+
+if (isNode && named && !globalThis[INSTALLED]) {
   Object.defineProperty(globalThis, INSTALLED, { value: true });
-  install(new URL(process.env.WIRETAPE_URL));
+  install(new URL(named[1]), named[2]);
 }
 
 function bare(host) {
@@ -23,12 +25,13 @@ function authority(host, port) {
   return bare(host).includes(":") ? `[${bare(host)}]:${port}` : `${bare(host)}:${port}`;
 }
 
-function install(tapUrl) {
+function install(tapUrl, token) {
   const net = require("net");
   const tls = require("tls");
   const { Duplex } = require("stream");
 
   const tap = { host: bare(tapUrl.hostname), port: Number(tapUrl.port || 80) };
+  const credentials = token ? `x-wiretape-token: ${token}\r\n` : "";
   const asked = new Set();
   const isTap = ({ host, port }) => Number(port) === tap.port && [tap.host, ...LOOPBACK].includes(bare(host));
   const isAsked = ({ host, port }) => asked.has(authority(host, port));
@@ -80,7 +83,7 @@ function install(tapUrl) {
       return false;
     };
     connect.call(socket, { ...tap }, callback);
-    socket.write(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n\r\n`);
+    socket.write(`CONNECT ${target} HTTP/1.1\r\nHost: ${target}\r\n${credentials}\r\n`);
     return socket;
   }
 

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from socket import socket
     from typing import Any
 
-_URL = os.environ.get("WIRETAPE_URL", "").rstrip("/")
+_BASE, _, _TOKEN = os.environ.get("WIRETAPE_URL", "").rstrip("/").partition("/token/")
+_URL = _BASE.replace("://", f"://wiretape:{_TOKEN}@") if _TOKEN else _BASE
 _BUNDLE = os.environ.get("SSL_CERT_FILE")
-_HOST, _, _PORT = _URL.partition("://")[2].rpartition(":")
+_HOST, _, _PORT = _BASE.partition("://")[2].rpartition(":")
 _HOST = _HOST.strip("[]")
 
 
@@ -28,8 +29,9 @@ def _open_tunnel(sock: "socket", host: str, port: int) -> "socket":
     """A tunnel for plain HTTP too, so that the client writes the same bytes as it would to the provider."""
     host = host.strip("[]")
     name = f"[{host}]".encode() if ":" in host else host.encode("idna")
+    token = b"x-wiretape-token: %b\r\n" % _TOKEN.encode() if _TOKEN else b""
     try:
-        sock.sendall(b"CONNECT %b:%d HTTP/1.1\r\nHost: %b:%d\r\n\r\n" % (name, port, name, port))
+        sock.sendall(b"CONNECT %b:%d HTTP/1.1\r\nHost: %b:%d\r\n%b\r\n" % (name, port, name, port, token))
         head = b""
         while not head.endswith(b"\r\n\r\n"):
             byte = sock.recv(1)

@@ -12,6 +12,7 @@ COPY --from=build /opt/wiretape /opt/wiretape
 RUN mkdir /store /ca \
     && chown 10001:10001 /store /ca \
     && chmod 700 /ca
+# This address needs WIRETAPE_TOKEN, which has no default: one that is built in would be known to everyone.
 ENV PATH=/opt/wiretape/bin:$PATH \
     WIRETAPE_STORE=/store \
     WIRETAPE_HOME=/ca \

@@ -1,6 +1,7 @@
 """The Python API. `wiretape/__init__.py` lists what is public."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from wiretape.configuration import load_settings
+from wiretape.preloads.proxy import sitecustomize as preload
 from wiretape.remote import RemoteTap
 from wiretape_store.errors import Damage
 from wiretape_store.run import Run
@@ -169,8 +171,12 @@ def as_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Send this process's clients, and its children, through a tap."""
     before = {name: os.environ.get(name) for name in variables}
+    # urllib keeps the proxy that it first saw.
+    opener = getattr(sys.modules.get("urllib.request"), "_opener", None)
     os.environ.update(variables)
+    preload.aim()
     try:
         yield
     finally:
@@ -179,6 +185,9 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+        preload.aim()
+        if opener is None and "urllib.request" in sys.modules:
+            sys.modules["urllib.request"].install_opener(None)
 
 
 def _store(store: _Path | None) -> Store:

@@ -31,6 +31,8 @@ type Json = dict[str, Any]
 class _Open:
     tap: Tap
     job: Job
+    unheard: Json | None = None
+    """The report of a run that was ended by a switch which then failed."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -77,7 +79,7 @@ class Control:
                 return self._describe(name, host)
             case "GET", ["report"]:
                 await opened.tap.settle()
-                return _report(opened.job.so_far(), opened.tap.door)
+                return opened.unheard or _report(opened.job.so_far(), opened.tap.door)
             case "PUT", []:
                 previous = await self._switch(opened, order)
                 return self._describe(name, host) | {"previous": previous}
@@ -104,9 +106,10 @@ class Control:
         mode, settings, _ = self._read(order)
         previous = await self._finish(opened, order.get("keep"), Idle(settings if mode == "idle" else None))
         if mode != "idle":
+            opened.unheard = previous
             job = self._job(order)
             await _start(opened.tap, job)
-            opened.job = job
+            opened.job, opened.unheard = job, None
         return previous
 
     async def _close(self, name: str, keep: bool | None) -> Json:
@@ -121,7 +124,8 @@ class Control:
         job, door = opened.job, opened.tap.door
         opened.job = following
         await opened.tap.start(following)
-        return _report(job.finish(None, keep=keep), door)
+        unheard, opened.unheard = opened.unheard, None
+        return unheard or _report(job.finish(None, keep=keep), door)
 
     def _read(self, order: Json) -> tuple[str, Settings, list[str]]:
         mode, names = order.get("mode", "replay" if order.keys() & {"run", "runs"} else "idle"), order.get("runs")
@@ -172,8 +176,10 @@ def _order(body: bytes) -> Json:
         order = orjson.loads(body or b"{}")
     except orjson.JSONDecodeError as error:
         raise UsageError(f"the body is not JSON: {error}") from None
-    if not isinstance(order, dict) or order.keys() - _ORDER_FIELDS or not isinstance(order.get("keep"), bool | None):
+    if not isinstance(order, dict) or order.keys() - _ORDER_FIELDS:
         raise UsageError(f"the body is a JSON object, whose fields may be {', '.join(sorted(_ORDER_FIELDS))}")
+    if not isinstance(order.get("keep"), bool | None):
+        raise UsageError("keep is true or false")
     return order
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from wiretape.console import say
 from wiretape.environment import tap_environment
+from wiretape.environment.address import TapAddress
 from wiretape.jobs import Job
 from wiretape.settings import Settings
 from wiretape.trust import Trust
 from wiretape_replay.door import Door
-from wiretape_replay.guard import TOKEN_PREFIX, Guard, is_loopback
+from wiretape_replay.guard import Guard, is_loopback
 from wiretape_replay.server import ReplayServer
 from wiretape_replay.upstream import Upstream
 from wiretape_store.errors import UsageError
@@ -26,7 +27,7 @@ class Server(Protocol):
     door: Door
 
     async def start(self, listener: socket.socket) -> None: ...
-    def drop_connections(self, *, only_tunnels: bool) -> None: ...
+    def drop_connections(self, *, only_tunnels: bool) -> int: ...
     def stop(self) -> None: ...
 
 
@@ -55,10 +56,8 @@ class Tap:
 
     def reached_as(self, host: str) -> tuple[str, dict[str, str]]:
         """The proxy URL and the variables, for clients that know this machine by that name."""
-        authority, token = join_authority(host, self.door.address[1]), self.door.guard.token
-        proxy = f"http://wiretape:{token}@{authority}" if token else f"http://{authority}"
-        base = f"http://{authority}{TOKEN_PREFIX}{token}" if token else proxy
-        return proxy, tap_environment(proxy, self.trust.bundle) | {"WIRETAPE_URL": base}
+        proxy = TapAddress(host, self.door.address[1], self.door.guard.token).proxy
+        return proxy, tap_environment(proxy, self.trust.bundle)
 
     async def start(self, job: Job) -> None:
         """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""
@@ -79,9 +78,10 @@ class Tap:
         if self._server and (idle or self._live == job.goes_live):
             self._server.door = door
             if door.hosts != old.hosts:  # A tunnel that one job opened must not carry the next one's traffic.
-                self._server.drop_connections(only_tunnels="*" not in door.hosts.passed)
+                await self._drop(self._server, only_tunnels="*" not in door.hosts.passed)
             return
         if self._server:
+            await self._drop(self._server, only_tunnels=False)
             self._server.stop()
         self._live = job.goes_live
         if job.goes_live:
@@ -107,6 +107,12 @@ class Tap:
         self._reserved.close()
         if self.seal:
             self.seal.close()
+
+    @staticmethod
+    async def _drop(server: Server, *, only_tunnels: bool) -> None:
+        """A client must see its connection close before it is told to go on, or it sends into it."""
+        if server.drop_connections(only_tunnels=only_tunnels):
+            await asyncio.sleep(0.01)
 
     def _upstream(self) -> Upstream:
         """Without the tap itself, which a shell that was set up for it names as its proxy."""

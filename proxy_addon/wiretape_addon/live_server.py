@@ -83,10 +83,11 @@ class LiveServer:
             self._server.close()
         self.drop_connections(only_tunnels=False)
 
-    def drop_connections(self, *, only_tunnels: bool) -> None:
-        for client, writer in self._clients.items():
-            if client in self.addon.blind or not only_tunnels:
-                writer.close()
+    def drop_connections(self, *, only_tunnels: bool) -> int:
+        dropped = [writer for client, writer in self._clients.items() if client in self.addon.blind or not only_tunnels]
+        for writer in dropped:
+            writer.close()
+        return len(dropped)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         handler = ProxyConnectionHandler(self._master, reader, writer, self._master.options, ProxyMode.parse("regular"))

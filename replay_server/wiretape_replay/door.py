@@ -95,7 +95,10 @@ class Door:
         return bool(self.passed or self.not_http or self.blocked or self.distrusted)
 
     def no_run(self) -> BadRequest:
-        return BadRequest("this tap has no run to replay or record just now, so it lets nothing through")
+        return BadRequest(
+            "this tap has no run to replay or record just now, so it lets nothing through. In pytest, that is so "
+            "in imports and wider fixtures: add the host to `pass` under [replay]"
+        )
 
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])

@@ -36,10 +36,11 @@ class ReplayServer:
             self._server.close()
         self.drop_connections(only_tunnels=False)
 
-    def drop_connections(self, *, only_tunnels: bool) -> None:
-        for connection in list(self.connections):
-            if isinstance(connection.skin, Pipe) or not only_tunnels:
-                connection.close()
+    def drop_connections(self, *, only_tunnels: bool) -> int:
+        dropped = [each for each in self.connections if isinstance(each.skin, Pipe) or not only_tunnels]
+        for connection in dropped:
+            connection.close()
+        return len(dropped)
 
     def head_of(self, method: str, target: str, headers: Headers, through: Url | None, host: str = "") -> Head:
         if self.tickets_only:  # The addon has admitted it, and its ticket says what it is.

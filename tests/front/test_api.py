@@ -7,7 +7,7 @@ import os, sys, urllib.error, urllib.request, wiretape
 base, before = sys.argv[1], dict(os.environ)
 
 def ask(text):
-    return urllib.request.build_opener().open(base, text.encode()).read()
+    return urllib.request.urlopen(base, text.encode()).read()
 
 with wiretape.record("r") as tap:
     live = ask("on 2026-04-12")

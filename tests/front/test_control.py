@@ -42,7 +42,9 @@ def test_many_taps_record_switch_and_replay_at_once(sh, provider):
             assert call(server, "GET", path + "/report")[1]["hits"] == 1
             call(server, "PUT", path, {"run": "b", "options": {"mask": ["date"]}})
         assert tap.ask(provider.https, ["other"]).status == 400
-        assert [listed["mode"] for listed in call(server, "GET", "/_wiretape/taps")[1]["taps"]] == ["replay"]
+        assert call(server, "PUT", path, {"run": "none"})[0] == 404
+        assert call(server, "GET", path + "/report")[1]["diverged"]
+        assert [listed["mode"] for listed in call(server, "GET", "/_wiretape/taps")[1]["taps"]] == ["idle"]
     assert (server.done.status, len(provider.calls)) == (3, 2)
 
 

@@ -131,3 +131,43 @@ def test_a_suite_without_the_marker_loads_next_to_nothing(sh, pytest_in):
     source = "import sys\ndef test_a():\n    print(sorted(name for name in sys.modules if name.startswith('wiretape')))"
     (sh.folder / "test_suite.py").write_text(source)
     assert "['wiretape', 'wiretape.pytest_plugin', 'wiretape.version']" in pytest_in("-s")[1]
+
+
+DEAF = """
+import asyncio, os, urllib.request, aiohttp, httpx, pytest, urllib3
+URL, WORD = os.environ["URL"], os.environ.get("WORD", "red")
+at_import = httpx.Client()
+
+async def with_aiohttp():
+    async with aiohttp.ClientSession() as session:
+        await session.post(URL, data=WORD)
+
+def test_clients_that_ignore_the_variables(wiretape):
+    asyncio.run(with_aiohttp())
+    urllib3.PoolManager().request("POST", URL, body=WORD)
+    httpx.Client(transport=httpx.HTTPTransport(retries=1)).post(URL, content=WORD)
+    at_import.post(URL, content=WORD)
+    urllib.request.urlopen(URL, WORD.encode())
+    assert len(wiretape.steps) == 5
+
+@pytest.mark.xfail
+def test_expected_to_fail(wiretape):
+    at_import.post(URL, content=WORD)
+    assert WORD == "red"
+
+def test_subtests(wiretape, subtests):
+    at_import.post(URL, content=WORD)
+    with subtests.test():
+        assert WORD == "red"
+"""
+
+
+def test_no_client_goes_past_and_no_kind_of_failure_hides_a_miss_or_replaces_a_run(sh, provider, pytest_in):
+    (sh.folder / "test_suite.py").write_text(DEAF)
+    result, out = pytest_in("--wiretape=once")
+    assert result.startswith("2 passed, 1 xpassed"), out
+    digests = [sh.store.open(name).digest for name in sh.store.names()]
+    _, out = pytest_in(WORD="blue")
+    assert ("FAILED test_suite.py::test_expected_to_fail" in out, len(provider.calls)) == (True, 7), out
+    pytest_in("--wiretape=all", "-k", "not clients", WORD="blue")
+    assert ([sh.store.open(name).digest for name in sh.store.names()], len(provider.calls)) == (digests, 9)

@@ -1,5 +1,6 @@
 """The pytest plugin. Every pytest run loads this file, so the rest is imported only once a test needs it."""
 
+import re
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     everything = list(items)  # Before any is deselected: its run is still in use.
     yield
     if marked := [item for item in everything if is_marked(item)]:
-        unused = _suite(config).unused_runs(marked)
+        unused = _suite(config).survey(marked)
         getattr(config, "workeroutput", {})["wiretape_unused"] = config.stash[_UNUSED] = unused
 
 
@@ -76,7 +77,7 @@ def is_marked(item: pytest.Item) -> bool:
 
 def _uses_marker(file: Path) -> bool:
     try:
-        return b"mark.wiretape" in file.read_bytes()
+        return bool(re.search(rb"mark\.wiretape|def \w+\([^)]*\bwiretape\b", file.read_bytes()))
     except OSError:
         return False
 

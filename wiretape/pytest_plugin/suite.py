@@ -3,6 +3,7 @@
 import inspect
 import os
 import shlex
+from collections import Counter
 from collections.abc import Generator
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
@@ -21,7 +22,6 @@ from wiretape_store.errors import WiretapeError
 from wiretape_store.printable import printable
 from wiretape_store.store import Store
 
-_LOCAL = ["localhost", "127.*", "::1"]
 _MAX_LISTED = 50
 
 
@@ -33,6 +33,8 @@ class _Test:
     """Why the test cannot be run."""
     passed: bool = False
     judged: bool = False
+    subtest_failed: bool = False
+    replaces: bool = False
     cleanup: ExitStack = field(default_factory=ExitStack)
 
 
@@ -44,10 +46,12 @@ class Suite:
         self._bypass: Bypass | None = None
         self._while_collecting = ExitStack()
         self._test: _Test | None = None
-        self._passing: list[str] = []
+        self._passing: list[str] | None = None
+        self._users: Counter[str] = Counter()
         try:
             configured = find_file(Path.cwd()) or os.environ.get("WIRETAPE_STORE")
             self._store = Store((load_settings({}).store if configured else config.rootpath / "recordings").absolute())
+            self._always_passed = list(load_settings({}, "replay").passed)
         except WiretapeError as error:
             raise pytest.UsageError(f"wiretape: {error}") from None
         config.add_cleanup(self._close)
@@ -58,14 +62,14 @@ class Suite:
             self._while_collecting.enter_context(environment(self._tap().env))
             self._idle(self._between_tests())
 
-    def unused_runs(self, marked: list[pytest.Item]) -> list[str]:
-        """Among those that the files and folders asked for could have."""
+    def survey(self, marked: list[pytest.Item]) -> list[str]:
+        """Returns the runs that no test uses, among those that the files and folders asked for could have."""
         config, prefixes = self._config, []
         for argument in () if config.getoption("lf", False) or config.getoption("ignore", None) else config.args:
             path = Path(config.invocation_params.dir, argument).resolve()
             if "::" not in argument and path.is_relative_to(config.rootpath):
                 prefixes.append("".join(f"{part}/" for part in prefix_of(path.relative_to(config.rootpath).as_posix())))
-        used = set(map(run_name, marked))
+        used = self._users = Counter(map(run_name, marked))
         unused = [
             printable(name) for name in self._store.names() if name.startswith(tuple(prefixes)) and name not in used
         ]
@@ -81,7 +85,7 @@ class Suite:
             test.tap = Tap(remote, self._store)
             test.cleanup.enter_context(environment(remote.env))
             item.addfinalizer(lambda: self._end(test))
-            test.problem = self._load(item)
+            test.problem = self._load(test)
         return test.tap
 
     @pytest.hookimpl(wrapper=True)
@@ -113,21 +117,27 @@ class Suite:
             pytest.fail(f"wiretape: {test.problem}", pytrace=False)
         try:
             yield
-        except (Exception, pytest.fail.Exception):
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception):
             self._judge(test, self._tap().report(), last=False)
             raise
         self._judge(test, self._tap().report(), last=not _has_teardown(item))
         return None
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if self._test and self._test.item is item and report.when == "call":
-            self._test.passed = report.passed or (hasattr(report, "wasxfail") and not self._test.judged)
+        if (test := self._test) and test.item is item and report.when == "call":
+            expected = hasattr(report, "wasxfail")
+            if test.judged and expected:  # A miss is not the failure that was expected.
+                report.outcome = "failed"
+                del report.wasxfail
+            test.subtest_failed |= report.failed
+            good = report.passed or (expected and report.skipped and not test.replaces)
+            test.passed = good and not test.subtest_failed
         return report
 
-    def _load(self, item: pytest.Item) -> str:
-        name, remote = run_name(item), self._tap()
+    def _load(self, test: _Test) -> str:
+        item, name, remote = test.item, run_name(test.item), self._tap()
         options: dict[str, Any] = {"store": self._store.root}
         for mark in reversed(list(item.iter_markers("wiretape"))):
             for key, value in as_settings(mark.kwargs).items():
@@ -136,9 +146,11 @@ class Suite:
                     [*options.get(key, ()), *([value] if isinstance(value, str) else value)] if many else value
                 )
         options.pop("name", None)
-        self._passing = []
+        self._passing = None
         try:
-            exists = name in self._store
+            exists = test.replaces = name in self._store
+            if self._mode == "all" and self._users[name] > 1:
+                return f'{self._users[name]} tests would each record run "{name}". Give each a name of its own'
             if self._mode == "all" or (self._mode in ("once", "new") and not exists):
                 remote.switch("record", [name], options | {"overwrite": True})
             elif exists:
@@ -167,7 +179,8 @@ class Suite:
         if self._bypass:
             self._bypass.watching = False
         try:
-            report = self._idle(self._between_tests(), keep=test.passed)
+            # As on the command line, a recording of nothing does not replace a run.
+            report = self._idle(self._between_tests(), keep=None if test.passed else False)
             if test.tap:
                 test.tap._final = report
             if remarks := self._tap().remarks():
@@ -179,8 +192,8 @@ class Suite:
                 self._bypass.attempts.clear()
 
     def _between_tests(self) -> list[str]:
-        """What imports and wider fixtures may reach. In a replay, that is this machine alone."""
-        return _LOCAL if self._mode == "replay" else ["?*"]
+        """What imports and wider fixtures may reach. In a replay, only what the [replay] table lets through."""
+        return self._always_passed if self._mode == "replay" else ["?*"]
 
     def _idle(self, passing: list[str], *, keep: bool | None = None, only_if_changed: bool = False) -> dict[str, Any]:
         if only_if_changed and passing == self._passing:

@@ -11,9 +11,10 @@ _HOME = regex(rb"/(?:home|Users)/[\w-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\+Users\\+[
 _TEMPORARY = regex(
     rb"(?:/private)?(?:/var/folders/[\w+-]+/[\w+-]+/T|/var/tmp|/tmp)|[A-Za-z]:\\+Users\\+[\w.~-]+\\+AppData\\+Local\\+Temp"
 )
-# What is made inside a temporary folder has a random name. A plain file's name still counts.
+# What is made inside a temporary folder has a random name. A file's name, or a plain word, still counts.
 _MADE_UP = regex(
-    rb"[\\/]+(?:pytest-of-[\w.-]+[\\/]+pytest-\d+(?:[\\/]+popen-gw\d+)?|tmp\.?\w{6,}|[\w-]++(?!\.\w)|[\w.-]++(?=[\\/]))"
+    rb"[\\/]+(?:pytest-of-[\w.-]+[\\/]+pytest-\d+(?:[\\/]+popen-gw\d+)?|tmp\.?\w{6,}"
+    rb"|(?=[\w.-]{6})(?=[\w.-]*?[A-Z\d_]|[\w.-]{12})(?:[\w-]++(?!\.\w)|[\w.-]++(?=[\\/])))"
 )
 
 

@@ -21,7 +21,7 @@ _CLOCK = r"[0-2]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d{1,9})?)?(?:(?: |\xe2\x80\xaf)?[A
 _DATES = "|".join(
     [
         # In the output of `date`, the time stands in the middle and goes with it.
-        rf"\b{_WEEKDAY} {_MONTH} +{_DAY} {_CLOCK}(?: [A-Z+0-9-]{{3,5}})? {_YEAR}",
+        rf"\b{_WEEKDAY} {_MONTH} +{_DAY} {_CLOCK}(?: [A-Z]{{2,5}}| [+-]\d{{2,4}})? {_YEAR}",
         rf"(?:\b{_WEEKDAY},? +)?(?:{_ISO}|\b{_MONTH} +{_DAY},? {_YEAR}|(?:the )?{_DAY} (?:of )?{_MONTH},? {_YEAR}"
         rf"|[0-3]?\d[/.][0-3]?\d[/.]{_YEAR})(?:,? \({_WEEKDAY}\)|,? {_WEEKDAY}\b)?",
         rf"\b{_WEEKDAY},? +(?:{_MONTH} +{_DAY}|{_DAY} {_MONTH})",

@@ -1,6 +1,15 @@
 """A case is a function from a Bench to its figures. Adding one is adding a file and a row."""
 
-from benchmarks.cases import agent_size, conversation_size, large_bodies, long_recording, pytest_suite, rate, ready, redaction
+from benchmarks.cases import (
+    agent_size,
+    conversation_size,
+    large_bodies,
+    long_recording,
+    pytest_suite,
+    rate,
+    ready,
+    redaction,
+)
 
 CASES = {
     "rate": rate.measure,

@@ -14,15 +14,23 @@ if TYPE_CHECKING:
     from socket import socket
     from typing import Any
 
-_BASE, _, _TOKEN = os.environ.get("WIRETAPE_URL", "").rstrip("/").partition("/token/")
-_URL = _BASE.replace("://", f"://wiretape:{_TOKEN}@") if _TOKEN else _BASE
-_BUNDLE = os.environ.get("SSL_CERT_FILE")
-_HOST, _, _PORT = _BASE.partition("://")[2].rpartition(":")
-_HOST = _HOST.strip("[]")
+_URL = _TOKEN = _BUNDLE = _HOST = _PORT = ""
 
 
-def _is_tap(host: str, port: int) -> bool:
-    return str(port) == _PORT and host.strip("[]") in (_HOST, "localhost", "127.0.0.1", "::1")
+def aim() -> None:
+    """Follow the tap that the environment names now, or none. The Python API calls this in a running program."""
+    global _URL, _TOKEN, _BUNDLE, _HOST, _PORT
+    base, _, _TOKEN = os.environ.get("WIRETAPE_URL", "").rstrip("/").partition("/token/")
+    host, _, _PORT = base.partition("://")[2].rpartition(":")
+    _HOST = host.strip("[]")
+    _URL = "" if not _PORT.isdigit() else base.replace("://", f"://wiretape:{_TOKEN}@") if _TOKEN else base
+    _BUNDLE = os.environ.get("SSL_CERT_FILE", "") if _URL else ""
+    if _URL and not any(isinstance(finder, _PatchingFinder) for finder in sys.meta_path):
+        _install()
+
+
+def _goes_direct(host: str, port: int) -> bool:
+    return not _URL or (str(port) == _PORT and host.strip("[]") in (_HOST, "localhost", "127.0.0.1", "::1"))
 
 
 def _open_tunnel(sock: "socket", host: str, port: int) -> "socket":
@@ -50,10 +58,12 @@ def _patch_http_client(module: "Any") -> None:
     connect, dial = module.HTTPConnection.connect, module.socket.create_connection
 
     def tunnel(address: "tuple[str, int]", *args: "Any") -> "socket":
+        if _goes_direct(*address):
+            return dial(address, *args)  # type: ignore[no-any-return]
         return _open_tunnel(dial((_HOST, int(_PORT)), *args), *address)
 
     def connect_by_tap(self: "Any") -> None:
-        if self._create_connection is dial and not self._tunnel_host and not _is_tap(self.host, self.port):
+        if self._create_connection is dial and not self._tunnel_host:
             self._create_connection = tunnel
         connect(self)
 
@@ -65,7 +75,7 @@ def _patch_urllib3(module: "Any") -> None:
 
     def new_conn_by_tap(self: "Any") -> "Any":
         host, port = self._dns_host, self.port
-        if getattr(self, "proxy", None) or self._tunnel_host or _is_tap(host, port):
+        if getattr(self, "proxy", None) or self._tunnel_host or _goes_direct(host, port):
             return new_conn(self)
         self._dns_host, self.port = _HOST, int(_PORT)
         try:
@@ -79,11 +89,15 @@ def _patch_urllib3(module: "Any") -> None:
 
 def _patch_aiohttp(module: "Any") -> None:
     """Not by `trust_env`, which would also add the passwords in ~/.netrc to requests."""
-    request = module.ClientSession._request
+    request, trusted = module.ClientSession._request, {"", _BUNDLE if __name__ == "sitecustomize" else ""}
 
     def request_by_tap(self: "Any", *args: "Any", **options: "Any") -> "Any":
         chosen = options.get("proxy") or getattr(self, "_default_proxy", None)
-        if not chosen and isinstance(self.connector, module.TCPConnector):
+        if _URL and not chosen and isinstance(self.connector, module.TCPConnector):
+            # Its trust is read once, as it is imported, and that may have been before there was a tap.
+            if _BUNDLE not in trusted and hasattr(module.connector, "_SSL_CONTEXT_VERIFIED"):
+                module.connector._SSL_CONTEXT_VERIFIED.load_verify_locations(_BUNDLE)
+                trusted.add(_BUNDLE)
             options["proxy"] = _URL
         return request(self, *args, **options)
 
@@ -97,7 +111,7 @@ def _patch_httpx(module: "Any") -> None:
     def by_tap(init: "Callable[..., None]") -> "Callable[..., None]":
         @wraps(init)
         def init_by_tap(self: "Any", *args: "Any", **options: "Any") -> None:
-            if not options.get("proxy") and not options.get("uds"):
+            if _URL and not options.get("proxy") and not options.get("uds"):
                 options["proxy"] = module.Proxy(_URL)
             init(self, *args, **options)
 
@@ -108,8 +122,8 @@ def _patch_httpx(module: "Any") -> None:
 
 
 def _patch_certifi(module: "Any") -> None:
-    if _BUNDLE:
-        module.where = lambda: _BUNDLE
+    where = module.where
+    module.where = lambda: _BUNDLE or where()
 
 
 PATCHES = {
@@ -176,6 +190,6 @@ def _run_next_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-if _PORT.isdigit():
-    _install()
-_run_next_sitecustomize()
+if __name__ == "sitecustomize":
+    aim()
+    _run_next_sitecustomize()

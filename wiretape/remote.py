@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from socket import IPPROTO_TCP, TCP_NODELAY
 from socket import socket as _unpatched_socket
 from typing import Any
 from urllib.parse import urlsplit
@@ -55,6 +56,9 @@ class RemoteTap:
         self._prefix = f"{address.path}/_wiretape/taps"
         self._connection = http.client.HTTPConnection("127.0.0.1", address.port)
         self._connection.sock = _unpatched_socket()
+        self._connection.sock.setsockopt(
+            IPPROTO_TCP, TCP_NODELAY, 1
+        )  # Or each order waits 40 ms between head and body.
         self._connection.sock.connect(("127.0.0.1", address.port))
         tap = self._call("POST", "", {})
         self._prefix += f"/{tap['id']}"

@@ -19,11 +19,16 @@ class Adapter:
     def __init__(self, redactor: Redactor) -> None:
         self.echoes = Echoes()
         self._redactor = redactor
+        self._has_tags: dict[int, bool] = {}
         self._ids: dict[object, json_rpc.Ids] = {}
 
-    @property
-    def active(self) -> bool:
-        return bool(self._ids or self.echoes or self._redactor.restorer)
+    def may_change(self, step: Step) -> bool:
+        if self._ids or self.echoes:
+            return True
+        if step.number not in self._has_tags:
+            redacted = step.response and (step.response.body.redacted or "redacted" in str(step.response.headers))
+            self._has_tags[step.number] = bool(redacted)
+        return self._has_tags[step.number] and self._redactor.restorer is not None
 
     def note(self, step: Step, recorded: bytes, received: bytes) -> None:
         """A JSON-RPC call has matched. Its answer may come on another step of the same session."""

@@ -46,7 +46,7 @@ class Play:
         if self.head.method == "HEAD" or response.status in (101, 204, 304):
             return Reply(response.status, reason, headers, 0, (), headers_only=True)
         body = response.body
-        if adapter.active and not streamed and body.size <= IN_MEMORY:
+        if adapter.may_change(step) and not streamed and body.size <= IN_MEMORY:
             data = body.read()
             adapted, marks = adapter.content(step, response, data, body.chunks)
             body = body if adapted is data else body.holding(adapted, marks)

@@ -215,8 +215,9 @@ class Player:
 
     def _reuse(self, matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Play | Miss:
         last = max(queue.steps, key=lambda step: matcher.played[step.number])
-        if not request.large and (same := matcher.same_bytes(request, address_of(probe.body))):
+        if not request.large and (same := matcher.same_bytes(request, address := address_of(probe.body))):
             same.last = last
+            matcher.also_known_as(address, address_of(request.body))
         return self.hit(matcher, last, request.head, probe)
 
     def _play(self, matcher: Matcher, step: Step, head: Head) -> Play:

@@ -248,3 +248,10 @@ def test_dummies_stand_for_keys_in_a_query_one_by_one(store):
     miss = ask(player, {}, url=URL + "?key=dummy&sig=a&token=BTC&exaApiKey=b")
     assert [found.path for found in miss.differences] == ["query token"]
     assert ask(player, {}, url=URL + "?key=dummy&sig=a&token=ETH&exaApiKey=b") == b"yes"
+
+
+def test_a_reused_request_with_an_address_in_it_is_scanned_only_at_first(store):
+    player = player_of(write_run(store, "r", [(["a@example.com"], ["a@example.com"])]), reuse=True)
+    assert [json.loads(ask(player, ["a@example.com"])) for _ in range(3)] == [["a@example.com"]] * 3
+    assert player.play_at_once(incoming(["a@example.com"]))
+    assert player.play_at_once(incoming(["b@example.com"])) is None

@@ -99,6 +99,11 @@ class Matcher:
         target, masked = self.lens.aim(request.head)
         return None if masked else queues.get(target)
 
+    def also_known_as(self, address: str, raw_address: str) -> None:
+        """These bytes are those once they are redacted. When they come again they need not be scanned."""
+        if raw_address not in self._by_address and len(self._by_bytes) < 4 * len(self.steps):
+            self._by_bytes[raw_address] = self._by_bytes[address]
+
     def unplayed(self, queue: Queue) -> Step | None:
         while queue.passed < len(queue.steps):
             if (step := queue.steps[queue.passed]).number not in self.played:

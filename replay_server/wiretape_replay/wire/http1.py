@@ -175,7 +175,6 @@ class Http1:
         play = play or player.play_at_once(request)
         if play and not self._connection.congested and (data := _at_once(player, play, known.parsed)):
             self._connection.write(data)
-            player.orders[play.matcher].finished(play.step)
             self._answered(known)
         else:
             self._run(known, respond(player, request, play, Http1Sink(self._connection, known.parsed)))
@@ -214,16 +213,17 @@ class Http1:
 
 def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
     """The whole response, where there is nothing to wait for."""
-    response = play.step.response
-    if response is None or not player.is_immediate(play):
+    step, key = play.step, (id(play.step), request.old, request.keep_alive)
+    fixed = not play.matcher.adapter.may_change(step)
+    if fixed and (data := player.prepared.get(key)):
+        return data
+    if step.response is None or not player.is_immediate(play):
         return None
-    key = (id(play.step), request.old, request.keep_alive)
-    data = None if play.matcher.adapter.active else player.prepared.get(key)
-    if data is None:
-        try:
-            data = whole_response(request, play.reply(response))
-        except Damage:
-            return None
-        if not play.matcher.adapter.active:
-            player.prepared.offer(key, data)
+    try:
+        data = whole_response(request, play.reply(step.response))
+    except Damage:
+        return None
+    player.orders[play.matcher].finished(step)
+    if fixed:
+        player.prepared.offer(key, data)
     return data

@@ -25,6 +25,8 @@ def test_a_passed_host_is_tunnelled_unrecorded_and_listed(sh, provider, verb, fl
         assert peer_name(tap, provider) == 200
         assert tap.ask(provider.https, iter([b"ab", b"c"]), via="base-url").json()["size"] == 3
         assert tap.ask(f"http://localhost:{provider.port}", b"abcd").json()["size"] == 4
+        if verb == "replay":
+            assert tap.ask(f"http://localhost:{provider.port}").header("connection") == "close"
     assert "let through, unrecorded: localhost" in tap.done.ok().err
     assert sh.store.open(verb).steps == ()
 

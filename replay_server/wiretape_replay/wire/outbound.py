@@ -58,7 +58,7 @@ def forward(connection: Connection, door: Door, request: RequestHead, url: Url, 
 
     door.passed[url.host] += 1
     admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
-    Pipe(connection, asyncio.ensure_future(start()), admit).receive(early)
+    Pipe(connection, asyncio.ensure_future(start()), admit, last_answer=True).receive(early)
 
 
 class _OneBody:
@@ -79,11 +79,17 @@ class _OneBody:
 
 class Pipe:
     def __init__(
-        self, connection: Connection, opening: "asyncio.Future[_Streams]", admit: Callable[[bytes], bytes]
+        self,
+        connection: Connection,
+        opening: "asyncio.Future[_Streams]",
+        admit: Callable[[bytes], bytes],
+        *,
+        last_answer: bool = False,
     ) -> None:
         connection.skin = self
         self._connection = connection
         self._admit = admit
+        self._last_answer = last_answer
         self._waiting: asyncio.Queue[bytes] = asyncio.Queue()
         self._task = asyncio.ensure_future(self._run(opening))
 
@@ -103,6 +109,8 @@ class Pipe:
             reader, writer = await opening
             sending = asyncio.ensure_future(self._send(writer))
             try:
+                if self._last_answer:
+                    await self._say_it_is_the_last(reader)
                 while data := await reader.read(256 * 1024):
                     self._connection.write(data)
                     await self._connection.drain()
@@ -112,6 +120,17 @@ class Pipe:
         except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
             await self._connection.break_off(reset=True)
         self._connection.close()
+
+    async def _say_it_is_the_last(self, reader: asyncio.StreamReader) -> None:
+        """A server need not say that it closes, and the client would send its next request into the gap."""
+        while (head := await reader.readuntil(b"\r\n\r\n"))[9:10] == b"1":
+            self._connection.write(head)
+            if head[9:12] == b"101":
+                return
+        lines = [
+            line for line in head[:-4].split(b"\r\n") if not line.lower().startswith((b"connection:", b"keep-alive:"))
+        ]
+        self._connection.write(b"\r\n".join([*lines, b"Connection: close", b"", b""]))
 
     async def _send(self, writer: asyncio.StreamWriter) -> None:
         try:

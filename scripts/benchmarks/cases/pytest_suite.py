@@ -47,7 +47,8 @@ def measure(bench: Bench) -> list[Figure]:
         environment = {"PATH": os.environ["PATH"], "HOME": str(bench.folder), "URL": provider.http, "WAY": way}
         environment |= {"MODE": "once" if record else "none", "PYTHONPYCACHEPREFIX": str(bench.bytecode)}
         environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        words = [sys.executable, "-m", "pytest", "-q", "-p", "wiretape.pytest_plugin", *["--wiretape=once"] * record]
+        plugin = ["-p", "wiretape.pytest_plugin", *["--wiretape=once"] * record] if way == "wiretape" else []
+        words = [sys.executable, "-m", "pytest", "-q", *plugin]
         calls, started = len(provider.calls), time.perf_counter()
         both = {bench.server_core, *os.sched_getaffinity(0)}
         done = subprocess.run(

@@ -50,6 +50,7 @@ class Tap:
         self._listener.listen(4096)
         host, port = self._listener.getsockname()[:2]
         self.door = Door(address=(host, port), guard=Guard(settings.token))
+        self._latest: tuple[str, dict[str, str]] = ("", {})
         self.url, self.environment = self.reached_as({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
         self._server: Server | None = None
         self._live = False
@@ -57,7 +58,9 @@ class Tap:
     def reached_as(self, host: str) -> tuple[str, dict[str, str]]:
         """The proxy URL and the variables, for clients that know this machine by that name."""
         proxy = TapAddress(host, self.door.address[1], self.door.guard.token).proxy
-        return proxy, tap_environment(proxy, self.trust.bundle)
+        if self._latest[0] != proxy:  # Every switch asks, and working it out takes milliseconds.
+            self._latest = proxy, tap_environment(proxy, self.trust.bundle)
+        return self._latest
 
     async def start(self, job: Job) -> None:
         """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""

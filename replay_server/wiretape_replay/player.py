@@ -15,6 +15,7 @@ from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stage import Stage
 from wiretape_replay.order import Order, is_listening
 from wiretape_replay.play import Play
+from wiretape_replay.repeats import Addresses, Prepared
 from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import Rule, RuleSet
@@ -45,18 +46,6 @@ class PlayOptions:
     """Today's, for the `path` mask."""
 
 
-class Prepared(dict[object, bytes]):
-    """Responses in their wire form, kept when they may be sent again."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-
-    def offer(self, key: object, data: bytes) -> None:
-        if len(data) <= self._room:
-            self._room -= len(data)
-            self[key] = data
-
-
 class Player:
     def __init__(
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
@@ -77,6 +66,7 @@ class Player:
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
         self.orders = {matcher: Order(matcher.steps, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
+        self._address_of = Addresses(32 * MIB).of if options.reuse else address_of
         self.rerecord = rerecord
         self._on_miss = on_miss
         self._hits = self._miss_count = self._failures = 0
@@ -87,7 +77,7 @@ class Player:
         """The common case: the very bytes that were recorded. None means that `play` has to look."""
         if request.large:
             return None
-        address = address_of(request.body)
+        address = self._address_of(request.body)
         for matcher in self.matchers:
             if queue := matcher.same_bytes(request, address):
                 step = matcher.unplayed(queue) or queue.last

@@ -255,3 +255,10 @@ def test_a_reused_request_with_an_address_in_it_is_scanned_only_at_first(store):
     assert [json.loads(ask(player, ["a@example.com"])) for _ in range(3)] == [["a@example.com"]] * 3
     assert player.play_at_once(incoming(["a@example.com"]))
     assert player.play_at_once(incoming(["b@example.com"])) is None
+
+
+def test_under_reuse_one_changed_byte_anywhere_is_still_a_miss(store):
+    body = b"x" * 300
+    player = player_of(write_run(store, "r", [(body, b"yes")]), reuse=True)
+    assert ask(player, body) == ask(player, body) == b"yes"
+    assert not any(player.play_at_once(incoming(body[:at] + b"y" + body[at + 1 :])) for at in range(len(body)))

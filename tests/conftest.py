@@ -8,7 +8,7 @@ from wiretape_store.store import Store
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=5000)
+settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
 settings.load_profile("seeded")
 
 

@@ -10,7 +10,8 @@ const LOOPBACK = ["localhost", "127.0.0.1", "::1"];
 // Deno and Bun may read NODE_OPTIONS too, but follow the proxy variables by themselves.
 const isNode = !process.versions.deno && !process.versions.bun;
 
-const named = /^(http:\/\/[^/]+:\d+)(?:\/token\/([\w.~-]+))?\/?$/.exec(process.env.WIRETAPE_URL || "");
+const given = (isNode && process.env.WIRETAPE_URL) || "";
+const named = /^(http:\/\/[^/]+:\d+)(?:\/token\/([\w.~-]+))?\/?$/.exec(given);
 
 if (isNode && named && !globalThis[INSTALLED]) {
   Object.defineProperty(globalThis, INSTALLED, { value: true });

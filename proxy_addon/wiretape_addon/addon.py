@@ -228,7 +228,7 @@ class Wiretape:
             outcome = player.refuse(state.head, str(error))
         except Damage as damage:
             player.damaged(damage)
-            return routing.give(flow, answers.refusal("replay_damage", f"wiretape: {damage}"))
+            return routing.give(flow, answers.damaged(damage))
         if not isinstance(outcome, Play):
             if _carries_placeholder(state.head, body):
                 door.warn(f"{outcome.request} goes live with a placeholder in it, where the run has a value redacted")

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import orjson
 
+from wiretape_store.errors import Damage
 from wiretape_store.headers import Headers
 
 
@@ -38,6 +39,14 @@ def for_grpc(answer: Answer) -> Answer:
     """FAILED_PRECONDITION, which no client retries. Clients drop headers of more than 8 KiB."""
     message = quote(answer.message, safe=" !\"#$&'()*+,/:;<=>?@[]{}")[:3000]
     return Answer(200, (("content-type", "application/grpc"), ("grpc-status", "9"), ("grpc-message", message)), b"")
+
+
+def missed(message: str, status: int = 400, request_body: bytes = b"") -> Answer:
+    return refusal("replay_miss", message, status, request_body)
+
+
+def damaged(damage: Damage) -> Answer:
+    return refusal("replay_damage", f"wiretape: {damage}")
 
 
 def blocked(rule: str) -> Answer:

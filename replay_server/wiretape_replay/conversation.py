@@ -33,16 +33,16 @@ async def converse(player: Player, head: Head, line: Line) -> None:
         found = next(_free_steps(player, head), None)
         if found is None:
             miss = player.miss(player.explain_head(head))
-            line.answer(answers.refusal("replay_miss", miss.message))
+            line.answer(answers.missed(miss.message))
         elif isinstance(play := player.hit(*found, head), Miss):
-            line.answer(answers.refusal("replay_miss", play.message))
+            line.answer(answers.missed(play.message))
         elif head.is_websocket and not (play.step.response and play.step.response.status == 101):
             await Delivery(player, play, line).run()
         else:
             await Conversation(player, found[0], play, line).run()
     except Damage as damage:
         player.damaged(damage)
-        line.answer(answers.refusal("replay_damage", f"wiretape: {damage}"))
+        line.answer(answers.damaged(damage))
 
 
 def can_converse(player: Player, head: Head) -> bool:
@@ -89,7 +89,7 @@ class Conversation:
                 return await self._line.say(message)
             if miss := self._hear(message):
                 message_text = self._player.miss(miss, fatal=True).message
-                return self._line.answer(answers.refusal("replay_miss", message_text))
+                return self._line.answer(answers.missed(message_text))
         return None
 
     async def _release(self) -> bool:

@@ -39,7 +39,7 @@ async def respond(player: Player, request: Incoming, found: Play | None, sink: S
     except Damage as damage:
         return _report_damage(player, damage, sink)
     if isinstance(outcome, Miss):
-        return sink.answer(answers.refusal("replay_miss", outcome.message, 400, request.body))
+        return sink.answer(answers.missed(outcome.message, 400, request.body))
     return await Delivery(player, outcome, sink).run()
 
 
@@ -172,4 +172,4 @@ def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk
 
 def _report_damage(player: Player, damage: Damage, sink: Sink) -> None:
     player.damaged(damage)
-    sink.answer(answers.refusal("replay_damage", f"wiretape: {damage}"))
+    sink.answer(answers.damaged(damage))

@@ -87,7 +87,7 @@ class Door:
 
     def turn_away(self, error: BadRequest, head: Head | None) -> Answer:
         if head and self.player and not head.for_tap and error.status != 407:
-            return answers.refusal("replay_miss", self.player.refuse(head, str(error)).message, error.status)
+            return answers.missed(self.player.refuse(head, str(error)).message, error.status)
         return answers.refusal("bad_request", f"wiretape: {error}", error.status)
 
     @property

@@ -1,0 +1,1 @@
+"""Comparing runs, forking them, and trying changes on them."""

@@ -1,0 +1,116 @@
+"""A call as values, the same for every provider."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+type Place = tuple[str | int, ...]
+"""Keys and indices that lead to a value in a request's JSON."""
+
+
+class Role(StrEnum):
+    SYSTEM = "system"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    """Also a user's turn that holds nothing but tool results."""
+
+
+class PartKind(StrEnum):
+    TEXT = "text"
+    REASONING = "reasoning"
+    MEDIA = "media"
+    TOOL_CALL = "tool call"
+    TOOL_RESULT = "tool result"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Where a part stood does not count when two are compared."""
+
+    kind: PartKind
+    text: str = ""
+    """For a tool call, its arguments as JSON; for media, a URL or a `data:` URL; for `OTHER`, its JSON."""
+    name: str = ""
+    """The tool's name, the media type, or the provider's word for an `OTHER` part."""
+    id: str = ""
+    """Ties a tool's result to its call. Some dialects have none."""
+    failed: bool = False
+    """A tool's result is marked as an error."""
+    by_provider: bool = False
+    """The provider ran this tool itself, as with a web search."""
+    place: Place = field(default=(), compare=False)
+    """The list item that is this part. Empty in an answer, and where the part is its whole message."""
+    text_place: Place = field(default=(), compare=False)
+    """The JSON string that is `text`, if there is just one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    parts: tuple[Part, ...]
+    place: Place = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str = ""
+    schema: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """What the model was asked."""
+
+    dialect: str
+    model: str
+    messages: tuple[Message, ...]
+    """A system prompt comes first, wherever the dialect keeps it."""
+    tools: tuple[Tool, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """The request's other top-level fields."""
+    streamed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input: int = 0
+    """All of the prompt's tokens, cached ones included."""
+    output: int = 0
+    """Reasoning included."""
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """What the model said, or as much of it as arrived."""
+
+    parts: tuple[Part, ...] = ()
+    finish_reason: str = ""
+    """In the provider's own word."""
+    usage: Usage | None = None
+    model: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    prompt: Prompt
+    completion: Completion
+    first_token: int | None = None
+    """Microseconds from the start of the step, for a stream."""
+
+
+@dataclass(frozen=True, slots=True)
+class McpCall:
+    method: str
+    tool: str = ""
+    arguments: str = ""
+    """As JSON: the tool's arguments, or else the method's parameters."""
+    result: tuple[Part, ...] = ()
+    failed: bool = False

@@ -1,0 +1,64 @@
+"""Commands that came from elsewhere, which nothing may run until the user has approved them.
+
+The mark is a file in the store and not a field of the run: a run's bytes are signed, and are its sender's to choose.
+"""
+
+import hashlib
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+import orjson
+
+from wiretape_store import files
+from wiretape_store.errors import WriteFailed
+from wiretape_store.run_header import RunHeader
+from wiretape_store.store import Store
+
+FOLDER = "unapproved"
+
+
+def is_held(store: Store, header: RunHeader) -> bool:
+    return bool(header.command) and _mark(store, header).exists()
+
+
+def hold(store: Store, *headers: RunHeader) -> bool:
+    """Call this before the runs are written. True if one of their commands awaits approval.
+
+    A command that a run in the store has already, for the same folder, keeps the standing that it has.
+    """
+    new = {_key(header): header for header in headers if header.command}
+    for _, known in store.headers() if new else ():
+        new.pop(_key(known), None)
+    _write_marks(store, new.values())
+    return any(is_held(store, header) for header in headers)
+
+
+def pass_on(store: Store, old: RunHeader, new: RunHeader, into: Store | None = None) -> None:
+    """A run takes its command over from another, perhaps with more of it redacted."""
+    if is_held(store, old):
+        _write_marks(into or store, [new])
+
+
+def approve(store: Store, header: RunHeader) -> None:
+    _mark(store, header).unlink(missing_ok=True)
+
+
+def _write_marks(store: Store, headers: Iterable[RunHeader]) -> None:
+    for header in headers:
+        mark = _mark(store, header)
+        try:
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            files.write_atomically(mark, b"", durable=True)
+            files.sync_folder(mark.parent)
+        except OSError as error:
+            what = shlex.join(header.command)[:60]
+            raise WriteFailed(f"cannot note in {mark.parent} that {what} awaits approval: {error.strerror}") from None
+
+
+def _mark(store: Store, header: RunHeader) -> Path:
+    return store.root / FOLDER / _key(header)
+
+
+def _key(header: RunHeader) -> str:
+    return hashlib.sha256(orjson.dumps([header.folder, *header.command])).hexdigest()

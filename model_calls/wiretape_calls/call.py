@@ -45,6 +45,8 @@ class Part:
     """The list item that is this part. Empty in an answer, and where the part is its whole message."""
     text_place: Place = field(default=(), compare=False)
     """The JSON string that is `text`, if there is just one."""
+    attached: tuple["Part", ...] = ()
+    """What a tool's result holds besides text, such as a screenshot."""
 
 
 @dataclass(frozen=True, slots=True)

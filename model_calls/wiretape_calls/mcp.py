@@ -1,0 +1,46 @@
+"""MCP calls. A stdio server's steps have the shape of Streamable HTTP, so one reader serves both."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from wiretape_calls.call import McpCall, Part, PartKind
+from wiretape_calls.dialects.dialect import media, other
+from wiretape_calls.loose import Json, as_json, fields, get, items, text, without
+
+# Other protocols use JSON-RPC too. These are the first words of MCP's methods.
+_FAMILIES = frozenset(
+    {"initialize", "ping", "tools", "resources", "prompts", "completion", "logging", "notifications", "subscriptions"}
+)
+_METHODS = frozenset({"server/discover", "tasks/result"})
+
+
+def is_mcp(request: Any) -> bool:
+    method = text(request, "method")
+    return text(request, "jsonrpc") == "2.0" and (method.partition("/")[0] in _FAMILIES or method in _METHODS)
+
+
+def reply_to(request: Json, messages: Iterable[Json]) -> Json | None:
+    replies = (each for each in messages if "result" in each or "error" in each)
+    return next((reply for reply in replies if reply.get("id") in (request.get("id"), None)), None)
+
+
+def mcp_call(request: Json, reply: Json | None) -> McpCall:
+    method, parameters = request["method"], without(fields(request, "params"), "_meta")
+    tool = text(parameters, "name") if method == "tools/call" else ""
+    arguments = as_json(fields(parameters, "arguments") if tool else parameters)
+    if error := get(reply, "error"):
+        return McpCall(method, tool, arguments, (Part(PartKind.TEXT, text(error, "message") or as_json(error)),), True)
+    answer = fields(reply, "result")
+    parts = tuple(map(_block, items(answer, "content")))
+    if answer and not parts:
+        parts = (other(answer.get("structuredContent", answer), "result"),)
+    return McpCall(method, tool, arguments, parts, answer.get("isError") is True)
+
+
+def _block(block: Any) -> Part:
+    held = fields(block, "resource") or fields(block)
+    if isinstance(held.get("text"), str):
+        return Part(PartKind.TEXT, held["text"])
+    if data := text(held, "data") or text(held, "blob"):
+        return media(text(held, "mimeType"), data)
+    return other(block)

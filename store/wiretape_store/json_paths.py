@@ -16,9 +16,13 @@ _PLAIN_KEY = regex(r"[A-Za-z_]\w*", re.ASCII)
 
 def path_text(parts: Iterable[str | int], root: str = "$") -> str:
     return root + "".join(
-        f".{part}" if isinstance(part, str) and _PLAIN_KEY.fullmatch(part) else f"[{json.dumps(part)}]"
-        for part in parts
+        f".{part}" if isinstance(part, str) and _PLAIN_KEY.fullmatch(part) else f"[{_quoted(part)}]" for part in parts
     )
+
+
+def _quoted(part: str | int) -> str:
+    """Readable in any script. A lone surrogate, which UTF-8 cannot hold, stays an escape."""
+    return json.dumps(part, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 @cache

@@ -1,23 +1,19 @@
 """Where two requests first differ, and what each says there."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from wiretape_replay.matching import exact_json
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.target import Target
+from wiretape_store.json_paths import path_text
 from wiretape_store.overlap import common_prefix
-from wiretape_store.patterns import regex
 
 ABSENT = "(absent)"
 
 _BEFORE = 28
 _AFTER = 44
-_PLAIN_KEY = regex(r"[A-Za-z_]\w*", re.ASCII)
 _NOTHING = object()
 
 
@@ -67,7 +63,7 @@ def content_differences(recorded: Content, received: Content) -> Iterator[Differ
 def value_differences(old: Any, new: Any, path: str = "$") -> Iterator[Difference]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from value_differences(old.get(key, _NOTHING), new.get(key, _NOTHING), child_path(path, key))
+            yield from value_differences(old.get(key, _NOTHING), new.get(key, _NOTHING), path_text([key], path))
     elif isinstance(old, list) and isinstance(new, list):
         for index in range(max(len(old), len(new))):
             ours, theirs = (side[index] if index < len(side) else _NOTHING for side in (old, new))
@@ -77,10 +73,6 @@ def value_differences(old: Any, new: Any, path: str = "$") -> Iterator[Differenc
             yield Difference(path, old, new)
     elif (ours := _json(old)) != (theirs := _json(new)):
         yield Difference(path, ours, theirs, in_text=False)
-
-
-def child_path(path: str, key: str) -> str:
-    return f"{path}.{key}" if _PLAIN_KEY.fullmatch(key) else f"{path}[{orjson.dumps(key).decode()}]"
 
 
 def _json(value: Any) -> str:

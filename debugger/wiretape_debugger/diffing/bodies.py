@@ -1,0 +1,59 @@
+"""A stored body as a value. A stream or a conversation is the list of its messages."""
+
+from typing import Any
+
+from wiretape_replay.matching import exact_json
+from wiretape_replay.matching.content import Content, Kind, content_of
+from wiretape_replay.matching.large import LargeBody
+from wiretape_replay.rules import RuleSet
+from wiretape_store.framing import Framing, frames, framing_of
+from wiretape_store.headers import Headers
+from wiretape_store.limits import IN_MEMORY, human_size
+from wiretape_store.step import Body
+from wiretape_store.urls import Url
+
+
+def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answer: bool = False) -> Content:
+    if body.size > IN_MEMORY:
+        large = LargeBody(headers)
+        for block in body.blocks():
+            large.feed(block)
+        about = f"(over {human_size(IN_MEMORY)}, with the hash {large.key().hex()})".encode()
+        return Content(Kind.BYTES, about, about)
+    framing = framing_of(headers) if answer else Framing.DOCUMENT
+    if body.chunks and body.chunks[0].frame:
+        messages = [data for _, data in body.by_chunk()]
+    elif framing is Framing.EVENTS:
+        messages = [data for event in frames(body.read(), framing) for data in _event(event)]
+    elif framing is Framing.LINES:
+        messages = [line for line in body.read().splitlines() if line]
+    else:
+        content = content_of(body.read(), headers, rules, url)
+        return as_content(_without_id(content.value)) if answer and content.kind is Kind.JSON else content
+    values = [plain(content_of(message, (), rules, url)) for message in messages]
+    return as_content([_without_id(value) for value in values] if answer else values)
+
+
+def as_content(value: Any) -> Content:
+    try:
+        return Content(Kind.JSON, value, exact_json.dumps(value))
+    except ValueError:  # It is nested too deeply, or holds a lone surrogate.
+        text = ascii(value).encode()
+        return Content(Kind.BYTES, text, text)
+
+
+def plain(content: Content) -> Any:
+    return content.canonical.decode(errors="backslashreplace") if content.kind is Kind.BYTES else content.value
+
+
+def _event(event: bytes) -> list[bytes]:
+    """Its name and its data. Its id, and comments that keep a connection alive, say nothing."""
+    fields = [line.partition(b":") for line in event.splitlines()]
+    data = [value.removeprefix(b" ") for name, _, value in fields if name == b"data"]
+    other = [b"".join(field) for field in fields if field[0] not in (b"", b"data", b"id", b"retry")]
+    return other + [b"\n".join(data)] * bool(data)
+
+
+def _without_id(value: Any) -> Any:
+    """A JSON-RPC answer repeats the id that the client made up."""
+    return value | {"id": None} if isinstance(value, dict) and "jsonrpc" in value and "id" in value else value

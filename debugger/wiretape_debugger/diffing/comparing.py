@@ -1,0 +1,49 @@
+"""The whole comparison of two runs."""
+
+import math
+
+from wiretape_debugger.diffing import findings
+from wiretape_debugger.diffing.comparison import Change, Comparison, DiffOptions, Pair, Subject
+from wiretape_debugger.diffing.steps import step_pairs
+from wiretape_debugger.diffing.structure import last_model_call, tool_pairs
+from wiretape_debugger.diffing.views import Views
+from wiretape_store.run import Run
+
+_DEFAULTS = DiffOptions()
+
+
+def compare(a: Run, b: Run, options: DiffOptions = _DEFAULTS) -> Comparison:
+    views = Views(a, b, options)
+    structure = options.structure or options.arguments
+    pairs = tool_pairs(views, arguments=options.arguments) if structure else step_pairs(views)
+    end, notes = [], []
+    if structure:
+        end += findings.ended("the last model call", last_model_call(views.a), last_model_call(views.b))
+    ours, theirs = _exit_status(a), _exit_status(b)
+    if ours and theirs:
+        end += findings.ended("the exit status", ours, theirs)
+    elif ours or theirs:
+        notes.append(f"{'B' if ours else 'A'} has no exit status, so that was not compared")
+    if views.other_salt and a.has_tags and b.has_tags and (options.arguments or not structure):
+        notes.append("the runs have different salts, so one redacted person in the place of another may go unseen")
+    first = _earliest(pairs) or next(iter(end), None)
+    return Comparison(a.name, b.name, structure, tuple(pairs), tuple(end), first, tuple(notes))
+
+
+def _exit_status(run: Run) -> str:
+    """Empty for a run that was recorded without a command."""
+    if run.closing is None:
+        return "interrupted"
+    return "" if run.closing.exit_status is None else str(run.closing.exit_status)
+
+
+def _earliest(pairs: list[Pair]) -> Change | None:
+    """By A's clock. An answer counts when it ended, and what only B has counts just before A's next step."""
+    first, earliest, began = None, math.inf, math.inf
+    for pair in reversed(pairs):
+        began = pair.a.started if pair.a else began
+        for change in reversed(pair.changes):
+            at = pair.a.last_seen if pair.a and change.subject is Subject.ANSWER else began
+            if at <= earliest:
+                first, earliest = change, at
+    return first

@@ -1,0 +1,127 @@
+"""What a comparison takes and gives, as values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from wiretape_replay.matching.difference import Difference
+from wiretape_replay.rules import Rule
+from wiretape_store.step import Step
+
+
+@dataclass(frozen=True, slots=True)
+class DiffOptions:
+    rules: tuple[Rule, ...] = ()
+    headers: frozenset[str] = frozenset()
+    """Request headers that count, beside those that always do."""
+    ignored_headers: frozenset[str] = frozenset()
+    structure: bool = False
+    arguments: bool = False
+    """Implies `structure`."""
+
+
+class Subject(StrEnum):
+    REQUEST = "request"
+    ANSWER = "answer"
+    STEP = "step"
+    """Only one run has it."""
+    TOOL = "tool"
+    ORDER = "order"
+    END = "end"
+
+
+class State(StrEnum):
+    SAME = "same"
+    CHANGED = "changed"
+    INHERITED = "inherited"
+    """It differs only as an earlier step did."""
+    MOVED = "moved"
+    REMOVED = "removed"
+    ADDED = "added"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    subject: Subject
+    step: int | None
+    """None for how the run ended."""
+    side: Literal["a", "b"]
+    """The run that `step` counts in: A, unless only B has it."""
+    summary: str
+    difference: Difference
+    """A's value is `recorded`, and B's is `received`."""
+
+    @property
+    def path(self) -> str:
+        return self.difference.path
+
+    @property
+    def description(self) -> str:
+        return self.summary if self.step is None else f"step {self.step}{' of B' * (self.side == 'b')}: {self.summary}"
+
+    def to_json(self) -> dict[str, Any]:
+        a, b = self.difference.excerpts()
+        place = {"step": self.step, "side": self.side, "subject": self.subject.value, "path": _utf8(self.path)}
+        return place | {"description": _utf8(self.description), "a": _utf8(a), "b": _utf8(b)}
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A step and its counterpart. By structure it is one tool call, with the steps that made it."""
+
+    a: Step | None
+    b: Step | None
+    label: str
+    state: State
+    changes: tuple[Change, ...] = ()
+    """Those that are new here."""
+    inherits: tuple[Change, ...] = ()
+    """The earliest change that this step repeats, if it repeats any."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a.number if self.a else None,
+            "b": self.b.number if self.b else None,
+            "label": _utf8(self.label),
+            "state": self.state.value,
+            "differences": [change.to_json() for change in self.changes],
+            "inherits": [{"step": change.step, "path": _utf8(change.path)} for change in self.inherits],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    a: str
+    b: str
+    structure: bool
+    pairs: tuple[Pair, ...]
+    end: tuple[Change, ...]
+    """Differences in how the runs ended."""
+    first: Change | None
+    notes: tuple[str, ...] = ()
+    """What could not be compared."""
+
+    @property
+    def same(self) -> bool:
+        return self.first is None
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return (*(change for pair in self.pairs for change in pair.changes), *self.end)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a,
+            "b": self.b,
+            "structure": self.structure,
+            "same": self.same,
+            "first_difference": self.first.to_json() if self.first else None,
+            "pairs": [pair.to_json() for pair in self.pairs],
+            "end": [change.to_json() for change in self.end],
+            "notes": list(self.notes),
+        }
+
+
+def _utf8(text: str) -> str:
+    """A query may hold bytes that are not text."""
+    return text.encode(errors="backslashreplace").decode()

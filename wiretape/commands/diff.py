@@ -1,0 +1,37 @@
+import sys
+from typing import Any
+
+import click
+
+from wiretape.commands._options import RULES, json_option, options
+from wiretape.commands._output import print_json
+from wiretape.configuration import load_settings
+from wiretape_store.store import Store
+
+
+@click.command("diff")
+@click.argument("a")
+@click.argument("b")
+@click.option("--structure", is_flag=True, help="Compare only the tools called, their order, and how the run ended.")
+@click.option("--arguments", is_flag=True, help="As --structure, and compare the tools' arguments too.")
+@options("store", *RULES)
+@json_option
+def command(a: str, b: str, structure: bool, arguments: bool, as_json: bool, **flags: Any) -> None:
+    """Compare two runs, and show where they first differ.
+
+    Exits with 1 if they do.
+    """
+    from wiretape.commands._comparison import print_comparison
+    from wiretape_debugger.diffing import DiffOptions, compare
+
+    settings = load_settings(flags)
+    store = Store(settings.store)
+    headers, ignored = frozenset(settings.match_header), frozenset(settings.ignore_header)
+    comparison = compare(
+        store.open(a), store.open(b), DiffOptions(settings.rules, headers, ignored, structure, arguments)
+    )
+    if as_json:
+        print_json(comparison.to_json())
+    else:
+        print_comparison(comparison)
+    sys.exit(0 if comparison.same else 1)

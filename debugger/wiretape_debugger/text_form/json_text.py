@@ -1,0 +1,89 @@
+"""JSON with other white space and the same tokens, so that numbers, escapes and repeated keys stay as they were."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from wiretape_debugger.text_form.emitting import ODD
+from wiretape_debugger.text_form.fields import Field
+from wiretape_formats.plain_yaml import Unquoted
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_TOKEN = re.compile(_STRING + r'|[\[\]{},:]|[^\s"\[\]{},:]+')
+_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7]|d[89a-f])[0-9a-f]{4}|\\.")
+_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_DEEPEST_INDENT = 40
+
+
+def shown(text: str) -> tuple[str, list[str]] | None:
+    """Indented, with the spelling that gives the text back. None if no spelling does."""
+    if not text.startswith(("{", "[")):
+        return None
+    try:
+        _check(text)
+    except (ValueError, RecursionError):
+        return None
+    ending = ["newline"] * text.endswith("\n")
+    unescaped = _ESCAPE.sub(_unescaped, text) if text.isascii() and "\\u" in text else text
+    for readable, escapes in [(unescaped, ["ascii"])] * (unescaped != text) + [(text, [])]:
+        for spelling in ([*escapes, *ending], ["spaced", *escapes, *ending]):
+            if spelled(readable, spelling) == text:
+                return _indented(readable), spelling
+    return None
+
+
+def spelled(text: str, spelling: Collection[str]) -> str:
+    tokens = _TOKEN.findall(text)
+    text = "".join([token + " " if token in ",:" else token for token in tokens] if "spaced" in spelling else tokens)
+    if "ascii" in spelling:
+        text = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return text + "\n" * ("newline" in spelling)
+
+
+def json_of(field: Field) -> str:
+    """Text is taken to be JSON already. In YAML values, only JSON's own spellings are numbers and booleans."""
+    if not isinstance(field.value, str):
+        return _from_values(field.value, field)
+    try:
+        _check(field.value)
+    except json.JSONDecodeError as error:
+        why = f"this is not valid JSON: {error.msg.removesuffix(' at')}. Text that is not JSON goes under `body`"
+        raise field.fault(why, error.lineno) from None
+    except RecursionError:
+        raise field.fault("this JSON nests too deeply. Put it under `body`") from None
+    return str(field.value)
+
+
+def _check(text: str) -> None:
+    json.loads(text, parse_int=str, parse_float=str)
+
+
+def _from_values(value: Any, field: Field) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_from_values(key, field)}:{_from_values(item, field)}" for key, item in value.items())
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(_from_values(item, field) for item in value) + "]"
+    if isinstance(value, bytes):
+        raise field.fault("JSON cannot hold a binary value")
+    if isinstance(value, Unquoted) and _LITERAL.fullmatch(value):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    character = json.loads(f'"{found[0]}"') if len(found[0]) > 2 else found[0]
+    return found[0] if ODD.search(character) else character
+
+
+def _indented(text: str) -> str:
+    parts, depth, last = [], 0, ""
+    for token in _TOKEN.findall(text):
+        opened, closes = last in ("{", "["), token in ("}", "]")
+        depth += opened - closes
+        if last == "," or opened != closes:
+            parts.append("\n" + "  " * min(depth, _DEEPEST_INDENT))
+        parts.append(": " if token == ":" else token)
+        last = token
+    return "".join(parts) + "\n"

@@ -1,0 +1,109 @@
+"""Text as a run, in memory."""
+
+from collections import Counter
+from collections.abc import Container
+from datetime import UTC, datetime
+
+import orjson
+
+from wiretape_debugger.text_form.dumping import FORM
+from wiretape_debugger.text_form.fields import Field, Fields, InvalidText, document
+from wiretape_debugger.text_form.json_text import json_of
+from wiretape_debugger.text_form.steps import step_of
+from wiretape_store.chain import Line
+from wiretape_store.folders import Folder
+from wiretape_store.redaction.policy import Level, Policy
+from wiretape_store.run import Closing, Run
+from wiretape_store.run_header import RunHeader
+from wiretape_store.step import Step
+
+_RUN = ("steps", "format", "command", "folder", "exit", "block", "folders", "redaction", "started", "took")
+_NOT_NOTES = ("run", "step", "begin", "data", "end", "close")
+# The fields that the readers of each kind rely on.
+_NOTES: dict[str, dict[str, type]] = {
+    "mark": {"data": dict},
+    "tunnel": {"host": str, "why": str},
+    "env": {"variables": dict},
+    "clock": {},
+    "reads": {},
+}
+_TYPE_NAMES = {dict: "an object", str: "text", int: "a whole number"}
+
+
+def run_of(text: str | bytes, name: str, unedited: Container[str] = (), started: datetime | None = None) -> Run:
+    """Not yet redacted. `unedited` has the checks of steps that keep their origin. Raises InvalidText."""
+    whole = document(decoded(text))
+    if isinstance(whole.value, dict) and whole.pairs().get("format", Field(None, "")).number(FORM) > FORM:
+        raise whole.pairs()["format"].fault(f"this wiretape reads the text form up to format {FORM}. Upgrade wiretape")
+    fields = whole.keys(*_RUN, "redactions", "notes")
+    if "steps" not in fields:
+        raise whole.fault("the text has no `steps`")
+    steps: list[Step] = []
+    end = 0
+    for number, item in enumerate(fields["steps"].items(), 1):
+        steps.append(step_of(item, number, end + bool(steps), unedited))
+        end = max(end, steps[-1].last_seen)
+    counts = Counter(entry.rule for step in steps for entry in step.redactions)
+    counts += Counter({rule: count.number() for rule, count in fields["redactions"].pairs().items()})
+    status = None if fields["exit"].value is None else fields["exit"].number()
+    closing = Closing(max(fields["took"].number(), end), status, dict(counts))
+    notes = tuple(map(_note, fields["notes"].items()))
+    return Run(name, _header(fields, started or datetime.now(UTC)), tuple(steps), notes, closing, "", frozenset())
+
+
+def decoded(text: str | bytes) -> str:
+    if isinstance(text, bytes):
+        try:
+            text = text.decode("utf-16" if text.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InvalidText(f"line {line}: this is not UTF-8. Save the file as UTF-8") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _header(fields: Fields, started: datetime) -> RunHeader:
+    try:
+        started = datetime.fromisoformat(fields["started"].text(started.isoformat()))
+        started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise fields["started"].must("a time such as 2026-04-12T09:30:00Z") from None
+    return RunHeader(
+        started=started,
+        command=fields["command"].texts(),
+        folder=fields["folder"].text(),
+        block=fields["block"].texts(),
+        folders=tuple(map(_folder, fields["folders"].items())),
+        redaction=_policy(fields["redaction"]),
+    )
+
+
+def _folder(field: Field) -> Folder:
+    if len(parts := field.items()) != 3:
+        raise field.must("a role, a size and a check")
+    return Folder(parts[0].text(), parts[1].number(), parts[2].text())
+
+
+def _policy(field: Field) -> Policy:
+    lists = ("patterns", "keys", "paths", "keep")
+    fields = field.keys("level", *lists, "salt", "key_check")
+    level = fields["level"].word(map(str, Level), "off")
+    texts = {name: fields[name].text() for name in ("salt", "key_check")}
+    return Policy.from_json({"level": level, **texts} | {name: fields[name].texts() for name in lists})
+
+
+def _note(field: Field) -> Line:
+    try:
+        note: Line = orjson.loads(json_of(field))
+        orjson.dumps(note)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        raise field.must("JSON that a run can hold") from None
+    if not isinstance(note, dict) or not isinstance(kind := note.get("kind"), str):
+        raise field.must("an object with a `kind`")
+    if kind in _NOT_NOTES or note.get("required") or "chain" in note:
+        raise field.fault(f"a note has no `required` or `chain`, and its kind is none of: {', '.join(_NOT_NOTES)}")
+    if kind in _NOTES:
+        note.setdefault("at", 0)
+        for key, wanted in (_NOTES[kind] | {"at": int}).items():
+            if not isinstance(note.get(key), wanted):
+                raise field.fault(f"a note of the kind {kind} needs `{key}`, as {_TYPE_NAMES[wanted]}")
+    return note

@@ -1,0 +1,124 @@
+"""Writing edited text to the store: all of it, redacted, or nothing."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from wiretape_debugger.text_form.dumping import text_of
+from wiretape_debugger.text_form.loading import decoded, run_of
+from wiretape_debugger.text_form.sameness import check_of, steadied
+from wiretape_store import approval
+from wiretape_store.errors import RunExists
+from wiretape_store.limits import Limits
+from wiretape_store.redaction import Policy, Redactor
+from wiretape_store.rewrite import delete_unused, scrub
+from wiretape_store.run import Run
+from wiretape_store.run_header import Parent, RunHeader
+from wiretape_store.step import Origin
+from wiretape_store.store import Store
+from wiretape_store.writer import RunWriter, Written
+
+_NO_LIMIT = Limits(2**62, 2**62, 2**62)
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    written: Written | None
+    """None if the text changes nothing."""
+    edited: tuple[int, ...] = ()
+    redactions: int = 0
+    """How many values were taken out of the text."""
+    held: bool = False
+    """The run's command awaits approval."""
+
+
+def open_for_edit(store: Store, name: str) -> Run:
+    name = store.resolve(name)
+    if store.is_recording(name):
+        raise RunExists(f'run "{name}" is being recorded. Edit it when the recording has ended')
+    return store.open(name)
+
+
+def save_text(
+    store: Store, name: str, text: str | bytes, policy: Policy | None = None, *, based_on: str | None = None
+) -> Saved:
+    """`policy` adds to the rules of the run that is replaced; for a new run it is by default the standard one.
+
+    `based_on` is the digest that the run had when the text was made from it.
+    """
+    name = store.resolve(name)
+    old = open_for_edit(store, name) if name in store else None
+    if based_on and (old is None or old.digest != based_on):
+        raise RunExists(f'another process changed run "{name}" meanwhile')
+    steps = old.steps if old else ()
+    origins = {check_of(form): step.origin for step in steps for form in (steadied(step), step)}
+    new = run_of(text, name, origins, old.header.started if old else None)
+    new = replace(new, header=replace(new.header, redaction=_policy(new.header.redaction, old, policy)))
+    if old and new.header.redaction == old.header.redaction and _is_same(old, new, decoded(text)):
+        return Saved(None)
+    new.require_tag_key()
+    known = [origins.get(check_of(step)) for step in new.steps]
+    pairs = list(zip(new.steps, known, strict=True))
+    edited = tuple(step.number for step, was in pairs if was is None and step.origin is Origin.EDITED)
+    new = replace(new, steps=tuple(replace(step, origin=_origin(step.origin, was)) for step, was in pairs))
+    rules = new.header.redaction
+    header = replace(
+        new.header,
+        parent=Parent(name, old.header.id, old.digest) if old else None,
+        redaction=rules if rules.salt else rules.salted(store.salt(name)),
+    )
+    held = _hold(store, header, old)
+    written = _write(store, new, header, overwrite=old is not None)
+    if held and (stored := store.header(name)):
+        approval.pass_on(store, _as_stored(header), stored)  # Scrubbing may have changed the command again.
+    delete_unused(store, old.objects if old else ())
+    return Saved(written, edited, sum(written.redactions.values()) - new.redaction_counts.total(), held)
+
+
+def _origin(stated: Origin, was: Origin | None) -> Origin:
+    """The form for diffs states none."""
+    return was if was and stated is Origin.LIVE else stated
+
+
+def _is_same(old: Run, new: Run, text: str) -> bool:
+    return text_of(new) == text_of(old) or text == text_of(old, steady=True)
+
+
+def _policy(carried: Policy, old: Run | None, asked: Policy | None) -> Policy:
+    """The text may add to what is redacted, and can exempt nothing. Its salt goes with its tags."""
+    rules = old.header.redaction if old else asked or Policy()
+    if old and asked:
+        rules = replace(rules.tightened(asked), keep=tuple(dict.fromkeys(rules.keep + asked.keep)))
+    policy = replace(rules.tightened(carried), keep=rules.keep)
+    return replace(policy, salt=carried.salt, key_check=carried.key_check) if carried.salt else policy
+
+
+def _hold(store: Store, header: RunHeader, old: Run | None) -> bool:
+    stored = _as_stored(header)
+    if old and (stored.command, stored.folder) == (old.header.command, old.header.folder):
+        return False
+    return approval.hold(store, stored)
+
+
+def _as_stored(header: RunHeader) -> RunHeader:
+    """Approval goes by the command as it is after redaction."""
+    return replace(header, command=Redactor(header.redaction).command(header.command))
+
+
+def _write(store: Store, run: Run, header: RunHeader, *, overwrite: bool) -> Written:
+    before = set(store.objects)
+    writer = RunWriter(store, run.name, header, overwrite=overwrite, limits=_NO_LIMIT)
+    try:
+        writer.carry_over(run)
+        for step in run.steps:
+            writer.copy(step)
+        for note in run.notes:
+            writer.note(note)
+        written = writer.close(run.duration, run.closing.exit_status if run.closing else None)
+    except RunExists:
+        raise  # The draft is kept, and the message names it.
+    except BaseException:
+        writer.file.discard()
+        with suppress(OSError):
+            delete_unused(store, set(store.objects) - before)
+        raise
+    return scrub(store, written)

@@ -44,11 +44,12 @@ def _item(part: Part, token: str) -> Event:
 
 
 def _events(response: Event) -> Iterator[Event]:
-    begun = response | {"status": "in_progress", "output": [], "usage": None}
+    begun: Event = response | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "response.created", "response": begun}
     yield {"type": "response.in_progress", "response": begun}
     for index, item in enumerate(response["output"]):
-        empty, filling = ({"content": []}, _text_events) if "content" in item else ({"arguments": ""}, _call_events)
+        empty: Event = {"content": []} if "content" in item else {"arguments": ""}
+        filling = _text_events if "content" in item else _call_events
         added = item | {"status": "in_progress"} | empty
         yield {"type": "response.output_item.added", "output_index": index, "item": added}
         yield from (event | {"item_id": item["id"], "output_index": index} for event in filling(item))

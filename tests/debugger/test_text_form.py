@@ -180,7 +180,7 @@ def test_a_pasted_key_is_not_stored_whatever_the_text_says(sh):
 
 
 def test_yaml_values_hold_no_surprises():
-    values = "{a: no, b: 2026-04-12, c: 123456789012345678901234567890, d: 1.10, e: 010, f: true, g: null, h: '1'}"
+    values = "{a: no, b: 2026-04-12, c: 123456789012345678901234567890, d: 1.10, e: 010, f: True, g: null, h: '1'}"
     (step,) = run_of(f"steps:\n- url: {URL}\n  request: {{json: {values}}}\n  response: {{body: hi}}", "r").steps
     assert step.request.body.read() == (
         b'{"a":"no","b":"2026-04-12","c":123456789012345678901234567890,"d":1.10,"e":"010","f":true,"g":null,"h":"1"}'
@@ -204,6 +204,7 @@ def test_yaml_values_hold_no_surprises():
         ("  response: {}\nnotes:\n- {kind: close}", "line 5: a note has no"),
         ("  response: !!python/object:os.system x", "line 3: the tag"),
         ("  response: a: b", "line 3: it is not valid YAML"),
+        ("\tresponse: {}", "line 3: .*not tabs"),
         ("  method: GET", "line 2: a step needs a `response`"),
         ("  response: {}\nformat: 2", "line 4: .*Upgrade"),
     ],

@@ -18,6 +18,13 @@ from wiretape_store.errors import UsageError
 
 type Place = tuple[str | int, ...]
 
+# Causes that the parser's own words do not name.
+_UNSEEN = {
+    r"^ *\t": "indent with spaces, not tabs",
+    ":\xa0|^ *\xa0": "there is a no-break space here or on the line before",
+    r"^```": "take out the Markdown fence",
+}
+
 
 class InvalidText(UsageError):
     """The text is not a run."""
@@ -108,7 +115,11 @@ def document(text: str) -> Field:
         why = str(error).replace("a cassette", "a run")
         if found := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text):
             why = f"line {text.count('\n', 0, found.start()) + 1}: a control character must be escaped, in quotes"
-        raise InvalidText(re.sub(r"^(it is not valid YAML: )(line \d+: )", r"\2\1", why)) from None
+        elif found := re.match(r"(it is not valid YAML): line (\d+): (.*)", why):
+            near = text.split("\n")[: int(found[2])][-2:]
+            hints = (hint for mark, hint in _UNSEEN.items() if any(re.search(mark, line) for line in near))
+            why = f"line {found[2]}: {found[1]}: {next(hints, found[3])}"
+        raise InvalidText(why) from None
 
 
 def _shown(key: str) -> str:

@@ -12,7 +12,7 @@ from wiretape_formats.plain_yaml import Unquoted
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(_STRING + r'|[\[\]{},:]|[^\s"\[\]{},:]+')
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7]|d[89a-f])[0-9a-f]{4}|\\.")
-_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _DEEPEST_INDENT = 40
 
 
@@ -42,7 +42,7 @@ def spelled(text: str, spelling: Collection[str]) -> str:
 
 
 def json_of(field: Field) -> str:
-    """Text is taken to be JSON already. In YAML values, only JSON's own spellings are numbers and booleans."""
+    """Text is taken to be JSON already. In YAML values, a number is spelled as in JSON, and `no` is text."""
     if not isinstance(field.value, str):
         return _from_values(field.value, field)
     try:
@@ -67,7 +67,9 @@ def _from_values(value: Any, field: Field) -> str:
         return "[" + ",".join(_from_values(item, field) for item in value) + "]"
     if isinstance(value, bytes):
         raise field.fault("JSON cannot hold a binary value")
-    if isinstance(value, Unquoted) and _LITERAL.fullmatch(value):
+    if isinstance(value, Unquoted) and value.lower() in ("true", "false"):
+        return value.lower()
+    if isinstance(value, Unquoted) and _NUMBER.fullmatch(value):
         return str(value)
     return json.dumps(value, ensure_ascii=False)
 

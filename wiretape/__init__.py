@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 from wiretape.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from wiretape.api import Miss, ReplayDiverged, Report, Tap, load, record, replay, runs
+    from wiretape.api import Difference, Miss, ReplayDiverged, Report, Tap, diff, fork, load, record, replay, runs
     from wiretape_store.errors import Damage, RunExists, RunNotFound, WiretapeError
     from wiretape_store.run import Run
     from wiretape_store.step import Step
 
 __all__ = [
     "Damage",
+    "Difference",
     "Miss",
     "ReplayDiverged",
     "Report",
@@ -22,6 +23,8 @@ __all__ = [
     "Tap",
     "WiretapeError",
     "__version__",
+    "diff",
+    "fork",
     "load",
     "record",
     "replay",

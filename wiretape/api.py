@@ -1,5 +1,6 @@
 """The Python API. `wiretape/__init__.py` lists what is public."""
 
+import base64
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from wiretape.configuration import load_settings
+from wiretape.configuration import load_settings, with_overrides
 from wiretape.preloads.proxy import sitecustomize as preload
 from wiretape.remote import RemoteTap
 from wiretape_store.errors import Damage
@@ -37,12 +38,20 @@ class RecordOptions(_Options, total=False):
     overwrite: bool
 
 
-class ReplayOptions(_Options, total=False):
+class RuleOptions(TypedDict, total=False):
     ignore: Sequence[str]
     mask: Sequence[str]
     profile: Sequence[str]
     match_header: Sequence[str]
     ignore_header: Sequence[str]
+
+
+class ForkOptions(RecordOptions, RuleOptions, total=False):
+    live: Sequence[str]
+    offline: bool
+
+
+class ReplayOptions(_Options, RuleOptions, total=False):
     speed: float
     reuse: bool
     require_all: bool
@@ -84,6 +93,14 @@ class Report:
         return cls(report["hits"], misses, unplayed, recorded, report["diverged"], report["summary"])
 
 
+@dataclass(frozen=True, slots=True)
+class Difference:
+    step: int | None
+    """None if only the way the runs ended differs."""
+    path: str
+    description: str
+
+
 class ReplayDiverged(AssertionError):
     def __init__(self, report: Report) -> None:
         super().__init__(report.summary)
@@ -91,7 +108,7 @@ class ReplayDiverged(AssertionError):
 
 
 class Tap:
-    """A tap that is recording or replaying. It is had from `record`, `replay` or the pytest fixture."""
+    """A tap that is recording or replaying. It is had from `record`, `replay`, `fork` or the pytest fixture."""
 
     def __init__(self, remote: RemoteTap, store: Store) -> None:
         self.url = remote.url
@@ -130,6 +147,38 @@ def replay(
     return _tap("replay", [name, *more], set_environment, options)
 
 
+def fork(
+    name: str,
+    new: str,
+    *,
+    at: int | None = None,
+    edits: Sequence[tuple[Literal["say", "call", "body", "fail", "insert"], int, str | bytes]] = (),
+    set_environment: bool = True,
+    **options: Unpack[ForkOptions],
+) -> AbstractContextManager[Tap]:
+    """Fork a run around the block. An edit is a kind, a step and what its flag takes; for `body`, the content."""
+    listed = [(kind, step, _base64(value) if kind == "body" else str(value)) for kind, step, value in edits]
+    return _tap("fork", [name], set_environment, options, {"as": new, "at": at, "edits": listed})
+
+
+def diff(
+    a: str,
+    b: str,
+    *,
+    structure: bool = False,
+    arguments: bool = False,
+    store: _Path | None = None,
+    **rules: Unpack[RuleOptions],
+) -> Difference | None:
+    """The first difference between two runs, if they have one."""
+    from wiretape.comparing import diff_options
+    from wiretape_debugger.diffing import compare
+
+    options = diff_options(with_overrides(load_settings({}), rules), structure=structure, arguments=arguments)
+    first = compare(load(a, store), load(b, store), options).first
+    return Difference(first.step, first.path, first.description) if first else None
+
+
 def runs(store: _Path | None = None) -> list[str]:
     """The names of the runs in a store; by default, in the configured one."""
     return _store(store).names()
@@ -140,21 +189,27 @@ def load(name: str, store: _Path | None = None) -> Run:
 
 
 @contextmanager
-def _tap(mode: str, names: list[str], set_environment: bool, options: Mapping[str, Any]) -> Iterator[Tap]:
+def _tap(
+    mode: str,
+    names: list[str],
+    set_environment: bool,
+    options: Mapping[str, Any],
+    more: Mapping[str, Any] | None = None,
+) -> Iterator[Tap]:
     __tracebackhide__ = True
     own = as_settings(options)
     store = _store(own.get("store"))
     with closing(
         RemoteTap({"upstream-ca": os.fspath(own.pop("upstream_ca"))} if "upstream_ca" in own else {})
     ) as remote:
-        remote.switch(mode, names, own | {"store": store.root})
+        remote.switch(mode, names, own | {"store": store.root}, **more or {})
         tap = Tap(remote, store)
         try:
             with environment(tap.env) if set_environment else nullcontext():
                 yield tap
         except BaseException as error:
             tap._final = remote.switch(
-                "idle", [], {}, keep=None if mode == "record" and not own.get("overwrite") else False
+                "idle", [], {}, keep=None if mode != "replay" and not own.get("overwrite") else False
             )
             if isinstance(error, Exception) and tap.report.diverged and tap.report.misses:
                 raise ReplayDiverged(tap.report) from error
@@ -188,6 +243,10 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
         preload.aim()
         if opener is None and "urllib.request" in sys.modules:
             sys.modules["urllib.request"].install_opener(None)
+
+
+def _base64(content: str | bytes) -> str:
+    return base64.b64encode(content.encode() if isinstance(content, str) else content).decode()
 
 
 def _store(store: _Path | None) -> Store:

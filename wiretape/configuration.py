@@ -24,6 +24,8 @@ _OF_THE_PROCESS = (
     "pin",
     "clock",
     "env",
+    "breaks",
+    "reset",
 )
 _NAMES = {option.key: name for name, option in OPTIONS.items()}
 
@@ -101,8 +103,8 @@ def _from_file(file: Path, content: dict[str, Any], wanted: str) -> dict[str, An
     values = _from_table(file, top, "")
     # A store named nowhere lies beside the file, so that every folder of a project finds the same one.
     values.setdefault("store", Path(os.path.relpath(file.parent / "recordings")))
-    if "on_miss" in values:
-        raise UsageError(f"{file}: on-miss lets a replay go live, so it belongs in the [replay] table")
+    if misplaced := [OPTIONS[name].key for name in ("on_miss", "live") if name in values]:
+        raise UsageError(f"{file}: {misplaced[0]} lets a replay go live, so it belongs in the [replay] table")
     if wanted == "replay":
         values = {name: value for name, value in values.items() if OPTIONS[name].source is not Source.DELIBERATE}
     for name, table in tables.items():

@@ -8,7 +8,9 @@ from typing import Any
 import orjson
 
 from wiretape.configuration import with_overrides
-from wiretape.jobs import Idle, Job, Recording, Replaying, Result
+from wiretape.jobs import Job, Result
+from wiretape.jobs.recording import Recording
+from wiretape.jobs.replaying import Replaying
 from wiretape.settings import Settings
 from wiretape.summary import summary
 from wiretape.tap import Tap
@@ -22,7 +24,7 @@ from wiretape_store.headers import header
 from wiretape_store.urls import split_authority
 
 _STATUSES: dict[type[WiretapeError], int] = {UsageError: 400, RunNotFound: 404, RunExists: 409}
-_ORDER_FIELDS = frozenset({"mode", "run", "runs", "options", "port", "keep"})
+_ORDER_FIELDS = frozenset({"mode", "run", "runs", "options", "port", "keep", "as", "at", "edits"})
 
 type Json = dict[str, Any]
 
@@ -38,7 +40,7 @@ class _Open:
 
 class Control:
     def __init__(self, recording: Settings, replaying: Settings, trust: Trust) -> None:
-        self._settings = {"record": recording, "replay": replaying}
+        self._settings = {"record": recording, "replay": replaying, "fork": replaying}
         self._trust = trust
         self._taps: dict[str, _Open] = {}
         self._ids = count(1)
@@ -104,7 +106,7 @@ class Control:
     async def _switch(self, opened: _Open, order: Json) -> Json:
         """An order that is plainly wrong leaves the tap as it was. If its run cannot be had, the tap is idle."""
         mode, settings, _ = self._read(order)
-        previous = await self._finish(opened, order.get("keep"), Idle(settings if mode == "idle" else None))
+        previous = await self._finish(opened, order.get("keep"), Job(settings if mode == "idle" else Settings()))
         if mode != "idle":
             opened.unheard = previous
             job = self._job(order)
@@ -115,11 +117,11 @@ class Control:
     async def _close(self, name: str, keep: bool | None) -> Json:
         opened = self._taps.pop(name)
         try:
-            return await self._finish(opened, keep, Idle(None))
+            return await self._finish(opened, keep, Job(Settings()))
         finally:
             opened.tap.stop()
 
-    async def _finish(self, opened: _Open, keep: bool | None, following: Idle) -> Json:
+    async def _finish(self, opened: _Open, keep: bool | None, following: Job) -> Json:
         await opened.tap.settle()
         job, door = opened.job, opened.tap.door
         opened.job = following
@@ -130,13 +132,13 @@ class Control:
     def _read(self, order: Json) -> tuple[str, Settings, list[str]]:
         mode, names = order.get("mode", "replay" if order.keys() & {"run", "runs"} else "idle"), order.get("runs")
         names = [order["run"]] if "run" in order else names or []
-        if mode not in ("record", "replay", "idle"):
-            raise UsageError("mode is record, replay or idle")
-        counts = (
-            {"record": len(names) == 1, "replay": bool(names), "idle": not names} if isinstance(names, list) else {}
-        )
-        if not counts.get(mode) or not all(isinstance(name, str) for name in names):
-            raise UsageError('record takes one "run", replay a "run" or a list of "runs", and idle none')
+        if mode not in ("record", "replay", "fork", "idle"):
+            raise UsageError("mode is record, replay, fork or idle")
+        fits = isinstance(names, list) and {"replay": bool(names), "idle": not names}.get(mode, len(names) == 1)
+        if not fits or not all(isinstance(name, str) for name in names):
+            raise UsageError('record and fork take one "run", replay a "run" or a list of "runs", and idle none')
+        if not (isinstance(order.get("as"), str | None) and isinstance(order.get("at"), int | None)):
+            raise UsageError('"as" is the name of a fork, and "at" the number of a step')
         base = self._settings.get(mode) or replace(self._settings["replay"], passed=(), only=())
         return mode, with_overrides(base, order.get("options", {})), names
 
@@ -144,16 +146,21 @@ class Control:
         mode, settings, names = self._read(order)
         if mode == "record":
             return Recording(settings, names[0], ())
-        return Replaying(settings, names, (), lambda _: None) if mode == "replay" else Idle(settings)
+        if mode == "fork":
+            from wiretape.jobs.forking import Forking
+            from wiretape_debugger.forking.plan import Plan, edits_from_json
+
+            plan = Plan(order.get("at"), edits_from_json(order.get("edits", [])), settings.offline, settings.live)
+            return Forking(settings, names[0], order.get("as"), plan, (), lambda _: None)
+        return Replaying(settings, names, (), lambda _: None) if mode == "replay" else Job(settings)
 
     def _describe(self, name: str, host: str) -> Json:
         opened = self._taps[name]
         proxy, environment = opened.tap.reached_as(host)
-        mode = "replay" if opened.job.player else "record" if opened.job.recorder else "idle"
         base = environment["WIRETAPE_URL"]
         return {
             "id": name,
-            "mode": mode,
+            "mode": opened.job.mode,
             "proxy": proxy,
             "url": base,
             "ca": str(self._trust.bundle),
@@ -167,7 +174,7 @@ async def _start(tap: Tap, job: Job) -> None:
     except WiretapeError:
         if job.recorder:
             job.recorder.discard()
-        await tap.start(Idle(None))
+        await tap.start(Job(Settings()))
         raise
 
 

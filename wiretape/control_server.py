@@ -13,7 +13,7 @@ import orjson
 
 from wiretape.console import say
 from wiretape.control import Control
-from wiretape.jobs import Idle
+from wiretape.jobs import Job
 from wiretape.process import clear_output, on_signals, raise_file_limit, write_json
 from wiretape.serving import DIVERGED, FAILED
 from wiretape.settings import Settings
@@ -42,7 +42,7 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
             trust = standing_trust(recording.upstream_ca)
         control, port = Control(recording, replaying, trust), Tap(replace(replaying, sealed=False), trust)
         cleanup.callback(port.stop)
-        await port.start(Idle(None))
+        await port.start(Job(Settings()))
         port.door.routes = control.answer
         ready = {"url": port.environment["WIRETAPE_URL"], "proxy": port.url, "ca": str(trust.bundle), "env": {}}
         if attached:

@@ -57,7 +57,10 @@ def clear_output(output: Path) -> None:
 
 
 def write_json(output: Path, value: object, *, private: bool = False) -> None:
-    data = orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    write_output(output, orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE), private=private)
+
+
+def write_output(output: Path, data: bytes, *, private: bool = False) -> None:
     try:
         if _is_special(output):
             with open(output, "ab") as file:

@@ -67,9 +67,9 @@ class RemoteTap:
         self.ca = Path(tap["ca"])
         self.env: dict[str, str] = tap["env"] | {"PATH": self._path_with_marker()}
 
-    def switch(self, mode: str, runs: list[str], options: Mapping[str, object], *, keep: bool | None = None) -> Json:
-        """Returns the report of what the tap did before."""
-        order = {"mode": mode, "runs": runs, "options": options, "keep": keep}
+    def switch(self, mode: str, runs: list[str], options: Mapping[str, object], **more: object) -> Json:
+        """Returns the report of what the tap did before. `more` are the order's other fields."""
+        order = {"mode": mode, "runs": runs, "options": options, **more}
         previous: Json = self._call("PUT", "", order)["previous"]
         return previous
 

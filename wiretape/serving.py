@@ -27,9 +27,11 @@ _MISSES_SHOWN = 20
 type MakeJob = Callable[[Callable[[Miss], None]], Job]
 
 
-def serve(settings: Settings, make_job: MakeJob, command: Sequence[str]) -> int:
-    """Returns the exit status."""
-    return run_loop(_Serving(settings, command).run(make_job))
+def serve(
+    settings: Settings, make_job: MakeJob, command: Sequence[str], before: Callable[[], None] = lambda: None
+) -> int:
+    """Returns the exit status. `before` is called once the job is known to be sound."""
+    return run_loop(_Serving(settings, command).run(make_job, before))
 
 
 class _Serving:
@@ -40,7 +42,7 @@ class _Serving:
         self._stopped = asyncio.Event()
         self._misses = 0
 
-    async def run(self, make_job: MakeJob) -> int:
+    async def run(self, make_job: MakeJob, before: Callable[[], None]) -> int:
         settings = self._settings
         if settings.sealed and not self._words:
             raise UsageError("--sealed needs a command after --, since only what wiretape starts can be sealed in")
@@ -57,6 +59,7 @@ class _Serving:
             cleanup.callback(tap.stop)
             job = make_job(self._missed)
             try:
+                before()
                 await tap.start(job)
                 pins = Pins(settings, job, os.environ | tap.environment, cleanup)
                 tap.environment |= pins.variables
@@ -70,7 +73,7 @@ class _Serving:
         for line in (*remarks, *summary(result, tap.door)):
             say(line)
         if settings.report and result.report:
-            write_json(settings.report, result.to_json(tap.door))
+            write_json(settings.report, result.to_json(tap.door) | {"exit_status": status})
         return _exit_status(result, status)
 
     async def _attend(self, tap: Tap, restore_limits: Callable[[], None]) -> int | None:

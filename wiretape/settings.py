@@ -32,6 +32,11 @@ def text(value: Any) -> str:
     return value
 
 
+def shell_command(value: Any) -> str:
+    """An empty one does nothing, and so turns off one that is configured."""
+    return "" if value == "" else text(value)
+
+
 def path(value: Any) -> Path:
     return Path(text(value)).expanduser()
 
@@ -183,6 +188,16 @@ class Settings:
         Source.DELIBERATE,
     )
     prune: bool = _option(False, "prune", switch, "", "With --on-miss record, drop the steps left unplayed.")
+    breaks: tuple[int, ...] = _option(
+        (), "break", count, "N", "Pause before this step, show it, and wait for Enter.", Source.NOT_FILE
+    )
+    live: tuple[str, ...] = _option(
+        (), "live", text, "HOST[/PATH]", "Send new tool calls here, whatever their method. A glob.", Source.DELIBERATE
+    )
+    offline: bool = _option(False, "offline", switch, "", "Let nothing go live: all that is unrecorded is a miss.")
+    reset: str = _option(
+        "", "reset", shell_command, "COMMAND", "A shell command to run first, each time the agent is run."
+    )
     sealed: bool = _option(
         False, "sealed", switch, "", "Run the command where only the tap can be reached. Linux only."
     )

@@ -1,11 +1,16 @@
 """What a tap says when it closes."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from wiretape.jobs import Result
 from wiretape_replay.door import Door
 from wiretape_replay.report import Report
 from wiretape_store.printable import by_rule, counted
+from wiretape_store.step import Origin
+
+if TYPE_CHECKING:
+    from wiretape_debugger.forking.mixer import Account
 
 _LISTED = 5
 
@@ -19,7 +24,9 @@ def summary(result: Result, door: Door) -> Iterator[str]:
         yield f"blocked {counted(count, 'request')} by --block {rule}"
     if (report := result.report) and report.unplayed and not (report.hits or report.miss_count or door.had_visitors):
         yield "no request reached the tap. If the command made any, its client ignores the proxy: try wiretape doctor"
-    if result.report:
+    if result.report and result.fork:
+        yield from _fork_summary(result.report, result.fork)
+    elif result.report:
         yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
     if result.pruned:
         yield f"dropped {counted(result.pruned, 'unplayed step')}"
@@ -43,12 +50,7 @@ def summary(result: Result, door: Door) -> Iterator[str]:
 
 
 def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
-    requests = [f"{miss.request} ({miss.cause})" for miss in report.misses]
-    if live:
-        yield from _listing("sent to the provider", requests, report.miss_count)
-    elif report.misses:
-        yield report.misses[0].message
-        yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
+    yield from _misses(report, live=live)
     several = len(report.runs) > 1
     unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
     yield from _listing("unplayed", unplayed)
@@ -62,6 +64,27 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
     if report.divergence:
         yield f"the replay diverged: {report.divergence}"
+
+
+def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
+    yield from _misses(report, live=False)
+    yield from report.damage
+    origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
+    if fork.left:
+        yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
+    elif not report.divergence:
+        yield f'no request changed, so the fork never left "{report.runs[0]}": {origins}'
+    if report.divergence:
+        yield f"the fork diverged: {report.divergence}"
+
+
+def _misses(report: Report, *, live: bool) -> Iterator[str]:
+    requests = [f"{miss.request} ({miss.cause})" for miss in report.misses]
+    if live:
+        yield from _listing("sent to the provider", requests, report.miss_count)
+    elif report.misses:
+        yield report.misses[0].message
+        yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
 
 
 def _ambiguous(steps: list[str]) -> str:

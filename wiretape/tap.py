@@ -69,6 +69,7 @@ class Tap:
             hosts=job.hosts,
             limits=job.settings.limits,
             player=job.player,
+            mixer=job.mixer,
             recorder=job.recorder,
             address=old.address,
             guard=old.guard,

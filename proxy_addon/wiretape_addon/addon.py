@@ -18,13 +18,14 @@ from wiretape_addon.capture import Capture
 from wiretape_replay import answers
 from wiretape_replay.conversation import can_converse
 from wiretape_replay.door import Door
-from wiretape_replay.play import Play
+from wiretape_replay.matching.miss import Miss
+from wiretape_replay.mixing import Served
 from wiretape_replay.request import BadRequest, Head, Incoming
 from wiretape_store.errors import Damage
 from wiretape_store.headers import from_wire
 from wiretape_store.limits import MIB
 from wiretape_store.redaction import placeholders
-from wiretape_store.step import Ending, Origin
+from wiretape_store.step import Ending
 from wiretape_store.urls import Url
 
 logger = logging.getLogger("wiretape")
@@ -93,13 +94,7 @@ class Wiretape:
             context.client.alpn = b"h2"
             data.layer = layers.HttpLayer(context, HTTPMode.transparent if host else HTTPMode.regular)
         elif host and first and not (context.client.alpn or _HTTP_OR_TLS.match(first)):
-            if host not in self.door.not_http and self.door.recorder:
-                self.door.recorder.note("tunnel", {"host": host, "why": "not HTTP"})
-            self.door.not_http.add(host)
-            if refusal := self.door.refusal(Url("https", host, port, "/", "")):
-                context.server.error = refusal.message
-            elif not (self.door.recorder or self.door.player):
-                context.server.error = str(self.door.no_run())
+            context.server.error = self._admit_not_http(Url("https", host, port, "/", "")) or None
             self.blind.add(context.client.id)
             data.layer = layers.TCPLayer(context, ignore=True) if secure else routing.blind_tunnel(context, self.door)
 
@@ -147,12 +142,13 @@ class Wiretape:
             self._let_through(head.url.host)
             flow.request.stream = _is_long(flow.request)
             routing.go_upstream(flow, head.url, door)
-        elif door.player and door.player.takes_as_conversation(head):
+        elif door.player and door.mixer and door.player.takes_as_conversation(head):
             if can_converse(door.player, head):
                 flow.request.stream = head.is_grpc
                 routing.hand_over(flow, self._replay_port, door.ticket_for(head))
+            elif isinstance(decision := door.mixer.decide_unread(head, door.player.explain_head(head)), Miss):
+                _refuse(flow, state, decision)
             else:
-                door.player.miss(door.player.explain_head(head))
                 self._go_live(flow, state, streaming=head.is_grpc)
         elif door.player:
             state.undecided = True
@@ -171,9 +167,8 @@ class Wiretape:
             routing.give(flow, await state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
         elif state.undecided:
             await self._ask_the_run(flow, state)
-        if state.capture:
-            routing.restore_expect(flow.request, state.head)
-            state.capture.request_ended()
+        else:
+            _request_ended(flow, state)
 
     @_closed_on_failure
     def responseheaders(self, flow: http.HTTPFlow) -> None:
@@ -215,27 +210,37 @@ class Wiretape:
             capture.closed(flow.websocket)
 
     async def _ask_the_run(self, flow: http.HTTPFlow, state: _State) -> None:
-        door, player = state.door, state.door.player
-        assert player
-        body = b""
+        door, head, body = state.door, state.head, b""
+        assert door.player and door.mixer
         try:
-            collector = door.collector(state.head)
+            collector = door.collector(head)
             collector.feed(flow.request.raw_content or b"")
             request = collector.finish()
             body = request.body
-            outcome = player.play_at_once(request) or await player.play(request)
+            decision = await door.mixer.decide(request)
         except BadRequest as error:
-            outcome = player.refuse(state.head, str(error))
+            decision = door.mixer.decide_unread(head, door.player.refusal(head, str(error)))
         except Damage as damage:
-            player.damaged(damage)
+            door.player.damaged(damage)
             return routing.give(flow, answers.damaged(damage))
-        if not isinstance(outcome, Play):
-            if _carries_placeholder(state.head, body):
-                door.warn(f"{outcome.request} goes live with a placeholder in it, where the run has a value redacted")
-            return self._go_live(flow, state, streaming=False)
-        if state.door.recorder:
-            state.door.recorder.copy(outcome.step, Origin.REPLAYED)
-        return routing.hand_over(flow, self._replay_port, door.ticket_for(outcome))
+        if isinstance(decision, Miss):
+            return _refuse(flow, state, decision, body)
+        if isinstance(decision, Served):
+            return self._serve(flow, state, decision)
+        if _carries_placeholder(head, body):
+            what = f"{head.method} {head.url.host}"
+            door.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")
+        self._go_live(flow, state, streaming=False)
+        return _request_ended(flow, state)
+
+    def _serve(self, flow: http.HTTPFlow, state: _State, served: Served) -> None:
+        if (recorder := state.door.recorder) and served.kept:
+            recorder.copy(served.kept, served.origin)
+        elif recorder:
+            state.capture = Capture(recorder, flow, state.head)
+            state.capture.exchange.came_from(served.origin)
+            state.capture.request_ended()
+        routing.hand_over(flow, self._replay_port, state.door.ticket_for(served.play))
 
     def _go_live(self, flow: http.HTTPFlow, state: _State, *, streaming: bool) -> None:
         if state.door.recorder:
@@ -244,10 +249,40 @@ class Wiretape:
                 state.capture.stream_request()
         routing.go_upstream(flow, state.head.url, state.door)
 
+    def _admit_not_http(self, url: Url) -> str:
+        """Why the tunnel is refused, if it is."""
+        door, head = self.door, Head("CONNECT", url, ())
+        if refusal := door.refusal(url):
+            return refusal.message
+        if door.player and door.mixer:
+            decision = door.mixer.decide_unread(head, door.player.refusal(head, "it is not HTTP"))
+            if isinstance(decision, Miss):
+                return decision.message
+        elif not door.recorder:
+            return str(door.no_run())
+        if url.host not in door.not_http and door.recorder:
+            door.recorder.note("tunnel", {"host": url.host, "why": "not HTTP"})
+        door.not_http.add(url.host)
+        return ""
+
     def _let_through(self, host: str) -> None:
         if self.door.recorder and host not in self.door.passed:
             self.door.recorder.note("tunnel", {"host": host, "why": "pass"})
         self.door.passed[host] += 1
+
+
+def _request_ended(flow: http.HTTPFlow, state: _State) -> None:
+    if state.capture:
+        routing.restore_expect(flow.request, state.head)
+        state.capture.request_ended()
+
+
+def _refuse(flow: http.HTTPFlow, state: _State, miss: Miss, body: bytes = b"") -> None:
+    routing.give(flow, answers.missed(miss.message, 400, body))
+    if state.door.recorder:
+        capture = Capture(state.door.recorder, flow, state.head)
+        capture.request_ended()
+        capture.exchange.end(Ending.BLOCKED, miss.advice)
 
 
 def _capture(flow: http.HTTPFlow) -> Capture | None:

@@ -17,7 +17,7 @@ from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import Message, Script
 from wiretape_replay.play import Play
-from wiretape_replay.player import Player
+from wiretape_replay.player import Match, Player
 from wiretape_replay.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.step import Chunk, Ending, Frame, Step
@@ -34,7 +34,7 @@ async def converse(player: Player, head: Head, line: Line) -> None:
         if found is None:
             miss = player.miss(player.explain_head(head))
             line.answer(answers.missed(miss.message))
-        elif isinstance(play := player.hit(*found, head), Miss):
+        elif isinstance(play := player.hit(Match(*found), head), Miss):
             line.answer(answers.missed(play.message))
         elif head.is_websocket and not (play.step.response and play.step.response.status == 101):
             await Delivery(player, play, line).run()
@@ -73,6 +73,7 @@ class Conversation:
         holders = self._stage.holders
         holders[self._script.step.number] = self
         try:
+            await self._player.pause_before(self._script.step)
             await self._talk()
         finally:
             step = self._script.step

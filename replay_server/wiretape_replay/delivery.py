@@ -51,12 +51,14 @@ class Delivery:
         self._order = player.orders[play.matcher]
         self._sink = sink
         self._loop = asyncio.get_running_loop()
-        self._began = self._loop.time()
+        self._began = 0.0
         self._started = False
 
     async def run(self) -> None:
         step = self._step
         try:
+            await self._player.pause_before(step)
+            self._began = self._loop.time()
             if step.response and is_listening(step):
                 await self._listen(step.response)
             elif step.response:

@@ -22,6 +22,7 @@ from wiretape_store.limits import MIB, Limits
 from wiretape_store.urls import Url, join_authority, parse_url
 
 if TYPE_CHECKING:
+    from wiretape_replay.mixing import Mixer
     from wiretape_store.recorder import Recorder
 
 TICKET_HEADER = "x-wiretape-ticket"
@@ -40,6 +41,8 @@ class Door:
     upstream: Upstream = field(default_factory=Upstream)
     limits: Limits = field(default_factory=Limits)
     player: Player | None = None
+    mixer: "Mixer | None" = None
+    """A tap that has a player and goes live has one."""
     recorder: "Recorder | None" = None
     guard: Guard = field(default_factory=Guard)
     routes: Callable[[Incoming], Awaitable[Answer]] | None = None
@@ -87,7 +90,7 @@ class Door:
 
     def turn_away(self, error: BadRequest, head: Head | None) -> Answer:
         if head and self.player and not head.for_tap and error.status != 407:
-            return answers.missed(self.player.refuse(head, str(error)).message, error.status)
+            return answers.missed(self.player.miss(self.player.refusal(head, str(error))).message, error.status)
         return answers.refusal("bad_request", f"wiretape: {error}", error.status)
 
     @property

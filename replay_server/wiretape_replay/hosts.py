@@ -20,14 +20,9 @@ class HostRules:
     blocked: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for option, patterns in (("pass", self.passed), ("only", self.only), ("block", self.blocked)):
-            for pattern in patterns:
-                host, slash, _ = pattern.partition("/")
-                if not re.fullmatch(r"[\w.*?:\[\]-]+", host) or "://" in pattern or (slash and option != "block"):
-                    raise UsageError(
-                        f"--{option} takes a host such as api.example.com, *.example.com or localhost:8000"
-                        f"{', then a path if you like' if option == 'block' else ''}; not {pattern!r}"
-                    )
+        check_places("pass", self.passed, paths=False)
+        check_places("only", self.only, paths=False)
+        check_places("block", self.blocked)
 
     def passes(self, host: str, port: int) -> bool:
         if host == STDIO_HOST:
@@ -44,6 +39,16 @@ class HostRules:
     def blocking(self, url: Url) -> str | None:
         """The rule that refuses this address."""
         return next((pattern for pattern in self.blocked if place_matches(pattern, url)), None)
+
+
+def check_places(option: str, patterns: tuple[str, ...], *, paths: bool = True) -> None:
+    for pattern in patterns:
+        host, slash, _ = pattern.partition("/")
+        if not re.fullmatch(r"[\w.*?:\[\]-]+", host) or "://" in pattern or (slash and not paths):
+            raise UsageError(
+                f"--{option} takes a host such as api.example.com, *.example.com or localhost:8000"
+                f"{', then a path if you like' * paths}; not {pattern!r}"
+            )
 
 
 def host_matches(pattern: str, host: str, port: int) -> bool:

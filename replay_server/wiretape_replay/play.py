@@ -45,24 +45,29 @@ class Play:
         reason = _UNSAFE_VALUE.sub(" ", response.reason)
         if self.head.method == "HEAD" or response.status in (101, 204, 304):
             return Reply(response.status, reason, headers, 0, (), headers_only=True)
-        body = response.body
-        if adapter.may_change(step) and not streamed and body.size <= IN_MEMORY:
-            data = body.read()
-            adapted, marks = adapter.content(step, response, data, body.chunks)
-            body = body if adapted is data else body.holding(adapted, marks)
+        body = response.body if streamed else self.adapted(response)
         if body.decoded and not streamed and self._unasked_encoding(response):
             data = encode(body.read(), codings(headers))
             body = body.holding(data, [Chunk(len(data), body.chunks[-1].at if body.chunks else 0)])
         elif body.decoded:
             headers = without(headers, frozenset({"content-encoding"}))
         if body.decoded or body.redacted:
-            headers = tuple(pair for pair in headers if not _CHECKSUM.fullmatch(pair[0].lower()))
+            headers = without_checksums(headers)
         size = None if streamed else self._stated_size(response, body)
         trailers = _sendable(adapter.headers(response.trailers))
         empty = step.ending is Ending.COMPLETE and not (body.size or trailers)
         return Reply(
             response.status, reason, tuple(_with_length(headers, size)), size, body.by_chunk(), trailers, empty
         )
+
+    def adapted(self, response: Response) -> Body:
+        """The answer's body as today's client is to have it."""
+        adapter, body = self.matcher.adapter, response.body
+        if not adapter.may_change(self.step) or body.size > IN_MEMORY:
+            return body
+        data = body.read()
+        adapted, marks = adapter.content(self.step, response, data, body.chunks)
+        return body if adapted is data else body.holding(adapted, marks)
 
     def _stated_size(self, response: Response, body: Body) -> int | None:
         recorded = header(response.headers, "content-length")
@@ -79,6 +84,10 @@ class Play:
         unasked = "*" not in accepted and any(name not in accepted for name in codings(response.headers))
         whole = self.step.ending is Ending.COMPLETE and response.body.size <= IN_MEMORY
         return unasked and whole and framing_of(response.headers) is not Framing.GRPC
+
+
+def without_checksums(headers: Headers) -> Headers:
+    return tuple(pair for pair in headers if not _CHECKSUM.fullmatch(pair[0].lower()))
 
 
 def _sendable(headers: Headers) -> Headers:

@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.lens import Lens
@@ -46,6 +47,13 @@ class PlayOptions:
     """Today's, for the `path` mask."""
 
 
+class Match(NamedTuple):
+    matcher: Matcher
+    step: Step
+    probe: Probe | None = None
+    """The request, if it matched by value and not by its bytes."""
+
+
 class Player:
     def __init__(
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
@@ -68,6 +76,8 @@ class Player:
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
         self._address_of = Addresses(32 * MIB).of if options.reuse else address_of
         self.rerecord = rerecord
+        self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
+        """What to wait for before a step is first sent, by the step's number."""
         self._on_miss = on_miss
         self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []
@@ -75,53 +85,42 @@ class Player:
 
     def play_at_once(self, request: Incoming) -> Play | None:
         """The common case: the very bytes that were recorded. None means that `play` has to look."""
-        if request.large:
-            return None
-        address = self._address_of(request.body)
-        for matcher in self.matchers:
-            if queue := matcher.same_bytes(request, address):
-                step = matcher.unplayed(queue) or queue.last
-                if step and not (step.unreplayable or matcher.cut_short):
-                    return self._play(matcher, step, request.head)
-        return None
+        match = self._find_at_once(request)
+        return match and self.take(match, request.head)
 
     async def play(self, request: Incoming) -> Play | Miss:
         """Raises Damage when a stored request that has to be read cannot be."""
-        head, depth = request.head, self.options.json_depth
-        if nests_deeper(request.body, depth):
-            return self.refuse(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
-        bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
-        for matcher, body in zip(self.matchers, bodies, strict=True):
-            worth_it = not request.large and (body is not request.body or matcher.cut_short)
-            queue = matcher.same_bytes(request, address_of(body)) if worth_it else None
-            if queue and (step := matcher.unplayed(queue)):
-                return self.hit(matcher, _earlier(matcher.begun_like(head, body), step), head)
-        searched: list[tuple[Matcher, Probe]] = []
-        used_up: list[tuple[Matcher, Probe, Queue]] = []
-        for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
-            probe = matcher.probe(head, body, large)
-            await _in_turns(matcher.search(probe))
-            searched.append((matcher, probe))
-            queue, begun = matcher.equal(head, probe), matcher.begun_like(head, large.start if large else body)
-            if step := (matcher.best(queue, probe) if queue else None) or begun:
-                return self.hit(matcher, _earlier(begun, step), head, probe)
-            used_up += [(matcher, probe, queue)] if queue else []
-        if used_up and self.options.reuse:
-            return self._reuse(*used_up[-1], request)
-        if used_up:
-            return self.miss(explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord))
-        return self.miss(explain(head, searched, self.rerecord))
+        found = await self._search(request)
+        return self.miss(found) if isinstance(found, Miss) else self.hit(found, request.head)
 
-    def hit(self, matcher: Matcher, step: Step, head: Head, probe: Probe | None = None) -> Play | Miss:
-        """`probe` is the request, if it matched by value and not by its bytes."""
-        if step.unreplayable:
-            matcher.played.setdefault(step.number, self._hits)
-            why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
-            name = matcher.run.name
-            return self.miss(Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number))
+    async def find(self, request: Incoming) -> Match | Miss:
+        """What `play` would give, with no step used up and no miss counted."""
+        return self._find_at_once(request) or await self._search(request)
+
+    def hit(self, match: Match, head: Head) -> Play | Miss:
+        return self.miss(self.cannot_replay(match)) if match.step.unreplayable else self.take(match, head)
+
+    def take(self, match: Match, head: Head) -> Play:
+        matcher, step, probe = match
         if probe:
             matcher.matched(step, probe)
-        return self._play(matcher, step, head)
+        self._hits += 1
+        if step.number not in matcher.played:
+            matcher.played[step.number] = self._hits
+            self.orders[matcher].asked(step)
+        return Play(step, head, matcher)
+
+    def pass_over(self, match: Match) -> None:
+        """The step's request has come, and is answered in some other way."""
+        match.matcher.played.setdefault(match.step.number, self._hits)
+        self.orders[match.matcher].asked(match.step)
+        self.orders[match.matcher].finished(match.step)
+
+    def cannot_replay(self, match: Match) -> Miss:
+        self.pass_over(match)
+        step = match.step
+        why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
+        return Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, match.matcher.run.name, why, step.number)
 
     def takes_as_conversation(self, head: Head) -> bool:
         """A gRPC client may wait for the server before it ends its request, even just to hear of a miss."""
@@ -142,7 +141,12 @@ class Player:
         step = play.step
         if step.response is None or step.response.body.size > MIB or step.ending is not Ending.COMPLETE:
             return False
-        return not (self.options.speed or self.orders[play.matcher].must_wait(step) or is_listening(step))
+        waits = self.options.speed or step.number in self.breaks or self.orders[play.matcher].must_wait(step)
+        return not (waits or is_listening(step))
+
+    async def pause_before(self, step: Step) -> None:
+        if pause := self.breaks.pop(step.number, None):
+            await pause()
 
     def miss(self, miss: Miss, *, fatal: bool = False) -> Miss:
         """A fatal miss is one that comes too late for the request to be sent to the provider."""
@@ -153,10 +157,10 @@ class Player:
         self._on_miss(miss)
         return miss
 
-    def refuse(self, head: Head, why: str) -> Miss:
-        """A request that was turned away before it could be matched is a miss too."""
+    def refusal(self, head: Head, why: str) -> Miss:
+        """A request that is turned away before it can be matched is a miss too."""
         first = self.matchers[0]
-        return self.miss(Miss(Cause.REFUSED, head.method, first.lens.redactor.url(str(head.url)), first.run.name, why))
+        return Miss(Cause.REFUSED, head.method, first.lens.redactor.url(str(head.url)), first.run.name, why)
 
     def damaged(self, damage: Damage) -> None:
         if str(damage) not in self._damage:
@@ -203,19 +207,50 @@ class Player:
             return f"{counted(unplayed, 'step')} not played, and --require-all is set"
         return ""
 
-    def _reuse(self, matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Play | Miss:
-        last = max(queue.steps, key=lambda step: matcher.played[step.number])
-        if not request.large and (same := matcher.same_bytes(request, address := address_of(probe.body))):
-            same.last = last
-            matcher.also_known_as(address, address_of(request.body))
-        return self.hit(matcher, last, request.head, probe)
+    def _find_at_once(self, request: Incoming) -> Match | None:
+        if request.large:
+            return None
+        address = self._address_of(request.body)
+        for matcher in self.matchers:
+            if queue := matcher.same_bytes(request, address):
+                step = matcher.unplayed(queue) or queue.last
+                if step and not (step.unreplayable or matcher.cut_short):
+                    return Match(matcher, step)
+        return None
 
-    def _play(self, matcher: Matcher, step: Step, head: Head) -> Play:
-        self._hits += 1
-        if step.number not in matcher.played:
-            matcher.played[step.number] = self._hits
-            self.orders[matcher].asked(step)
-        return Play(step, head, matcher)
+    async def _search(self, request: Incoming) -> Match | Miss:
+        head, depth = request.head, self.options.json_depth
+        if nests_deeper(request.body, depth):
+            return self.refusal(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
+        bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
+        for matcher, body in zip(self.matchers, bodies, strict=True):
+            worth_it = not request.large and (body is not request.body or matcher.cut_short)
+            queue = matcher.same_bytes(request, address_of(body)) if worth_it else None
+            if queue and (step := matcher.unplayed(queue)):
+                return Match(matcher, _earlier(matcher.begun_like(head, body), step))
+        searched: list[tuple[Matcher, Probe]] = []
+        used_up: list[tuple[Matcher, Probe, Queue]] = []
+        for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
+            probe = matcher.probe(head, body, large)
+            await _in_turns(matcher.search(probe))
+            searched.append((matcher, probe))
+            queue, begun = matcher.equal(head, probe), matcher.begun_like(head, large.start if large else body)
+            if step := (matcher.best(queue, probe) if queue else None) or begun:
+                return Match(matcher, _earlier(begun, step), probe)
+            used_up += [(matcher, probe, queue)] if queue else []
+        if used_up and self.options.reuse:
+            return _reused(*used_up[-1], request)
+        if used_up:
+            return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
+        return explain(head, searched, self.rerecord)
+
+
+def _reused(matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Match:
+    last = max(queue.steps, key=lambda step: matcher.played[step.number])
+    if not request.large and (same := matcher.same_bytes(request, address := address_of(probe.body))):
+        same.last = last
+        matcher.also_known_as(address, address_of(request.body))
+    return Match(matcher, last, probe)
 
 
 def _earlier(one: Step | None, other: Step) -> Step:

@@ -35,6 +35,7 @@ class Report:
         return {
             "runs": list(self.runs),
             "diverged": bool(self.divergence),
+            "divergence": self.divergence,
             "hits": self.hits,
             "misses": [miss.to_json() for miss in self.misses],
             "miss_count": self.miss_count,

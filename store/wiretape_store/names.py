@@ -39,6 +39,16 @@ def from_path(path: str) -> str:
     return unquote(re.sub(r"\+([a-z])", lambda match: match[1].upper(), path.removesuffix(SUFFIX)))
 
 
+def set_aside(name: str, number: int) -> str:
+    """What a run is called once another has been promoted in its place."""
+    return f"{name}~old-{number}"
+
+
+def is_set_aside(name: str) -> bool:
+    """Also true of a replacement that is being written, or that never took its name."""
+    return bool(re.search(r"~(?:old-\d+|[0-9a-f]{8})$", name))
+
+
 def _encode(part: str) -> str:
     encoded = _UNSAFE.sub(_escape, part)
     return f"%{ord(encoded[0]):02x}{encoded[1:]}" if _WINDOWS_DEVICE.match(encoded) else encoded

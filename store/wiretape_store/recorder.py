@@ -174,6 +174,9 @@ class Exchange:
     def response_data(self, data: bytes, frame: Frame | None = None) -> None:
         self._later(lambda at: self._step.data(at, "response", data, frame), len(data))
 
+    def came_from(self, origin: Origin) -> None:
+        self._later(lambda _: self._step.came_from(origin))
+
     def cannot_be_replayed(self, reason: str) -> None:
         self._later(lambda _: setattr(self._step, "unreplayable", reason))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from wiretape_store import files
+from wiretape_store import approval, files
 from wiretape_store.body_filter import BodyFilter
 from wiretape_store.editing import Found
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
@@ -62,7 +62,8 @@ def redact_run(store: Store, name: str, stricter: Policy) -> Redacted:
     if not values and policy == run.header.redaction:
         return Redacted({})
     parent = Parent(run.name, run.header.id, run.digest)
-    written = _rewrite(store, run, replace(run.header, id=RunHeader().id, parent=parent, redaction=policy), known)
+    header = replace(run.header, id=RunHeader().id, parent=parent, redaction=policy)
+    written = _rewrite(store, run, header, known)
     before = run.redaction_counts
     counts = {rule: count - before[rule] for rule, count in written.redactions.items() if count > before[rule]}
     deleted = delete_unused(store, run.objects)
@@ -100,6 +101,7 @@ def delete_unused(store: Store, digests: Iterable[str]) -> int:
 def _rewrite(store: Store, run: Run, header: RunHeader, known: KnownValues) -> Written:
     writer = RunWriter(store, run.name, header, overwrite=True, limits=_NO_LIMIT, known=known)
     try:
+        approval.pass_on(store, run.header, writer.header)
         writer.carry_over(run)
         for step in run.steps:
             writer.copy(step)

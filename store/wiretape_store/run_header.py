@@ -1,7 +1,7 @@
 """The first line of a run."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Self
 
@@ -18,6 +18,10 @@ class Parent:
     id: str
     digest: str
 
+    @classmethod
+    def from_json(cls, fields: Line | None) -> Self | None:
+        return cls(str(fields["name"]), str(fields["id"]), str(fields["digest"])) if fields else None
+
 
 @dataclass(frozen=True, slots=True)
 class RunHeader:
@@ -30,15 +34,17 @@ class RunHeader:
     folders: tuple[Folder, ...] = ()
     parent: Parent | None = None
     redaction: Policy = field(default_factory=Policy)
+    forked_from: Parent | None = None
+    """A fork's parent. It stays when a later version of the fork has the fork itself as its parent."""
 
     def to_line(self) -> Line:
-        parent = self.parent
         optional = {
             "command": self.command,
             "folder": self.folder,
             "folders": [list(folder) for folder in self.folders],
             "block": self.block,
-            "parent": parent and {"name": parent.name, "id": parent.id, "digest": parent.digest},
+            "parent": self.parent and asdict(self.parent),
+            "forked_from": self.forked_from and asdict(self.forked_from),
             "redaction": self.redaction.to_json(),
         }
         started = self.started.isoformat(timespec="microseconds").replace("+00:00", "Z")
@@ -47,7 +53,6 @@ class RunHeader:
 
     @classmethod
     def from_line(cls, line: Line) -> Self:
-        parent = line.get("parent")
         return cls(
             str(line["id"]),
             datetime.fromisoformat(line["started"]).astimezone(UTC),
@@ -55,6 +60,7 @@ class RunHeader:
             str(line.get("folder", "")),
             tuple(map(str, line.get("block", ()))),
             tuple(Folder(str(role), int(size), str(check)) for role, size, check in line.get("folders", ())),
-            parent and Parent(parent["name"], parent["id"], parent["digest"]),
+            Parent.from_json(line.get("parent")),
             Policy.from_json(line.get("redaction", {})),
+            Parent.from_json(line.get("forked_from")),
         )

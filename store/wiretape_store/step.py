@@ -1,7 +1,7 @@
 """What a run is made of, as values. Times are microseconds since the run began."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -72,12 +72,16 @@ class Body:
     """The bytes travelled under the message's Content-Encoding, and are kept without it."""
     redacted: bool = False
 
+    @staticmethod
+    def of(data: bytes, chunks: Iterable[Chunk] = ()) -> "Body":
+        return Body(len(data), None, tuple(chunks), lambda: iter([data]))
+
     def read(self) -> bytes:
         return b"".join(self.blocks())
 
     def holding(self, data: bytes, chunks: Iterable[Chunk]) -> "Body":
         """This body after an edit."""
-        return Body(len(data), None, tuple(chunks), lambda: iter([data]), self.decoded, redacted=True)
+        return replace(Body.of(data, chunks), decoded=self.decoded, redacted=True)
 
     def by_chunk(self) -> Iterator[tuple[Chunk, bytes]]:
         """The bytes as they arrived. A body recorded without chunks comes in blocks."""

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
@@ -22,6 +23,18 @@ class Store:
 
     def names(self) -> list[str]:
         return sorted(name for name, _ in self._files())
+
+    def matching(self, patterns: Iterable[str]) -> list[str]:
+        """The runs that names or globs stand for. Each must stand for one at least."""
+        known, found = self.names(), set()
+        for pattern in map(self.resolve, patterns):
+            these = [pattern] if pattern in known else [name for name in known if fnmatchcase(name, pattern)]
+            if not these and not set(pattern) & set("*?["):
+                raise self._not_found(pattern)
+            if not these and pattern != "*":
+                raise RunNotFound(f"no run in {self.root} matches {pattern}. wiretape ls lists them")
+            found.update(these)
+        return sorted(found)
 
     def __contains__(self, name: str) -> bool:
         return self.path(name).exists()

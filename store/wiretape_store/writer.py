@@ -61,6 +61,7 @@ class RunWriter:
             policy = header.redaction if header.redaction.salt else header.redaction.salted(store.salt(name))
             self._redactor = Redactor(policy, known)
             header = replace(header, command=self._redactor.command(header.command, found), redaction=policy)
+            self.header = header
             self.file = RunFile(store, name, header, overwrite=overwrite)
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)

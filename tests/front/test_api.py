@@ -1,6 +1,9 @@
 """The Python API, in a program of its own."""
 
+import httpx
+
 import wiretape
+from support.runs import write_run
 
 PROGRAM = """
 import os, sys, urllib.error, urllib.request, wiretape
@@ -64,3 +67,14 @@ def test_record_replay_and_read(sh, provider):
 
 def test_every_public_name_is_there():
     assert all(getattr(wiretape, name) for name in wiretape.__all__)
+
+
+def test_a_block_forks_a_run_and_diff_finds_where(sh, provider, monkeypatch):
+    monkeypatch.chdir(sh.folder)
+    url = f"{provider.http}/stock"
+    write_run(sh.store, "r", [(b"", {"left": 3}), (b"", {"left": 2})], url=url, method="GET", headers=())
+    with wiretape.fork("r", "f", edits=[("body", 2, '{"left": 0}')], offline=True, set_environment=False) as tap:
+        left = [httpx.get(url, proxy=tap.url, trust_env=False).json()["left"] for _ in range(2)]
+    assert (left, tap.report.recorded, provider.connections) == ([3, 0], 2, 0)
+    assert (wiretape.diff("r", "r"), wiretape.diff("r", "f").step) == (None, 2)
+    assert wiretape.diff("r", "f", structure=True) is None

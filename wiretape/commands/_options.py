@@ -1,11 +1,12 @@
 """Turning rows of the settings table into click options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
 
-from wiretape.settings import OPTIONS, switch
+from wiretape.settings import OPTIONS, Settings, switch
 
 TAP = (
     "store",
@@ -25,6 +26,9 @@ REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_ke
 
 RULES = ("ignore", "mask", "rule", "profile", "match_header", "ignore_header")
 
+TRIAL = ("store", *RULES, "upstream_ca", "block", "sealed", "clock")
+"""What a command that runs the agent many times hands on to each tap."""
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -42,12 +46,14 @@ def options[F: Callable[..., Any]](*names: str) -> Callable[[F], F]:
     return decorate
 
 
-def as_words(flags: Mapping[str, Any]) -> list[str]:
-    """The flags that were given, for another wiretape process."""
+def as_words(settings: Settings, flags: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    """Those of these flags that were given, for a wiretape process that may start in another folder."""
     words = []
-    for name, given in flags.items():
-        key = OPTIONS[name].key
-        if isinstance(given, bool):
+    for name in names:
+        key, given = OPTIONS[name].key, flags[name]
+        if isinstance(place := getattr(settings, name), Path):
+            words.append(f"--{key}={place.absolute()}")
+        elif isinstance(given, bool):
             words.append(f"--{key}" if given else f"--no-{key}")
         elif given is not None:
             words += [f"--{key}={value}" for value in (given if OPTIONS[name].many else [given])]

@@ -22,14 +22,12 @@ def command(a: str, b: str, structure: bool, arguments: bool, as_json: bool, **f
     Exits with 1 if they do.
     """
     from wiretape.commands._comparison import print_comparison
-    from wiretape_debugger.diffing import DiffOptions, compare
+    from wiretape.comparing import diff_options
+    from wiretape_debugger.diffing import compare
 
     settings = load_settings(flags)
     store = Store(settings.store)
-    headers, ignored = frozenset(settings.match_header), frozenset(settings.ignore_header)
-    comparison = compare(
-        store.open(a), store.open(b), DiffOptions(settings.rules, headers, ignored, structure, arguments)
-    )
+    comparison = compare(store.open(a), store.open(b), diff_options(settings, structure=structure, arguments=arguments))
     if as_json:
         print_json(comparison.to_json())
     else:

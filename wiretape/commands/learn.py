@@ -3,20 +3,21 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import RULES, WithCommand, as_words, json_option, options
+from wiretape.commands._options import TRIAL, WithCommand, as_words, json_option, options
 from wiretape.commands._output import print_json, print_text
+from wiretape.configuration import load_settings
 from wiretape.console import say
-from wiretape.learning import learn, write_rules
+from wiretape.trials import Agent
+from wiretape.trials.learning import learn, write_rules
 from wiretape_store.printable import counted, printable
 
 
 @click.command("learn", cls=WithCommand)
 @click.argument("name")
 @click.option("--write", is_flag=True, help="Add the rules to the configuration file.")
-@click.option("--reset", metavar="COMMAND", help="A shell command to run before each trial.")
-@options("store", *RULES, "block", "sealed", "clock")
+@options("reset", *TRIAL)
 @json_option
-def command(name: str, write: bool, reset: str | None, as_json: bool, words: tuple[str, ...], **flags: Any) -> None:
+def command(name: str, write: bool, as_json: bool, words: tuple[str, ...], **flags: Any) -> None:
     """Find the rules for what changes by itself in a command's requests.
 
     The command is replayed offline several times, so its local tools run several times too. Exits 3 if
@@ -24,7 +25,8 @@ def command(name: str, write: bool, reset: str | None, as_json: bool, words: tup
     """
     if not words:
         raise click.UsageError("Give the agent's command after --.")
-    lesson = learn([*as_words(flags), name], words, reset)
+    settings = load_settings(flags, "replay")
+    lesson = learn(name, as_words(settings, flags, TRIAL), Agent(words, reset=settings.reset))
     if as_json:
         rules = [
             {"kind": rule.kind, "rule": rule.text, "host": rule.place, "path": seen["path"]}

@@ -18,7 +18,7 @@ def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
 
     Without a NAME the run is named after the time. Without a command the tap stands until Ctrl-C.
     """
-    from wiretape.jobs import Recording
+    from wiretape.jobs.recording import Recording
     from wiretape.serving import serve
 
     settings = replace(load_settings(flags, "record"), sealed=False)

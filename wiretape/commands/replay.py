@@ -13,13 +13,13 @@ from wiretape_store.store import Store
 @click.command("replay", cls=WithCommand)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @options(*TAP, *RULES, "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
-@options("sealed", "clock", *REDACTION)
+@options("breaks", "sealed", "clock", *REDACTION)
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 
     `last` names the newest run. Without a command the tap stands until Ctrl-C.
     """
-    from wiretape.jobs import Replaying
+    from wiretape.jobs.replaying import Replaying
     from wiretape.serving import serve
 
     settings = load_settings(flags, "replay")

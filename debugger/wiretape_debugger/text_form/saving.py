@@ -64,6 +64,7 @@ def save_text(
     header = replace(
         new.header,
         parent=Parent(name, old.header.id, old.digest) if old else None,
+        forked_from=old.header.forked_from if old else None,
         redaction=rules if rules.salt else rules.salted(store.salt(name)),
     )
     held = _hold(store, header, old)

@@ -15,7 +15,7 @@ from wiretape_store.printable import counted
 from wiretape_store.step import Step
 
 _SHORTLIST = 4
-_MAX_DIFFERENCES = 50
+MAX_DIFFERENCES = 50
 _MAX_TARGETS = 200
 _MAX_ADDRESSES = 20
 
@@ -62,18 +62,21 @@ def explain_change(
 ) -> Miss:
     from wiretape_replay.rules.suggest import describe, suggest, without_the_volatile
 
-    differences = list(islice(found, _MAX_DIFFERENCES))
+    differences = list(islice(found, MAX_DIFFERENCES))
     suggestions = [suggest(difference, matcher.lens.rules.folders) for difference in differences]
     name, url = matcher.run.name, matcher.lens.redactor.url(str(head.url))
-    advice = f"If the change is meant: {rerecord(name)}"
+    remedy = ""
     if differences and all(suggestions):
-        advice = f"{describe(tuple(dict.fromkeys(chain(*suggestions))))} {advice}"
+        remedy = describe(tuple(dict.fromkeys(chain(*suggestions))))
     elif differences:  # What someone changed comes before what changed by itself.
         real = suggestions.index(())
         differences.insert(0, without_the_volatile(differences.pop(real), matcher.lens.rules.folders))
         suggestions.insert(0, suggestions.pop(real))
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
-    return Miss(Cause.CHANGED, head.method, url, name, why, number, tuple(differences), advice, tuple(suggestions))
+    advice = f"{remedy} If the change is meant: {rerecord(name)}".lstrip()
+    return Miss(
+        Cause.CHANGED, head.method, url, name, why, number, tuple(differences), advice, tuple(suggestions), remedy
+    )
 
 
 def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:

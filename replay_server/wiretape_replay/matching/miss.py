@@ -31,6 +31,8 @@ class Miss:
     advice: str = ""
     suggestions: tuple[tuple[Rule, ...], ...] = ()
     """For each difference, the rules that would make it go away."""
+    remedy: str = ""
+    """The part of the advice that names those rules."""
 
     @property
     def request(self) -> str:

@@ -66,7 +66,8 @@ class WebSocket(Http1Sink):
                 text = isinstance(event.data, str)
                 self._message += event.data.encode() if text else event.data
                 if len(self._message) > self._limit:
-                    self._close(_TOO_BIG, self._player.refuse(self._head, str(too_large(self._limit))).explanation)
+                    miss = self._player.refusal(self._head, str(too_large(self._limit)))
+                    self._close(_TOO_BIG, self._player.miss(miss, fatal=True).explanation)
                     self.task.cancel()
                     return
                 if event.message_finished:

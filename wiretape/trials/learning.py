@@ -1,20 +1,16 @@
 """Finding the rules that a run needs, by replaying it offline until nothing more changes by itself."""
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from wiretape.configuration import find_file, read_text
 from wiretape.rule_tables import table_fields
+from wiretape.trials import Agent
 from wiretape_replay.rules import Kind, Rule
 from wiretape_store import files
-from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_store.errors import UsageError
 from wiretape_store.urls import parse_url
 
 _MAX_TRIALS = 30
@@ -28,10 +24,13 @@ class Lesson:
     """Why the replay still diverges; empty if it does not."""
 
 
-def learn(replay_words: Sequence[str], command: Sequence[str], reset: str | None) -> Lesson:
+def learn(name: str, flags: Sequence[str], agent: Agent) -> Lesson:
     lesson = Lesson()
     for _ in range(_MAX_TRIALS):
-        report = _trial(replay_words, list(lesson.rules), command, reset)
+        rules = [f"--rule={', '.join(table)}" for table in table_fields(list(lesson.rules))]
+        report = agent.trial(
+            "replay", name, [*flags, *rules, "--on-miss=fail", "--fail-fast", "--no-require-all"]
+        ).report
         if not report["misses"]:
             lesson.unexplained = "none of the recorded steps was asked for" if report["diverged"] else ""
             return lesson
@@ -48,26 +47,6 @@ def learn(replay_words: Sequence[str], command: Sequence[str], reset: str | None
             return lesson
         lesson.rules = found | lesson.rules
     return lesson
-
-
-def _trial(words: Sequence[str], rules: list[Rule], command: Sequence[str], reset: str | None) -> Any:
-    if reset and (status := subprocess.run(reset, shell=True, stdin=subprocess.DEVNULL).returncode):
-        raise WiretapeError(f"--reset {reset} exited with {status}")
-    flags = [f"--rule={', '.join(table)}" for table in table_fields(rules)]
-    with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
-        report = Path(folder, "report.json")
-        offline = ["--on-miss=fail", "--fail-fast", "--no-require-all", f"--report={report}"]
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "wiretape", "replay", *words, *flags, *offline, "--", *command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-        )
-        outcome = orjson.loads(report.read_bytes()) if report.exists() else None
-    if outcome is None or outcome["damage"]:
-        said = done.stderr.decode(errors="replace").strip().rpartition("wiretape: ")[2]
-        raise WiretapeError(outcome["damage"][0] if outcome else said)
-    return outcome
 
 
 def write_rules(rules: Sequence[Rule]) -> Path:

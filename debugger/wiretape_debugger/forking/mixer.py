@@ -1,0 +1,187 @@
+"""What each request of a fork gets: the recording, an edit, the provider, or a refusal."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from wiretape_calls.call import Part, PartKind, Prompt
+from wiretape_calls.reading import read_prompt
+from wiretape_debugger.forking import edited
+from wiretape_debugger.forking.plan import Edit, EditKind, Plan
+from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
+from wiretape_replay.hosts import place_matches
+from wiretape_replay.matching.explain import MAX_DIFFERENCES
+from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.mixing import Decision, Live, Served
+from wiretape_replay.play import Play
+from wiretape_replay.player import Match, Player
+from wiretape_replay.request import Head, Incoming
+from wiretape_store.encodings import codings
+from wiretape_store.step import Body, Origin, Step
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# The number of a step that is served beside the run's own, and so is nothing that they wait for.
+_EXTRA = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    left: bool
+    at: int | None
+    """The step at which the fork left its parent; None if it never did, or did so after the last."""
+    origins: Counter[Origin]
+    undone: tuple[str, ...]
+    """What the plan asked for and the agent never came to."""
+
+    def to_json(self) -> dict[str, int | None]:
+        counts = {str(origin): self.origins[origin] for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE)}
+        return {"at": self.at, **counts}
+
+
+class ForkMixer:
+    def __init__(self, player: Player, plan: Plan) -> None:
+        self.decided: set[int] = set()
+        """The parent's steps that were dealt with here. Conversations are not among them."""
+        self._player = player
+        self._matcher = player.matchers[0]
+        self._plan = plan
+        self._edits = sorted(plan.edits, key=lambda edit: list(EditKind).index(edit.kind))
+        self._turns = Turns()
+        self._origins: Counter[Origin] = Counter()
+        # The agent must come this far unchanged, or the fork is not the one that was asked for.
+        self._unchanged_until = min([edit.step for edit in plan.edits] + ([plan.at] if plan.at else []), default=None)
+        self._afresh_from = None if plan.offline and plan.edits else plan.at
+        self._left = False
+        self._left_at: int | None = None
+
+    def account(self) -> Account:
+        reached = self._left or self._plan.at is None or self._plan.at in self._matcher.played
+        undone = [str(edit) for edit in self._edits] + [f"--at {self._plan.at}"] * (not reached)
+        return Account(self._left, self._left_at, self._origins, tuple(undone))
+
+    async def decide(self, request: Incoming) -> Decision:
+        head = request.head
+        prompt = read_prompt(head.method, str(head.url), request.body)
+        asked = self._turns.without(request, prompt) if prompt else request
+        found = await self._player.find(asked)
+        if isinstance(found, Miss) and asked is not request and _differs_only_in_cache_marks(found):
+            found = self._stood_in_for(found) or found
+        if isinstance(found, Match):
+            match: Match | None = found
+        elif self._comes_too_soon(found):
+            return self._refuse(found, f"A fork replays all before step {self._unchanged_until}.")
+        else:
+            match = self._stood_in_for(found)
+        if match and any(edit.step == match.step.number for edit in self._edits):
+            return self._edit(match, request, asked, prompt)
+        if isinstance(found, Miss):
+            return self._unrecorded(head, found, match, is_model=prompt is not None)
+        number = found.step.number
+        if self._plan.at and number >= self._plan.at:
+            self._leave(self._plan.at)
+        if prompt and self._afresh_from is not None and number >= self._afresh_from:
+            why = f"step {number} is to be asked afresh"
+            miss = Miss(Cause.REFUSED, head.method, found.step.request.url, self._matcher.run.name, why, number)
+            return self._unrecorded(head, miss, found, is_model=True)
+        return self._replay(found, request, asked, is_model=prompt is not None)
+
+    def decide_unread(self, head: Head, miss: Miss) -> Live | Miss:
+        if self._comes_too_soon(miss):
+            return self._refuse(miss, f"A fork replays all before step {self._unchanged_until}.")
+        return self._unrecorded(head, miss, None, is_model=False)
+
+    def _comes_too_soon(self, miss: Miss) -> bool:
+        until = self._unchanged_until
+        if until is None or self._left or (miss.cause is Cause.CHANGED and (miss.step or 0) >= until):
+            return False
+        return any(step.number < until and step.number not in self._matcher.played for step in self._matcher.steps)
+
+    def _stood_in_for(self, miss: Miss) -> Match | None:
+        """After one edit every later request differs, and the next edit is for the one in its step's place."""
+        if miss.cause is not Cause.CHANGED or miss.step is None or miss.step in self._matcher.played:
+            return None
+        return Match(self._matcher, self._matcher.run.step(miss.step))
+
+    def _replay(self, match: Match, request: Incoming, asked: Incoming, *, is_model: bool) -> Decision:
+        step = match.step
+        if step.unreplayable:
+            return self._unrecorded(request.head, self._player.cannot_replay(match), match, is_model=is_model)
+        self._origins[Origin.REPLAYED] += 1
+        if self._turns.under_way and not is_model:  # The recording may still ask for this step itself.
+            if match.probe:
+                self._matcher.matched(step, match.probe)
+            return Served(Play(step, request.head, self._matcher), None)
+        self.decided.add(step.number)
+        play = self._player.take(match, request.head)
+        return Served(play, step if asked is request else _as_asked(play, request))
+
+    def _unrecorded(self, head: Head, miss: Miss, match: Match | None, *, is_model: bool) -> Live | Miss:
+        plan = self._plan
+        if is_model or not self._turns.under_way:
+            self._leave(plan.at or (match.step.number if match else self._next_unplayed()))
+            if self._afresh_from is None and not plan.offline:
+                self._afresh_from = 0
+        if plan.offline:
+            return self._refuse(miss, "With --offline nothing goes live.")
+        is_safe = head.method in _SAFE_METHODS and not (head.is_websocket or plan.recorded_tools)
+        if not (is_model or is_safe or any(place_matches(place, head.url) for place in plan.live)):
+            why = "Tools are answered from the run" if plan.recorded_tools else "A new tool call may have effects"
+            return self._refuse(miss, f"{why}, so it was not sent. To send it, add --live {head.url.host}")
+        if is_model and match:
+            self.decided.add(match.step.number)
+            self._player.pass_over(match)
+        self._origins[Origin.LIVE] += 1
+        return Live()
+
+    def _edit(self, match: Match, request: Incoming, asked: Incoming, prompt: Prompt | None) -> Served:
+        step, token = match.step, os.urandom(8).hex()
+        self._leave(step.number)
+        due = [edit for edit in self._edits if edit.step == step.number]
+        due = due[:1] if due[0].kind.comes_before else due
+        for edit in due:
+            self._edits.remove(edit)
+        parts = [_part(edit, f"{token}{place}") for place, edit in enumerate(due)]
+        if due[0].kind is EditKind.FAIL:
+            step = edited.failing(step, prompt, due[0].text)
+        elif due[0].kind is EditKind.BODY:
+            step = edited.with_body(step, due[0].body)
+        else:
+            step = edited.saying(step, request, prompt, parts, token)
+        if due[0].kind is EditKind.INSERT and prompt:
+            self._turns.add(parts[0], token, prompt, asked)
+        self._origins[Origin.EDITED] += 1
+        if due[0].kind.comes_before:
+            return Served(Play(replace(step, number=_EXTRA), request.head, self._matcher), None, Origin.EDITED)
+        self.decided.add(step.number)
+        return Served(self._player.take(match._replace(step=step), request.head), None, Origin.EDITED)
+
+    def _leave(self, at: int | None) -> None:
+        if not self._left:
+            self._left, self._left_at = True, at
+
+    def _next_unplayed(self) -> int | None:
+        latest = max(self._matcher.played, default=0)
+        return next((step.number for step in self._matcher.steps if step.number > latest), None)
+
+    def _refuse(self, miss: Miss, why: str) -> Miss:
+        return self._player.miss(replace(miss, advice=f"{why} {miss.remedy}".rstrip()), fatal=True)
+
+
+def _differs_only_in_cache_marks(miss: Miss) -> bool:
+    return 0 < len(miss.differences) < MAX_DIFFERENCES and all(map(is_a_moved_cache_mark, miss.differences))
+
+
+def _part(edit: Edit, token: str) -> Part:
+    if edit.tool:
+        return Part(PartKind.TOOL_CALL, edit.text, edit.tool, f"call_wiretape_{token}")
+    return Part(PartKind.TEXT, edit.text)
+
+
+def _as_asked(play: Play, request: Incoming) -> Step:
+    """The recorded step under the request that has the extra turns, so that the fork replays by itself."""
+    step, head = play.step, request.head
+    body = replace(Body.of(request.body), decoded=bool(codings(head.headers)))
+    asked = replace(step.request, url=str(head.url), headers=head.headers, body=body)
+    response = step.response and replace(step.response, body=play.adapted(step.response))
+    of_the_answer = tuple(entry for entry in step.redactions if entry.place.startswith("response"))
+    return replace(step, request=asked, response=response, redactions=of_the_answer)

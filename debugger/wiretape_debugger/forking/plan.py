@@ -1,0 +1,137 @@
+"""What a fork is asked to do, checked against its parent before anything runs."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from wiretape_calls.call import McpCall, ModelCall
+from wiretape_calls.reading import read_call
+from wiretape_replay.hosts import check_places
+from wiretape_replay.matching import exact_json
+from wiretape_replay.matching.script import is_two_way
+from wiretape_store.errors import UsageError
+from wiretape_store.run import Run
+from wiretape_store.step import Ending, Step
+
+FAULTS = ("reset", "timeout", "cut")
+
+
+class EditKind(StrEnum):
+    """In the order in which the edits of one step are served."""
+
+    FAIL = "fail"
+    INSERT = "insert"
+    SAY = "say"
+    CALL = "call"
+    BODY = "body"
+
+    @property
+    def comes_before(self) -> bool:
+        """The step itself is still to be asked for afterwards."""
+        return self in (EditKind.FAIL, EditKind.INSERT)
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    kind: EditKind
+    step: int
+    text: str = ""
+    """What is said, the fault, or the tool's arguments."""
+    tool: str = ""
+    body: bytes = b""
+
+    def __str__(self) -> str:
+        return f"--{self.kind} {self.step}"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    at: int | None = None
+    edits: tuple[Edit, ...] = ()
+    offline: bool = False
+    live: tuple[str, ...] = ()
+    """Places where a new tool call may have effects."""
+    recorded_tools: bool = False
+    """Even a new tool call with a safe method is refused."""
+
+
+def edit_of(kind: EditKind, step: int, value: str | bytes) -> Edit:
+    """`value` is what follows `N=` in the flag; for `body`, the bytes themselves."""
+    if isinstance(value, bytes):
+        return Edit(kind, step, body=value)
+    if not _is_utf8(value):
+        raise UsageError(f"--{kind} {step}: the text is not UTF-8")
+    if kind is EditKind.FAIL:
+        if value.lower() not in FAULTS and not re.fullmatch(r"[45]\d\d", value, re.ASCII):
+            raise UsageError(f"--fail takes a status such as 429 or 500, or {', '.join(FAULTS)}; not {value!r}")
+        return Edit(kind, step, value.lower())
+    if kind is EditKind.SAY:
+        return Edit(kind, step, value)
+    example = f"""as in --{kind} '{step}=look_up:{{"order": 17}}'"""
+    if not (match := re.fullmatch(r"([\w./-]+(?::[\w./-]+)*?)\s*(?::\s*(\{.*))?", value.strip(), re.DOTALL)):
+        raise UsageError(f"--{kind} takes a tool's name and a JSON object, {example}")
+    try:
+        exact_json.dumps(exact_json.loads((arguments := match[2] or "{}").encode()))
+    except ValueError as error:
+        reason = error.msg if isinstance(error, json.JSONDecodeError) else error
+        raise UsageError(f"--{kind} {step}: the arguments are not JSON ({reason}). Quote them, {example}") from None
+    return Edit(kind, step, arguments, match[1])
+
+
+def edits_from_json(items: object) -> tuple[Edit, ...]:
+    """Each is `[kind, step, value]`, with a body in base64."""
+    edits = []
+    for item in items if isinstance(items, list) else [items]:
+        match item:
+            case [str(kind), int(step), str(value)] if kind in EditKind:
+                try:
+                    content = base64.b64decode(value, validate=True) if kind == EditKind.BODY else value
+                except ValueError:
+                    raise UsageError(f"the body for step {step} is not base64") from None
+                edits.append(edit_of(EditKind(kind), step, content))
+            case _:
+                raise UsageError('edits is a list such as [["say", 3, "No refund."], ["fail", 4, "429"]]')
+    return tuple(edits)
+
+
+def check_plan(plan: Plan, run: Run) -> list[str]:
+    """Raises UsageError. Returns warnings."""
+    check_places("live", plan.live)
+    if plan.at is not None:
+        run.step(plan.at)
+    for number in {edit.step for edit in plan.edits}:
+        answers = [edit.kind for edit in plan.edits if edit.step == number and not edit.kind.comes_before]
+        if answers.count(EditKind.SAY) > 1 or (EditKind.BODY in answers and len(answers) > 1):
+            raise UsageError(f"step {number} is given two answers. One --say and any --call go together; --body alone")
+    return [warning for edit in plan.edits for warning in _check_edit(edit, run, run.step(edit.step))]
+
+
+def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
+    if is_two_way(step) or step.ending is Ending.BLOCKED:
+        what = "was blocked" if step.ending is Ending.BLOCKED else "has messages going both ways"
+        raise UsageError(f"{edit}: that step {what}, and cannot be edited in a fork. Try wiretape edit")
+    if edit.kind is EditKind.FAIL and edit.text == "cut" and not (step.response and step.response.body.size > 1):
+        raise UsageError(f"{edit}: that step has no answer to cut")
+    if edit.kind in (EditKind.FAIL, EditKind.BODY):
+        return
+    call = read_call(step)
+    if edit.kind is EditKind.SAY and isinstance(call, McpCall) and call.tool and call.result:
+        return
+    if not isinstance(call, ModelCall):
+        calls = [str(other.number) for other in run.steps if is_model_call(other)]
+        these = f"The model calls are steps {', '.join(calls[:20])}{', …' * (len(calls) > 20)}" if calls else ""
+        raise UsageError(f"{edit}: that step is not a model call, so use --body. {these}".rstrip(". "))
+    offered = [tool.name for tool in call.prompt.tools]
+    if edit.tool and edit.tool not in offered:
+        yield f"{edit}: the model was not offered {edit.tool} there, only: {', '.join(offered[:20]) or 'no tools'}"
+
+
+def is_model_call(step: Step) -> bool:
+    return isinstance(read_call(step), ModelCall)
+
+
+def _is_utf8(text: str) -> bool:
+    return not re.search("[\ud800-\udfff]", text)

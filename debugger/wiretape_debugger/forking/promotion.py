@@ -1,0 +1,47 @@
+"""Giving a fork its parent's name."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from itertools import count
+
+from wiretape_store import files, names
+from wiretape_store.errors import UsageError
+from wiretape_store.run_file import creating
+from wiretape_store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Promoted:
+    fork: str
+    name: str
+    old: str | None
+    """What the run that had the name is called now, if there was one."""
+
+
+def promote(store: Store, fork: str) -> Promoted:
+    """No run is rewritten, and the name stands for one run or the other at every moment."""
+    run = store.open(fork)
+    parent = run.header.forked_from
+    if parent is None:
+        raise UsageError(f'run "{run.name}" is not a fork, so it has no name to take. Make one with wiretape fork')
+    if parent.name == run.name:
+        raise UsageError(f'run "{run.name}" has its parent\'s name already')
+    if run.closing is None:
+        raise UsageError(f'run "{run.name}" was never closed, so it may end too soon to stand for "{parent.name}"')
+    # Whoever deletes unused objects must see each run under one name or the other.
+    with creating(store, parent.name), files.locked(store.objects.folder, exclusive=False):
+        target, old = store.path(parent.name), None
+        if store.is_recording(parent.name):
+            raise UsageError(f'run "{parent.name}" is being recorded by another process')
+        if target.exists():
+            old = next(name for number in count(1) if (name := names.set_aside(parent.name, number)) not in store)
+            try:
+                os.link(target, store.path(old))
+            except OSError:  # Some file systems have no links.
+                files.write_atomically(store.path(old), target.read_bytes(), durable=True)
+                shutil.copystat(target, store.path(old))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(store.path(run.name), target)
+        files.sync_folder(target.parent)
+    return Promoted(run.name, parent.name, old)

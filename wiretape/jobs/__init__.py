@@ -1,0 +1,59 @@
+"""What a tap is doing: recording one run, replaying some, or forking one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wiretape.settings import Settings
+from wiretape_replay.door import Door
+from wiretape_replay.hosts import HostRules
+from wiretape_replay.player import Player
+from wiretape_replay.report import Report
+from wiretape_store.run import Run
+
+if TYPE_CHECKING:
+    from wiretape_debugger.forking.mixer import Account
+    from wiretape_replay.mixing import Mixer
+    from wiretape_store.recorder import Recorder
+    from wiretape_store.writer import Written
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    report: Report | None = None
+    written: "Written | None" = None
+    kept: str = ""
+    """The name of a run that was to be replaced, and was left as it was."""
+    pruned: int = 0
+    discarded: bool = False
+    fork: "Account | None" = None
+
+    def to_json(self, door: Door) -> dict[str, Any]:
+        report, written = self.report or Report((), 0, (), 0, (), ""), self.written
+        recorded = written and {"run": written.name, "steps": written.steps, "redactions": written.redactions}
+        fork = {"fork": self.fork.to_json()} if self.fork else {}
+        return report.to_json() | {"recorded": recorded, "passed": sorted(door.passed)} | fork
+
+
+class Job:
+    """By itself it is the idle one, between two others: a request is let through if the settings say so."""
+
+    mode = "idle"
+    goes_live = False
+    runs: Sequence[Run] = ()
+    """Those being replayed."""
+    player: Player | None = None
+    mixer: "Mixer | None" = None
+    recorder: "Recorder | None" = None
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        block = dict.fromkeys([*settings.block, *(rule for run in self.runs for rule in run.header.block)])
+        self.hosts = HostRules(settings.passed, settings.only, tuple(block))
+
+    def so_far(self) -> Result:
+        return Result(self.player.report() if self.player else None, self.recorder.so_far() if self.recorder else None)
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        """`keep` says whether what was recorded is wanted. By default it is, unless it is nothing."""
+        return Result()

@@ -1,0 +1,88 @@
+"""Recording a run: from nothing, or from another that is being replayed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wiretape.console import say
+from wiretape.jobs import Job, Result
+from wiretape.settings import Settings
+from wiretape_store import approval
+from wiretape_store.folders import current_folders
+from wiretape_store.recorder import Recorder
+from wiretape_store.redaction import Policy
+from wiretape_store.redaction.known import KnownValues
+from wiretape_store.run import Run
+from wiretape_store.run_header import Parent, RunHeader
+from wiretape_store.store import Store
+from wiretape_store.writer import RunWriter
+
+_MADE_AFRESH = ("mark", "tunnel")
+
+
+class Recording(Job):
+    mode = "record"
+    goes_live = True
+    recorder: Recorder
+
+    def __init__(self, settings: Settings, name: str, command: Sequence[str]) -> None:
+        super().__init__(settings)
+        self.recorder = _start(settings, name, _header(settings, command))
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        file = self.recorder.writer.file
+        if keep is False or (keep is None and file.replaces and not self.recorder.steps):
+            self.recorder.discard()
+            return Result(kept=file.name if file.replaces else "", discarded=keep is False)
+        return Result(written=self.recorder.close(exit_status))
+
+
+def start_from(
+    run: Run, settings: Settings, name: str, command: Sequence[str], source: Store, *, fork: bool = False
+) -> Recorder:
+    """The recorder of a run that has this one, from the store `source`, as its parent."""
+    old, own = run.header, _header(settings, command)
+    parent = Parent(run.name, old.id, run.digest)
+    header = replace(
+        own,
+        command=own.command or old.command,
+        folder=own.folder or old.folder,
+        block=tuple(dict.fromkeys(own.block + old.block)),
+        folders=tuple(dict.fromkeys(old.folders + own.folders)),
+        redaction=old.redaction if own.redaction == Policy() else old.redaction.tightened(own.redaction),
+        parent=parent,
+        forked_from=parent if fork else old.forked_from,
+    )
+    recorder = _start(settings, name, header)
+    if not command:
+        approval.pass_on(source, old, recorder.writer.header, Store(settings.store))
+    return recorder
+
+
+def carry_notes_over(run: Run, recorder: Recorder) -> None:
+    for note in run.notes:
+        if note["kind"] not in _MADE_AFRESH:
+            recorder.note(note["kind"], note)
+
+
+def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
+    try:
+        folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.store)).replace(os.sep, "/")
+    except ValueError:  # On Windows, another drive.
+        folder = ""
+    folder = folder.encode(errors="backslashreplace").decode()
+    return RunHeader(
+        command=tuple(command),
+        folder=folder if command else "",
+        block=settings.block,
+        folders=current_folders(),
+        redaction=settings.policy,
+    )
+
+
+def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
+    known = KnownValues()
+    known.learn(settings.token.encode())
+    store = Store(settings.store)
+    writer = RunWriter(store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known)
+    return Recorder(writer, lambda error: say(f"{error}. Traffic still passes, but is no longer recorded"))

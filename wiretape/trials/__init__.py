@@ -1,0 +1,97 @@
+"""A trial: the agent run once more under a tap, in a process of its own, so that its outcome can be judged."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from wiretape_store import approval
+from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_store.run import Run
+from wiretape_store.store import Store
+
+_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    report: dict[str, Any]
+    """As `--report` writes it."""
+    output: bytes
+    errors: str
+    timed_out: bool = False
+
+    @property
+    def exit_status(self) -> int:
+        """The command's own."""
+        return int(self.report["exit_status"])
+
+    @property
+    def first_miss(self) -> dict[str, Any] | None:
+        return next(iter(self.report["misses"]), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    command: Sequence[str]
+    folder: Path | None = None
+    reset: str = ""
+    """A shell command that undoes what its local tools did."""
+    timeout: float | None = None
+
+    def trial(self, verb: str, name: str, flags: Sequence[str]) -> Trial:
+        """Raises WiretapeError where the tap could not do its job."""
+        run_reset(self.reset)
+        once = ["--reset=", "--no-offline"] * (verb == "fork")  # Whatever the configuration says of forks.
+        with tempfile.TemporaryDirectory(prefix="wiretape-") as scratch:
+            report = Path(scratch, "report.json")
+            words = [sys.executable, "-P", "-m", "wiretape", verb, *flags, *once, f"--report={report}", name]
+            output, errors, timed_out = self._run([*words, "--", *self.command])
+            outcome = orjson.loads(report.read_bytes()) if report.exists() else None
+        if outcome is None and timed_out:
+            raise WiretapeError(f"it was still running after {self.timeout:g} s, and would not stop")
+        if outcome is None or outcome["damage"]:
+            raise WiretapeError(outcome["damage"][0] if outcome else errors.strip().rpartition("wiretape: ")[2])
+        return Trial(outcome, output, errors, timed_out)
+
+    def _run(self, words: list[str]) -> tuple[bytes, str, bool]:
+        pipe, timed_out = subprocess.PIPE, False
+        environment = os.environ | ({"PWD": str(self.folder)} if self.folder else {})
+        with subprocess.Popen(
+            words, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, cwd=self.folder, env=environment
+        ) as process:
+            try:
+                output, errors = process.communicate(timeout=self.timeout)
+            except subprocess.TimeoutExpired:
+                timed_out = True
+                process.terminate()
+                try:
+                    output, errors = process.communicate(timeout=_GRACE_SECONDS)
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    output = errors = b""
+        return output, errors.decode(errors="replace"), timed_out
+
+
+def recorded_agent(store: Store, run: Run, reset: str, timeout: float | None = None) -> Agent:
+    """The run's own command, in the folder where it ran."""
+    if not run.header.command:
+        raise UsageError(f'run "{run.name}" has no command. Give the agent\'s after --')
+    if approval.is_held(store, run.header):
+        raise UsageError(f'the command of run "{run.name}" came from elsewhere. Give the agent\'s after --')
+    folder = Path(os.path.normpath(store.root.resolve() / run.header.folder)) if run.header.folder else Path.cwd()
+    if not folder.is_dir():
+        raise WiretapeError(f'run "{run.name}" was recorded in {folder}, which is not there')
+    return Agent(run.header.command, folder, reset, timeout)
+
+
+def run_reset(command: str) -> None:
+    """What it prints goes to stderr, since stdout is the agent's, or a report's."""
+    if command and (status := subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=2).returncode):
+        raise WiretapeError(f"--reset {command} exited with {status}")

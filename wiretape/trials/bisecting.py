@@ -1,0 +1,117 @@
+"""Finding the step to blame: the last from which the model, asked afresh, can still save the run."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from wiretape.trials import Agent, Trial, recorded_agent
+from wiretape_debugger.forking.plan import is_model_call
+from wiretape_store.errors import UsageError
+from wiretape_store.run import Run
+from wiretape_store.store import Store
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    NOT_REPRODUCED = "not reproduced"
+    FROM_EVERY_STEP = "fails from every step"
+    DIVERGED = "diverged"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    at: int | None
+    """None for the replay of the whole run."""
+    passed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    outcome: Outcome
+    attempts: tuple[Attempt, ...]
+    step: int | None = None
+    miss: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    test: str
+    command: Sequence[str] = ()
+    reset: str = ""
+    times: int = 1
+    """A step counts as one that cannot be saved once so many forks at it have failed."""
+    flags: Sequence[str] = ()
+    fork_flags: Sequence[str] = ()
+
+
+class Bisection:
+    def __init__(self, store: Store, run: Run, search: Search, tell: Callable[[Attempt], None]) -> None:
+        self._store = store
+        self._run = run
+        self._search = search
+        self._tell = tell
+        self._attempts: list[Attempt] = []
+        shell = [os.environ.get("COMSPEC", "cmd"), "/c"] if sys.platform == "win32" else ["sh", "-c"]
+        self._test_is_agent = not search.command
+        self._agent = Agent(search.command or [*shell, search.test], reset=search.reset)
+
+    def find(self) -> Finding:
+        steps = [step.number for step in self._run.steps if is_model_call(step)]
+        if not steps:
+            raise UsageError(f'run "{self._run.name}" has no model call, so there is nothing to ask afresh')
+        trial = self._replay()
+        if trial.report["diverged"]:
+            return self._diverged(trial)
+        if self._passes(None, trial, self._store.root, self._run.name):
+            return Finding(Outcome.NOT_REPRODUCED, tuple(self._attempts))
+        saved, lost = -1, len(steps)
+        while lost - saved > 1:
+            middle = (saved + lost) // 2
+            for _ in range(self._search.times):
+                passed, trial = self._fork(steps[middle])
+                if passed:
+                    break
+                if trial.report["diverged"]:  # It may have failed for that alone.
+                    return self._diverged(trial)
+            saved, lost = (middle, lost) if passed else (saved, middle)
+        if saved < 0:
+            return Finding(Outcome.FROM_EVERY_STEP, tuple(self._attempts))
+        return Finding(Outcome.FOUND, tuple(self._attempts), steps[saved])
+
+    def _replay(self) -> Trial:
+        flags = [*self._search.flags, "--on-miss=fail", "--no-require-all"]
+        trial = self._agent.trial("replay", self._run.name, flags)
+        if self._test_is_agent and not (trial.report["hits"] or trial.report["miss_count"]):
+            self._test_is_agent = False
+            self._agent = recorded_agent(self._store, self._run, self._search.reset)
+            trial = self._agent.trial("replay", self._run.name, flags)
+        return trial
+
+    def _fork(self, at: int) -> tuple[bool, Trial]:
+        with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
+            flags = [*self._search.flags, *self._search.fork_flags, f"--at={at}", f"--into={folder}", "--as=trial"]
+            trial = self._agent.trial("fork", self._run.name, flags)
+            return self._passes(at, trial, Path(folder), "trial"), trial
+
+    def _passes(self, at: int | None, trial: Trial, store: Path, name: str) -> bool:
+        status = trial.exit_status
+        if not self._test_is_agent:
+            about = {"WIRETAPE_STORE": str(store.absolute()), "WIRETAPE_RUN": name, "WIRETAPE_EXIT_STATUS": str(status)}
+            status = subprocess.run(
+                self._search.test, shell=True, input=trial.output, stdout=2, env=os.environ | about
+            ).returncode
+        if status in (126, 127):
+            said = trial.errors.partition("\n")[0] if self._test_is_agent else ""
+            raise UsageError(f"--test {self._search.test} could not be run (status {status}). {said}".rstrip())
+        self._attempts.append(Attempt(at, status == 0))
+        self._tell(self._attempts[-1])
+        return status == 0
+
+    def _diverged(self, trial: Trial) -> Finding:
+        miss = trial.first_miss["message"] if trial.first_miss else trial.report["divergence"]
+        return Finding(Outcome.DIVERGED, tuple(self._attempts), miss=miss)

@@ -1,0 +1,133 @@
+"""Golden runs: whether today's code still does what a run recorded."""
+
+import shlex
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from wiretape.trials import Agent, Trial, recorded_agent
+from wiretape_store import approval, names
+from wiretape_store.errors import WiretapeError
+from wiretape_store.run import Run
+from wiretape_store.store import Store
+
+if TYPE_CHECKING:
+    from wiretape_debugger.diffing import DiffOptions
+
+_ERRORS_KEPT = 4000
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    ERROR = "error"
+    """The check could not be made."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    name: str
+    status: Status
+    reason: str = ""
+    step: int | None = None
+    path: str | None = None
+    seconds: float = 0.0
+    stderr: str = ""
+    """The end of what the command wrote there, if it failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checker:
+    store: Store
+    flags: Sequence[str] = ()
+    fork_flags: Sequence[str] = ()
+    reset: str = ""
+    timeout: float | None = None
+    require_all: bool = True
+    live_model: "DiffOptions | None" = None
+    """How to compare, if the model is to be asked afresh."""
+
+    def check(self, name: str) -> Checked:
+        began = time.monotonic()
+        try:
+            run = self.store.open(name)
+            checked = self._skipped(run) or self._tried(run, recorded_agent(self.store, run, self.reset, self.timeout))
+        except WiretapeError as error:
+            checked = Checked(name, Status.ERROR, str(error))
+        return replace(checked, seconds=time.monotonic() - began)
+
+    def _skipped(self, run: Run) -> Checked | None:
+        if not run.header.command:
+            why = "it has no command"
+        elif run.closing is None:
+            why = "it was never closed"
+        elif approval.is_held(self.store, run.header):
+            why = (
+                f"its command came from elsewhere: {shlex.join(run.header.command)}, in {run.header.folder or '.'} "
+                f"from the store. If you trust it: wiretape check {shlex.quote(run.name)} --approve"
+            )
+        else:
+            return None
+        return Checked(run.name, Status.SKIPPED, why)
+
+    def _tried(self, run: Run, agent: Agent) -> Checked:
+        if self.live_model and run.steps:
+            trial, failure = self._forked(run, agent, self.live_model)
+        else:
+            every_step = "--require-all" if self.require_all else "--no-require-all"
+            trial = agent.trial("replay", run.name, [*self.flags, "--on-miss=fail", "--fail-fast", every_step])
+            failure = _divergence(run, trial) or _changed_exit(run, trial)
+        if trial.timed_out:
+            failure = Checked(run.name, Status.FAILED, f"it was still running after {self.timeout:g} s")
+        own = trial.errors.partition("wiretape: ")[0] if trial.first_miss else _without_our_lines(trial.errors)
+        return replace(failure, stderr=own[-_ERRORS_KEPT:]) if failure else Checked(run.name, Status.PASSED)
+
+    def _forked(self, run: Run, agent: Agent, options: "DiffOptions") -> tuple[Trial, Checked | None]:
+        from wiretape_debugger.diffing import compare
+
+        with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
+            own = [f"--at={run.steps[0].number}", "--recorded-tools", f"--into={folder}", "--as=today"]
+            trial = agent.trial("fork", run.name, [*self.flags, *self.fork_flags, *own])
+            first = compare(run, Store(folder).open("today"), options).first if trial.report["recorded"] else None
+        if trial.report["diverged"]:
+            miss = _divergence(run, trial)
+            return trial, replace(miss, reason=f"{first.description}\n{miss.reason}") if miss and first else miss
+        return trial, Checked(run.name, Status.FAILED, first.description, first.step, first.path) if first else None
+
+
+def golden_runs(store: Store, patterns: Sequence[str]) -> list[str]:
+    """A run that another has taken the place of is checked only when it is asked for."""
+    found = store.matching(patterns or ["*"])
+    return [name for name in found if not names.is_set_aside(name) or any("~" in pattern for pattern in patterns)]
+
+
+def _divergence(run: Run, trial: Trial) -> Checked | None:
+    if miss := trial.first_miss:
+        return Checked(run.name, Status.FAILED, miss["message"], miss["step"], miss["path"])
+    if not trial.report["diverged"]:
+        return None
+    if not trial.report["unplayed"]:
+        return Checked(run.name, Status.FAILED, trial.report["divergence"])
+    first = trial.report["unplayed"][0]
+    why = f"step {first['step']} was never asked for: {first['method']} {first['url']}"
+    changed = _changed_exit(run, trial)
+    return Checked(run.name, Status.FAILED, f"{why}\n{changed.reason}" if changed else why, first["step"])
+
+
+def _changed_exit(run: Run, trial: Trial) -> Checked | None:
+    recorded = (run.closing and run.closing.exit_status) or 0
+    if trial.exit_status == recorded:
+        return None
+    return Checked(run.name, Status.FAILED, f"the exit status changed from {recorded} to {trial.exit_status}")
+
+
+def _without_our_lines(errors: str) -> str:
+    kept, ours = [], False
+    for line in errors.splitlines(keepends=True):
+        ours = line.startswith("wiretape: ") or (ours and line.startswith("  "))
+        kept += [] if ours else [line]
+    return "".join(kept)

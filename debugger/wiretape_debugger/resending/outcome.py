@@ -1,0 +1,146 @@
+"""The recorded answer and the new ones, as values to show."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from wiretape_calls.prices import cost
+
+from wiretape_calls.call import ModelCall, Part, PartKind, Usage
+from wiretape_calls.reading import read_call
+from wiretape_store.limits import human_size
+from wiretape_store.step import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One answer. Times are microseconds."""
+
+    status: int | None
+    took: int
+    fault: str = ""
+    """Why no whole answer came."""
+    text: str = ""
+    """What the model said. For an error, and for a step that is no model call, the body."""
+    tool_calls: tuple[Part, ...] = ()
+    model: str = ""
+    finish_reason: str = ""
+    first_token: int | None = None
+    usage: Usage | None = None
+    cost: float | None = None
+    chose: bool = False
+    """A model gave this answer, whole and without an error, so its choice of tools can be compared."""
+
+    @property
+    def tools(self) -> list[str]:
+        return [call.name for call in self.tool_calls]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "fault": self.fault or None,
+            "model": _encodable(self.model) or None,
+            "text": _encodable(self.text),
+            "tool_calls": [
+                {"name": _encodable(call.name), "arguments": _encodable(call.text)} for call in self.tool_calls
+            ],
+            "finish_reason": _encodable(self.finish_reason) or None,
+            "usage": self.usage and asdict(self.usage),
+            "cost": self.cost,
+            "seconds": self.took / 1e6,
+            "first_token_seconds": self.first_token and self.first_token / 1e6,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Resent:
+    step: int
+    method: str
+    url: str
+    old: Side
+    new: tuple[Side, ...]
+    """One for each time that it was sent."""
+
+    def change_in(self, new: Side) -> str | None:
+        """`tools`, `arguments` or `none`. None unless a model gave both answers."""
+        if not (self.old.chose and new.chose):
+            return None
+        if self.old.tools != new.tools:
+            return "tools"
+        return "none" if _arguments(self.old) == _arguments(new) else "arguments"
+
+    def to_json(self) -> dict[str, Any]:
+        new = [side.to_json() | {"tool_change": self.change_in(side)} for side in self.new]
+        return {"step": self.step, "method": self.method, "url": self.url, "old": self.old.to_json(), "new": new}
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """None unless every answer that used tokens has a price."""
+    seconds: float
+
+
+def totals(results: Sequence[Resent]) -> tuple[Totals, Totals]:
+    """Old and new. The new figures are for one pass over the steps: the mean, when each was sent several times."""
+    old, new = [result.old for result in results], [side for result in results for side in result.new]
+    return _total(old, 1), _total(new, len(new) // len(old))
+
+
+def side_of(step: Step, when: datetime) -> Side:
+    response, took = step.response, step.last_seen - step.started
+    fault = (step.error or step.ending) if step.ending.is_fault or response is None else ""
+    if response is None:
+        return Side(None, took, fault)
+    side, call = Side(response.status, took, fault), read_call(step)
+    if not isinstance(call, ModelCall):
+        return replace(side, text=_as_text(response.body.read()))
+    said = call.completion
+    model = said.model or call.prompt.model
+    if response.status >= 300 or not (said.parts or said.finish_reason):
+        return replace(side, model=model, text=said.error or _as_text(response.body.read()))
+    price = cost(step.request.url, model, said.usage, when) if said.usage else None
+    return replace(
+        side,
+        text="\n".join(filter(None, [*(part.text for part in said.parts if part.kind is PartKind.TEXT), said.error])),
+        tool_calls=tuple(part for part in said.parts if part.kind is PartKind.TOOL_CALL),
+        model=model,
+        finish_reason=said.finish_reason,
+        first_token=call.first_token,
+        usage=said.usage,
+        cost=None if price is None else float(price),
+        chose=not (fault or said.error),
+    )
+
+
+def _total(sides: list[Side], times: int) -> Totals:
+    used = [side.usage for side in sides if side.usage]
+    costs = [side.cost for side in sides if side.usage]
+    return Totals(
+        round(sum(usage.input for usage in used) / times),
+        round(sum(usage.output for usage in used) / times),
+        None if None in costs or not costs else sum(filter(None, costs)) / times,
+        sum(side.took for side in sides) / times / 1e6,
+    )
+
+
+def _arguments(side: Side) -> list[Any]:
+    try:
+        return [json.loads(call.text) for call in side.tool_calls]
+    except (ValueError, RecursionError):
+        return [call.text for call in side.tool_calls]
+
+
+def _as_text(body: bytes) -> str:
+    try:
+        return body.decode()
+    except UnicodeDecodeError:
+        return f"({human_size(len(body))} that are not text)"
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,115 @@
+"""A recorded request as it can be sent again: without what was true only of the first time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from wiretape_debugger.resending.splicing import Change, spliced, value_of
+from wiretape_store.errors import UsageError
+from wiretape_store.framing import Framing, framing_of, is_websocket
+from wiretape_store.headers import Headers, header, without
+from wiretape_store.patterns import regex
+from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, is_credential_header
+from wiretape_store.step import Step
+from wiretape_store.urls import DEFAULT_PORTS, Url, parse_url
+
+# A recorded Host could lead a request, and its key, to another site behind the same address.
+STALE = regex(
+    r"host|content-length|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect"
+    r"|forwarded|x-forwarded-.*|:.*|content-md5|(?:content-|repr-)?digest|x-goog-hash"
+    r"|x-amz-(?:date|content-sha256|crc32|checksum-.*|sdk-checksum-algorithm)"
+)
+
+# Gemini and Vertex, Bedrock, and Azure. With each, the characters that its SDKs leave unescaped.
+_MODEL_IN_PATH = (
+    (regex(r"/models/([^/:]+):\w+$"), "@"),
+    (regex(r"/model/(.+)/(?:converse|converse-stream|invoke|invoke-with-response-stream)$"), ""),
+    (regex(r"/openai/deployments/([^/]+)/"), ""),
+)
+_MODEL = ("$.model", "$['model']", '$["model"]')
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    step: Step
+    url: Url
+    headers: Headers
+    body: bytes
+
+    @property
+    def method(self) -> str:
+        return self.step.request.method
+
+    @property
+    def origin(self) -> str:
+        return f"{self.url.scheme}://{self.url.authority}"
+
+    @property
+    def redacted(self) -> list[str]:
+        """The rules whose placeholders would go out."""
+        texts = (self.body, f"{self.url} {self.headers}".encode(errors="replace"))
+        return sorted({match[1].decode() for text in texts for match in placeholders.ANY.finditer(text)})
+
+
+def outgoing(step: Step) -> Outgoing:
+    request = step.request
+    try:
+        url = parse_url(request.url)
+    except ValueError:
+        raise UsageError("its URL is not valid") from None
+    if obstacle := _obstacle(step, url):
+        raise UsageError(obstacle)
+    per_hop = {name.strip() for name in header(request.headers, "connection").lower().split(",")}
+    decoded = {"content-encoding"} if request.body.decoded else set()
+    headers = tuple(
+        (name, value)
+        for name, value in without(request.headers, frozenset(per_hop | decoded))
+        if not (STALE.fullmatch(name.lower()) or is_credential_header(name) or _held_a_secret(value))
+    )
+    pairs = [pair for pair in url.query[1:].split("&") if not _held_a_key(pair)]
+    query = "?" + "&".join(pairs) if url.query and pairs else ""
+    return Outgoing(step, replace(url, query=query), headers, request.body.read())
+
+
+def changed(request: Outgoing, changes: Iterable[Change]) -> Outgoing:
+    for change in changes:
+        if change.path in _MODEL and (url := _with_model(request.url, change)):
+            request = replace(request, url=url)
+            if "/openai/deployments/" not in url.path:  # Azure alone has the model in its body as well.
+                continue
+        request = replace(request, body=spliced(request.body, change))
+    return request
+
+
+def _with_model(url: Url, change: Change) -> Url | None:
+    for pattern, safe in _MODEL_IN_PATH:
+        if match := pattern.search(url.path):
+            if not isinstance(model := value_of(change), str) or not model.strip("."):
+                raise UsageError("""its model is in its URL, and must be a name, as in --set '$.model="NAME"'""")
+            name = quote(model.removeprefix("models/"), safe, errors="replace")
+            return replace(url, path=url.path[: match.start(1)] + name + url.path[match.end(1) :])
+    return None
+
+
+def _obstacle(step: Step, url: Url) -> str:
+    request = step.request
+    obstacles = {
+        "it is a WebSocket": is_websocket(request.headers),
+        "it is a gRPC call": framing_of(request.headers) is Framing.GRPC,
+        "it went to an MCP server over stdio": url.host == "stdio.invalid",
+        "it is no HTTP request": url.scheme not in DEFAULT_PORTS or request.method == "CONNECT",
+        "its request was never whole": request.ended is None,
+        step.unreplayable: step.unreplayable.startswith("its request"),
+    }
+    return next((reason for reason, holds in obstacles.items() if holds), "")
+
+
+def _held_a_secret(text: str) -> bool:
+    return placeholders.SECRET in placeholders.for_matching(text.encode(errors="replace"))
+
+
+def _held_a_key(pair: str) -> bool:
+    name, _, value = pair.partition("=")
+    in_doubt = name.lower() in DOUBTFUL_PARAMETERS and placeholders.ANY.search(value.encode(errors="replace"))
+    return bool(in_doubt) or _held_a_secret(value)

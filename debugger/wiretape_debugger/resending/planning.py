@@ -1,0 +1,104 @@
+"""Everything that can be checked before a request goes out."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from wiretape_calls.reading import read_prompt
+from wiretape_debugger.resending.aws import signature
+from wiretape_debugger.resending.keys import key_header, keys_for
+from wiretape_debugger.resending.outgoing import STALE, Outgoing, changed, outgoing
+from wiretape_debugger.resending.splicing import Change, value_of
+from wiretape_store.errors import UsageError
+from wiretape_store.headers import Headers, without
+from wiretape_store.json_paths import selector
+from wiretape_store.patterns import regex
+from wiretape_store.printable import counted
+from wiretape_store.redaction.credentials import is_credential_header
+from wiretape_store.run import Run
+from wiretape_store.step import Ending, Step
+
+_HEADER = regex(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([\t -~]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    run: Run
+    requests: tuple[Outgoing, ...]
+    """Without their keys, so that they can be shown."""
+    headers: Headers = field(repr=False)
+    environment: Mapping[str, str] = field(repr=False)
+
+    def with_keys(self, request: Outgoing) -> Outgoing:
+        """Call just before sending: a signature is good for minutes."""
+        own = frozenset(name.lower() for name, _ in self.headers)
+        request = replace(request, headers=without(request.headers, own) + self.headers)
+        if any(is_credential_header(name) for name, _ in self.headers):
+            return request
+        key = key_header(request.url, request.step.request.headers, self.environment)
+        return replace(request, headers=request.headers + (key or signature(request, self.environment)))
+
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys([*self._keyless(), *self._redacted()]))
+
+    def _keyless(self) -> Iterator[str]:
+        for request in {request.url: request for request in self.requests}.values():
+            if not any(is_credential_header(name) for name, _ in self.with_keys(request).headers):
+                variables = " or ".join(dict.fromkeys(key.variable for key in keys_for(request.url, self.environment)))
+                advice = f"Set {variables}, or give" if variables else "If it needs one, give"
+                yield f"no key for {request.url.authority}, so none is sent. {advice} --header 'Name: value'"
+
+    def _redacted(self) -> Iterator[str]:
+        if found := [request for request in self.requests if request.redacted]:
+            steps = f"step {found[0].step.number} goes" if len(found) == 1 else f"{counted(len(found), 'step')} go"
+            rules = ", ".join(sorted({rule for request in found for rule in request.redacted}))
+            yield f"{steps} out with placeholders for redacted values ({rules}). --set can put values in their place"
+
+
+def plan(
+    run: Run,
+    step: int | None,
+    changes: Iterable[tuple[str, str]] = (),
+    *,
+    environment: Mapping[str, str],
+    headers: Headers = (),
+    edit: Callable[[bytes], bytes] | None = None,
+) -> Plan:
+    """For one step or, with None, for every model call. A change is a JSONPath and a value as JSON text."""
+    asked = [Change(*change) for change in changes]
+    for change in asked:
+        selector(change.path)
+        value_of(change)
+    steps = [run.step(step)] if step is not None else list(filter(_is_model_call, run.steps))
+    if not steps:
+        raise UsageError(f'run "{run.name}" has no model call. To send another step, give its number')
+    requests = [_request(step, asked) for step in steps]
+    if headers and len(origins := sorted({request.origin for request in requests})) > 1:
+        raise UsageError(
+            f"--header would go to each of {', '.join(origins)}. Put keys in the environment, or resend step by step"
+        )
+    if edit:
+        requests = [replace(request, body=edit(request.body)) for request in requests]
+    return Plan(run, tuple(requests), headers, environment)
+
+
+def parse_header(text: str) -> tuple[str, str]:
+    """From `Name: value`. No message repeats the text, which may be a key."""
+    if not (match := _HEADER.fullmatch(text.strip())):
+        raise UsageError("--header takes one line of ASCII, as in --header 'Authorization: Bearer KEY'")
+    if STALE.fullmatch(match[1].lower()):
+        raise UsageError(f"--header cannot set {match[1]}, which belongs to the connection or is worked out afresh")
+    return match[1], match[2]
+
+
+def _is_model_call(step: Step) -> bool:
+    request = step.request
+    if request.ended is None or step.ending is Ending.BLOCKED:
+        return False
+    return read_prompt(request.method, request.url, request.body.read()) is not None
+
+
+def _request(step: Step, changes: list[Change]) -> Outgoing:
+    try:
+        return changed(outgoing(step), changes)
+    except UsageError as error:
+        raise UsageError(f"cannot resend step {step.number}: {error}") from None

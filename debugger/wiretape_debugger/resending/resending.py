@@ -1,0 +1,95 @@
+"""Carrying out a plan, and keeping what came of it as a run."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from wiretape_debugger.resending.outcome import Resent, side_of
+from wiretape_debugger.resending.outgoing import Outgoing
+from wiretape_debugger.resending.planning import Plan
+from wiretape_debugger.resending.sending import send
+from wiretape_replay.upstream import Upstream
+from wiretape_store.limits import Limits
+from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
+from wiretape_store.rewrite import scrub
+from wiretape_store.run import Run
+from wiretape_store.run_header import Parent, RunHeader
+from wiretape_store.step import Chunk, Step
+from wiretape_store.store import Store
+from wiretape_store.writer import RunWriter
+
+_SHORTEST_KEY = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Keeping:
+    store: Store
+    name: str
+    overwrite: bool = False
+
+
+def resend(
+    plan: Plan,
+    upstream: Upstream,
+    *,
+    times: int = 1,
+    keeping: Keeping | None = None,
+    limits: Limits | None = None,
+    announce: Callable[[Outgoing], object] = lambda _: None,
+) -> list[Resent]:
+    """Sends one request at a time. It runs an event loop of its own, so call it from a thread that has none."""
+    limits, zero, now, results = limits or Limits(), time.monotonic_ns(), datetime.now(UTC), []
+    with _kept(plan.run, keeping, limits) as keep:
+        for request in plan.requests:
+            announce(request)
+            old, new = side_of(request.step, plan.run.header.started), []
+            for _ in range(times):
+                step = _without_echo(send(plan.with_keys(request), upstream, limits, zero))
+                keep(step)
+                new.append(side_of(step, now))
+            results.append(Resent(request.step.number, request.method, str(request.url), old, tuple(new)))
+    return results
+
+
+@contextmanager
+def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Callable[[Step], None]]:
+    """Takes the name at once. Answers were paid for, so they outlast an interruption; with none, no run is made."""
+    if keeping is None:
+        yield lambda _: None
+        return
+    parent.require_tag_key()
+    came_from = Parent(parent.name, parent.header.id, parent.digest)
+    header = RunHeader(folders=parent.header.folders, parent=came_from, redaction=parent.header.redaction)
+    writer = RunWriter(keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits)
+    answered, end = False, 0
+
+    def keep(step: Step) -> None:
+        nonlocal answered, end
+        writer.copy(step)
+        answered, end = answered or step.response is not None, step.last_seen
+
+    try:
+        yield keep
+    finally:
+        if answered:
+            scrub(keeping.store, writer.close(end))
+        else:
+            writer.file.discard()
+
+
+def _without_echo(step: Step) -> Step:
+    """An error may quote the key. The run's policy, which may be a stranger's, is not relied on to take it out."""
+    if step.response is None:
+        return step
+    keys: list[str] = []
+    for name, value in step.request.headers:
+        clean_header(name, value, keys.append)
+    body = step.response.body
+    data = received = body.read()
+    for key in keys:
+        data = data.replace(key.encode(), PLACEHOLDER.encode()) if len(key) >= _SHORTEST_KEY else data
+    if data == received:
+        return step
+    return replace(step, response=replace(step.response, body=body.holding(data, [Chunk(len(data), step.last_seen)])))

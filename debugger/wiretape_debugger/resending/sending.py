@@ -1,0 +1,155 @@
+"""One request over HTTP/1.1, with no header added and no redirect followed. What happens becomes a step."""
+
+import asyncio
+import os
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import h11
+
+from wiretape_debugger.resending.outgoing import Outgoing
+from wiretape_replay.upstream import Proxy, Upstream
+from wiretape_store.encodings import Decoder, Undecodable, codings
+from wiretape_store.errors import UsageError
+from wiretape_store.headers import Headers, from_wire
+from wiretape_store.limits import Limits, human_size
+from wiretape_store.step import Body, Chunk, Ending, Request, Response, Step
+from wiretape_store.urls import Url, join_authority
+
+CONNECT_SECONDS = 30
+SILENT_SECONDS = 600
+
+type _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+@dataclass(slots=True)
+class _Arriving:
+    clock: Callable[[], int]
+    limit: int
+    sent: int | None = None
+    head: h11.Response | None = None
+    started: int = 0
+    decoder: Decoder = field(default_factory=lambda: Decoder([]))
+    data: bytearray = field(default_factory=bytearray)
+    chunks: list[Chunk] = field(default_factory=list)
+
+    def add(self, data: bytes) -> None:
+        if len(self.data) + len(data) > self.limit:
+            raise Undecodable(f"it is over the limit of {human_size(self.limit)}")
+        if data:
+            self.data += data
+            self.chunks.append(Chunk(len(data), self.clock()))
+
+    def response(self) -> Response | None:
+        if self.head is None:
+            return None
+        body = _body(bytes(self.data), self.chunks, decoded=self.decoder.decoded)
+        headers = from_wire(self.head.headers.raw_items())
+        return Response(self.head.status_code, self.head.reason.decode("latin-1"), headers, body, self.started)
+
+
+def send(request: Outgoing, upstream: Upstream, limits: Limits, zero: int) -> Step:
+    """Times count from `zero`, a reading of `time.monotonic_ns`. A fault is the step's ending, and is not raised."""
+    url = request.url
+    proxy = upstream.proxy_for(url.scheme, url.host, url.port)
+    sized = request.body or request.method in ("POST", "PUT", "PATCH")
+    length: Headers = (("Content-Length", str(len(request.body))),) if sized else ()
+    headers = (("Host", url.authority), *request.headers, *length)
+    head, trust = _head(request, headers, proxy), ssl.create_default_context(cafile=upstream.trust)
+    arriving = _Arriving(lambda: (time.monotonic_ns() - zero) // 1000, limits.body)
+    started, ending, reason = arriving.clock(), Ending.COMPLETE, ""
+    try:
+        asyncio.run(_exchange(request, head, proxy, trust, arriving))
+    except (OSError, EOFError, UnicodeError, asyncio.LimitOverrunError, h11.RemoteProtocolError, Undecodable) as error:
+        ending, reason = _fault(error, connected=arriving.sent is not None)
+        reason += f" (through the proxy {join_authority(proxy.host, proxy.port)})" if proxy else ""
+    sent = arriving.sent or started
+    asked = Request(request.method, str(url), headers, _body(request.body, [Chunk(len(request.body), sent)]), sent)
+    return Step(request.step.number, asked, arriving.response(), started, arriving.clock(), ending, reason)
+
+
+def _head(request: Outgoing, headers: Headers, proxy: Proxy | None) -> h11.Request:
+    target = request.url.target
+    if proxy and request.url.scheme == "http":
+        target, headers = str(request.url), (*headers, *_login(proxy))
+    try:
+        fields = [(name.encode("ascii"), value.strip().encode("latin-1")) for name, value in headers]
+        return h11.Request(method=request.method, target=target, headers=fields)
+    except (h11.LocalProtocolError, UnicodeError):  # Its own message would quote the header.
+        raise UsageError(
+            f"cannot resend step {request.step.number}: HTTP does not allow a character in its method, URL or headers"
+        ) from None
+
+
+async def _exchange(
+    request: Outgoing, head: h11.Request, proxy: Proxy | None, trust: ssl.SSLContext, arriving: _Arriving
+) -> None:
+    reader, writer = await asyncio.wait_for(_connect(request.url, proxy, trust), CONNECT_SECONDS)
+    http = h11.Connection(h11.CLIENT)
+    try:
+        writer.writelines(filter(None, map(http.send, (head, h11.Data(request.body), h11.EndOfMessage()))))
+        arriving.sent = arriving.clock()
+        while not isinstance(event := http.next_event(), h11.EndOfMessage):
+            if event is h11.NEED_DATA:
+                http.receive_data(await asyncio.wait_for(reader.read(256 * 1024), SILENT_SECONDS))
+            elif isinstance(event, h11.Response):
+                arriving.head, arriving.started = event, arriving.clock()
+                arriving.decoder = Decoder(codings(from_wire(event.headers)))
+            elif isinstance(event, h11.Data):
+                for data in arriving.decoder.feed(bytes(event.data)):
+                    arriving.add(data)
+        arriving.add(arriving.decoder.finish())
+    finally:
+        writer.transport.abort()
+
+
+async def _connect(url: Url, proxy: Proxy | None, trust: ssl.SSLContext) -> _Streams:
+    first = proxy or url
+    reader, writer = await asyncio.open_connection(
+        first.host, first.port, ssl=trust if first.scheme == "https" else None
+    )
+    try:
+        if proxy and url.scheme == "https":
+            authority = join_authority(url.host, url.port)
+            tunnel = h11.Request(method="CONNECT", target=authority, headers=[("Host", authority), *_login(proxy)])
+            writer.write(h11.Connection(h11.CLIENT).send(tunnel))
+            if not (status := (await reader.readuntil(b"\r\n\r\n"))[9:12].decode("latin-1")).startswith("2"):
+                raise ConnectionRefusedError(f"the proxy answered {status}")
+            await writer.start_tls(trust, server_hostname=url.host)
+    except BaseException:
+        writer.transport.abort()
+        raise
+    return reader, writer
+
+
+def _fault(error: Exception, *, connected: bool) -> tuple[Ending, str]:
+    match error:
+        case TimeoutError() if connected:
+            return Ending.TIMED_OUT, f"nothing came for {SILENT_SECONDS} s"
+        case TimeoutError():
+            return Ending.TIMED_OUT, f"no connection within {CONNECT_SECONDS} s"
+        case ssl.SSLCertVerificationError():
+            advice = "--upstream-ca FILE adds a root"
+            return Ending.HANDSHAKE_FAILED, f"its certificate is not trusted: {error.verify_message}. {advice}"
+        case ssl.SSLError() if not connected:
+            return Ending.HANDSHAKE_FAILED, f"the TLS handshake failed: {error.reason}"
+        case socket.gaierror() | UnicodeError():
+            return Ending.LOOKUP_FAILED, "the host's name could not be looked up"
+        case Undecodable():
+            return Ending.CLOSED, f"the answer cannot be read: {error}"
+        case ConnectionResetError():
+            return Ending.RESET, "the connection was reset"
+        case OSError() if not connected:
+            return Ending.REFUSED, f"cannot connect: {os.strerror(error.errno) if error.errno else error}"
+    return Ending.CLOSED, "the connection ended without a whole HTTP answer"
+
+
+def _login(proxy: Proxy) -> Headers:
+    return (("Proxy-Authorization", proxy.authorization),) if proxy.authorization else ()
+
+
+def _body(data: bytes, chunks: list[Chunk], *, decoded: bool = False) -> Body:
+    return Body(len(data), None, tuple(chunks) if data else (), lambda: iter([data]), decoded)

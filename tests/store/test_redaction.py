@@ -378,3 +378,23 @@ def test_a_resent_conversation_is_not_scanned_from_its_start(monkeypatch):
 def test_any_bytes_pass_through_and_change_only_where_something_is_found(parts, headers):
     whole, stored = b"".join(parts), b"".join(through_filter(parts, headers))
     assert stored == whole or b"@" in whole or b"password" in whole
+
+
+@pytest.mark.parametrize(
+    ("body", "media"),
+    [
+        ("code=Zk81mQ0pW7&state=kept&grant_type=authorization_code", "application/x-www-form-urlencoded"),
+        ('{"grant_type": "authorization_code", "state": "kept", "code": "Zk81mQ0pW7"}', "application/json"),
+        (
+            '[{"name": "Cookie", "value": "a=1; sid=Zk81mQ0pW7"}, {"name": "Accept", "value": "kept"}]',
+            "application/json",
+        ),
+        ('[{"Name": "DB_PASSWORD", "Type": "kept", "Value": "Zk81mQ0pW7"}]', "application/json"),
+        (json.dumps({"har": '{"key": "x-api-key", "value": "Zk81mQ0pW7"}', "value": "kept"}), "application/json"),
+        ('[{"name": "cookie"}, {"value": "kept"}, {"code": "kept"}, {"password": "Zk81mQ0pW7"}]', "application/json"),
+    ],
+)
+def test_a_credential_is_known_by_the_field_beside_it(store, body, media):
+    run = write_run(store, "r", [(body.encode(), b"")], headers=[("content-type", media)])
+    stored = run.step(1).request.body.read().decode()
+    assert ("Zk81mQ0pW7" in stored, stored.count("kept")) == (False, body.count("kept"))

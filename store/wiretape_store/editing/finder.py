@@ -8,6 +8,9 @@ from wiretape_store.editing.edits import Edit
 
 type Path = tuple[str | int, ...]
 
+CLAIMED = "password"
+"""The name under which a field is offered to a finder that has claimed it by what stands beside it."""
+
 
 class Finder(ABC):
     thorough = False
@@ -28,6 +31,10 @@ class Finder(ABC):
     def claims(self, key: str) -> bool:
         """Whether a field of this name may be replaced whole."""
         return False
+
+    def claims_beside(self, key: str, value: bytes) -> str:
+        """A later field of the same object that this one shows to be a credential, if there is one."""
+        return ""
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         return []

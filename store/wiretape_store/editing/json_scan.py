@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from wiretape_store.editing.edits import Edit, apply
 from wiretape_store.editing.escapes import JSON_STRING, View
-from wiretape_store.editing.finder import Finder, Path
+from wiretape_store.editing.finder import CLAIMED, Finder, Path
 from wiretape_store.editing.text import LONG, long_cut, settle
 from wiretape_store.json_paths import path_text
 from wiretape_store.overlap import common_prefix
@@ -52,6 +52,7 @@ class JsonScan:
         self._path: list[str | int] = []
         self._claimed = 0
         """How deep in the path a field is that the finder may want whole; 0 for none."""
+        self._beside = ""
         self._in_string = False
         self._chosen: Mapping[Path, bool] = {}
         self._checkpoints = [_Checkpoint(0, (), 0)]
@@ -89,7 +90,7 @@ class JsonScan:
         next_hot = finder.hot_spots(data)
         hot = next_hot(hot_from)
         self._lexed = start
-        if final and hot < 0 and not (self._claimed or finder.thorough):
+        if final and hot < 0 and not (self._claimed or self._beside or finder.thorough):
             return len(data)
         for token in _TOKEN.finditer(data, start):
             end = token.end()
@@ -111,6 +112,7 @@ class JsonScan:
                 self._between(token, warm)
             elif warm or self._claimed:
                 self.edits += self._string(token[1], token.start(1))
+                self._beside = self._beside or finder.claims_beside(self._field(), token[1])
             if 0 <= hot < end:
                 hot = next_hot(end)
         self._lexed = len(data)
@@ -130,6 +132,7 @@ class JsonScan:
         return start + cut
 
     def _bracket(self, bracket: bytes) -> None:
+        self._beside = ""
         if bracket in b"[{":
             self._path.append(0 if bracket == b"[" else "")
         elif self._path:
@@ -150,7 +153,7 @@ class JsonScan:
             self.edits += [view.to_raw(edit).moved(token.start(1)).within(self._place()) for edit in edits]
         if len(self._path) <= self._claimed:
             self._claimed = 0
-        if warm and self._finder.claims(name.decode(errors="replace")):
+        if (self._beside and self._path[-1] == self._beside) or (warm and self._finder.claims(str(self._path[-1]))):
             self._claimed = len(self._path)
 
     def _between(self, token: re.Match[bytes], warm: bool) -> None:
@@ -198,6 +201,8 @@ class JsonScan:
     def _field(self) -> str:
         """The name that a value goes by: its own key, its list's, or for a `value` that of its object."""
         path = self._path
+        if self._beside and path[-1:] == [self._beside]:
+            return CLAIMED
         if self._claimed and path[self._claimed :] == ["value"]:
             return str(path[self._claimed - 1])
         return next((key for key in path[:-3:-1] if isinstance(key, str)), "")

@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus
 
 from wiretape_store.editing.edits import Edit
 from wiretape_store.editing.escapes import FORM, View
-from wiretape_store.editing.finder import Finder
+from wiretape_store.editing.finder import CLAIMED, Finder
 from wiretape_store.patterns import regex
 
 LONG = 64 * 1024
@@ -61,12 +61,14 @@ class TextScan:
 
 def form_edits(data: bytes, value_edits: Callable[[bytes, str], list[Edit]]) -> list[Edit]:
     edits = []
+    redeems_a_code = b"grant_type=authorization_code" in data
     for field in _FIELD.finditer(data):
         name = ""
         for group in (1, 2):
             if field[group]:
                 view = View(field[group], FORM)
-                found = [view.to_raw(edit) for edit in value_edits(view.text, name)]
+                key = CLAIMED if redeems_a_code and name == "code" else name
+                found = [view.to_raw(edit) for edit in value_edits(view.text, key)]
                 edits += [edit.moved(field.start(group)).within(name) for edit in found]
                 name = "(redacted)" if found else unquote_plus(field[group].decode(errors="replace"))
     return edits

@@ -25,6 +25,7 @@ _MAX_ESCAPE_LAYERS = 4
 _MAX_REMEMBERED = 100_000
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
+_CREDENTIAL_HEADER = r"(?i:(?:set-)?cookie|(?:proxy-)?authorization)"
 _TOKENLIKE = regex(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
 _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
@@ -96,6 +97,14 @@ class Detector(Finder):
 
     def claims(self, key: str) -> bool:
         return self._field_rank(key) > 0
+
+    def claims_beside(self, key: str, value: bytes) -> str:
+        if key == "grant_type" and value == b"authorization_code":
+            return "code"
+        name = value.decode("latin-1") if key.lower() in ("name", "key") and len(value) <= 64 else ""
+        if self._field_rank(name) == 2 or re.fullmatch(_CREDENTIAL_HEADER, name):
+            return "Value" if key[0].isupper() else "value"
+        return ""
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         doubtful = self._field_rank(key) == 1 and not _TOKENLIKE.fullmatch(value)
@@ -182,7 +191,8 @@ class Detector(Finder):
     def _trigger(self) -> Any:
         shapes = [shape.trigger or shape.pattern for shape in SHAPES if shape.level <= self._policy.level]
         field = rf"(?i:{self._strong}|{DOUBTFUL_FIELD})\\*[\"'](?:\s|\\+[nt])*:"
-        return compile_bytes("|".join(f"(?:{part})" for part in (field, _ESCAPES, *shapes)))
+        named = rf"(?:(?i:{self._strong})|{_CREDENTIAL_HEADER}|authorization_code)\\*\""
+        return compile_bytes("|".join(f"(?:{part})" for part in (field, named, _ESCAPES, *shapes)))
 
     @cached_property
     def _quoted_field(self) -> Any:

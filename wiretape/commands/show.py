@@ -1,6 +1,7 @@
 import shlex
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -27,13 +28,22 @@ _SHOWN = 16 * 1024
 @click.argument("number", metavar="[STEP]", type=int, required=False)
 @click.option("--request", is_flag=True, help="Print the raw bytes of the step's request body.")
 @click.option("--response", is_flag=True, help="Print the raw bytes of the step's response body.")
+@click.option("--text", is_flag=True, help="Take NAME as a run's file and print it as text, for git's textconv.")
 @options("store")
 @json_option
-def command(name: str, number: int | None, request: bool, response: bool, as_json: bool, **flags: Any) -> None:
+def command(
+    name: str, number: int | None, request: bool, response: bool, text: bool, as_json: bool, **flags: Any
+) -> None:
     """Show a run's steps, or one step."""
     if request + response + as_json > 1 or (number is None and (request or response)):
         raise click.UsageError("Give one of --request, --response and --json; the first two need a STEP.")
     store = Store(load_settings(flags).store)
+    if text:
+        if number is not None or as_json:
+            raise click.UsageError("--text takes a file alone.")
+        from wiretape_debugger.text_form import text_of_file
+
+        return print_text(text_of_file(Path(name), store).removesuffix("\n"))
     run = store.open(name)
     if number is None:
         return _show_run(store, run, as_json=as_json)

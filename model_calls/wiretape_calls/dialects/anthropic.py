@@ -26,7 +26,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     if path.endswith("/messages"):
         shaped = text(request, "model") and ("max_tokens" in request or path.endswith("/v1/messages"))
     else:
-        shaped = text(request, "anthropic_version")
+        shaped = bool(text(request, "anthropic_version"))
     if not shaped or not has_turns(request):
         return None
     turns = placed(request, (), "messages")

@@ -1,0 +1,28 @@
+"""Which earlier model call a prompt continues."""
+
+from typing import NamedTuple
+
+from wiretape_calls.call import Message, Prompt
+
+
+class Continued(NamedTuple):
+    step: int | None
+    old: int
+    """How many messages, from the first, that step had already sent."""
+
+
+class History:
+    """The prompts of a run as a tree of messages, so that interleaved conversations keep apart."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[int, Message], int] = {}
+        self._latest: dict[int, int] = {}
+
+    def add(self, step: int, prompt: Prompt) -> Continued:
+        node, found = 0, Continued(None, 0)
+        for depth, message in enumerate(prompt.messages, 1):
+            node = self._nodes.setdefault((node, message), len(self._nodes) + 1)
+            if node in self._latest:
+                found = Continued(self._latest[node], depth)
+            self._latest[node] = step
+        return found

@@ -1,6 +1,7 @@
 """Runs and steps as plain data: what `--json` prints."""
 
 import base64
+from dataclasses import asdict
 from typing import Any
 
 from wiretape_store.errors import Damage, NewerFormat
@@ -63,6 +64,30 @@ def describe_step(step: Step, *, whole: bool = False) -> dict[str, Any]:
         if response:
             described["response"] |= {"headers": response.headers, "trailers": response.trailers}
     return described
+
+
+def describe_timeline(run: Run) -> dict[str, Any]:
+    from wiretape_calls.timeline import timeline, totals
+
+    units = {"started": "started_us", "duration": "duration_us", "first_token": "first_token_us"}
+    entries = [{units.get(key, key): value for key, value in asdict(entry).items()} for entry in timeline(run)]
+    return {"timeline": entries, "totals": asdict(totals(run))}
+
+
+def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
+    from wiretape_calls.call import ModelCall
+    from wiretape_calls.history import continued
+    from wiretape_calls.loose import as_json, parse
+    from wiretape_calls.reading import read_call
+
+    call = read_call(step)
+    if not isinstance(call, ModelCall):
+        return {"kind": "mcp", **asdict(call)} if call else None
+    earlier, old = continued(run, step.number)
+    # Through JSON, because a schema may nest deeper than can be printed.
+    both = {"prompt": parse(as_json([[call.prompt]])), "completion": asdict(call.completion)}
+    both["prompt"] = both["prompt"][0][0] if isinstance(both["prompt"], list) else None
+    return {"kind": "model", **both, "first_token_us": call.first_token, "continues": earlier, "old_messages": old}
 
 
 def _body(body: Body, *, whole: bool) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from wiretape_calls.call import Message, Prompt
+from wiretape_calls.reading import prompt_of
+from wiretape_store.run import Run
 
 
 class Continued(NamedTuple):
@@ -26,3 +28,14 @@ class History:
                 found = Continued(self._latest[node], depth)
             self._latest[node] = step
         return found
+
+
+def continued(run: Run, number: int) -> Continued:
+    """For one step. It parses every prompt up to that one."""
+    history = History()
+    for step in run.steps:
+        if step.number <= number and (prompt := prompt_of(step)):
+            found = history.add(step.number, prompt)
+            if step.number == number:
+                return found
+    return Continued(None, 0)

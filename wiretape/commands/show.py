@@ -7,10 +7,15 @@ from typing import Any
 import click
 import orjson
 
+from wiretape.call_text import call_lines, entry_text
 from wiretape.commands._options import json_option, options
 from wiretape.commands._output import duration, print_json, print_table, print_text
 from wiretape.configuration import load_settings
-from wiretape.describe import describe_run, describe_step
+from wiretape.describe import describe_call, describe_run, describe_step, describe_timeline
+from wiretape_calls.call import ModelCall
+from wiretape_calls.history import continued
+from wiretape_calls.reading import read_call
+from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_store.errors import UsageError
 from wiretape_store.headers import Headers
 from wiretape_store.limits import human_size
@@ -29,10 +34,11 @@ _SHOWN = 16 * 1024
 @click.option("--request", is_flag=True, help="Print the raw bytes of the step's request body.")
 @click.option("--response", is_flag=True, help="Print the raw bytes of the step's response body.")
 @click.option("--text", is_flag=True, help="Take NAME as a run's file and print it as text, for git's textconv.")
+@click.option("--raw", is_flag=True, help="Show a model call as HTTP.")
 @options("store")
 @json_option
 def command(
-    name: str, number: int | None, request: bool, response: bool, text: bool, as_json: bool, **flags: Any
+    name: str, number: int | None, request: bool, response: bool, text: bool, raw: bool, as_json: bool, **flags: Any
 ) -> None:
     """Show a run's steps, or one step."""
     if request + response + as_json > 1 or (number is None and (request or response)):
@@ -52,20 +58,31 @@ def command(
         raise UsageError(f"step {number} has no response: {step.ending}")
     if request or response:
         return _print_raw(step.response.body if response and step.response else step.request.body)
-    return print_json(describe_step(step, whole=True)) if as_json else print_text("\n".join(_step_lines(step)))
+    if as_json:
+        return print_json(describe_step(step, whole=True) | {"call": describe_call(run, step)})
+    call = None if raw else read_call(step)
+    lines = call_lines(call, continued(run, number)) if isinstance(call, ModelCall) else _step_lines(step)
+    return print_text("\n".join(lines))
 
 
 def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
     about = describe_run(store, run)
     if as_json:
+        about |= describe_timeline(run)
         return print_json(about | {"steps": [describe_step(step) for step in run.steps], "notes": run.notes})
     end = about["state"] if about["exit_status"] is None else f"exit {about['exit_status']}"
     started = f"{run.header.started.astimezone():%Y-%m-%d %H:%M:%S}"
     print_text(f'run "{run.name}": {counted(len(run.steps), "step")}, started {started}, {end}')
     if run.header.command:
         print_text(f"command: {shlex.join(run.header.command)}")
+    if parent := run.header.parent:
+        print_text(f'made from: "{parent.name}"')
+    entries_in_order = timeline(run)
+    by_step = {entry.step: entry for entry in entries_in_order}
     titles = ("step", "at", "took", "status", "sent", "received", "request")
-    rows = [(step.started, _row(step)) for step in run.steps] + [_mark_row(note) for note in run.notes_of("mark")]
+    rows = [(step.started, _row(step, by_step[step.number], origin=bool(parent))) for step in run.steps]
+    rows += [_tool_row(entry) for entry in entries_in_order if entry.kind is Kind.TOOL]
+    rows += [_mark_row(note) for note in run.notes_of("mark")]
     print_table(
         titles,
         (row for _, row in sorted(rows, key=lambda timed: timed[0])),
@@ -83,16 +100,21 @@ def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
     return None
 
 
-def _row(step: Step) -> tuple[object, ...]:
+def _tool_row(entry: Entry) -> tuple[int, tuple[object, ...]]:
+    return entry.started, ("", duration(entry.started), duration(entry.duration), "tool", "", "", entry_text(entry))
+
+
+def _row(step: Step, entry: Entry, *, origin: bool) -> tuple[object, ...]:
     response = step.response
     return (
         step.number,
         duration(step.started),
         duration(None if step.ended is None else step.ended - step.started),
-        _status(step),
+        _status(step) + f", {step.origin}" * origin,
         human_size(step.request.body.size),
         human_size(response.body.size) if response else "-",
         f"{step.request.method} {step.request.url}"
+        + f"  {entry_text(entry)}" * (entry.kind is not Kind.HTTP)
         + f" (cannot be replayed: {step.unreplayable})" * bool(step.unreplayable),
     )
 

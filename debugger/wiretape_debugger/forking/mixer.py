@@ -4,10 +4,10 @@ import os
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from wiretape_calls.call import Part, PartKind, Prompt
+from wiretape_calls.call import Prompt
 from wiretape_calls.reading import read_prompt
 from wiretape_debugger.forking import edited
-from wiretape_debugger.forking.plan import Edit, EditKind, Plan
+from wiretape_debugger.forking.plan import EditKind, Plan
 from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
 from wiretape_replay.hosts import place_matches
 from wiretape_replay.matching.explain import MAX_DIFFERENCES
@@ -140,7 +140,7 @@ class ForkMixer:
         due = due[:1] if due[0].kind.comes_before else due
         for edit in due:
             self._edits.remove(edit)
-        parts = [_part(edit, f"{token}{place}") for place, edit in enumerate(due)]
+        parts = [edit.as_part(f"{token}{place}") for place, edit in enumerate(due)]
         if due[0].kind is EditKind.FAIL:
             step = edited.failing(step, prompt, due[0].text)
         elif due[0].kind is EditKind.BODY:
@@ -169,12 +169,6 @@ class ForkMixer:
 
 def _differs_only_in_cache_marks(miss: Miss) -> bool:
     return 0 < len(miss.differences) < MAX_DIFFERENCES and all(map(is_a_moved_cache_mark, miss.differences))
-
-
-def _part(edit: Edit, token: str) -> Part:
-    if edit.tool:
-        return Part(PartKind.TOOL_CALL, edit.text, edit.tool, f"call_wiretape_{token}")
-    return Part(PartKind.TEXT, edit.text)
 
 
 def _as_asked(play: Play, request: Incoming) -> Step:

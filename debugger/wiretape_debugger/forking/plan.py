@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from wiretape_calls.call import McpCall, ModelCall
+from wiretape_calls.call import McpCall, ModelCall, Part, PartKind
 from wiretape_calls.reading import read_call
+from wiretape_calls.writing import write_answer
 from wiretape_replay.hosts import check_places
 from wiretape_replay.matching import exact_json
 from wiretape_replay.matching.script import is_two_way
@@ -42,6 +43,11 @@ class Edit:
     """What is said, the fault, or the tool's arguments."""
     tool: str = ""
     body: bytes = b""
+
+    def as_part(self, token: str) -> Part:
+        if self.tool:
+            return Part(PartKind.TOOL_CALL, self.text, self.tool, f"call_wiretape_{token}")
+        return Part(PartKind.TEXT, self.text)
 
     def __str__(self) -> str:
         return f"--{self.kind} {self.step}"
@@ -124,6 +130,7 @@ def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
         calls = [str(other.number) for other in run.steps if is_model_call(other)]
         these = f"The model calls are steps {', '.join(calls[:20])}{', …' * (len(calls) > 20)}" if calls else ""
         raise UsageError(f"{edit}: that step is not a model call, so use --body. {these}".rstrip(". "))
+    write_answer(call.prompt, step.request.url, [edit.as_part("0")], "0")  # Not every dialect can say everything.
     offered = [tool.name for tool in call.prompt.tools]
     if edit.tool and edit.tool not in offered:
         yield f"{edit}: the model was not offered {edit.tool} there, only: {', '.join(offered[:20]) or 'no tools'}"

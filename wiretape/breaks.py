@@ -23,10 +23,10 @@ def set_breaks(player: Player, numbers: Sequence[int]) -> None:
 
 
 async def _pause(run: Run, step: Step, one_at_a_time: asyncio.Lock) -> None:
-    from wiretape.step_text import step_lines
+    from wiretape.reading.step_text import step_lines
 
     async with one_at_a_time:
-        say("\n".join([f"paused before step {step.number}", *step_lines(run, step)]))
+        say("\n".join([f"paused before step {step.number}", *step_lines(run, step, history=False)]))
         say("press Enter to send this answer")
         loop, resumed = asyncio.get_running_loop(), asyncio.Event()
 

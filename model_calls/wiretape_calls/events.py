@@ -9,10 +9,15 @@ from typing import Any
 from wiretape_calls.loose import Json, as_text, parse, text
 from wiretape_store.framing import Framing, frames, framing_of
 from wiretape_store.headers import Headers
+from wiretape_store.limits import IN_MEMORY
 from wiretape_store.patterns import regex
+from wiretape_store.step import Body
 
 type Event = tuple[int, Json]
 """The offset at which it ends, and its value."""
+
+MAX_BODY = 4 * IN_MEMORY
+"""A larger body is not read as a call."""
 
 _SSE_START = regex(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|):")
 _SSE_DATA = regex(rb"(?:^|[\r\n])(?:\xef\xbb\xbf)?data: ?([^\r\n]*)")
@@ -30,6 +35,15 @@ def read_events(data: bytes, headers: Headers) -> tuple[list[Event], bool]:
     if not data.lstrip().startswith(b"[") and isinstance(whole := parse(data), dict):
         return [(len(data), whole)], framing is Framing.LINES
     return list(_in_a_row(data)), True
+
+
+def arrival(body: Body, offset: int) -> int | None:
+    """When the bytes up to an offset had all come."""
+    for chunk in body.chunks:
+        offset -= chunk.size
+        if offset <= 0:
+            return chunk.at
+    return None
 
 
 def _server_sent(data: bytes) -> Iterator[Event]:

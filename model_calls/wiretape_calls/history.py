@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wiretape_calls.call import Message, Prompt
+from wiretape_calls.call import Message, Prompt, Role
 from wiretape_calls.reading import prompt_of
 from wiretape_store.run import Run
 
@@ -39,3 +39,11 @@ def continued(run: Run, number: int) -> Continued:
             if step.number == number:
                 return found
     return Continued(None, 0)
+
+
+def changed_instructions(run: Run, prompt: Prompt, earlier: Continued) -> tuple[int, ...]:
+    """The indices of the system messages that count as old and yet are not what the earlier step sent."""
+    before = prompt_of(run.step(earlier.step)) if earlier.step and earlier.old else None
+    known = [message for message in before.messages if message.role is Role.SYSTEM] if before else []
+    old = enumerate(prompt.messages[: earlier.old])
+    return tuple(index for index, message in old if message.role is Role.SYSTEM and message not in known)

@@ -8,15 +8,13 @@ from urllib.parse import unquote
 from wiretape_calls.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
 from wiretape_calls.dialects import DIALECTS
 from wiretape_calls.dialects.dialect import Dialect
-from wiretape_calls.events import Event, read_events
+from wiretape_calls.events import MAX_BODY, Event, arrival, read_events
 from wiretape_calls.loose import Json, as_text, get, parse, text
 from wiretape_calls.mcp import is_mcp, mcp_call, reply_to
-from wiretape_store.limits import IN_MEMORY
+from wiretape_calls.mcp_streams import StreamedReplies
+from wiretape_store.run import Run
 from wiretape_store.step import Body, Ending, Step
 from wiretape_store.urls import parse_url
-
-MAX_BODY = 4 * IN_MEMORY
-"""A larger body is not read as a call."""
 
 _MAX_PATH = 4096
 _ERROR_SHOWN = 500
@@ -49,6 +47,12 @@ def read_call(step: Step) -> ModelCall | McpCall | None:
         return ModelCall(prompt, *_answer(step, endpoint, *events_of(step)))
     request = mcp_request(step)
     return read_mcp(step, request) if request else None
+
+
+def call_in(run: Run, step: Step) -> ModelCall | McpCall | None:
+    """As `read_call`, and it finds an MCP answer that came on another step's stream."""
+    request = None if _endpoint(step.request.method, step.request.url) else mcp_request(step)
+    return read_mcp(step, request, StreamedReplies(run)) if request else read_call(step)
 
 
 def read_completion(step: Step) -> Completion | None:
@@ -84,19 +88,11 @@ def mcp_request(step: Step) -> Json | None:
     return request if is_mcp(request) else None
 
 
-def read_mcp(step: Step, request: Json) -> McpCall:
-    call = mcp_call(request, reply_to(request, (event for _, event in events_of(step)[0])))
+def read_mcp(step: Step, request: Json, streamed: StreamedReplies | None = None) -> McpCall:
+    reply = reply_to(request, (event for _, event in events_of(step)[0]))
+    call = mcp_call(request, reply or (streamed.to(step, request) if streamed else None))
     refused = step.ending.is_fault or (step.response is not None and step.response.status >= 400)
     return replace(call, failed=True) if refused and not call.result else call
-
-
-def arrival(body: Body, offset: int) -> int | None:
-    """When the bytes up to an offset had all come."""
-    for chunk in body.chunks:
-        offset -= chunk.size
-        if offset <= 0:
-            return chunk.at
-    return None
 
 
 def fault_of(step: Step) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from wiretape_calls.call import ModelCall, Part, PartKind
-from wiretape_calls.events import read_events
+from wiretape_calls.events import MAX_BODY, read_events
 from wiretape_calls.history import History
 from wiretape_calls.loose import as_json
-from wiretape_calls.reading import MAX_BODY, read_call
+from wiretape_calls.reading import read_call
 from wiretape_store.run import Run
 
 _AROUND = 60

@@ -1,0 +1,49 @@
+"""MCP's older SSE transport, where a POST is only acknowledged and its answer comes on a GET stream."""
+
+from functools import cached_property
+from urllib.parse import urljoin
+
+from wiretape_calls.events import MAX_BODY, arrival, read_events
+from wiretape_calls.loose import Json, as_json
+from wiretape_store.framing import Framing, framing_of
+from wiretape_store.patterns import regex
+from wiretape_store.run import Run
+from wiretape_store.step import Step
+
+# The stream begins by naming the URL to post to, which is what ties a call to it.
+_ENDPOINT = regex(rb"(?m)^event: ?endpoint\r?\ndata: ?(\S+)|^data: ?(\S+)\r?\nevent: ?endpoint")
+
+
+class StreamedReplies:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def to(self, step: Step, request: Json) -> Json | None:
+        """Clients number their calls anew on each connection, so an answer that came before the call is another's."""
+        if "id" not in request or not step.response or step.response.status >= 300:
+            return None
+        replies = self._replies.get((step.request.url, as_json(request["id"])), ())
+        return next((reply for at, reply in replies if at is None or at >= step.started), None)
+
+    @cached_property
+    def _replies(self) -> dict[tuple[str, str], list[tuple[int | None, Json]]]:
+        found: dict[tuple[str, str], list[tuple[int | None, Json]]] = {}
+        for step in self._run.steps:
+            response = step.response
+            if step.request.method != "GET" or not response or response.body.size > MAX_BODY:
+                continue
+            data = response.body.read() if framing_of(response.headers) is Framing.EVENTS else b""
+            if url := _posted_to(step.request.url, data):
+                for end, event in read_events(data, response.headers)[0]:
+                    if "result" in event or "error" in event:
+                        timed = arrival(response.body, end), event
+                        found.setdefault((url, as_json(event.get("id"))), []).append(timed)
+        return found
+
+
+def _posted_to(url: str, stream: bytes) -> str:
+    named = _ENDPOINT.search(stream)
+    try:
+        return urljoin(url, (named[1] or named[2]).decode()) if named else ""
+    except ValueError:
+        return ""

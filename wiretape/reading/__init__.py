@@ -1,0 +1,1 @@
+"""Runs and steps in words, for a terminal. Whoever prints a line makes it `printable`."""

@@ -35,6 +35,7 @@ def describe_run(store: Store, run: Run) -> dict[str, Any]:
         "folder": run.header.folder,
         "exit_status": closing.exit_status if closing else None,
         "parent": header.get("parent"),
+        "forked_from": header.get("forked_from"),
         "redaction": str(run.header.redaction.level),
         "redactions": dict(run.redaction_counts),
         "block": list(run.header.block),
@@ -67,27 +68,37 @@ def describe_step(step: Step, *, whole: bool = False) -> dict[str, Any]:
 
 
 def describe_timeline(run: Run) -> dict[str, Any]:
-    from wiretape_calls.timeline import timeline, totals
+    from wiretape_calls.timeline import timeline, totals_of
 
     units = {"started": "started_us", "duration": "duration_us", "first_token": "first_token_us"}
-    entries = [{units.get(key, key): value for key, value in asdict(entry).items()} for entry in timeline(run)]
-    return {"timeline": entries, "totals": asdict(totals(run))}
+    entries = timeline(run)
+    described = [{units.get(key, key): value for key, value in asdict(entry).items()} for entry in entries]
+    return {"timeline": described, "totals": asdict(totals_of(entries))}
 
 
 def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
     from wiretape_calls.call import ModelCall
-    from wiretape_calls.history import continued
+    from wiretape_calls.history import changed_instructions, continued
     from wiretape_calls.loose import as_json, parse
-    from wiretape_calls.reading import read_call
+    from wiretape_calls.prices import cost
+    from wiretape_calls.reading import call_in
 
-    call = read_call(step)
+    call = call_in(run, step)
     if not isinstance(call, ModelCall):
         return {"kind": "mcp", **asdict(call)} if call else None
-    earlier, old = continued(run, step.number)
+    earlier, said = continued(run, step.number, call.prompt), call.completion
     # Through JSON, because a schema may nest deeper than can be printed.
     both = {"prompt": parse(as_json([[call.prompt]])), "completion": asdict(call.completion)}
     both["prompt"] = both["prompt"][0][0] if isinstance(both["prompt"], list) else None
-    return {"kind": "model", **both, "first_token_us": call.first_token, "continues": earlier, "old_messages": old}
+    return {
+        "kind": "model",
+        **both,
+        "first_token_us": call.first_token,
+        "cost": cost(step.request.url, said.model or call.prompt.model, said.usage, run.header.started),
+        "continues": earlier.step,
+        "old_messages": earlier.old,
+        "changed_messages": changed_instructions(run, call.prompt, earlier),
+    }
 
 
 def _body(body: Body, *, whole: bool) -> dict[str, Any]:

@@ -13,11 +13,13 @@ from wiretape_calls.loose import Json, as_text, get, parse, text
 from wiretape_calls.mcp import is_mcp, mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_store.run import Run
-from wiretape_store.step import Body, Ending, Step
+from wiretape_store.step import Body, Ending, Origin, Step
 from wiretape_store.urls import parse_url
 
 _MAX_PATH = 4096
 _ERROR_SHOWN = 500
+_GLANCE = 4096
+_TURN_LISTS = ("messages", "contents", "input")
 
 
 class _Endpoint(NamedTuple):
@@ -29,6 +31,7 @@ class _Endpoint(NamedTuple):
 class Answer(NamedTuple):
     completion: Completion
     first_token: int | None
+    dialect: str
 
 
 def read_prompt(method: str, url: str, body: bytes) -> Prompt | None:
@@ -44,15 +47,17 @@ def read_prompt(method: str, url: str, body: bytes) -> Prompt | None:
 def read_call(step: Step) -> ModelCall | McpCall | None:
     endpoint, prompt = _endpoint(step.request.method, step.request.url), prompt_of(step)
     if endpoint and prompt:
-        return ModelCall(prompt, *_answer(step, endpoint, *events_of(step)))
+        answer = _answer(step, endpoint, *events_of(step))
+        return ModelCall(prompt, answer.completion, answer.first_token)
     request = mcp_request(step)
     return read_mcp(step, request) if request else None
 
 
 def call_in(run: Run, step: Step) -> ModelCall | McpCall | None:
     """As `read_call`, and it finds an MCP answer that came on another step's stream."""
-    request = None if _endpoint(step.request.method, step.request.url) else mcp_request(step)
-    return read_mcp(step, request, StreamedReplies(run)) if request else read_call(step)
+    call = read_call(step)
+    request = mcp_request(step) if isinstance(call, McpCall) and not call.result else None
+    return read_mcp(step, request, StreamedReplies(run)) if request else call
 
 
 def read_completion(step: Step) -> Completion | None:
@@ -66,9 +71,23 @@ def read_answer(step: Step) -> Answer | None:
     if not (endpoint := _endpoint(step.request.method, step.request.url)):
         return None
     events, streamed = events_of(step)
-    if any(endpoint.dialect.answers(event) for _, event in events) or prompt_of(step):
+    if any(endpoint.dialect.answers(event) for _, event in events):
         return _answer(step, endpoint, events, streamed)
-    return None
+    prompt = prompt_of(step)
+    return _answer(step, endpoint._replace(model=prompt.model), events, streamed) if prompt else None
+
+
+def may_be_model_call(step: Step) -> bool:
+    """By its method and path alone."""
+    return _endpoint(step.request.method, step.request.url) is not None
+
+
+def read_turns(step: Step, turns: list[Json]) -> tuple[Message, ...]:
+    """Some of the turns of a step's prompt, as the least request that each dialect takes for a model call."""
+    endpoint = _endpoint(step.request.method, step.request.url)
+    least = {"model": "m", "max_tokens": 1, "anthropic_version": "v"} | dict.fromkeys(_TURN_LISTS, turns)
+    prompt = endpoint.dialect.prompt(least, endpoint.path) if endpoint else None
+    return prompt.messages if prompt else ()
 
 
 def prompt_of(step: Step) -> Prompt | None:
@@ -83,8 +102,12 @@ def events_of(step: Step) -> tuple[list[Event], bool]:
 
 
 def mcp_request(step: Step) -> Json | None:
-    data = _bytes(step.request.body) if step.request.method == "POST" else b""
-    request = parse(data) if b'"jsonrpc"' in data else None
+    body = step.request.body
+    if step.request.method != "POST" or body.size > MAX_BODY:
+        return None
+    # Only the parameters can be long, so the version stands near one end.
+    ends = body.part(0, _GLANCE) + body.part(max(0, body.size - _GLANCE), body.size)
+    request = parse(body.read()) if b'"jsonrpc"' in ends else None
     return request if is_mcp(request) else None
 
 
@@ -136,18 +159,21 @@ def _named(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 
 def _answer(step: Step, endpoint: _Endpoint, events: list[Event], streamed: bool) -> Answer:
     values, response, read = [event for _, event in events], step.response, endpoint.dialect.completion
+    dialect = endpoint.dialect.name
     if response and response.status >= 400:
         said = next(filter(None, (_error(value, failed=True) for value in values)), "")
         said = said or _bytes(response.body)[:_ERROR_SHOWN].decode(errors="replace").strip()
-        return Answer(Completion(model=endpoint.model, error=said or f"HTTP {response.status}"), None)
+        return Answer(Completion(model=endpoint.model, error=said or f"HTTP {response.status}"), None, dialect)
     completion = read(values)
     error = completion.error or next(filter(None, map(_error, values)), "") or fault_of(step)
     first = None
-    if response and streamed and completion.parts:
+    # Most cassettes keep a stream as one piece, which says nothing of when its first token came.
+    if response and streamed and completion.parts and (step.origin is not Origin.IMPORTED or response.body.chunks[1:]):
         end = next((end for end, event in events if read([event]).parts), None)
         first = None if end is None else arrival(response.body, end)
-    completion = replace(completion, model=completion.model or endpoint.model, error=error)
-    return Answer(completion, None if first is None else first - step.started)
+    if error or not completion.model:
+        completion = replace(completion, model=completion.model or endpoint.model, error=error)
+    return Answer(completion, None if first is None else first - step.started, dialect)
 
 
 def _error(event: Json, *, failed: bool = False) -> str:

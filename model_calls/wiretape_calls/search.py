@@ -1,15 +1,16 @@
 """Searching a run by its text rather than its bytes."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from wiretape_calls.call import ModelCall, Part, PartKind
 from wiretape_calls.events import MAX_BODY, read_events
-from wiretape_calls.history import History
-from wiretape_calls.loose import as_json
+from wiretape_calls.loose import Json, as_json, parse
 from wiretape_calls.reading import read_call
 from wiretape_store.run import Run
+from wiretape_store.step import Request, Response
 
 _AROUND = 60
 
@@ -23,33 +24,82 @@ class Found:
 
 
 def search(run: Run, pattern: Any) -> Iterator[Found]:
-    """`pattern` is RE2 over bytes. What a prompt resends is searched only where it was new."""
-    for step, where, text in _texts(run):
-        if match := pattern.search(data := text.encode(errors="replace")):
-            around = data[max(0, match.start() - _AROUND) : min(match.end(), match.start() + 200) + _AROUND]
-            yield Found(run.name, step, where, " ".join(around.decode(errors="ignore").split()))
+    """`pattern` is RE2 over bytes. Of the forms that a text is tried in, the first that matches is reported."""
+    for step, where, forms in _texts(run):
+        for form in forms:
+            if match := pattern.search(data := form.encode(errors="replace")):
+                around = data[max(0, match.start() - _AROUND) : min(match.end(), match.start() + 200) + _AROUND]
+                yield Found(run.name, step, where, " ".join(around.decode(errors="ignore").split()))
+                break
 
 
-def _words(part: Part) -> str:
-    return "" if part.kind is PartKind.MEDIA else f"{part.name} {part.text}".lstrip()
-
-
-def _texts(run: Run) -> Iterator[tuple[int | None, str, str]]:
-    history, said = History(), set[str]()
+def _texts(run: Run) -> Iterator[tuple[int | None, str, Iterable[str]]]:
+    seen = set[str]()
     for step in run.steps:
-        yield step.number, "url", step.request.url
+        yield step.number, "url", [step.request.url]
         if isinstance(call := read_call(step), ModelCall):
-            about = [f"{tool.name} {tool.description} {as_json(tool.schema)}" for tool in call.prompt.tools]
-            about += [call.prompt.model, as_json(call.prompt.parameters)]
-            yield from ((step.number, "request", text) for text in about if text not in said)
-            for message in call.prompt.messages[history.add(step.number, call.prompt).old :]:
-                yield from ((step.number, message.role, t) for t in map(_words, message.parts) if t and t not in said)
-            answer = [*map(_words, call.completion.parts), call.completion.error]
-            yield from ((step.number, "answer", text) for text in answer if text)
-            said.update(about, answer)
+            yield from ((step.number, where, _forms(text)) for where, text in _new_texts(call, seen))
             continue
         for where, side in (("request", step.request), ("response", step.response)):
             if side and 0 < side.body.size <= MAX_BODY:
-                events = read_events(data := side.body.read(), side.headers)[0]
-                yield step.number, where, "\n".join(as_json(e) for _, e in events) or data.decode(errors="replace")
-    yield from ((None, "mark", as_json(note.get("data"))) for note in run.notes_of("mark"))
+                yield step.number, where, _body_forms(side)
+    yield from ((None, "mark", _forms(as_json(note.get("data")))) for note in run.notes_of("mark"))
+
+
+def _new_texts(call: ModelCall, seen: set[str]) -> Iterator[tuple[str, str]]:
+    """A prompt's text counts where it was first sent. The turns since the model last spoke always count."""
+    prompt = call.prompt
+    about = [f"{tool.name} {tool.description} {as_json(tool.schema)}" for tool in prompt.tools]
+    about += [prompt.model, as_json(prompt.parameters)]
+    yield from (("request", text) for text in about if text and text not in seen)
+    seen.update(about)
+    spoke = max((index for index, each in enumerate(prompt.messages) if each.role == "assistant"), default=-1)
+    for index, message in enumerate(prompt.messages):
+        for text in _words(message.parts):
+            if text not in seen or (index > spoke and message.role != "system"):
+                seen.add(text)
+                yield message.role, text
+    for text in filter(None, [*_words(call.completion.parts), call.completion.error]):
+        seen.add(text)
+        yield "answer", text
+
+
+def _words(parts: Iterable[Part]) -> Iterator[str]:
+    whole = (each for part in parts for each in (part, *part.attached) if each.kind is not PartKind.MEDIA)
+    return (f"{part.name} {part.text}".lstrip() for part in whole if part.name or part.text)
+
+
+def _forms(text: str) -> Iterator[str]:
+    """Arguments and results are often JSON, whose escapes would hide a match."""
+    yield text
+    if "\\" in text and (start := text.find("{")) >= 0:
+        yield "\n".join(string for _, string in _strings(parse(text[start:])))
+
+
+def _body_forms(side: Request | Response) -> Iterator[str]:
+    data = side.body.read()
+    events = [event for _, event in read_events(data, side.headers)[0]]
+    if events:
+        yield _joined(events)
+        yield "\n".join(map(as_json, events))
+    yield data.decode(errors="replace")
+
+
+def _joined(events: list[Json]) -> str:
+    """Whatever its dialect, a stream spells its text in pieces that stand at the same path in each event."""
+    pieces: defaultdict[tuple[Any, ...], list[str]] = defaultdict(list)
+    for event in events:
+        for path, string in _strings(event):
+            pieces[path].append(string)
+    return "\n".join("".join(strings) if len(set(strings)) > 1 else strings[0] for strings in pieces.values())
+
+
+def _strings(value: Any) -> Iterator[tuple[tuple[Any, ...], str]]:
+    stack: list[tuple[tuple[Any, ...], Any]] = [((), value)]
+    while stack:
+        path, held = stack.pop()
+        if isinstance(held, str):
+            yield path, held
+        elif isinstance(held, dict | list):
+            inner = held.items() if isinstance(held, dict) else enumerate(held)
+            stack += reversed([((*path, key), each) for key, each in inner])

@@ -1,14 +1,17 @@
 """A run in the order that things happened."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
-from wiretape_calls.call import PartKind, Usage
-from wiretape_calls.history import History
+from wiretape_calls.call import Part, PartKind, Usage
 from wiretape_calls.loose import as_json, count
+from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_calls.prices import cost
-from wiretape_calls.reading import fault_of, mcp_request, prompt_of, read_answer, read_mcp
+from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
+from wiretape_calls.tool_runs import ToolRun, tool_runs
 from wiretape_store.run import Run
 from wiretape_store.step import Origin, Step
 
@@ -29,12 +32,21 @@ class Entry:
     step: int | None = None
     name: str = ""
     text: str = ""
+    """What a model said or called, a tool's result, an MCP call's arguments, or a mark's data."""
     duration: int | None = None
     first_token: int | None = None
     usage: Usage | None = None
     cost: float | None = None
     origin: Origin | None = None
     error: str = ""
+    status: int | None = None
+    arguments: str = ""
+    result: str = ""
+    """With `arguments`, for a tool and for an MCP call."""
+    called_in: int | None = None
+    """For a tool, the step in which the model called it."""
+    meanwhile: tuple[int, ...] = ()
+    """For a tool, the steps that began while it ran. They may be its own traffic, which is replayed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,73 +56,95 @@ class Totals:
     output_tokens: int
     cost: float | None
     """Of the calls whose price is known."""
+    model_calls: int = 0
+    unpriced_calls: int = 0
+    """Those that used tokens at a price that is not known."""
 
 
 def timeline(run: Run, *, tools: bool = True) -> tuple[Entry, ...]:
-    """`tools` is the costly part: it parses every prompt."""
-    entries = [_entry(run, step) for step in run.steps]
+    """Only `tools` needs the requests of model calls, and it reads just their ends."""
+    answers, streamed = [(step, read_answer(step)) for step in run.steps], StreamedReplies(run)
+    entries = [_entry(run, step, answer, streamed) for step, answer in answers]
     if tools:
-        entries += list(_local_tools(run, entries))
+        entries += list(_local_tools(tool_runs((step, answer) for step, answer in answers if answer), entries))
     entries += [Entry(Kind.MARK, count(note, "at"), text=as_json(note.get("data"))) for note in run.notes_of("mark")]
-    return tuple(sorted(entries, key=lambda entry: entry.started))
+    # An imported run may have no times.
+    return tuple(sorted(entries, key=lambda entry: (entry.started, entry.step or entry.called_in or 0)))
 
 
 def totals(run: Run) -> Totals:
-    calls = [entry for step in run.steps if (entry := _model_entry(run, step))]
+    streamed = StreamedReplies(run)
+    return totals_of(_entry(run, step, answer, streamed) for step in run.steps if (answer := read_answer(step)))
+
+
+def totals_of(entries: Iterable[Entry]) -> Totals:
+    calls = [entry for entry in entries if entry.kind is Kind.MODEL]
     used, costs = [call.usage for call in calls if call.usage], [call.cost for call in calls if call.cost is not None]
-    models = tuple(dict.fromkeys(call.name for call in calls if call.name))
-    return Totals(models, sum(u.input for u in used), sum(u.output for u in used), sum(costs) if costs else None)
-
-
-def _plain(step: Step) -> Entry:
-    took = None if step.ended is None else step.ended - step.started
-    return Entry(Kind.HTTP, step.started, step.number, duration=took, origin=step.origin, error=fault_of(step))
-
-
-def _model_entry(run: Run, step: Step) -> Entry | None:
-    if not (answer := read_answer(step)):
-        return None
-    said = answer.completion
-    calls = ", ".join(part.name for part in said.parts if part.kind is PartKind.TOOL_CALL)
-    return replace(
-        _plain(step),
-        kind=Kind.MODEL,
-        name=said.model,
-        text=f"calls {calls}" if calls else "".join(part.text for part in said.parts if part.kind is PartKind.TEXT),
-        first_token=answer.first_token,
-        usage=said.usage,
-        cost=cost(step.request.url, said.model, said.usage, run.header.started),
-        error=said.error,
+    return Totals(
+        tuple(dict.fromkeys(call.name for call in calls if call.name)),
+        sum(usage.input for usage in used),
+        sum(usage.output for usage in used),
+        sum(costs) if costs else None,
+        len(calls),
+        len(used) - len(costs),
     )
 
 
-def _entry(run: Run, step: Step) -> Entry:
-    if entry := _model_entry(run, step):
-        return entry
+def _entry(run: Run, step: Step, answer: Answer | None, streamed: StreamedReplies) -> Entry:
+    entry = partial(
+        Entry,
+        started=step.started,
+        step=step.number,
+        duration=None if step.ended is None else step.ended - step.started,
+        origin=step.origin,
+        status=step.response.status if step.response else None,
+    )
+    if answer:
+        said = answer.completion
+        calls = ", ".join(part.name for part in said.parts if part.kind is PartKind.TOOL_CALL and not part.by_provider)
+        return entry(
+            Kind.MODEL,
+            name=said.model,
+            text=f"calls {calls}" if calls else "".join(part.text for part in said.parts if part.kind is PartKind.TEXT),
+            first_token=answer.first_token,
+            usage=said.usage,
+            cost=cost(step.request.url, said.model, said.usage, run.header.started),
+            error=said.error,
+        )
     if not (request := mcp_request(step)):
-        return _plain(step)
-    call = read_mcp(step, request)
-    error = ("".join(part.text for part in call.result) or "failed") if call.failed else ""
-    return replace(_plain(step), kind=Kind.MCP, name=call.tool or call.method, text=call.arguments, error=error)
+        return entry(Kind.HTTP, error=fault_of(step))
+    call = read_mcp(step, request, streamed)
+    name, result = call.tool or call.method, _words(call.result)
+    error = (result or fault_of(step) or "failed") if call.failed else ""
+    return entry(Kind.MCP, name=name, text=call.arguments, arguments=call.arguments, result=result, error=error)
 
 
-def _local_tools(run: Run, entries: list[Entry]) -> Iterator[Entry]:
-    history, steps = History(), {step.number: step for step in run.steps}
-    served = [entry for entry in entries if entry.kind is Kind.MCP]
-    for step in run.steps:
-        if not (prompt := prompt_of(step)):
-            continue
-        earlier, old = history.add(step.number, prompt)
-        if earlier is None:
-            continue
-        since = min(steps[earlier].last_seen, step.started)
-        for part in (part for message in prompt.messages[old:] for part in message.parts):
-            if part.kind is not PartKind.TOOL_RESULT or part.by_provider:
-                continue
-            # Agents put the server's name before an MCP tool's.
-            same = (e for e in served if earlier < (e.step or 0) < step.number and part.name.endswith(e.name))
-            if twin := next(same, None):
-                served.remove(twin)
-            else:
-                error = part.text * part.failed
-                yield Entry(Kind.TOOL, since, None, part.name, part.text, step.started - since, error=error)
+def _words(parts: Iterable[Part]) -> str:
+    return "\n".join(f"[{part.name}]" if part.kind is PartKind.MEDIA else part.text for part in parts).strip()
+
+
+def _local_tools(ran: Iterable[ToolRun], steps: list[Entry]) -> Iterator[Entry]:
+    numbers, served = [entry.step or 0 for entry in steps], set[int | None]()
+    local = []
+    for tool in ran:
+        between = steps[bisect_left(numbers, tool.asked.number + 1) : bisect_left(numbers, tool.told.number)]
+        # Agents put the server's name before an MCP tool's.
+        twins = (e for e in between if e.kind is Kind.MCP and e.step not in served and tool.call.name.endswith(e.name))
+        if twin := next(twins, None):
+            served.add(twin.step)
+        else:
+            local.append((tool, between))
+    for (asked, call, told, result), between in local:
+        since, said = min(asked.last_seen, told.started), _words([result, *result.attached])
+        yield Entry(
+            Kind.TOOL,
+            since,
+            name=call.name,
+            text=said,
+            duration=told.started - since,
+            error=(said or "failed") if result.failed else "",
+            arguments=call.text,
+            result=said,
+            called_in=asked.number,
+            meanwhile=tuple(e.step for e in between if e.step and e.step not in served and e.started >= since),
+        )

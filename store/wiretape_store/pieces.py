@@ -97,6 +97,15 @@ class Bodies:
         elif size:
             yield self._cache.get(body) or self._remember(body, b"".join(self._checked(body, digest)))
 
+    def part(self, body: int, start: int, end: int) -> bytes:
+        """A stretch of a body. Its lines and objects are checked, but not the hash of the whole."""
+        layout = self._layouts.get(body)
+        if not layout or start >= (end := min(end, layout.size)):
+            return b""
+        if layout.repeats:
+            return b"".join(self.blocks(body, None))[start:end]
+        return b"".join(self._parts(Range(body, start, end - start)))
+
     def _piece(self, item: Any, body: int, layout: Layout) -> Piece:
         match item:
             case str():

@@ -199,4 +199,5 @@ class _Reader:
             raise ValueError("its chunks do not add up to its body")
         digest = part.get("sha256") if size else _EMPTY
         blocks = partial(self.bodies.blocks, body, digest)
-        return Body(size, digest, tuple(chunks), blocks, part.get("decoded", False), part.get("redacted", False))
+        decoded, redacted = part.get("decoded", False), part.get("redacted", False)
+        return Body(size, digest, tuple(chunks), blocks, decoded, redacted, partial(self.bodies.part, body))

@@ -71,6 +71,7 @@ class Body:
     decoded: bool = False
     """The bytes travelled under the message's Content-Encoding, and are kept without it."""
     redacted: bool = False
+    stretch: Callable[[int, int], bytes] | None = field(default=None, repr=False, compare=False)
 
     @staticmethod
     def of(data: bytes, chunks: Iterable[Chunk] = ()) -> "Body":
@@ -78,6 +79,10 @@ class Body:
 
     def read(self) -> bytes:
         return b"".join(self.blocks())
+
+    def part(self, start: int, end: int) -> bytes:
+        """For a glance at a long body. Whatever serves or copies one uses `blocks`, which checks its hash."""
+        return self.stretch(start, end) if self.stretch else self.read()[start:end]
 
     def holding(self, data: bytes, chunks: Iterable[Chunk]) -> "Body":
         """This body after an edit."""

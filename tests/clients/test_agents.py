@@ -136,7 +136,13 @@ def first_prompt(store):
     def show(*words):
         return subprocess.check_output([*WIRETAPE, "show", "task", *words, "--store", store], text=True)
 
-    return show(re.search(r"(?m)^ *(\d+) .* POST .*(?:/responses|:streamGenerateContent)", show())[1], "--request")
+    steps = json.loads(show("--json"))["steps"]
+    first = next(
+        step
+        for step in steps
+        if step["method"] == "POST" and re.search("/responses|:streamGenerateContent", step["url"])
+    )
+    return show(str(first["step"]), "--request")
 
 
 @pytest.fixture(scope="module", params=AGENTS)

@@ -62,8 +62,8 @@ def test_marks_join_the_timeline_redacted_and_are_harmless_in_replay(sh, provide
     wrong = "curl -sf $WIRETAPE_URL/_wiretape/marks -d x"
     script = f"curl -s {provider.http}/a; {mark} && curl -s {provider.http}/b && ! {wrong}"
     sh("record", "r", "--", "sh", "-c", script).ok()
-    rows = sh("show", "r").ok().out.split("REQUEST\n")[1].splitlines()
-    assert [rows[0][-2:], rows[2][-2:]] == ["/a", "/b"]
+    rows = sh("show", "r").ok().out.split("WHAT HAPPENED\n")[1].splitlines()
+    assert [rows[0][-8:], rows[2][-8:]] == ["/a → 200", "/b → 200"]
     assert '{"name":"routed","to":"[redacted:email:' in rows[1]
     assert '{"recorded":false}' in sh("replay", "r", "--require-all", "--", "sh", "-c", script).ok().out
 

@@ -1,5 +1,5 @@
 import sys
-from fnmatch import fnmatchcase
+from itertools import islice
 from typing import Any
 
 import click
@@ -7,6 +7,8 @@ import click
 from wiretape.commands._options import json_option, options
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
+from wiretape.console import say
+from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.patterns import compile_users
 from wiretape_store.store import Store
 
@@ -25,17 +27,21 @@ def command(
     """Search runs. Exits with 1 if nothing matches."""
     import re2
 
-    from wiretape_calls.search import search
+    from wiretape_calls.search import Found, search
 
     store = Store(load_settings(flags).store)
     compiled = compile_users("(?i)" * ignore_case + (re2.escape(pattern) if fixed else pattern), "the pattern")
-    known = store.names()
-    chosen = [name for glob in globs for name in [n for n in known if n == glob or fnmatchcase(n, glob)] or [glob]]
-    found = [each for name in dict.fromkeys(chosen or known) for each in search(store.open(name), compiled)]
-    names = list(dict.fromkeys(each.run for each in found))
+    found: list[Found] = []
+    unreadable = False
+    for name in store.matching(globs or ["*"]):
+        try:
+            for each in islice(search(store.open(name), compiled), 1 if names_only else None):
+                found.append(each)
+                if not as_json:
+                    print_text(each.run if names_only else f"{each.run}:{each.step or '-'}:{each.where}: {each.text}")
+        except (Damage, NewerFormat) as error:
+            say(str(error))
+            unreadable = True
     if as_json:
-        print_json(names if names_only else found)
-    else:
-        for line in names if names_only else (f"{f.run}:{f.step or '-'}:{f.where}: {f.text}" for f in found):
-            print_text(line)
-    sys.exit(0 if found else 1)
+        print_json([each.run for each in found] if names_only else found)
+    sys.exit(2 if unreadable else 0 if found else 1)

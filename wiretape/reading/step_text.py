@@ -1,6 +1,7 @@
 """One step in words: what the model saw and said, an MCP call, or else the HTTP exchange."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from wiretape.commands._output import duration
 from wiretape.reading.figures import clipped, dollars, status, tokens
@@ -9,7 +10,7 @@ from wiretape_calls.call import McpCall, ModelCall, Part, PartKind
 from wiretape_calls.history import changed_instructions, continued
 from wiretape_calls.loose import as_json
 from wiretape_calls.prices import cost
-from wiretape_calls.reading import call_in, fault_of
+from wiretape_calls.reading import call_in, fault_of, read_completion
 from wiretape_store.limits import human_size
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
@@ -57,12 +58,15 @@ def _model_heading(run: Run, step: Step, call: ModelCall) -> Iterator[str]:
 
 
 def _conversation(run: Run, step: Step, call: ModelCall, *, history: bool) -> Iterator[str]:
-    messages, said, earlier = call.prompt.messages, call.completion, continued(run, step.number)
+    messages, said, earlier = call.prompt.messages, call.completion, continued(run, step.number, call.prompt)
     changed = changed_instructions(run, call.prompt, earlier)
     for index in changed:
         yield from _turn(f"system (changed since step {earlier.step})", messages[index].parts)
+    # Where the provider keeps the conversation, only the earlier answer says which tool a result is from.
+    before = read_completion(run.step(earlier.step)) if earlier.step else None
+    names = {part.id: part.name for part in before.parts if part.id} if before else {}
     for message in messages[earlier.old :]:
-        yield from _turn(message.role, message.parts)
+        yield from _turn(message.role, (replace(p, name=p.name or names.get(p.id, "")) for p in message.parts))
     yield from _turn(f"answer ({said.finish_reason})" if said.finish_reason else "answer", said.parts)
     if said.error:
         yield from _indented(f"error: {said.error}")

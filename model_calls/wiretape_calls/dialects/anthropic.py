@@ -31,7 +31,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
         return None
     turns = placed(request, (), "messages")
     return Prompt(
-        "anthropic",
+        DIALECT.name,
         text(request, "model"),
         (
             *system(content(request, (), "system", _block), ("system",)),
@@ -93,7 +93,8 @@ def _completion(events: list[Json]) -> Completion:
     return Completion(grown.parts(), finish, usage if used else None, model)
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "anthropic",
     regex(
         r"/messages$|/models?/(?!count-tokens:)(?P<model>.{1,2048}?)"
         r"(?::rawPredict|:streamRawPredict|/invoke|/invoke-with-response-stream)$"

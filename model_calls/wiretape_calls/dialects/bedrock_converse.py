@@ -33,7 +33,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     turns, specs = placed(request, (), "messages"), items(request, "toolConfig", "tools")
     choice = without(fields(request, "toolConfig"), "tools")
     return Prompt(
-        "bedrock-converse",
+        DIALECT.name,
         "",
         (
             *system(_blocks(request, (), "system"), ("system",)),
@@ -102,7 +102,8 @@ def _completion(events: list[Json]) -> Completion:
     return Completion(tuple(parts), finish, usage)
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "bedrock-converse",
     regex(r"/model/(?P<model>.{1,2048}?)/converse(?:-stream)?$"),
     _prompt,
     lambda event: "stopReason" in event or "messageStart" in event,

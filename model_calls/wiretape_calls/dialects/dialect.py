@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Role
-from wiretape_calls.loose import Json, as_json, as_text, get, items, placed, text
+from wiretape_calls.loose import Json, as_json, as_text, get, items, placed, text, without
 
 type PartReader = Callable[[Any, Place], Part]
 
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    name: str
     path: re.Pattern[str]
     """Searched for in the URL's decoded path. A group `model` is the model's name."""
     prompt: Callable[[Json, str], Prompt | None]
@@ -24,6 +25,7 @@ class Dialect:
 
 
 _ROLES = {
+    "user": Role.USER,
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
     "assistant": Role.ASSISTANT,
@@ -35,7 +37,11 @@ _ROLES = {
 
 def has_turns(request: Json) -> bool:
     turns = items(request, "messages")
-    return bool(turns) and all(text(turn, "role") for turn in turns)
+    return all(text(turn, "role") for turn in turns) and any(map(has_known_role, turns))
+
+
+def has_known_role(turn: Any) -> bool:
+    return text(turn, "role").lower() in _ROLES
 
 
 def message(role: str, parts: Iterable[Part], place: Place) -> Message:
@@ -55,7 +61,9 @@ def worded(kind: PartKind, holder: Any, place: Place, *path: str, name: str = ""
 
 
 def other(value: Any, name: str = "") -> Part:
-    return Part(PartKind.OTHER, as_json(value), name or text(value, "type"))
+    # A cache mark is not content, and it moves along as the conversation grows.
+    kept = without(value, "cache_control") if isinstance(value, dict) else value
+    return Part(PartKind.OTHER, as_json(kept), name or text(value, "type"))
 
 
 def media(media_type: str, data: str = "", url: str = "") -> Part:
@@ -133,4 +141,4 @@ def _joined(part: Part, deltas: str) -> Part:
     # A streamed call opens with empty arguments, which its deltas replace.
     joined = (deltas or part.text or "{}") if part.kind is PartKind.TOOL_CALL else part.text + deltas
     attached = tuple(_joined(each, "") for each in part.attached)
-    return replace(part, text=joined, place=(), text_place=(), attached=attached)
+    return Part(part.kind, joined, part.name, part.id, part.failed, part.by_provider, attached=attached)

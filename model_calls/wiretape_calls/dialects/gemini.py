@@ -28,11 +28,15 @@ def _each(holder: Any, place: Place, key: str) -> list[tuple[Any, Place]]:
 
 def _prompt(request: Json, path: str) -> Prompt | None:
     turns = _each(request, (), "contents")
-    if not turns or not all(isinstance(turn, dict) for turn, _ in turns):
+    if (
+        not turns
+        or not all(isinstance(turn, dict) for turn, _ in turns)
+        or not any("parts" in turn for turn, _ in turns)
+    ):
         return None
     key = _key(request, "systemInstruction")
     return Prompt(
-        "gemini",
+        DIALECT.name,
         "",
         (
             *system(_parts(request.get(key), (key,)), (key,)),
@@ -96,7 +100,8 @@ def _completion(events: list[Json]) -> Completion:
     return Completion(grown.parts(), finish, usage, model)
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "gemini",
     regex(r"/(?:models|tunedModels|endpoints)/(?P<model>.{1,2048}?):(?:generateContent|streamGenerateContent)$"),
     _prompt,
     lambda event: "candidates" in event or "usageMetadata" in event,

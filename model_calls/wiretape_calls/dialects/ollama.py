@@ -20,7 +20,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
         asked = message("user", _parts(request, (), "prompt"), ("prompt",))
         messages = [*system(content(request, (), "system", _block), ("system",)), asked]
     return Prompt(
-        "ollama",
+        DIALECT.name,
         request["model"],
         tuple(messages),
         tuple(map(read_tool, items(request, "tools"))),
@@ -66,7 +66,8 @@ def _completion(events: list[Json]) -> Completion:
     return Completion(grown.parts(), finish, usage, model)
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "ollama",
     regex(r"/api/(?:chat|generate)$"),
     _prompt,
     lambda event: "done" in event and "model" in event and ("message" in event or "response" in event),

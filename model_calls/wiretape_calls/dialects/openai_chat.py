@@ -24,7 +24,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     if not has_turns(request):
         return None
     return Prompt(
-        "openai-chat",
+        DIALECT.name,
         text(request, "model"),
         tuple(_message(turn, at) for turn, at in placed(request, (), "messages")),
         tuple(map(read_tool, items(request, "tools") + items(request, "functions"))),
@@ -121,7 +121,8 @@ def _usage(used: Json) -> Usage:
     )
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "openai-chat",
     regex(r"(?:/deployments/(?P<model>[^/]+))?/chat/completions$"),
     _prompt,
     lambda event: isinstance(event.get("choices"), list),

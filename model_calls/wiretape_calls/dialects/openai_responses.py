@@ -4,13 +4,26 @@ from dataclasses import replace
 from typing import Any
 
 from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Usage
-from wiretape_calls.dialects.dialect import Dialect, Growing, content, media, message, other, result, system, worded
+from wiretape_calls.dialects.dialect import (
+    Dialect,
+    Growing,
+    content,
+    has_known_role,
+    media,
+    message,
+    other,
+    result,
+    system,
+    worded,
+)
 from wiretape_calls.dialects.openai_chat import read_tool
 from wiretape_calls.loose import Json, as_json, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
 # The built-in tools that the agent has to run. The provider runs every other `*_call`.
 _RUN_BY_AGENT = frozenset({"computer_call", "local_shell_call", "shell_call", "apply_patch_call"})
+
+_ITEM_TYPES = ("_call", "_call_output", "item_reference", "mcp_approval_response", "reasoning", "compaction")
 
 _DELTAS = {
     "response.output_text.delta": PartKind.TEXT,
@@ -24,18 +37,19 @@ _DELTAS = {
 
 def _prompt(request: Json, path: str) -> Prompt | None:
     given = request.get("input")
-    if isinstance(given, list):
+    if given and isinstance(given, list):
         shaped = all(text(item, "role") or text(item, "type") or text(item, "id") for item in given)
+        shaped = shaped and any(has_known_role(item) or text(item, "type").endswith(_ITEM_TYPES) for item in given)
     else:
         continues = request.get("previous_response_id") or request.get("conversation") or text(request, "prompt", "id")
-        shaped = isinstance(given, str) or (given is None and bool(continues))
+        shaped = isinstance(given, str) or (given in (None, []) and bool(continues or text(request, "instructions")))
     if not shaped or not (text(request, "model") or text(request, "prompt", "id").startswith("pmpt_")):
         return None
     messages = system(content(request, (), "instructions", _block), ("instructions",))
     if isinstance(given, str):
         messages.append(message("user", [worded(PartKind.TEXT, request, (), "input")], ("input",)))
     return Prompt(
-        "openai-responses",
+        DIALECT.name,
         text(request, "model"),
         (*messages, *(_item(item, at) for item, at in placed(request, (), "input"))),
         tuple(map(read_tool, items(request, "tools"))),
@@ -128,7 +142,8 @@ def _usage(used: Json) -> Usage:
     )
 
 
-DIALECT = Dialect(
+DIALECT: Dialect = Dialect(
+    "openai-responses",
     regex(r"/responses$"),
     _prompt,
     lambda event: "response" in (event.get("object"), get(event, "response", "object")),

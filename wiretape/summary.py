@@ -69,6 +69,8 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
 def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
     yield from _misses(report, live=False)
     yield from report.damage
+    if report.rules:
+        yield f"to replay, the fork needs what its parent did: {', '.join(report.rules)}"
     origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
     if fork.left:
         yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'

@@ -66,6 +66,7 @@ class Wiretape:
         self.blind: set[str] = set()
         """The client connections that are tunnelled unseen."""
         self._tunnelled: set[str] = set()
+        self._warned_of: set[str] = set()
         repairs.apply()
 
     @_closed_on_failure
@@ -227,8 +228,9 @@ class Wiretape:
             return _refuse(flow, state, decision, body)
         if isinstance(decision, Served):
             return self._serve(flow, state, decision)
-        if _carries_placeholder(head, body):
-            what = f"{head.method} {head.url.host}"
+        what = f"{head.method} {door.player.matchers[0].lens.redactor.url(str(head.url)).partition('?')[0]}"
+        if what not in self._warned_of and _carries_placeholder(head, body):
+            self._warned_of.add(what)
             door.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")
         self._go_live(flow, state, streaming=False)
         return _request_ended(flow, state)
@@ -282,6 +284,7 @@ def _refuse(flow: http.HTTPFlow, state: _State, miss: Miss, body: bytes = b"") -
     if state.door.recorder:
         capture = Capture(state.door.recorder, flow, state.head)
         capture.request_ended()
+        capture.exchange.cannot_be_replayed("it was refused when this fork was made")
         capture.exchange.end(Ending.BLOCKED, miss.advice)
 
 

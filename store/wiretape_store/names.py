@@ -16,6 +16,7 @@ MAX_PART = 200
 MAX_NAME = 800
 
 _UNSAFE = regex(r"[^a-z0-9_.,=@~\[\]()-]|^\.|\.$|\.(?=jsonl$)")
+_SET_ASIDE = regex(r"(?<=[^/])~(?:old-\d+|[0-9a-f]{8})$")
 _WINDOWS_DEVICE = regex(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
@@ -44,9 +45,13 @@ def set_aside(name: str, number: int) -> str:
     return f"{name}~old-{number}"
 
 
+def before_it_was_set_aside(name: str) -> str:
+    return _SET_ASIDE.sub("", name)
+
+
 def is_set_aside(name: str) -> bool:
     """Also true of a replacement that is being written, or that never took its name."""
-    return bool(re.search(r"~(?:old-\d+|[0-9a-f]{8})$", name))
+    return bool(_SET_ASIDE.search(name))
 
 
 def _encode(part: str) -> str:

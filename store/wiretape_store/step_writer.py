@@ -11,7 +11,7 @@ from wiretape_store.headers import HeaderPacker, Headers, head_size
 from wiretape_store.limits import Limits, human_size
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.credentials import is_credential_header
+from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
 from wiretape_store.redaction.ledger import Ledger, fingerprint
 from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
 
@@ -45,7 +45,9 @@ class StepWriter:
         self._redactions: list[Redaction] = []
         # A signature or a cookie is new in each call, and does not show that another person made it.
         callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
-        caller = [Found("", value.encode()) for value in callers if "Signature=" not in value]
+        caller = [
+            Found("", value.encode()) for value in callers if "Signature=" not in value and PLACEHOLDER not in value
+        ]
         headers = self._redacted("request header", headers)
         found: list[Found] = []
         url = shared.redactor.url(url, found)

@@ -6,12 +6,15 @@ import subprocess
 
 import pytest
 
+from support.playing import ask, player_of
 from support.runs import write_run
 from support.shell import eventually
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_debugger.forking.promotion import promote
 from wiretape_store.errors import UsageError
+from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending
+from wiretape_store.writer import RunWriter
 
 RECORDED = {"id": "c", "choices": [{"index": 0, "message": {"role": "assistant", "content": "recorded"}}]}
 
@@ -87,6 +90,9 @@ def test_with_no_step_given_it_forks_at_the_first_change_and_refuses_new_effects
     assert [call.target for call in provider.calls] == ["/v1/chat/completions"] * 2 + ["/new", "/mail"]
     refused = sh.store.open("f").step(5)
     assert (refused.ending, refused.request.body.read()) == (Ending.BLOCKED, b'{"amount": 99}')
+    assert (
+        "refused when this fork was made" in ask(player_of(sh.store.open("f")), {"amount": 99}, url=agent.pay).message
+    )
 
 
 def test_a_change_before_the_step_is_a_miss_and_nothing_is_kept(sh, provider, agent):
@@ -127,6 +133,15 @@ def test_each_fault_comes_once_and_comes_again_in_the_forks_replay(sh, provider,
             assert list(outcomes(tap)) == expected
         tap.done.ok()
     assert (origins(sh, "f"), provider.connections) == (["edited"] * 4 + ["replayed"], 0)
+
+
+def test_a_fork_of_a_promoted_fork_takes_the_name_that_its_parent_has_now(store):
+    parent = write_run(store, "r", [])
+    for name in ("x", "y"):
+        writer = RunWriter(store, name, RunHeader(forked_from=Parent(parent.name, parent.header.id, parent.digest)))
+        parent = store.open(writer.close(1).name)
+    assert [promote(store, name).name for name in ("x", "y")] == ["r", "r"]
+    assert (store.names(), store.open("r").digest) == (["r", "r~old-1", "r~old-2"], parent.digest)
 
 
 @pytest.mark.parametrize(

@@ -303,3 +303,10 @@ def test_no_connection_is_exit_status_2(wt):
         done = wt("resend", "r", 1, env={"NO_PROXY": "127.0.0.1"})
     assert done.status == 2
     assert "cannot connect: Connection refused" in done.err
+
+
+def test_arguments_that_hold_an_email_address_are_compared_as_they_would_be_stored(store, provider, upstream):
+    answer = completion(tool="refund", arguments=json.dumps({"who": EMAIL}))
+    provider.answer = lambda call: call.reply(answer)
+    resent = send(write_run(store, "r", [(BODY, answer)], url=OPENAI), upstream)
+    assert resent.change_in(resent.new[0]) == "none"

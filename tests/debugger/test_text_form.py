@@ -272,3 +272,21 @@ def test_a_copy_finds_its_objects_in_the_working_tree_or_shows_a_marker(store, t
     assert "short" in text
     with pytest.raises(InvalidText, match="was not in the store"):
         run_of(text, "r")
+
+
+def test_a_text_from_another_recording_replaces_a_run_only_when_told_to(store):
+    stale = text_of(write_run(store, "r", [({"n": 1}, {"n": 1})]))
+    newer = write_run(store, "r", [({"n": 2}, {"n": 2})])
+    for text in (stale, "steps: []"):
+        with pytest.raises(RunExists, match="--overwrite"):
+            save_text(store, "r", text)
+    assert store.open("r").digest == newer.digest
+    assert save_text(store, "r", "steps: []", overwrite=True).written.steps == 0
+
+
+def test_a_run_written_by_hand_takes_any_version_of_an_sdk(store):
+    save_text(
+        store, "r", "steps:\n- {url: 'https://claude.test/v1/messages', request: {json: {}}, response: {body: hi}}"
+    )
+    headers = [("content-type", "application/json"), ("anthropic-version", "2031-01-01")]
+    assert ask(player_of(store.open("r")), {}, url="https://claude.test/v1/messages", headers=headers) == b"hi"

@@ -67,6 +67,10 @@ def test_with_a_live_model_other_words_pass_and_other_tools_fail(sh, provider):
     answering(provider, lambda _: nonce(), "delete_all")
     done = sh("check", "--live-model")
     assert (done.status, "delete_all" in done.out, len(provider.calls), sh.store.names()) == (1, True, 3, ["r"])
+    (sh.folder / "r/plan").write_text("a 1 0")
+    provider.answer = lambda call: call.reply({"error": {"message": "Incorrect API key"}}, 401)
+    for done in (sh("check", "--live-model"), sh("bisect", "r", "--test", "false")):
+        assert (done.status, "could not be asked: 401 Incorrect API key" in done.out + done.err) == (2, True)
 
 
 def test_a_command_from_elsewhere_runs_only_once_it_is_approved(sh):
@@ -86,8 +90,8 @@ def test_a_command_from_elsewhere_runs_only_once_it_is_approved(sh):
 
 def test_a_run_that_hangs_fails_at_the_timeout(sh):
     RunWriter(sh.store, "r", RunHeader(command=("sleep", "999"))).close(1, 0)
-    done = sh("check", "--timeout", "3")
-    assert (done.status, "still running after 3 s" in done.out) == (1, True)
+    done = sh("check", "--timeout", "0.5")
+    assert (done.status, "still running after 0.5 s" in done.out) == (1, True)
 
 
 def test_bisect_finds_the_step_in_few_forks_and_says_when_there_is_none(sh, provider):

@@ -26,7 +26,7 @@ REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_ke
 
 RULES = ("ignore", "mask", "rule", "profile", "match_header", "ignore_header")
 
-TRIAL = ("store", *RULES, "upstream_ca", "block", "sealed", "clock")
+TRIAL = ("store", *RULES, "reuse", "upstream_ca", "block", "sealed", "clock")
 """What a command that runs the agent many times hands on to each tap."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -23,7 +23,7 @@ from wiretape_store.store import Store
 @click.argument("name")
 @click.option("--dump", is_flag=True, help="Print the run as text.")
 @click.option("--load", type=click.File("rb"), metavar="FILE", help="Write the run from this text; - is stdin.")
-@options("store", *REDACTION)
+@options("store", "overwrite", *REDACTION)
 def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
     """Edit a run as text, in $VISUAL or $EDITOR.
 
@@ -41,13 +41,13 @@ def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
     if dump:
         click.echo(text_of(store.open(name)).encode(), nl=False)
     else:
-        _report(name, _load(store, name, load, asked) if load else _edit(store, name, asked))
+        _report(name, _load(store, name, load, asked, settings.overwrite) if load else _edit(store, name, asked))
 
 
-def _load(store: Store, name: str, file: BinaryIO, policy: Policy | None) -> Saved:
+def _load(store: Store, name: str, file: BinaryIO, policy: Policy | None, overwrite: bool) -> Saved:
     text = file.read()
     try:
-        return save_text(store, name, text, policy)
+        return save_text(store, name, text, policy, overwrite=overwrite)
     except WiretapeError as error:
         if file.name != "<stdin>" and os.path.isfile(file.name):
             raise UsageError(f"{file.name}, {error}") if isinstance(error, InvalidText) else error from None

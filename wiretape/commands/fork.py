@@ -29,7 +29,7 @@ from wiretape_store.limits import human_size
 @options("live", "offline")
 @click.option("--recorded-tools", is_flag=True, help="Refuse every new tool call, even one with a safe method.")
 @click.option("--into", metavar="DIR", type=Path, help="Keep the fork in this store, and not beside its parent.")
-@options("reset", "overwrite", *TAP, *RULES, "speed", "fail_fast", "report", "sealed", "clock", *REDACTION)
+@options("reset", "overwrite", *TAP, *RULES, "speed", "reuse", "fail_fast", "report", "sealed", "clock", *REDACTION)
 def command(
     name: str,
     at: int | None,

@@ -100,6 +100,8 @@ def final_report(player: Player, store: Store) -> Report:
 
 def _rerecord(run: Run, settings: Settings, command: Sequence[str], name: str) -> str:
     store = ["--store", str(settings.store)] if str(settings.store) != "recordings" else []
-    line = shlex.join(["wiretape", "record", name, "--overwrite", *store])
+    # Recording a fork afresh would lose its edits, and make its tool calls for real.
+    is_fork = run.header.forked_from and name == run.name
+    line = shlex.join(["wiretape", *(["fork", name] if is_fork else ["record", name, "--overwrite"]), *store])
     rest = shlex.join(["--", *Redactor(run.header.redaction).command(tuple(command))] if command else [])
     return f"{line} {rest if len(rest) < 200 and '\n' not in rest else '-- …'}".rstrip()

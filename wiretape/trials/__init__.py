@@ -14,9 +14,15 @@ import orjson
 from wiretape_store import approval
 from wiretape_store.errors import UsageError, WiretapeError
 from wiretape_store.run import Run
+from wiretape_store.step import Ending, Origin
 from wiretape_store.store import Store
 
 _GRACE_SECONDS = 5
+_NOT_THE_REQUESTS_FAULT = (401, 402, 403, 407, 408, 429)
+
+
+class TimedOut(WiretapeError):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +31,6 @@ class Trial:
     """As `--report` writes it."""
     output: bytes
     errors: str
-    timed_out: bool = False
 
     @property
     def exit_status(self) -> int:
@@ -54,11 +59,11 @@ class Agent:
             words = [sys.executable, "-P", "-m", "wiretape", verb, *flags, *once, f"--report={report}", name]
             output, errors, timed_out = self._run([*words, "--", *self.command])
             outcome = orjson.loads(report.read_bytes()) if report.exists() else None
-        if outcome is None and timed_out:
-            raise WiretapeError(f"it was still running after {self.timeout:g} s, and would not stop")
+        if timed_out:
+            raise TimedOut(f"it was still running after {self.timeout:g} s")
         if outcome is None or outcome["damage"]:
             raise WiretapeError(outcome["damage"][0] if outcome else errors.strip().rpartition("wiretape: ")[2])
-        return Trial(outcome, output, errors, timed_out)
+        return Trial(outcome, output, errors)
 
     def _run(self, words: list[str]) -> tuple[bytes, str, bool]:
         pipe, timed_out = subprocess.PIPE, False
@@ -89,6 +94,19 @@ def recorded_agent(store: Store, run: Run, reset: str, timeout: float | None = N
     if not folder.is_dir():
         raise WiretapeError(f'run "{run.name}" was recorded in {folder}, which is not there')
     return Agent(run.header.command, folder, reset, timeout)
+
+
+def require_a_model(fork: Run) -> None:
+    """A trial that failed because the provider was down, or refused the key, says nothing about the agent."""
+    from wiretape_calls.reading import read_completion
+
+    live = (step for step in reversed(fork.steps) if step.origin is Origin.LIVE and step.ending is not Ending.BLOCKED)
+    for step in live:
+        if said := read_completion(step):
+            status = step.response.status if step.response else 0
+            if step.ending.is_fault or status in _NOT_THE_REQUESTS_FAULT or status >= 500:
+                raise WiretapeError(f"the model could not be asked: {f'{status} ' * bool(status)}{said.error}")
+            return
 
 
 def run_reset(command: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from wiretape.trials import Agent, Trial, recorded_agent
+from wiretape.trials import Agent, Trial, recorded_agent, require_a_model
 from wiretape_debugger.forking.plan import is_model_call
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
@@ -96,6 +96,8 @@ class Bisection:
         with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
             flags = [*self._search.flags, *self._search.fork_flags, f"--at={at}", f"--into={folder}", "--as=trial"]
             trial = self._agent.trial("fork", self._run.name, flags)
+            if trial.report["recorded"]:
+                require_a_model(Store(folder).open("trial"))
             return self._passes(at, trial, Path(folder), "trial"), trial
 
     def _passes(self, at: int | None, trial: Trial, store: Path, name: str) -> bool:

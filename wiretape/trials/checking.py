@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from wiretape.trials import Agent, Trial, recorded_agent
+from wiretape.trials import Agent, TimedOut, Trial, recorded_agent, require_a_model
 from wiretape_store import approval, names
 from wiretape_store.errors import WiretapeError
 from wiretape_store.run import Run
@@ -57,7 +57,7 @@ class Checker:
             run = self.store.open(name)
             checked = self._skipped(run) or self._tried(run, recorded_agent(self.store, run, self.reset, self.timeout))
         except WiretapeError as error:
-            checked = Checked(name, Status.ERROR, str(error))
+            checked = Checked(name, Status.FAILED if isinstance(error, TimedOut) else Status.ERROR, str(error))
         return replace(checked, seconds=time.monotonic() - began)
 
     def _skipped(self, run: Run) -> Checked | None:
@@ -81,8 +81,6 @@ class Checker:
             every_step = "--require-all" if self.require_all else "--no-require-all"
             trial = agent.trial("replay", run.name, [*self.flags, "--on-miss=fail", "--fail-fast", every_step])
             failure = _divergence(run, trial) or _changed_exit(run, trial)
-        if trial.timed_out:
-            failure = Checked(run.name, Status.FAILED, f"it was still running after {self.timeout:g} s")
         own = trial.errors.partition("wiretape: ")[0] if trial.first_miss else _without_our_lines(trial.errors)
         return replace(failure, stderr=own[-_ERRORS_KEPT:]) if failure else Checked(run.name, Status.PASSED)
 
@@ -92,11 +90,15 @@ class Checker:
         with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
             own = [f"--at={run.steps[0].number}", "--recorded-tools", f"--into={folder}", "--as=today"]
             trial = agent.trial("fork", run.name, [*self.flags, *self.fork_flags, *own])
-            first = compare(run, Store(folder).open("today"), options).first if trial.report["recorded"] else None
-        if trial.report["diverged"]:
-            miss = _divergence(run, trial)
-            return trial, replace(miss, reason=f"{first.description}\n{miss.reason}") if miss and first else miss
-        return trial, Checked(run.name, Status.FAILED, first.description, first.step, first.path) if first else None
+            first = None
+            if trial.report["recorded"]:
+                require_a_model(today := Store(folder).open("today"))
+                first = compare(run, today, options).first
+        miss = _divergence(run, trial)
+        if first is None:
+            return trial, miss
+        why = f"{first.description} (A is the run, and B is today)" + (f"\n{miss.reason}" if miss else "")
+        return trial, Checked(run.name, Status.FAILED, why, first.step, first.path)
 
 
 def golden_runs(store: Store, patterns: Sequence[str]) -> list[str]:

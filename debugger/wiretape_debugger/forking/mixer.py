@@ -55,7 +55,8 @@ class ForkMixer:
         self._left_at: int | None = None
 
     def account(self) -> Account:
-        reached = self._left or self._plan.at is None or self._plan.at in self._matcher.played
+        at = self._plan.at or 0
+        reached = self._origins[Origin.LIVE] or max(self._left_at or 0, *self._matcher.played, 0) >= at
         undone = [str(edit) for edit in self._edits] + [f"--at {self._plan.at}"] * (not reached)
         return Account(self._left, self._left_at, self._origins, tuple(undone))
 

@@ -133,7 +133,7 @@ def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
     write_answer(call.prompt, step.request.url, [edit.as_part("0")], "0")  # Not every dialect can say everything.
     offered = [tool.name for tool in call.prompt.tools]
     if edit.tool and edit.tool not in offered:
-        yield f"{edit}: the model was not offered {edit.tool} there, only: {', '.join(offered[:20]) or 'no tools'}"
+        yield f"{edit}: the model was not offered {edit.tool} there. It had {', '.join(offered[:20]) or 'no tools'}"
 
 
 def is_model_call(step: Step) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from wiretape_store import files, names
@@ -25,6 +25,9 @@ def promote(store: Store, fork: str) -> Promoted:
     parent = run.header.forked_from
     if parent is None:
         raise UsageError(f'run "{run.name}" is not a fork, so it has no name to take. Make one with wiretape fork')
+    # The parent may have been promoted itself, or set aside, since.
+    now = next((name for name, header in store.headers() if header.id == parent.id), parent.name)
+    parent = replace(parent, name=names.before_it_was_set_aside(now))
     if parent.name == run.name:
         raise UsageError(f'run "{run.name}" has its parent\'s name already')
     if run.closing is None:

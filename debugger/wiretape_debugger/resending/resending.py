@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from wiretape_debugger.resending.outcome import Resent, side_of
+from wiretape_debugger.resending.outcome import Resent, Side, side_of
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_debugger.resending.planning import Plan
 from wiretape_debugger.resending.sending import send
 from wiretape_replay.upstream import Upstream
 from wiretape_store.limits import Limits
+from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
 from wiretape_store.rewrite import scrub
 from wiretape_store.run import Run
@@ -41,6 +42,7 @@ def resend(
 ) -> list[Resent]:
     """Sends one request at a time. It runs an event loop of its own, so call it from a thread that has none."""
     limits, zero, now, results = limits or Limits(), time.monotonic_ns(), datetime.now(UTC), []
+    redactor = Redactor(plan.run.header.redaction)
     with _kept(plan.run, keeping, limits) as keep:
         for request in plan.requests:
             announce(request)
@@ -48,7 +50,7 @@ def resend(
             for _ in range(times):
                 step = _without_echo(send(plan.with_keys(request), upstream, limits, zero))
                 keep(step)
-                new.append(side_of(step, now))
+                new.append(_as_stored(side_of(step, now), redactor))
             results.append(Resent(request.step.number, request.method, str(request.url), old, tuple(new)))
     return results
 
@@ -77,6 +79,12 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
             scrub(keeping.store, writer.close(end))
         else:
             writer.file.discard()
+
+
+def _as_stored(side: Side, redactor: Redactor) -> Side:
+    """The old arguments are redacted, so the new ones can equal them only once they are too."""
+    calls = [replace(call, text=redactor.text(call.text)) for call in side.tool_calls]
+    return replace(side, tool_calls=tuple(calls))
 
 
 def _without_echo(step: Step) -> Step:

@@ -39,7 +39,13 @@ def open_for_edit(store: Store, name: str) -> Run:
 
 
 def save_text(
-    store: Store, name: str, text: str | bytes, policy: Policy | None = None, *, based_on: str | None = None
+    store: Store,
+    name: str,
+    text: str | bytes,
+    policy: Policy | None = None,
+    *,
+    based_on: str | None = None,
+    overwrite: bool = False,
 ) -> Saved:
     """`policy` adds to the rules of the run that is replaced; for a new run it is by default the standard one.
 
@@ -51,10 +57,14 @@ def save_text(
         raise RunExists(f'another process changed run "{name}" meanwhile')
     steps = old.steps if old else ()
     origins = {check_of(form): step.origin for step in steps for form in (steadied(step), step)}
-    new = run_of(text, name, origins, old.header.started if old else None)
+    replaces_any = overwrite or bool(based_on)
+    new = run_of(text, name, origins, old.header.started if old and replaces_any else None)
     new = replace(new, header=replace(new.header, redaction=_policy(new.header.redaction, old, policy)))
     if old and new.header.redaction == old.header.redaction and _is_same(old, new, decoded(text)):
         return Saved(None)
+    # Edits keep a run's start, and a new recording does not, so it tells which one a text was made from.
+    if old and new.header.started != old.header.started and not replaces_any:
+        raise RunExists(f'run "{name}" exists, and this text is not a dump of it. Add --overwrite to replace it')
     new.require_tag_key()
     known = [origins.get(check_of(step)) for step in new.steps]
     pairs = list(zip(new.steps, known, strict=True))

@@ -20,8 +20,6 @@ from wiretape_store.urls import parse_url, target_text
 _STEP = ("url", "method", "request", "response", "messages", "ending", "error", "unreplayable", "ambiguous")
 _BOOKKEEPING = ("times", "redactions", "origin", "check")
 _UPGRADE = (("connection", "Upgrade"), ("upgrade", "websocket"))
-# Anthropic's API refuses a call without it, and it counts in a match.
-_ANTHROPIC = (("anthropic-version", "2023-06-01"),)
 
 type _Talk = dict[str, list[tuple[Chunk, bytes]]]
 
@@ -64,7 +62,7 @@ def _request(step: Fields, at: int, sent: int, talk: _Talk) -> Request:
     if not re.fullmatch(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", method):
         raise step["method"].must("an HTTP method")
     if "check" not in step and "headers" not in fields:
-        defaults += _UPGRADE if talk else _ANTHROPIC * parse_url(url).path.endswith("/v1/messages")
+        defaults += _UPGRADE if talk else ()
     headers, body = _message(fields, data, defaults, at, sent, talk.get("client"))
     if not talk and "chunks" not in fields and framing_of(headers) is Framing.DOCUMENT:
         body = replace(body, chunks=())

@@ -15,8 +15,10 @@ from wiretape_store.limits import IN_MEMORY
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
 from wiretape_store.run import Run
-from wiretape_store.step import Step
+from wiretape_store.step import Origin, Step
 from wiretape_store.urls import parse_url
+
+_OF_THE_SDK = frozenset({"anthropic-version", "anthropic-beta", "openai-beta", "x-github-api-version"})
 
 
 class Aim(NamedTuple):
@@ -32,6 +34,10 @@ class Lens:
         self._run = run
         self._counting = COUNTING_HEADERS | counting
         self._ignored_headers = ignored_headers
+        if run.steps and all(step.origin is Origin.EDITED for step in run.steps):
+            # Whoever writes a run by hand cannot know which version headers an SDK will send.
+            written = {name.lower() for step in run.steps for name, _ in step.request.headers}
+            self._ignored_headers |= _OF_THE_SDK - written - counting
         self._parameters: Parameters | None = None
         self._aim_of = lru_cache(maxsize=1024)(self._work_out_aim)
 

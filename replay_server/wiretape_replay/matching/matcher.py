@@ -206,6 +206,6 @@ def address_of(body: bytes) -> str:
 
 
 def _was_asked(step: Step) -> bool:
-    """A blocked request, or one that the client never finished, is on record but answers nothing."""
+    """A request that a rule blocked, or one that the client never finished, is on record but answers nothing."""
     answered = step.request.ended is not None or step.response is not None or step.ending.is_fault
-    return answered and step.ending is not Ending.BLOCKED
+    return answered and (step.ending is not Ending.BLOCKED or bool(step.unreplayable))

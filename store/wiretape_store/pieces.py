@@ -37,6 +37,14 @@ class ObjectPiece(NamedTuple):
     size: int
 
 
+class _Leap(NamedTuple):
+    """A body begins with the same `size` bytes as `body`, which is `links` ranges away."""
+
+    body: int
+    size: int
+    links: int
+
+
 type Piece = bytes | Range | Repeat | ObjectPiece
 
 
@@ -76,7 +84,8 @@ class Bodies:
         self._objects = objects
         self._where = where
         self._layouts: dict[int, Layout] = {}
-        self._cache: dict[int | str, bytes] = {}
+        self._leaps: dict[int, _Leap] = {}
+        self._cache: dict[int | str | Range, bytes] = {}
         self._cached_size = 0
         self._lock = threading.Lock()
 
@@ -84,7 +93,10 @@ class Bodies:
         """Take in the pieces of one line. Raises ValueError on one that points nowhere."""
         layout = self._layouts.setdefault(body, Layout())
         for item in items:
-            layout.add(self._piece(item, body, layout))
+            piece = self._piece(item, body, layout)
+            if isinstance(piece, Range) and not piece.offset and not layout.size:
+                self._leaps[body] = self._leap(piece)
+            layout.add(piece)
 
     def size(self, body: int) -> int:
         return self._layouts[body].size if body in self._layouts else 0
@@ -104,7 +116,19 @@ class Bodies:
             return b""
         if layout.repeats:
             return b"".join(self.blocks(body, None))[start:end]
+        for piece, _, _ in layout.overlap(start, end - start):
+            # What follows the conversation in each request is a range of a range, as deep as the run is long.
+            if isinstance(piece, Range) and piece.size <= _BLOCK and piece not in self._cache:
+                self._remember(piece, b"".join(self._parts(piece)))
         return b"".join(self._parts(Range(body, start, end - start)))
+
+    def _leap(self, beginning: Range) -> _Leap:
+        """Two leaps of equal length join, so early bytes of a conversation are a logarithmic number of leaps away."""
+        first = self._leaps.get(beginning.body)
+        second = first and self._leaps.get(first.body)
+        if first and second and first.links == second.links:
+            return _Leap(second.body, min(beginning.size, first.size, second.size), 2 * first.links + 1)
+        return _Leap(beginning.body, beginning.size, 1)
 
     def _piece(self, item: Any, body: int, layout: Layout) -> Piece:
         match item:
@@ -156,13 +180,16 @@ class Bodies:
     def _parts(self, first: Piece) -> Iterator[memoryview]:
         """Follows ranges with a stack of its own: a long conversation nests deeper than Python's."""
         stack = [(first, 0, size_of(first))]
+        followed: dict[Range, list[tuple[Piece, int, int]]] = {}
         while stack:
             piece, offset, size = stack.pop()
             if isinstance(piece, Range):
-                offset += piece.offset
-                content = self._cache.get(piece.body)
+                content = self._cache.get(piece)
                 if content is None:
-                    stack += reversed(list(self._layouts[piece.body].overlap(offset, size)))
+                    offset += piece.offset
+                    content = self._cache.get(piece.body)
+                if content is None:
+                    stack += reversed(self._under(Range(piece.body, offset, size), followed))
                     continue
             elif isinstance(piece, ObjectPiece):
                 content = self._object(piece)
@@ -172,13 +199,32 @@ class Bodies:
                 raise Damage(f"{self._where} is damaged: a range points into a stream")
             yield memoryview(content)[offset : offset + size]
 
+    def _under(
+        self, wanted: Range, followed: dict[Range, list[tuple[Piece, int, int]]]
+    ) -> list[tuple[Piece, int, int]]:
+        """The pieces that a range comes to. Every turn of a conversation ends alike, so a chain is followed once."""
+        passed = []
+        while (found := followed.get(wanted)) is None:
+            passed.append(wanted)
+            body, offset, size = wanted
+            if (leap := self._leaps.get(body)) and offset + size <= leap.size:
+                wanted = Range(leap.body, offset, size)
+                continue
+            found = list(self._layouts[body].overlap(offset, size))
+            piece, skipped, _ = found[0]
+            if found[1:] or not isinstance(piece, Range) or piece in self._cache or piece.body in self._cache:
+                break
+            wanted = Range(piece.body, piece.offset + skipped, size)
+        followed.update(dict.fromkeys(passed, found))
+        return found
+
     def _object(self, piece: ObjectPiece) -> bytes:
         content = self._cache.get(piece.digest) or self._remember(piece.digest, self._objects.get(piece.digest))
         if len(content) != piece.size:
             raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
         return content
 
-    def _remember(self, key: int | str, content: bytes) -> bytes:
+    def _remember(self, key: int | str | Range, content: bytes) -> bytes:
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = content

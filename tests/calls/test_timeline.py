@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -132,3 +133,14 @@ def test_a_retried_request_does_not_run_its_tool_twice(sh):
     run = write_run(sh.store, "r", [first, (request, b"slow down", where | {"status": 429}), (request, answer, where)])
     assert [(e.kind, e.name, e.error) for e in timeline(run)][1:3] == [("tool", "f", ""), ("model", "m", "slow down")]
     assert len(tools_of(run)) == 1
+
+
+def test_any_part_of_any_request_is_what_was_sent(sh):
+    chance = random.Random(0)
+    results = [" ".join(chance.choices(["alpha", "beta", "pi"], k=60)) for _ in range(40)]
+    exchanges = [*conversation(chat, results), *conversation(chat, results[:9] + results[20:])]
+    run = write_run(sh.store, "r", exchanges)
+    for step, (request, *_) in reversed(list(zip(run.steps, exchanges, strict=True))):
+        sent, start = json.dumps(request).encode(), chance.randrange(step.request.body.size)
+        assert step.request.body.part(start, start + 3000) == sent[start : start + 3000]
+        assert step.request.body.read() == sent

@@ -18,6 +18,7 @@ VERBS = (
     "ls",
     "show",
     "grep",
+    "ui",
     "diff",
     "fork",
     "resend",

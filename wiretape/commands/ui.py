@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wiretape.commands._options import RULES, options
+from wiretape.configuration import load_settings
+
+
+@click.command("ui")
+@click.argument("name", required=False)
+@click.argument("other", required=False)
+@click.option("--report", metavar="FILE", type=Path, help="Open this report from replay --report.")
+@click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
+@click.option("--listen", metavar="HOST:PORT", help="A loopback address. Default: a free port.")
+@click.option("--ready-file", metavar="FILE", help="Once listening, write the viewer's URL here as JSON.")
+@options("store", "upstream_ca", *RULES)
+def command(name: str | None, other: str | None, report: Path | None, no_open: bool, **flags: Any) -> None:
+    """Open the store in the browser: a run, two to compare, or a replay's report.
+
+    \b
+      wiretape ui
+      wiretape ui refund refund-fork-1
+      wiretape ui report.json
+    """
+    from dataclasses import replace
+
+    from wiretape.settings import Settings
+    from wiretape.viewer.serving import serve_viewer
+
+    if report and name:
+        raise click.UsageError("Give either a run's name or --report.")
+    settings = load_settings(flags)
+    if not flags["listen"]:  # A configured address is the tap's, which may be recording beside the viewer.
+        settings = replace(settings, listen=Settings().listen)
+    serve_viewer(settings, [each for each in (name, other) if each is not None], report, browser=not no_open)

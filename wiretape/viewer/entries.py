@@ -1,0 +1,103 @@
+"""A run's timeline as the page lists it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+from typing import Any
+
+from wiretape_calls.loose import Json, as_json, parse, text, without
+from wiretape_calls.reading import fault_of
+from wiretape_calls.timeline import Entry, Kind, timeline
+from wiretape_store.framing import Framing, framing_of
+from wiretape_store.run import Run
+from wiretape_store.step import Ending, Step
+
+LINE = 160
+"""As much of a text as a row can show."""
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    key: str
+    """Its name in an address: a step's number, `tool-STEP-N` or `mark-N`."""
+    entry: Entry
+    step: Step | None
+
+    @property
+    def error(self) -> str:
+        return self.entry.error or (failure_of(self.step) if self.step else "")
+
+    @property
+    def label(self) -> tuple[str, str]:
+        """A name, and a line under it."""
+        entry = self.entry
+        if entry.kind is Kind.MARK:
+            data = parse(entry.text)
+            name = text(data, "name")
+            return (name, as_json(without(data, "name"))) if name else ("mark", entry.text)
+        if self.step and not entry.name:
+            host, slash, path = self.step.request.url.partition("://")[2].partition("/")
+            return f"{self.step.request.method} {slash}{path}", entry.text or host
+        return entry.name, entry.arguments or entry.text
+
+    def to_json(self) -> Json:
+        entry, (name, said) = self.entry, self.label
+        fields: dict[str, Any] = {
+            "key": self.key,
+            "kind": entry.kind,
+            "step": entry.step,
+            "name": name[:LINE],
+            "text": said[:LINE],
+            "error": self.error[:LINE],
+            "started_us": entry.started,
+            "duration_us": entry.duration,
+            "first_token_us": entry.first_token,
+            "tokens": entry.usage and entry.usage.input + entry.usage.output,
+            "cost": entry.cost,
+        }
+        if step := self.step:
+            fields |= {"origin": step.origin, "ending": step.ending, "unreplayable": step.unreplayable}
+            if response := step.response:
+                streamed = bool(response.body.chunks) and _is_stream(step)
+                fields |= {"status": response.status, "received": response.body.size, "streamed": streamed or None}
+        return {key: value for key, value in fields.items() if value is not None and value != ""}
+
+
+def failure_of(step: Step) -> str:
+    if step.response and step.response.status >= 400 and step.ending is not Ending.BLOCKED:
+        return f"HTTP {step.response.status} {_PHRASES.get(step.response.status, '')}".strip()
+    return fault_of(step)
+
+
+def rows_of(run: Run) -> list[Row]:
+    return _keyed(run, timeline(run))
+
+
+def sketch_of(run: Run, ends: int) -> list[Row]:
+    """Quickly: only so many steps at each end are read as calls, and the others stand as plain requests."""
+    read = timeline(replace(run, steps=run.steps[:ends] + run.steps[-ends:]))
+    plain = [
+        Entry(Kind.HTTP, step.started, step.number, duration=None if step.ended is None else step.ended - step.started)
+        for step in run.steps[ends:-ends]
+    ]
+    return _keyed(run, tuple(sorted([*read, *plain], key=lambda e: (e.started, e.step or e.called_in or 0))))
+
+
+def _keyed(run: Run, entries: tuple[Entry, ...]) -> list[Row]:
+    steps, counts, rows = {step.number: step for step in run.steps}, Counter[str](), []
+    for entry in entries:
+        if entry.step:
+            rows.append(Row(str(entry.step), entry, steps[entry.step]))
+        else:
+            counts[group := f"tool-{entry.called_in}" if entry.kind is Kind.TOOL else "mark"] += 1
+            rows.append(Row(f"{group}-{counts[group]}", entry, None))
+    return rows
+
+
+def _is_stream(step: Step) -> bool:
+    response = step.response
+    assert response
+    is_framed = response.status == 101 or framing_of(response.headers) is not Framing.DOCUMENT
+    return is_framed or len(response.body.chunks) > 1

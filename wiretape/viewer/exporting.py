@@ -1,0 +1,57 @@
+"""The viewer in one file, which opens offline and can change nothing."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+
+from wiretape.comparing import diff_options
+from wiretape.settings import Settings
+from wiretape.viewer import page
+from wiretape.viewer.addresses import address_of
+from wiretape.viewer.comparisons import comparison_page, pair_page
+from wiretape.viewer.entries import rows_of
+from wiretape.viewer.packing import Pack
+from wiretape.viewer.runs import run_line, run_page
+from wiretape.viewer.steps import entry_of, raw_page, step_page
+from wiretape_calls.loose import Json
+from wiretape_debugger.diffing import compare
+from wiretape_store.errors import UsageError
+from wiretape_store.run import Run
+from wiretape_store.store import Store
+
+
+def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
+    """One run, or two to compare."""
+    if len(runs) not in (1, 2):
+        raise UsageError("a page holds one run, or two to compare")
+    pack, names = Pack(), {run.header.id: run.name for run in runs}
+    lines = [_add_run(pack, store, run, names) for run in runs]
+    pack.add("about", (), {"report": False})
+    pack.add("runs", (), {"version": 1, "pending": 0, "runs": lines, "gone": [], "store": ""})
+    if len(runs) == 2:
+        comparison, both = compare(runs[0], runs[1], diff_options(settings)), (runs[0].name, runs[1].name)
+        pack.add("compare", both, comparison_page(comparison, lines))
+        for index in range(len(comparison.pairs)):
+            pack.add("pair", (*both, index), pair_page(comparison, index))
+    script, styles = page.script(), page.styles()
+    policy = page.policy(_hash(script), _hash(styles), "'none'")
+    head = f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{styles}</style>'
+    data = pack.to_script_data(address_of([run.name for run in runs]))
+    body = f'<script type="application/json" id="data">{data}</script>\n<script type="module">{script}</script>'
+    return page.document(head, body).encode()
+
+
+def _add_run(pack: Pack, store: Store, run: Run, names: dict[str, str]) -> Json:
+    rows, origin = rows_of(run), run.header.forked_from
+    pack.add("run", (run.name,), run_page(store, run, rows, parent=names.get(origin.id) if origin else None))
+    for row in rows:
+        if step := row.step:
+            pack.add("step", (run.name, step.number), step_page(run, step))
+            pack.add("raw", (run.name, step.number), raw_page(step))
+        else:
+            pack.add("entry", (run.name, row.key), entry_of(row))
+    return run_line(store, run, rows)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

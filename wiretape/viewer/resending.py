@@ -1,0 +1,45 @@
+"""Resending from the page. It is told where a request would go, and must name that place to send it."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from wiretape.settings import Settings
+from wiretape.trust import throwaway_trust
+from wiretape_calls.loose import Json, count, items, text
+from wiretape_debugger.diffing import word_diff
+from wiretape_debugger.resending import Plan, plan, resend
+from wiretape_replay.upstream import Upstream
+from wiretape_store.errors import UsageError
+from wiretape_store.json_paths import path_text
+from wiretape_store.run import Run
+
+
+def plan_page(run: Run, asked: Json) -> Json:
+    planned = _plan(run, asked)
+    (request,) = planned.requests
+    where = {"method": request.method, "url": str(request.url), "host": request.url.authority}
+    return where | {"warnings": planned.warnings()}
+
+
+def resent_page(run: Run, asked: Json, settings: Settings) -> Json:
+    planned = _plan(run, asked)
+    if (url := str(planned.requests[0].url)) != text(asked, "url"):
+        raise UsageError(f"this would go to {url}, which is not the address that was shown. Nothing was sent")
+    with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
+        upstream = Upstream.from_environment(os.environ, throwaway_trust(Path(folder), settings.upstream_ca).roots)
+        (result,) = resend(planned, upstream, limits=settings.limits)
+    return result.to_json() | {"spans": [tuple(span) for span in word_diff(result.old.text, result.new[0].text)]}
+
+
+def _plan(run: Run, asked: Json) -> Plan:
+    changes = []
+    for change in items(asked, "changes"):
+        match change:
+            case [str(path), str(value)]:
+                changes.append((path, value))
+            case [list(place), str(value)] if all(type(key) in (str, int) for key in place):
+                changes.append((path_text(place), value))
+            case _:
+                raise UsageError("a change is a JSONPath or a list of keys, and then a value as JSON text")
+    return plan(run, count(asked, "step"), changes, environment=os.environ)

@@ -1,0 +1,98 @@
+"""A run as the page shows it: in one line, and whole with its story."""
+
+from collections import Counter
+from dataclasses import asdict
+from itertools import islice
+
+from wiretape.describe import describe_run
+from wiretape.viewer.entries import LINE, Row
+from wiretape_calls.call import PartKind, Role
+from wiretape_calls.loose import Json
+from wiretape_calls.reading import prompt_of
+from wiretape_calls.timeline import Kind, totals_of
+from wiretape_store.run import Run
+from wiretape_store.step import Origin
+from wiretape_store.store import Store
+
+_TOLD = 400
+_PROMPTS_TRIED = 3
+
+
+def run_line(store: Store, run: Run, rows: list[Row]) -> Json:
+    about, asked = describe_run(store, run), _asked(rows)
+    line = {key: about[key] for key in ("name", "id", "started", "forked_from", "state", "steps", "duration_us")}
+    totals = asdict(totals_of(row.entry for row in rows))
+    return line | totals | {"status": _status(about, rows), "asked": asked["text"][:LINE] if asked else ""}
+
+
+def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None, whole: bool = True) -> Json:
+    """`parent` is the name that the run it was forked from has now, if that can be opened."""
+    about = describe_run(store, run)
+    failed, ended = [row for row in rows if row.error], _ending(rows)
+    # A mistake of a tool's is everyday work for an agent, so a step's error comes before it.
+    trouble = next((row for row in failed if row.step), failed[0] if failed else None)
+    opening = rows[-1] if rows and about["state"] == "recording" else trouble or ended or next(iter(rows), None)
+    kinds = Counter(row.entry.kind for row in rows)
+    if origin := about["forked_from"]:
+        about["forked_from"] = origin | {"name": parent or origin["name"], "present": parent is not None}
+    return about | {
+        "whole": whole,
+        "version": version_of(about),
+        "status": _status(about, rows),
+        "totals": asdict(totals_of(row.entry for row in rows)) if whole else None,
+        "mixed": any(step.origin is not Origin.LIVE for step in run.steps) or bool(origin),
+        "unrecorded": [str(note.get("host")) for note in run.notes_of("tunnel")],
+        "opening": opening and opening.key,
+        "story": {
+            "asked": _asked(rows),
+            "model_calls": kinds[Kind.MODEL],
+            "requests": kinds[Kind.HTTP],
+            "tools": Counter(r.entry.name for r in rows if r.entry.kind in (Kind.TOOL, Kind.MCP)).most_common(),
+            "trouble": trouble and _told(trouble),
+            "errors": len(failed),
+            "ended": ended and _told(ended),
+        },
+        "entries": [row.to_json() for row in rows],
+    }
+
+
+def version_of(about: Json) -> str:
+    return f"{about['digest']} {about['state']}"
+
+
+def _status(about: Json, rows: list[Row]) -> str:
+    if about["state"] != "closed":
+        return str(about["state"])
+    ended = _ending(rows)
+    if about["exit_status"] or (about["exit_status"] is None and ended and ended.error):
+        return "failed"
+    return "errors" if any(row.error for row in rows) else "ok"
+
+
+def _ending(rows: list[Row]) -> Row | None:
+    """The last model call, since a log or a trace is often sent after it. Without one, the last step."""
+    steps = [row for row in reversed(rows) if row.step]
+    return next((row for row in steps if row.entry.kind is Kind.MODEL), steps[0] if steps else None)
+
+
+def _asked(rows: list[Row]) -> Json | None:
+    """The last thing that the user says in the first prompt: agents put their own context before it."""
+    calls = (row for row in rows if row.entry.kind is Kind.MODEL)
+    for row in islice(calls, _PROMPTS_TRIED):
+        prompt = row.step and prompt_of(row.step)
+        parts = [part for each in (prompt.messages if prompt else ()) if each.role is Role.USER for part in each.parts]
+        if said := [part.text for part in parts if part.kind is PartKind.TEXT and part.text.strip()]:
+            return _told(row) | {"text": said[-1].strip()[:_TOLD], "error": ""}
+    return None
+
+
+def _told(row: Row) -> Json:
+    name, said = row.label
+    said = said if row.entry.kind is Kind.MODEL else name
+    return {
+        "key": row.key,
+        "step": row.entry.step,
+        "name": name[:LINE],
+        "text": said[:_TOLD],
+        "error": row.error[:_TOLD],
+    }

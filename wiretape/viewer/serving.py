@@ -1,0 +1,77 @@
+"""The life of `wiretape ui`."""
+
+import signal
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wiretape.console import say
+from wiretape.process import clear_output, write_json
+from wiretape.settings import Settings
+from wiretape.viewer.addresses import REPORT, address_of
+from wiretape.viewer.api import Api
+from wiretape.viewer.reports import read_report
+from wiretape.viewer.server import Server
+from wiretape.viewer.shelf import open_store
+from wiretape_calls.call import Usage
+from wiretape_calls.prices import cost
+from wiretape_store.errors import WiretapeError
+from wiretape_store.store import Store
+
+
+def serve_viewer(settings: Settings, names: Sequence[str], report: Path | None, *, browser: bool) -> None:
+    store = open_store(settings)
+    if settings.ready_file:
+        clear_output(settings.ready_file)
+    if len(names) == 1 and not report and _is_file(store, names[0]):
+        report, names = Path(names[0]), []
+    names = [_existing(store, name) for name in names]
+    api = Api(store, settings, read_report(report) if report else None)
+    with Server(settings.listen, api) as server, suppress(KeyboardInterrupt):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        url = server.url + (REPORT if report else address_of(names) if names else "")
+        threading.Thread(target=_get_ready, args=(api, not (names or report)), daemon=True).start()
+        print(url, flush=True)
+        say(f"showing {store.root}. Stop with Ctrl-C.")
+        if settings.ready_file:
+            write_json(settings.ready_file, {"url": url}, private=True)
+        if browser:
+            threading.Thread(target=_open_browser, args=(url,), daemon=True).start()
+        server.serve_forever()
+
+
+def _is_file(store: Store, name: str) -> bool:
+    """A run of that name comes first."""
+    with suppress(WiretapeError, OSError):
+        if name in store:
+            return False
+    with suppress(OSError):
+        return Path(name).is_file()
+    return False
+
+
+def _existing(store: Store, name: str) -> str:
+    name = store.resolve(name)
+    return name if name in store else store.read(name).name
+
+
+def _get_ready(api: Api, lists_runs: bool) -> None:
+    """While the browser starts. The first price takes as long as thousands of others."""
+    if lists_runs:
+        api.list_ahead()
+    cost("", "gpt-4o", Usage(1, 1), datetime.now(UTC))
+
+
+def _open_browser(url: str) -> None:
+    with suppress(webbrowser.Error):
+        # A browser for terminals would take this one over, and cannot run the page.
+        if type(browser := webbrowser.get()) is not webbrowser.GenericBrowser or not _is_textual(browser.name):
+            browser.open(url)
+
+
+def _is_textual(program: str) -> bool:
+    return Path(program).name in ("www-browser", "links", "elinks", "lynx", "w3m")

@@ -1,0 +1,86 @@
+// Small parts that several views share.
+
+import { move } from "./address.js";
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { inline, prose } from "./text.js";
+
+export const badge = (text, tone = "", title = null) => h("span.badge", { class: tone, title }, text);
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const heading = (title, ...rest) => h("h3.heading", h("span", title), rest);
+
+/** Pairs of a label and a value. Those without a value are left out. */
+export function facts(pairs) {
+  const fact = ([label, value, note]) => h("", h("dt", label), h("dd", value, note && h("small", note)));
+  return h("dl.facts", pairs.filter(([, value]) => value).map(fact));
+}
+
+export function notice(tone, title, text = "") {
+  const symbol = icon({ bad: "failed", good: "ok" }[tone] ?? "warning");
+  return h(".notice", { class: tone }, symbol, h("", h("strong", inline(title)), text && prose(text, 6)));
+}
+
+export const emptyState = (title, ...rest) => h(".state", h("h2", title), rest);
+
+export function errorState(error, ...rest) {
+  return h(".state.bad", { role: "alert" }, icon("warning"), h("h2", "This cannot be shown"), h("p", inline(sentence(error.message))), rest);
+}
+
+export const loading = () => h(".state.loading", { role: "status" }, "Reading…");
+
+/** Shows what `work` gives, or why it failed. Of several calls for one element, the latest wins. */
+export async function showWhenReady(element, work) {
+  const turn = (element.turn = Symbol());
+  const slow = setTimeout(() => element.turn === turn && fill(element, loading()), 250);
+  const content = await work().catch(errorState);
+  clearTimeout(slow);
+  if (element.turn === turn) fill(element, content);
+}
+
+/** Its content is made when it is first opened. */
+export function disclosure(selector, summary, content, open = false) {
+  const element = h(`details${selector}`, { open, ontoggle: build }, h("summary", icon("right"), summary));
+  function build() {
+    if (element.open && element.children.length === 1) element.append(h(".disclosed", content()));
+  }
+  build();
+  return element;
+}
+
+/** The last `count` items, under a button for more. */
+export function lastOf(items, count, noun, render) {
+  const hidden = items.slice(0, -count);
+  const onclick = () => button.replaceWith(lastOf(hidden, 100, noun, render));
+  const button = h("button.more.earlier", { type: "button", onclick }, `Show earlier ${noun} (${hidden.length})`);
+  return h(".stack", hidden.length > 0 && button, items.slice(-count).map(render));
+}
+
+export function copyButton(text) {
+  const label = h("span", { "aria-live": "polite" }, "Copy");
+  async function onclick() {
+    label.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed");
+    setTimeout(() => (label.textContent = "Copy"), 1500);
+  }
+  return h("button.button.quiet", { type: "button", onclick }, icon("copy"), label);
+}
+
+export const command = (text) => h(".command", h("code", text), copyButton(text));
+
+export function iconButton(name, label, onclick, attributes = {}) {
+  return h("button.button.quiet.square", { type: "button", title: label, "aria-label": label, onclick, ...attributes }, icon(name));
+}
+
+/** A link within the view. */
+export function localLink(selector, address, ...rest) {
+  function onclick(event) {
+    if (event.metaKey || event.ctrlKey || event.shiftKey) return;
+    event.preventDefault();
+    move(address);
+  }
+  const link = h(`a${selector}`, ...rest);
+  link.href = address;
+  link.addEventListener("click", onclick);
+  return link;
+}

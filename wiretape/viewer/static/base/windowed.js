@@ -1,0 +1,76 @@
+// A list of rows of one height, of which only those in sight exist.
+
+import { h } from "./dom.js";
+
+const SPARE = 8;
+
+export function windowedList({ label, height, render, signal }) {
+  const sheet = h(".sheet", { role: "list", "aria-label": label });
+  const element = h(".windowed", { onscroll: draw, tabindex: -1 }, sheet);
+  const drawn = new Map();
+  let items = [];
+  let selected = -1;
+  let wanted = null;
+
+  const observer = new ResizeObserver(draw);
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+
+  function draw() {
+    if (wanted !== null && element.clientHeight) reveal(wanted);
+    const first = Math.max(0, Math.floor(element.scrollTop / height) - SPARE);
+    const end = Math.min(items.length, Math.ceil((element.scrollTop + element.clientHeight) / height) + SPARE);
+    for (const [index, row] of drawn) {
+      if (index < first || index >= end) {
+        row.remove();
+        drawn.delete(index);
+      }
+    }
+    let next = null;
+    for (let index = end - 1; index >= first; index--) {
+      if (!drawn.has(index)) drawn.set(index, sheet.insertBefore(slot(index), next));
+      next = drawn.get(index);
+      next.firstChild.setAttribute("aria-current", index === selected);
+      next.firstChild.tabIndex = index === Math.max(selected, first) ? 0 : -1;
+    }
+  }
+
+  function slot(index) {
+    const style = { top: `${index * height}px`, height: `${height}px` };
+    const place = { role: "listitem", "aria-posinset": index + 1, "aria-setsize": items.length };
+    return h(".slot", { style, ...place }, render(items[index], index));
+  }
+
+  function reveal(index) {
+    wanted = null;
+    const [top, room] = [index * height - element.scrollTop, element.clientHeight - height];
+    if (top < -2 * height || top > room + 2 * height) element.scrollTop += top - room / 2;
+    else element.scrollTop += top < 0 ? top : Math.max(0, top - room);
+  }
+
+  function keepingFocus(change) {
+    const hadFocus = sheet.contains(document.activeElement);
+    change();
+    draw();
+    if (hadFocus) drawn.get(selected)?.firstChild.focus({ preventScroll: true });
+  }
+
+  return {
+    element,
+    inSight: () => [...drawn.keys()].map((index) => items[index]),
+    show(newItems) {
+      keepingFocus(() => {
+        items = newItems;
+        drawn.clear();
+        sheet.replaceChildren();
+        sheet.style.height = `${items.length * height}px`;
+      });
+    },
+    select(index, { scroll = true } = {}) {
+      keepingFocus(() => {
+        selected = index;
+        if (scroll && index >= 0) wanted = index;
+      });
+    },
+  };
+}

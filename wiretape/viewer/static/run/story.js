@@ -1,0 +1,61 @@
+// The top of a run: its totals, and in a few lines what was asked, what was done and how it ended.
+
+import { href } from "../base/address.js";
+import { h } from "../base/dom.js";
+import { cost, counted, duration, moment, number, tokens } from "../base/format.js";
+import { icon } from "../base/icons.js";
+import { isExport } from "../base/source.js";
+import { status } from "../base/status.js";
+import { oneLine } from "../base/text.js";
+import { badge, facts, localLink } from "../base/widgets.js";
+import { pickOther } from "../runs/picker.js";
+
+const TOOLS_NAMED = 5;
+
+export function runHeader(run, linkTo) {
+  const { totals, forked_from: parent } = run;
+  const origin = parent && [" fork of ", parent.present ? h("a", { href: href("run", parent.name) }, oneLine(parent.name)) : oneLine(parent.name)];
+  const details = [
+    h("span", moment(run.started)),
+    origin && h("span.clip", origin),
+    run.command.length > 0 && h("code.clip", { title: run.command.join(" ") }, oneLine(run.command.join(" "))),
+    run.exit_status !== null && h("span", { class: run.exit_status !== 0 && "bad" }, `exit ${run.exit_status}`),
+    run.unrecorded.length > 0 && badge(`${counted(run.unrecorded.length, "host")} not recorded`, "warn", run.unrecorded.join(", ")),
+  ];
+  const figures = facts([
+    ["Steps", number(run.steps)],
+    ["Duration", duration(run.duration_us || null)],
+    ["Tokens in", tokens(totals?.input_tokens || null)],
+    ["Tokens out", tokens(totals?.output_tokens || null)],
+    ["Cost", cost(totals?.cost)],
+  ]);
+  const compare = !isExport && h("button.button", { type: "button", onclick: () => pickOther(run) }, icon("compare"), "Compare");
+  const title = h(".title", h(".line", h("h1.clip", { title: run.name }, oneLine(run.name)), status(run.status)), h(".details", details));
+  return [h(".headline", title, figures, compare), run.steps > 0 && story(run, linkTo)];
+}
+
+function story(run, linkTo) {
+  const { asked, ended, trouble, errors } = run.story;
+  const place = (entry) => (entry.step ? `step ${entry.step}` : oneLine(entry.name));
+  function card(label, entry, content, tone = "", note = "") {
+    const parts = [h("h2", label, entry && h("span", place(entry), note)), h("p", content)];
+    return entry ? localLink(".chapter", linkTo(entry.key), { class: tone }, parts) : h(".chapter", parts);
+  }
+  const failedAtEnd = Boolean(ended?.error);
+  const lastLabel = failedAtEnd ? "Ended with an error" : run.state === "recording" ? "Latest" : "Ended with";
+  return h(
+    ".story",
+    asked && card("Asked", asked, oneLine(asked.text)),
+    card("Did", null, deeds(run)),
+    trouble && trouble.key !== ended?.key && card("First error", trouble, oneLine(trouble.error), "bad", errors > 1 && `, ${errors} in all`),
+    ended && card(lastLabel, ended, oneLine(ended.error || ended.text || ended.name), failedAtEnd ? "bad" : ""),
+  );
+}
+
+function deeds({ story: { model_calls: calls, requests, tools }, whole }) {
+  if (!whole) return h("span.faint", "Reading the rest of the run…");
+  const counts = [calls > 0 && counted(calls, "model call"), requests > 0 && counted(requests, calls ? "other request" : "request")];
+  const named = tools.slice(0, TOOLS_NAMED).map(([name, times]) => [h("code.token", oneLine(name), times > 1 && h("small", ` ×${times}`)), " "]);
+  const more = tools.length > TOOLS_NAMED && `and ${tools.length - TOOLS_NAMED} more`;
+  return [counts.filter(Boolean).join(" and "), tools.length > 0 && [calls + requests > 0 ? ", using " : "Used ", named, more]];
+}

@@ -1,0 +1,57 @@
+// The store's runs as far as they are known. Names come first, and totals follow.
+
+import { isExport, read, repeat } from "../base/source.js";
+
+const POLL = 1500;
+
+export const catalog = { runs: new Map(), version: 0, pending: 0, store: "" };
+
+/** Calls `changed` with no argument whenever there is news, or with an error. */
+export function watchCatalog(signal, changed, inSight = () => []) {
+  let isStale = true;
+  return repeat(signal, async () => {
+    try {
+      const wanted = inSight().filter((run) => !run.status).map((run) => ["want", run.name]);
+      const news = await read("runs", {}, [["since", catalog.version], ...wanted]);
+      if (signal.aborted) return null;
+      for (const name of news.gone) catalog.runs.delete(name);
+      for (const run of news.runs) catalog.runs.set(run.name, run);
+      isStale ||= news.version !== catalog.version;
+      Object.assign(catalog, { version: news.version, pending: news.pending, store: news.store });
+      if (isStale) changed();
+      isStale = false;
+      return isExport ? null : news.pending ? 20 : POLL;
+    } catch (error) {
+      changed(error);
+      isStale = true;
+      return 2 * POLL;
+    }
+  });
+}
+
+export function matches(run, { name = "", status = "", model = "" }) {
+  const lower = run.name.toLowerCase();
+  const named = name.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
+  return named && (!status || run.status === status) && (!model || Boolean(run.models?.includes(model)));
+}
+
+/** Newest first, with each fork under its parent. A family is as new as its newest member. */
+export function arranged(runs) {
+  const newest = runs.toSorted((a, b) => (a.started < b.started) - (a.started > b.started) || (a.name > b.name) - (a.name < b.name));
+  const byId = new Map(newest.map((run) => [run.id, run]));
+  const parentOf = (run) => (run.forked_from ? byId.get(run.forked_from.id) : undefined);
+  const forks = Map.groupBy(newest, parentOf);
+  const [rows, placed] = [[], new Set()];
+  for (let root of newest) {
+    if (placed.has(root)) continue;
+    for (const seen = new Set([root]); parentOf(root) && !seen.has(parentOf(root)); seen.add(root)) root = parentOf(root);
+    for (const stack = [{ run: root, depth: 0 }]; stack.length; ) {
+      const row = stack.pop();
+      if (placed.has(row.run)) continue;
+      placed.add(row.run);
+      rows.push(row);
+      for (const run of forks.get(row.run)?.toReversed() ?? []) stack.push({ run, depth: row.depth + 1 });
+    }
+  }
+  return rows;
+}

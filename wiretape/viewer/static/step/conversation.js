@@ -1,0 +1,61 @@
+// A model call as the model saw it. What an earlier call had already sent is a line for each message.
+
+import { href } from "../base/address.js";
+import { h } from "../base/dom.js";
+import { counted } from "../base/format.js";
+import { brief, code, data } from "../base/json.js";
+import { oneLine, prose } from "../base/text.js";
+import { disclosure, heading, lastOf, localLink, notice, sentence } from "../base/widgets.js";
+import { part } from "./parts.js";
+
+export function conversation(step, run) {
+  const { prompt, continues, old_messages: old, changed_messages: changed } = step.call;
+  const isNew = (_, index) => index >= old || changed.includes(index);
+  const [earlier, added] = [prompt.messages.filter((each, index) => !isNew(each, index)), prompt.messages.filter(isNew)];
+  const link = () => localLink("", href("run", run.name, continues), `step ${continues}`);
+  const title = !continues ? "Prompt" : added.length ? ["New since ", link()] : ["Nothing new since ", link()];
+  return [
+    h(".stack.context", setting(prompt), earlier.length > 0 && lastOf(earlier, 4, "messages", oldMessage)),
+    h("section.new", heading(title, added.length > 0 && h("small", counted(added.length, "message"))), lastOf(added, 30, "messages", message)),
+    h("section.answer", heading("Answer"), answer(step)),
+  ];
+}
+
+export function answer({ call: { completion }, ending }) {
+  const isOpen = ending === "still open";
+  return [
+    completion.parts.length > 0 && h(".card.stack", completion.parts.map((each) => part(each, 40))),
+    completion.error && notice("bad", completion.parts.length ? "The answer broke off" : "The call failed", completion.error),
+    !completion.error && (isOpen || !completion.parts.length) && h("p.faint", isOpen ? "The answer had not ended." : "The answer is empty."),
+  ];
+}
+
+function setting({ tools, parameters }) {
+  const line = (label, text, content) => disclosure(".line-item", [h("span.role", label), h("span.clip", oneLine(text))], content);
+  const json = JSON.stringify(parameters);
+  return [
+    json !== "{}" && line("Parameters", brief(json), () => data(json)),
+    tools.length > 0 && line(counted(tools.length, "tool"), tools.map((tool) => tool.name).join(", "), () => h(".stack", tools.map(offered))),
+  ];
+}
+
+function offered({ name, description, schema }) {
+  const summary = [h("code", oneLine(name)), h("span.clip", oneLine(description))];
+  return disclosure(".line-item", summary, () => h(".stack", prose(description), schema && code(JSON.stringify(schema))));
+}
+
+function message({ role, parts }) {
+  const lines = role === "system" ? 5 : 10;
+  return h(".message", { class: `from-${role}` }, h("span.role", sentence(role)), h(".stack", parts.map((each) => part(each, lines))));
+}
+
+function oldMessage({ role, parts }) {
+  const summary = [h("span.role", sentence(role)), h("span.clip", oneLine(parts.map(gist).join(" · ")))];
+  return disclosure(".line-item.old", summary, () => h(".stack", parts.map((each) => part(each))));
+}
+
+function gist({ kind, name, text }) {
+  if (kind === "tool call") return `${name}(${brief(text)})`;
+  if (kind === "tool result") return `${name || "result"} → ${brief(text)}`;
+  return kind === "text" ? text : `[${name || kind}]`;
+}

@@ -1,0 +1,66 @@
+// A step in the terms of its kind, and the entries that are not steps.
+
+import { href } from "../base/address.js";
+import { h } from "../base/dom.js";
+import { cost, duration, number, size } from "../base/format.js";
+import { data } from "../base/json.js";
+import { read } from "../base/source.js";
+import { inline } from "../base/text.js";
+import { facts, heading, localLink, notice } from "../base/widgets.js";
+import { conversation } from "./conversation.js";
+import { part } from "./parts.js";
+import { bodyOf } from "./raw.js";
+
+export async function overview(step, run) {
+  const { call } = step;
+  const warnings = [
+    step.unreplayable && notice("warn", "This step cannot be replayed", step.unreplayable),
+    step.ambiguous && notice("warn", "Another request differs from this one only in a redacted secret"),
+  ];
+  if (call?.kind === "model" && call.prompt) return [modelFacts(step), warnings, conversation(step, run)];
+  const figures = facts([
+    ["Status", step.status && String(step.status)],
+    ["Took", duration(step.duration_us)],
+    ["Sent", step.request.size && size(step.request.size)],
+    ["Received", step.response && size(step.response.size)],
+  ]);
+  const failure = step.failure && notice("bad", step.failure);
+  if (call?.kind === "mcp") {
+    const result = call.result.map((each) => (each.kind === "text" ? h(".card", data(each.text, 20)) : part(each)));
+    const asked = part({ kind: "tool call", name: call.tool || call.method, text: call.arguments });
+    return [figures, warnings, heading("Call"), asked, heading(call.failed ? "Error" : "Result"), result.length ? result : failure];
+  }
+  const raw = await read("raw", { name: run.name, step: step.step });
+  const body = (side) => side?.size > 0 && h(".card", bodyOf(side, data));
+  const answer = body(raw.response) || h("p.faint", step.ending === "still open" ? "No answer so far." : "No body.");
+  const line = h("p.request-line", h("strong", step.method), " ", inline(step.url));
+  return [figures, warnings, failure, heading("Request"), line, body(raw.request), heading("Response"), answer];
+}
+
+function modelFacts({ call, duration_us: took }) {
+  const { usage } = call.completion;
+  const among = (...pairs) => pairs.filter(([count]) => count).map(([count, word]) => `${number(count)} ${word}`).join(", ");
+  return facts([
+    ["Took", duration(took)],
+    ["First token", duration(call.first_token_us)],
+    ["Tokens in", number(usage?.input), usage && among([usage.cache_read, "cached"], [usage.cache_write, "to cache"])],
+    ["Tokens out", number(usage?.output), usage && among([usage.reasoning, "reasoning"])],
+    ["Cost", cost(call.cost)],
+    ["Stop reason", call.completion.finish_reason],
+  ]);
+}
+
+export async function localEntry(run, entry) {
+  const whole = await read("entry", { name: run.name, key: entry.key });
+  if (entry.kind === "mark") return [h("p.note", "The agent put this on the timeline itself."), h(".card", data(whole.text, 20))];
+  const link = (step) => localLink("", href("run", run.name, step), `step ${step}`);
+  const meanwhile = whole.meanwhile.slice(0, 6).map((step, index) => [index > 0 && ", ", link(step)]);
+  return [
+    facts([["Took at most", duration(entry.duration_us || null)], ["Called in", link(whole.called_in)], ["Meanwhile", meanwhile.length > 0 && meanwhile]]),
+    heading("Call"),
+    part({ kind: "tool call", name: entry.name, text: whole.arguments }),
+    heading("Result"),
+    part({ kind: "tool result", name: entry.name, text: whole.text, failed: Boolean(entry.error) }),
+    h("p.note", "This tool ran inside the agent, so it runs again in a replay. Its time is the gap between two model calls."),
+  ];
+}

@@ -1,0 +1,64 @@
+// The chosen entry of the timeline, under its tabs.
+
+import { href } from "../base/address.js";
+import { fill, h } from "../base/dom.js";
+import { isExport, read } from "../base/source.js";
+import { stepBadges } from "../base/status.js";
+import { oneLine } from "../base/text.js";
+import { emptyState, iconButton, loading, localLink, showWhenReady } from "../base/widgets.js";
+import { forkTab } from "../trying/fork.js";
+import { resendTab } from "../trying/resend.js";
+import { localEntry, overview } from "./overview.js";
+import { rawTab } from "./raw.js";
+import { streamTab } from "./stream.js";
+
+const canTry = (entry) => !isExport && !["blocked", "still open"].includes(entry.ending);
+
+// Each has its name in the address, its label, the entries that have it, what it reads, and what draws it.
+const TABS = [
+  { name: "", label: (entry) => (entry.kind === "model" ? "Conversation" : "Overview"), has: () => true, route: "step", draw: overview },
+  { name: "raw", label: () => "Raw", has: () => true, route: "raw", draw: rawTab },
+  { name: "stream", label: () => "Stream", has: (entry) => entry.streamed, route: "raw", draw: streamTab },
+  { name: "resend", label: () => "Resend", has: canTry, route: "step", draw: resendTab },
+  { name: "fork", label: () => "Fork", has: canTry, route: "step", draw: forkTab },
+];
+
+export const tabsOf = (entry) => (entry.step ? TABS.filter((tab) => tab.has(entry)) : []);
+
+export function stepPane(moveBy) {
+  const [title, tabs] = [h(".line"), h("nav.tabs", { "aria-label": "Parts of the step" })];
+  const [previous, next] = [iconButton("left", "Previous step (←)", () => moveBy(-1)), iconButton("right", "Next step (→)", () => moveBy(1))];
+  const body = h(".pane-body", { tabindex: 0, role: "region", "aria-label": "The step" });
+  const element = h("section.pane", h("header.pane-head", title, previous, next), tabs, body);
+  let [shownPlace, shownState] = [null, null];
+
+  function show(run, index, tabName, key) {
+    const entry = run.entries[index];
+    const tab = entry && (tabsOf(entry).find((each) => each.name === tabName) ?? TABS[0]);
+    [previous.disabled, next.disabled] = [index <= 0, index === run.entries.length - 1];
+    if (!entry) {
+      shownPlace = shownState = null;
+      [title, tabs].forEach((part) => fill(part));
+      return showWhenReady(body, async () => (run.whole ? emptyState(`This run has no step ${key}`) : loading()));
+    }
+    const kind = entry.step ? `Step ${entry.step}` : entry.kind === "mark" ? "Mark" : "Tool";
+    fill(title, h("h2", kind), h("span.subject.clip", oneLine(entry.name ?? "")), stepBadges(entry, run.mixed));
+    const link = (each) => localLink(".tab", href("run", run.name, key, each.name), { "aria-current": String(each === tab) }, each.label(entry));
+    const hadFocus = tabs.contains(document.activeElement);
+    fill(tabs, tabsOf(entry).map(link));
+    if (hadFocus) tabs.querySelector("[aria-current=true]")?.focus();
+
+    // While a run fills in, what is being read or typed stays unless this very step has changed.
+    const [place, state] = [`${key}/${tab.name}`, `${entry.ending}/${entry.received}`];
+    if (place === shownPlace && state === shownState) return null;
+    const hasMoved = place !== shownPlace;
+    [shownPlace, shownState] = [place, state];
+    return showWhenReady(body, async () => {
+      const content = entry.step ? await tab.draw(await read(tab.route, { name: run.name, step: entry.step }), run, entry) : await localEntry(run, entry);
+      if (hasMoved) body.scrollTop = 0;
+      return h(".content", { "data-shows": place }, content);
+    });
+  }
+
+  return { element, show };
+}

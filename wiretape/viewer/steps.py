@@ -1,0 +1,69 @@
+"""One entry of a run, when it is asked for: as a call, and as HTTP."""
+
+import base64
+import codecs
+
+from wiretape.describe import describe_call, describe_step
+from wiretape.viewer.entries import Row, failure_of
+from wiretape_calls.loose import Json
+from wiretape_store.errors import UsageError
+from wiretape_store.headers import Headers, media_type
+from wiretape_store.run import Run
+from wiretape_store.step import Body, Step
+
+MOST_BYTES = 4 << 20
+"""Of each raw body."""
+
+_HEX_BYTES = 512
+_RASTER = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "image/bmp"})
+
+
+def step_page(run: Run, step: Step) -> Json:
+    return describe_step(step) | {"call": describe_call(run, step), "failure": failure_of(step)}
+
+
+def raw_page(step: Step) -> Json:
+    request, response = step.request, step.response
+    page = describe_step(step) | {"request": _message(step, request.headers, request.body)}
+    if response:
+        more = {"reason": response.reason, "trailers": _readable(response.trailers)}
+        page["response"] = _message(step, response.headers, response.body) | more
+    return page
+
+
+def entry_page(rows: list[Row], key: str) -> Json:
+    """A tool's or a mark's whole text."""
+    if not (row := next((row for row in rows if row.key == key), None)):
+        raise UsageError(f"this run has no entry {key}")
+    return entry_of(row)
+
+
+def entry_of(row: Row) -> Json:
+    return {field: getattr(row.entry, field) for field in ("text", "arguments", "called_in", "meanwhile")}
+
+
+def _message(step: Step, headers: Headers, body: Body) -> Json:
+    data = bytearray()
+    for block in body.blocks():
+        if len(data) >= MOST_BYTES:
+            break
+        data += block
+    del data[MOST_BYTES:]
+    chunks = [(chunk.size, chunk.at - step.started, chunk.frame) for chunk in body.chunks]
+    message = {"headers": _readable(headers), "size": body.size, "shown": len(data), "chunks": chunks}
+    kind = media_type(headers)
+    if kind in _RASTER and len(data) == body.size:
+        return message | {"image": f"data:{kind};base64,{base64.b64encode(data).decode()}"}
+    try:
+        return message | {"text": codecs.getincrementaldecoder("utf-8")().decode(data, len(data) == body.size)}
+    except UnicodeDecodeError:
+        return message | {"hex": _hex(bytes(data[:_HEX_BYTES])), "shown": min(len(data), _HEX_BYTES)}
+
+
+def _readable(headers: Headers) -> list[tuple[str, str]]:
+    return [(name, value.encode("latin-1", "replace").decode(errors="replace")) for name, value in headers]
+
+
+def _hex(data: bytes) -> str:
+    rows = (data[at : at + 16] for at in range(0, len(data), 16))
+    return "\n".join(f"{row.hex(' '):47}  {''.join(chr(b) if 32 <= b < 127 else '.' for b in row)}" for row in rows)

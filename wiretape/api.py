@@ -130,7 +130,7 @@ class Tap:
         """Those recorded so far, or those played, in the order in which they were asked for."""
         report = self._final or self._remote.report()
         if report["recorded"]:
-            return self._store.open(report["recorded"]["run"]).steps
+            return tuple(self._store.open(report["recorded"]["run"]).steps)
         runs = {name: self._store.open(name) for name in report["runs"]}
         return tuple(runs[name].step(number) for name, number in report["played"])
 

@@ -14,6 +14,7 @@ from wiretape.settings import Settings
 from wiretape.trust import Trust
 from wiretape_replay.door import Door
 from wiretape_replay.guard import Guard, is_loopback
+from wiretape_replay.player import Player
 from wiretape_replay.server import ReplayServer
 from wiretape_replay.upstream import Upstream
 from wiretape_store.errors import UsageError
@@ -54,6 +55,7 @@ class Tap:
         self.url, self.environment = self.reached_as({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
         self._server: Server | None = None
         self._live = False
+        self._looking_ahead: asyncio.Task[None] | None = None
 
     def reached_as(self, host: str) -> tuple[str, dict[str, str]]:
         """The proxy URL and the variables, for clients that know this machine by that name."""
@@ -64,6 +66,7 @@ class Tap:
 
     async def start(self, job: Job) -> None:
         """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""
+        self._look_ahead(job.player)
         old = self.door
         door = self.door = Door(
             hosts=job.hosts,
@@ -105,12 +108,18 @@ class Tap:
             await asyncio.sleep(0.002)
 
     def stop(self) -> None:
+        self._look_ahead(None)
         if self._server:
             self._server.stop()
         self._listener.close()
         self._reserved.close()
         if self.seal:
             self.seal.close()
+
+    def _look_ahead(self, player: Player | None) -> None:
+        if self._looking_ahead:
+            self._looking_ahead.cancel()
+        self._looking_ahead = asyncio.create_task(player.look_ahead()) if player else None
 
     @staticmethod
     async def _drop(server: Server, *, only_tunnels: bool) -> None:

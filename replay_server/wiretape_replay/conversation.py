@@ -13,11 +13,11 @@ from wiretape_replay import answers
 from wiretape_replay.delivery import Delivery, Sink
 from wiretape_replay.matching.difference import Difference, content_differences
 from wiretape_replay.matching.explain import explain_change
-from wiretape_replay.matching.matcher import Matcher
+from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import Message, Script
 from wiretape_replay.play import Play
-from wiretape_replay.player import Match, Player
+from wiretape_replay.player import Player
 from wiretape_replay.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.step import Chunk, Ending, Frame, Step

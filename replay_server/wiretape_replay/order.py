@@ -3,14 +3,17 @@
 import asyncio
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
 from wiretape_replay import json_rpc
+from wiretape_replay.matching.matcher import was_asked
 from wiretape_replay.matching.script import is_two_way
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import header
+from wiretape_store.outline import crowded
+from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
 from wiretape_store.urls import parse_url
 
@@ -42,14 +45,20 @@ def finish_of(step: Step) -> int:
 
 
 class Order:
-    def __init__(self, steps: Sequence[Step], speed: float) -> None:
-        self._steps = steps
+    def __init__(self, run: Run, speed: float) -> None:
+        self._run = run
+        self._crowded = crowded(run.outlines)
         self._speed = speed
         self._asked: set[int] = set()
         self._finished: dict[int, float] = {}
         self._given_up: set[int] = set()
         self._patience = _PATIENCE
         self._waiters: dict[int, list[asyncio.Future[None]]] = {}
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        """A step that had its time to itself waits for none, and none waits for it."""
+        return list(filter(was_asked, map(self._run.step, sorted(self._crowded))))
 
     @cached_property
     def _by_finish(self) -> tuple[list[int], list[Step]]:
@@ -83,6 +92,8 @@ class Order:
         return [other for other in accepted if json_rpc.replies_to(other.request.body.read()) in asked]
 
     def must_wait(self, step: Step) -> bool:
+        if step.number not in self._crowded:
+            return False
         overlaps = step.number in self._overlapping or bool(self._accepted_during(step))
         return overlaps and step.number not in self._finished
 

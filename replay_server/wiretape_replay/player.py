@@ -4,19 +4,19 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import NamedTuple
 
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.lens import Lens
-from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
+from wiretape_replay.matching.matcher import Match, Matcher, Probe, Queue, address_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stage import Stage
 from wiretape_replay.order import Order, is_listening
 from wiretape_replay.play import Play
-from wiretape_replay.repeats import Addresses, Prepared
+from wiretape_replay.repeats import Addresses, LastAnswers, Prepared
 from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import Rule, RuleSet
@@ -27,9 +27,12 @@ from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
+from wiretape_store.store import LONG_RUN
 
 _MAX_MISSES = 1000
 _TURN_SECONDS = 0.002
+_QUIET_SECONDS = 0.05
+_LOOK_AHEAD = 512 * MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +48,6 @@ class PlayOptions:
     ignored_headers: frozenset[str] = frozenset()
     folders: tuple[Folder, ...] = ()
     """Today's, for the `path` mask."""
-
-
-class Match(NamedTuple):
-    matcher: Matcher
-    step: Step
-    probe: Probe | None = None
-    """The request, if it matched by value and not by its bytes."""
 
 
 class Player:
@@ -72,9 +68,10 @@ class Player:
             for run in runs
         ]
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
-        self.orders = {matcher: Order(matcher.steps, options.speed) for matcher in self.matchers}
+        self.orders = {matcher: Order(matcher.run, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
         self._address_of = Addresses(32 * MIB).of if options.reuse else address_of
+        self._last_answers = LastAnswers(self.matchers)
         self.rerecord = rerecord
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
         """What to wait for before a step is first sent, by the step's number."""
@@ -85,17 +82,34 @@ class Player:
 
     def play_at_once(self, request: Incoming) -> Play | None:
         """The common case: the very bytes that were recorded. None means that `play` has to look."""
-        match = self._find_at_once(request)
+        try:
+            match = self._find_at_once(request)
+        except Damage:  # `play` meets it again, where it can be told to the client.
+            return None
         return match and self.take(match, request.head)
 
     async def play(self, request: Incoming) -> Play | Miss:
         """Raises Damage when a stored request that has to be read cannot be."""
-        found = await self._search(request)
+        found = await self.find(request)
         return self.miss(found) if isinstance(found, Miss) else self.hit(found, request.head)
 
     async def find(self, request: Incoming) -> Match | Miss:
         """What `play` would give, with no step used up and no miss counted."""
         return self._find_at_once(request) or await self._search(request)
+
+    async def look_ahead(self) -> None:
+        """While no client is asking, read the requests of long runs, so that a miss is explained at once."""
+        hits = -1
+        for matcher in [matcher for matcher in self.matchers if len(matcher.run.steps) > LONG_RUN]:
+            turn_ends = 0.0
+            with suppress(Damage):  # It is reported if it comes to matter.
+                for _ in matcher.indexing(_LOOK_AHEAD):
+                    if time.monotonic() > turn_ends:
+                        await asyncio.sleep(0)
+                        while hits != self._hits:
+                            hits = self._hits
+                            await asyncio.sleep(_QUIET_SECONDS)
+                        turn_ends = time.monotonic() + _TURN_SECONDS
 
     def hit(self, match: Match, head: Head) -> Play | Miss:
         return self.miss(self.cannot_replay(match)) if match.step.unreplayable else self.take(match, head)
@@ -211,9 +225,11 @@ class Player:
         if request.large:
             return None
         address = self._address_of(request.body)
+        if self.options.reuse and (match := self._last_answers.to(request.head, address)):
+            return match
         for matcher in self.matchers:
             if queue := matcher.same_bytes(request, address):
-                step = matcher.unplayed(queue) or queue.last
+                step = matcher.unplayed(queue)
                 if step and not (step.unreplayable or matcher.cut_short):
                     return Match(matcher, step)
         return None
@@ -232,6 +248,7 @@ class Player:
         used_up: list[tuple[Matcher, Probe, Queue]] = []
         for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
             probe = matcher.probe(head, body, large)
+            await _in_turns(matcher.grouping())
             await _in_turns(matcher.search(probe))
             searched.append((matcher, probe))
             queue, begun = matcher.equal(head, probe), matcher.begun_like(head, large.start if large else body)
@@ -239,18 +256,14 @@ class Player:
                 return Match(matcher, _earlier(begun, step), probe)
             used_up += [(matcher, probe, queue)] if queue else []
         if used_up and self.options.reuse:
-            return _reused(*used_up[-1], request)
+            matcher, probe, queue = used_up[-1]
+            match = Match(matcher, max(queue.steps, key=lambda step: matcher.played[step.number]), probe)
+            if not (request.large or match.step.unreplayable or matcher.cut_short):
+                self._last_answers.keep(head, self._address_of(request.body), match)
+            return match
         if used_up:
             return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
         return explain(head, searched, self.rerecord)
-
-
-def _reused(matcher: Matcher, probe: Probe, queue: Queue, request: Incoming) -> Match:
-    last = max(queue.steps, key=lambda step: matcher.played[step.number])
-    if not request.large and (same := matcher.same_bytes(request, address := address_of(probe.body))):
-        same.last = last
-        matcher.also_known_as(address, address_of(request.body))
-    return Match(matcher, last, probe)
 
 
 def _earlier(one: Step | None, other: Step) -> Step:

@@ -1,6 +1,33 @@
-"""What `--reuse` keeps, since there the same request comes again and again. Both have a fixed room."""
+"""What `--reuse` keeps, since there the same request comes again and again. Each has a fixed room."""
 
-from wiretape_replay.matching.matcher import address_of
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wiretape_replay import json_rpc
+from wiretape_replay.matching.content import Content, Kind
+from wiretape_replay.matching.matcher import Match, Matcher, address_of
+from wiretape_replay.request import Head
+
+_NO_CONTENT = Content(Kind.BYTES, b"", b"")
+
+
+class LastAnswers:
+    """For requests whose steps are all played. When the same bytes come again, they need no scan and no parse."""
+
+    def __init__(self, matchers: Sequence[Matcher]) -> None:
+        self._aims = [matcher.lens.aim for matcher in matchers]
+        self._room = 1024 + 4 * sum(len(matcher.run.steps) for matcher in matchers)
+        self._kept: dict[tuple[object, ...], Match] = {}
+
+    def to(self, head: Head, address: str) -> Match | None:
+        return self._kept.get((address, *[aim(head) for aim in self._aims]))
+
+    def keep(self, head: Head, address: str, match: Match) -> None:
+        probe = match.probe
+        if probe and len(self._kept) < self._room and json_rpc.MARK not in probe.body:  # Its id will be new.
+            # What the rules took out is all that the answer still has to follow.
+            probe = replace(probe, body=b"", content=_NO_CONTENT) if probe.taken else None
+            self._kept[address, *[aim(head) for aim in self._aims]] = match._replace(probe=probe)
 
 
 class Prepared(dict[object, bytes]):

@@ -1,6 +1,7 @@
 """The lines of a run file, each chained by SHA-256 to the ones before it."""
 
 import codecs
+from binascii import hexlify
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
@@ -33,10 +34,10 @@ class Chain:
     def seal(self, line: Line) -> bytes:
         content = orjson.dumps(line)[:-1]
         self._hash = sha256(self._hash + content).digest()
-        return content + _tail(self._hash) + b"\n"
+        return content + _TAIL % hexlify(self._hash[: _CHECK_DIGITS // 2]) + b"\n"
 
-    def read(self, file: Iterable[bytes], where: str) -> Iterator[tuple[int, Line]]:
-        """The checked lines with their numbers. A last line that a crash tore is left out."""
+    def read(self, file: Iterable[bytes], where: str) -> Iterator[tuple[int, bytes]]:
+        """The checked lines with their numbers, unparsed. A last line that a crash tore is left out."""
         for number, raw in enumerate(file, 1):
             text = raw.rstrip(b"\r\n")
             if number == 1:
@@ -44,20 +45,15 @@ class Chain:
                 _check_format(text, where)
             if not text:
                 continue
-            if self._accept(text):
-                yield number, _parse(text, f"{where}, line {number}")
+            following = sha256(self._hash + text[:-_TAIL_SIZE]).digest()
+            if text.endswith(_TAIL % hexlify(following[: _CHECK_DIGITS // 2])):
+                self._hash = following
+                yield number, text
             elif raw.endswith(b"\n") or self._starts_with_whole_line(text):
                 raise Damage(
                     f"{where} is damaged at line {number}: the line does not match its hash. "
                     "Restore the file, or record the run again"
                 )
-
-    def _accept(self, text: bytes) -> bool:
-        following = sha256(self._hash + text[:-_TAIL_SIZE]).digest()
-        if not text.endswith(_tail(following)):
-            return False
-        self._hash = following
-        return True
 
     @staticmethod
     def _starts_with_whole_line(text: bytes) -> bool:
@@ -65,15 +61,11 @@ class Chain:
         return _ANY_TAIL.search(text) is not None
 
 
-def _tail(digest: bytes) -> bytes:
-    return _TAIL % digest.hex()[:_CHECK_DIGITS].encode()
-
-
-def _parse(text: bytes, where: str) -> Line:
+def parse_line(text: bytes, where: str, number: int) -> Line:
     try:
         line: Line = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise Damage(f"{where} is not JSON: {error}") from None
+        raise Damage(f"{where}, line {number} is not JSON: {error}") from None
     del line["chain"]
     return line
 

@@ -1,7 +1,7 @@
 """Header lists, and their short form in a run: a pair is spelled out once and then referred to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 type Headers = tuple[tuple[str, str], ...]
@@ -38,10 +38,10 @@ def without(headers: Headers, names: frozenset[str]) -> Headers:
 
 class HeaderPacker:
     def __init__(self) -> None:
-        self._places: dict[tuple[str, str], int] = {}
-        self._count = 0
+        self._places: dict[tuple[str, str], tuple[int, int]] = {}
 
-    def pack(self, headers: Headers) -> list[list[Any]]:
+    def pack(self, headers: Headers, message: int, spelled: int) -> list[list[Any]]:
+        """`spelled` is how many pairs this message has spelled out so far."""
         if len(self._places) > _MAX_REMEMBERED:
             self._places.clear()
         items: list[list[Any]] = []
@@ -49,30 +49,32 @@ class HeaderPacker:
         for pair in headers:
             place = self._places.get(pair)
             if place is None:
-                self._places[pair] = self._count
-                self._count += 1
+                self._places[pair] = message, spelled
+                spelled += 1
                 items.append(list(pair))
             elif place == following:
-                items[-1][1] += 1
+                items[-1][2] += 1
             else:
-                items.append([place, 1])
-            following = None if place is None else place + 1
+                items.append([*place, 1])
+            following = place and (place[0], place[1] + 1)
         return items
 
 
-class HeaderUnpacker:
-    def __init__(self) -> None:
-        self._pairs: list[tuple[str, str]] = []
+def spelled_out(items: Sequence[Sequence[Any]]) -> list[tuple[str, str]]:
+    return [(item[0], item[1]) for item in items if len(item) == 2]
 
-    def unpack(self, items: Sequence[Sequence[Any]]) -> Headers:
-        headers: list[tuple[str, str]] = []
-        for first, second in items:
-            if isinstance(first, str) and isinstance(second, str):
-                pair = (first, second)
-                self._pairs.append(pair)
-                headers.append(pair)
-            elif 0 <= first < first + second <= len(self._pairs):
-                headers += self._pairs[first : first + second]
-            else:
-                raise ValueError("a header refers to one that was not written")
-        return tuple(headers)
+
+def unpack_headers(items: Sequence[Sequence[Any]], pairs_of: Callable[[int], list[tuple[str, str]]]) -> Headers:
+    headers: list[tuple[str, str]] = []
+    for item in items:
+        if len(item) == 2:
+            headers.append((item[0], item[1]))
+            continue
+        message, first, count = item
+        pairs = pairs_of(message)
+        if not 0 <= first < first + count <= len(pairs):
+            raise ValueError("a header refers to one that was not written")
+        headers += pairs[first : first + count]
+    if not all(type(name) is type(value) is str for name, value in headers):
+        raise ValueError("a header is not text")
+    return tuple(headers)

@@ -3,8 +3,8 @@
 import binascii
 import hashlib
 import threading
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ REPEAT_WINDOW = 65536
 
 _CACHE_SIZE = 2 * IN_MEMORY
 _BLOCK = 256 * 1024
+_NOWHERE = "a piece of a body points nowhere"
 _DIGEST = regex(r"[0-9a-f]{64}")
 
 
@@ -60,6 +61,21 @@ class Layout:
     starts: list[int] = field(default_factory=list)
     size: int = 0
     repeats: bool = False
+    written: list[tuple[int, int]] = field(default_factory=list)
+    """For each line that added to it: a number that rises through the file, and how many pieces it had then."""
+
+    def extend(self, items: list[Any], place: int) -> None:
+        """Take in the pieces of one line. Raises ValueError on one that is malformed."""
+        for item in items:
+            self.add(self._piece(item))
+        self.written.append((place, len(self.pieces)))
+
+    def size_before(self, place: int) -> int:
+        if self.written and self.written[-1][0] < place:
+            return self.size
+        lines = bisect_left(self.written, (place, 0))
+        count = self.written[lines - 1][1] if lines else 0
+        return self.starts[count] if count < len(self.starts) else self.size
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
@@ -75,35 +91,55 @@ class Layout:
             yield piece, skipped, taken
             offset, size, index = offset + taken, size - taken, index + 1
 
+    def _piece(self, item: Any) -> Piece:
+        match item:
+            case str():
+                return item.encode()
+            case [int(source), int(offset), int(size)] if 0 <= offset < offset + size <= IN_MEMORY:
+                return Range(source, offset, size)
+            case [int(distance), int(size)] if 0 < size <= distance <= min(self.size, REPEAT_WINDOW):
+                self.repeats = True
+                return Repeat(distance, size)
+            case {"object": str(digest), "size": int(size)} if _DIGEST.fullmatch(digest) and size > 0:
+                return ObjectPiece(digest, size)
+            case {"base64": str(text)}:
+                return binascii.a2b_base64(text, strict_mode=True)
+        raise ValueError(_NOWHERE)
+
 
 class Bodies:
     """All the bodies of one run."""
 
-    def __init__(self, objects: Objects, where: str) -> None:
-        self.objects_used: set[str] = set()
-        self._objects = objects
+    def __init__(self, objects: Objects, where: str, written: Callable[[int], Layout]) -> None:
+        """`written` gives a body's pieces as its lines have them."""
+        self.objects = objects
         self._where = where
+        self._written = written
         self._layouts: dict[int, Layout] = {}
-        self._leaps: dict[int, _Leap] = {}
+        self._leaps: dict[int, _Leap | None] = {}
         self._cache: dict[int | str | Range, bytes] = {}
         self._cached_size = 0
         self._lock = threading.Lock()
 
-    def extend(self, body: int, items: list[Any]) -> None:
-        """Take in the pieces of one line. Raises ValueError on one that points nowhere."""
-        layout = self._layouts.setdefault(body, Layout())
-        for item in items:
-            piece = self._piece(item, body, layout)
-            if isinstance(piece, Range) and not piece.offset and not layout.size:
-                self._leaps[body] = self._leap(piece)
-            layout.add(piece)
+    def layout(self, body: int) -> Layout:
+        """Each of its ranges points to bytes that were written before it, so following them comes to an end."""
+        if (layout := self._layouts.get(body)) is None:
+            layout, done = self._written(body), 0
+            for place, count in layout.written:
+                for piece in layout.pieces[done:count]:
+                    if type(piece) is Range and not self._is_sound(piece, body, place):
+                        raise Damage(f"{self._where} is damaged at step {abs(body)}: {_NOWHERE}")
+                done = count
+            self._layouts[body] = layout
+        return layout
 
-    def size(self, body: int) -> int:
-        return self._layouts[body].size if body in self._layouts else 0
+    def objects_of(self, steps: Iterable[int]) -> set[str]:
+        layouts = (self.layout(body) for number in steps for body in (number, -number))
+        return {piece.digest for layout in layouts for piece in layout.pieces if type(piece) is ObjectPiece}
 
     def blocks(self, body: int, digest: str | None) -> Iterator[bytes]:
         """A body that fits in memory is checked before any of it is given out."""
-        size = self.size(body)
+        size = self.layout(body).size
         if size > IN_MEMORY:
             yield from self._checked(body, digest)
         elif size:
@@ -111,8 +147,8 @@ class Bodies:
 
     def part(self, body: int, start: int, end: int) -> bytes:
         """A stretch of a body. Its lines and objects are checked, but not the hash of the whole."""
-        layout = self._layouts.get(body)
-        if not layout or start >= (end := min(end, layout.size)):
+        layout = self.layout(body)
+        if start >= (end := min(end, layout.size)):
             return b""
         if layout.repeats:
             return b"".join(self.blocks(body, None))[start:end]
@@ -122,40 +158,31 @@ class Bodies:
                 self._remember(piece, b"".join(self._parts(piece)))
         return b"".join(self._parts(Range(body, start, end - start)))
 
-    def _leap(self, beginning: Range) -> _Leap:
+    def _leap_from(self, body: int) -> _Leap | None:
         """Two leaps of equal length join, so early bytes of a conversation are a logarithmic number of leaps away."""
-        first = self._leaps.get(beginning.body)
-        second = first and self._leaps.get(first.body)
-        if first and second and first.links == second.links:
-            return _Leap(second.body, min(beginning.size, first.size, second.size), 2 * first.links + 1)
-        return _Leap(beginning.body, beginning.size, 1)
+        chain, source = [], body
+        while source not in self._leaps:
+            beginning = next(iter(self.layout(source).pieces), None)
+            if isinstance(beginning, Range) and not beginning.offset:
+                chain.append((source, beginning))
+                source = beginning.body
+            else:
+                self._leaps[source] = None
+        for source, beginning in reversed(chain):
+            leap, first = _Leap(beginning.body, beginning.size, 1), self._leaps[beginning.body]
+            if first and (second := self._leaps[first.body]) and first.links == second.links:
+                leap = _Leap(second.body, min(leap.size, first.size, second.size), 2 * first.links + 1)
+            self._leaps[source] = leap
+        return self._leaps[body]
 
-    def _piece(self, item: Any, body: int, layout: Layout) -> Piece:
-        match item:
-            case str():
-                return item.encode()
-            case [int(source), int(offset), int(size)]:
-                known = self._layouts.get(source)
-                if (
-                    known
-                    and known is not layout
-                    and not known.repeats
-                    and 0 <= offset < offset + size <= known.size <= IN_MEMORY
-                ):
-                    return Range(source, offset, size)
-            case [int(distance), int(size)] if 0 < size <= distance <= min(layout.size, REPEAT_WINDOW):
-                layout.repeats = True
-                return Repeat(distance, size)
-            case {"object": str(digest), "size": int(size)} if _DIGEST.fullmatch(digest) and size > 0:
-                self.objects_used.add(digest)
-                return ObjectPiece(digest, size)
-            case {"base64": str(text)}:
-                return binascii.a2b_base64(text, strict_mode=True)
-        raise ValueError("a piece of a body points nowhere")
+    def _is_sound(self, piece: Range, body: int, place: int) -> bool:
+        source = self._written(piece.body)
+        fits = piece.offset + piece.size <= source.size_before(place) and source.size <= IN_MEMORY
+        return fits and piece.body != body and not source.repeats
 
     def _checked(self, body: int, digest: str | None) -> Iterator[bytes]:
         hashed = hashlib.sha256()
-        for block in self._assemble(self._layouts[body]):
+        for block in self._assemble(self.layout(body)):
             hashed.update(block)
             yield block
         if digest not in (None, hashed.hexdigest()):
@@ -207,10 +234,10 @@ class Bodies:
         while (found := followed.get(wanted)) is None:
             passed.append(wanted)
             body, offset, size = wanted
-            if (leap := self._leaps.get(body)) and offset + size <= leap.size:
+            if (leap := self._leap_from(body)) and offset + size <= leap.size:
                 wanted = Range(leap.body, offset, size)
                 continue
-            found = list(self._layouts[body].overlap(offset, size))
+            found = list(self.layout(body).overlap(offset, size))
             piece, skipped, _ = found[0]
             if found[1:] or not isinstance(piece, Range) or piece in self._cache or piece.body in self._cache:
                 break
@@ -219,7 +246,7 @@ class Bodies:
         return found
 
     def _object(self, piece: ObjectPiece) -> bytes:
-        content = self._cache.get(piece.digest) or self._remember(piece.digest, self._objects.get(piece.digest))
+        content = self._cache.get(piece.digest) or self._remember(piece.digest, self.objects.get(piece.digest))
         if len(content) != piece.size:
             raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
         return content

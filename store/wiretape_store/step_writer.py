@@ -7,7 +7,7 @@ from wiretape_store.body_writer import BodyWriter
 from wiretape_store.chain import Line
 from wiretape_store.editing import Found
 from wiretape_store.framing import Framing, framing_of, is_websocket
-from wiretape_store.headers import HeaderPacker, Headers, head_size
+from wiretape_store.headers import HeaderPacker, Headers, head_size, spelled_out
 from wiretape_store.limits import Limits, human_size
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
@@ -39,6 +39,7 @@ class StepWriter:
         self.twin: int | None = None
         self._shared = shared
         self._begun = False
+        self._spelled = {"request": 0, "response": 0}
         self._fields: Line = {"at": at}
         if head_size(headers) + len(url) > shared.limits.head:
             self.unreplayable = f"its request's headers are over the limit of {human_size(shared.limits.head)}"
@@ -121,7 +122,9 @@ class StepWriter:
             part = self._parts.pop(side, {})
             for key in ("headers", "trailers"):
                 if key in part:
-                    part[key] = self._shared.headers.pack(part[key])
+                    message = self.number if side == "request" else -self.number
+                    part[key] = self._shared.headers.pack(part[key], message, self._spelled[side])
+                    self._spelled[side] += len(spelled_out(part[key]))
             fields, found = body.take()
             self._redactions += self._shared.ledger.enter(side, found)
             if side == "request":

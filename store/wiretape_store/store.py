@@ -8,11 +8,14 @@ from itertools import chain
 from pathlib import Path
 
 from wiretape_store import files, names
-from wiretape_store.chain import Chain
+from wiretape_store.chain import Chain, parse_line
 from wiretape_store.errors import Damage, RunNotFound, WiretapeError
 from wiretape_store.objects import Objects
 from wiretape_store.run import Run, read_run
 from wiretape_store.run_header import RunHeader
+
+LONG_RUN = 500
+"""In steps."""
 
 
 class Store:
@@ -58,7 +61,14 @@ class Store:
 
     def open(self, name: str) -> Run:
         """Checks every line, and that every object is there. Bodies are checked as they are read."""
-        run = self.read(name)
+        return self._whole(self.read(name))
+
+    def open_lazily(self, name: str) -> Run:
+        """A long run has only its lines' hashes checked. The rest is done for each step when it is first used."""
+        run = self._skim(name)
+        return run if len(run.steps) > LONG_RUN else self._whole(run.parsed())
+
+    def _whole(self, run: Run) -> Run:
         for digest in sorted(run.objects):
             if digest not in self.objects:
                 raise Damage(f'run "{run.name}" is damaged: {self.objects.missing(digest)}')
@@ -66,10 +76,13 @@ class Store:
 
     def read(self, name: str) -> Run:
         """Like `open`, without looking for the objects."""
+        return self._skim(name).parsed()
+
+    def _skim(self, name: str) -> Run:
         name = self.resolve(name)
         path = self.path(name)
         try:
-            with open(path, "rb") as file:
+            with open(path, "rb", buffering=1 << 16) as file:
                 return read_run(name, file, self.objects, f'run "{name}" ({path})')
         except (FileNotFoundError, NotADirectoryError):
             raise self._not_found(name) from None
@@ -113,6 +126,6 @@ class Store:
 def _header(path: Path) -> RunHeader | None:
     try:
         with open(path, "rb") as file:
-            return RunHeader.from_line(next(Chain().read(file, ""))[1])
+            return RunHeader.from_line(parse_line(next(Chain().read(file, ""))[1], "", 1))
     except (OSError, WiretapeError, StopIteration, AttributeError, KeyError, TypeError, ValueError):
         return None

@@ -13,7 +13,8 @@ from support.runs import JSON, URL, write_run
 from wiretape_replay.matching import content
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
-from wiretape_replay.rules import RuleSet
+from wiretape_replay.rules import Kind, Rule, RuleSet
+from wiretape_store.store import LONG_RUN
 from wiretape_store.urls import parse_url
 
 FORM = (("content-type", "application/x-www-form-urlencoded"),)
@@ -262,3 +263,29 @@ def test_under_reuse_one_changed_byte_anywhere_is_still_a_miss(store):
     player = player_of(write_run(store, "r", [(body, b"yes")]), reuse=True)
     assert ask(player, body) == ask(player, body) == b"yes"
     assert not any(player.play_at_once(incoming(body[:at] + b"y" + body[at + 1 :])) for at in range(len(body)))
+
+
+def test_a_long_run_is_matched_as_a_short_one_is_and_only_what_is_asked_for_is_parsed(store):
+    exchanges = [({"n": number % 300}, {"answer": number}) for number in range(LONG_RUN + 1)]
+    write_run(store, "r", [*exchanges, (b"", b"no body")])
+    run = store.open_lazily("r")
+    assert list(run.outlines) == list(store.open("r").outlines)
+    player = player_of(run)
+    assert [ask(player, body) for body in ({"n": 7}, {"n": 7}, b"")] == [
+        b'{"answer": 7}',
+        b'{"answer": 307}',
+        b"no body",
+    ]
+    assert len(run.steps._built) < 10
+    assert ask(player, b'{"n":8.0}') == b'{"answer": 8}'
+    assert ask(player, {"n": 7}).cause == "used up"
+    asyncio.run(player.look_ahead())
+    assert ask(player, {"n": 300}).differences[0].path == "$.n"
+
+
+def test_under_reuse_each_spelling_of_a_request_keeps_getting_its_own_values_back(store):
+    one, two, three = (f"{digit * 8}-aaaa-4aaa-8aaa-aaaaaaaaaaaa" for digit in "123")
+    run = write_run(store, "r", [({"id": one}, {"echo": one})])
+    player = player_of(run, reuse=True, rules=(Rule(Kind.MASK, "uuid"),))
+    for asked in [one, two, three] * 3:
+        assert json.loads(ask(player, {"id": asked})) == {"echo": asked}

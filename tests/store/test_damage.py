@@ -13,6 +13,7 @@ from support.runs import write_run
 from wiretape.describe import describe_run, describe_step
 from wiretape_store.chain import Chain
 from wiretape_store.errors import Damage, NewerFormat, WiretapeError
+from wiretape_store.run import read_run
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
 
@@ -145,3 +146,22 @@ def test_well_chained_nonsense_is_damage_or_a_run_that_can_be_described(data):
             assert all(describe_step(step, whole=True)["ending"] in Ending for step in run.steps)
         except WiretapeError as error:
             assert "r.jsonl" in str(error)
+
+
+def test_ranges_that_point_at_each_other_are_damage(store):
+    write_run(store, "r", [(b"x" * 100, b"")] * 2)
+
+    def tie(lines):
+        lines[1]["request"]["body"], lines[2]["request"]["body"] = [[2, 0, 100]], [[1, 0, 100]]
+
+    rewrite(store, tie)
+    with pytest.raises(Damage, match="points nowhere"):
+        store.open("r")
+
+
+def test_a_line_that_is_spelled_in_another_way_reads_the_same(store):
+    before = write_run(store, "r", EXCHANGES)
+    rewrite(store, lambda lines: lines.__setitem__(2, dict(reversed(lines[2].items()))))
+    with open(store.path("r"), "rb") as file:
+        after = read_run("r", file, store.objects, "r")
+    assert (after.outlines, tuple(after.steps)) == (before.outlines, before.steps)

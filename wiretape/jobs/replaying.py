@@ -68,7 +68,7 @@ class Replaying(Job):
 
 
 def open_runs(store: Store, names: Sequence[str]) -> list[Run]:
-    runs = [store.open(name) for name in dict.fromkeys(map(store.resolve, names))]
+    runs = [store.open_lazily(name) for name in dict.fromkeys(map(store.resolve, names))]
     for run in runs:
         run.require_tag_key()
         if run.closing is None:

@@ -11,10 +11,11 @@ from wiretape_debugger.forking.plan import EditKind, Plan
 from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
 from wiretape_replay.hosts import place_matches
 from wiretape_replay.matching.explain import MAX_DIFFERENCES
+from wiretape_replay.matching.matcher import Match
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.mixing import Decision, Live, Served
 from wiretape_replay.play import Play
-from wiretape_replay.player import Match, Player
+from wiretape_replay.player import Player
 from wiretape_replay.request import Head, Incoming
 from wiretape_store.encodings import codings
 from wiretape_store.step import Body, Origin, Step

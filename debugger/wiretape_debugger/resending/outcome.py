@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from wiretape_calls.prices import cost
-
 from wiretape_calls.call import ModelCall, Part, PartKind, Usage
+from wiretape_calls.prices import cost
 from wiretape_calls.reading import read_call
 from wiretape_store.limits import human_size
 from wiretape_store.step import Step

@@ -48,7 +48,7 @@ def run_of(text: str | bytes, name: str, unedited: Container[str] = (), started:
     status = None if fields["exit"].value is None else fields["exit"].number()
     closing = Closing(max(fields["took"].number(), end), status, dict(counts))
     notes = tuple(map(_note, fields["notes"].items()))
-    return Run(name, _header(fields, started or datetime.now(UTC)), tuple(steps), notes, closing, "", frozenset())
+    return Run(name, _header(fields, started or datetime.now(UTC)), tuple(steps), notes, closing, "")
 
 
 def decoded(text: str | bytes) -> str:

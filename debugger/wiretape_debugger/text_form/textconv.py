@@ -19,7 +19,7 @@ def text_of_file(path: Path, store: Store) -> str:
         objects = _Anywhere(Path(scratch), [*beside, path.parent / "objects", store.objects.folder])
         try:
             with open(path, "rb") as file:
-                run = read_run(path.stem, file, objects, str(path))
+                run = read_run(path.stem, file, objects, str(path)).parsed()
         except OSError as error:
             raise WiretapeError(f"cannot read {path}: {error.strerror}") from None
         return text_of(run, steady=True)

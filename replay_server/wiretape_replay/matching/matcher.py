@@ -1,11 +1,12 @@
 """Finding the step of one run that answers a request."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from wiretape_replay import json_rpc
 from wiretape_replay.adapter import Adapter
@@ -35,8 +36,6 @@ class Queue:
     passed: int = 0
     """So many at the front are known to be played."""
     missed: int = 0
-    last: Step | None = None
-    """Set once every step that this request could match is played: the answer to reuse."""
 
 
 @dataclass(slots=True)
@@ -61,30 +60,64 @@ class Probe:
     taken: tuple[Taken, ...]
 
 
+class Match(NamedTuple):
+    matcher: "Matcher"
+    step: Step
+    probe: Probe | None = None
+    """The request, if it matched by value and not by its bytes."""
+
+
 class Matcher:
     def __init__(self, run: Run, lens: Lens) -> None:
         self.run = run
         self.lens = lens
         self.adapter = Adapter(lens.redactor)
-        self.steps = [step for step in run.steps if _was_asked(step)]
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
         self.rules_needed: Counter[str] = Counter()
-        self.cut_short = [step for step in self.steps if step.request.ended is None and not is_two_way(step)]
+        self.cut_short: list[Step] = []
         """Steps that were answered, or failed, before their request was whole."""
-        self._by_address: dict[str | None, list[Step]] = {}
-        for step in self.steps:
-            if step.request.ended is not None:
-                self._by_address.setdefault(step.request.body.sha256, []).append(step)
+        self._numbers: list[int] = []
+        self._by_address: dict[str | None, list[int]] = {}
+        for number, _, _, address in run.outlines:
+            if address is None and not was_asked(step := run.step(number)):
+                continue
+            self._numbers.append(number)
+            if address or step.request.ended is not None:
+                self._by_address.setdefault(address or step.request.body.sha256, []).append(number)
+            elif not is_two_way(step):
+                self.cut_short.append(step)
         self._by_bytes: dict[str, dict[Target, Queue]] = {}
         self._taken: dict[int, tuple[Taken, ...]] = {}
+        self._groups: dict[Target, Group] = {}
+        self._grouped = 0
 
     @cached_property
+    def steps(self) -> list[Step]:
+        return list(map(self.run.step, self._numbers))
+
+    @property
     def groups(self) -> dict[Target, Group]:
-        groups: dict[Target, Group] = {}
-        for step in self.steps:
-            groups.setdefault(self.lens.step_aim(step).target, Group()).steps.append(step)
-        return groups
+        deque(self.grouping(), maxlen=0)
+        return self._groups
+
+    def grouping(self) -> Iterator[None]:
+        """Works `groups` out, pausing after each step so that others get a turn."""
+        while self._grouped < len(self._numbers):
+            step = self.run.step(self._numbers[self._grouped])
+            target = self.lens.step_aim(step).target
+            (self._groups.get(target) or self._groups.setdefault(target, Group())).steps.append(step)
+            self._grouped += 1
+            yield
+
+    def indexing(self, room: int) -> Iterator[None]:
+        """Does ahead of time what a search would, for up to so many bytes of requests."""
+        yield from self.grouping()
+        for group in self.groups.values():
+            while group.indexed < len(group.steps) and room > 0:
+                room -= group.steps[group.indexed].request.body.size
+                self._index_next(group)
+                yield
 
     def same_bytes(self, request: Incoming, address: str) -> Queue | None:
         """The steps recorded with exactly this body. Nothing is parsed and no stored body is read."""
@@ -92,17 +125,13 @@ class Matcher:
         if queues is None:
             if address not in self._by_address:
                 return None
-            queues = self._by_bytes[address] = {}
+            queues = {}
             # Calls that differ only in their id are one queue, and the same bytes must not jump it.
-            for step in () if json_rpc.is_call(request.body) else self._by_address[address]:
+            for step in () if json_rpc.is_call(request.body) else map(self.run.step, self._by_address[address]):
                 queues.setdefault(self.lens.step_aim(step).target, Queue()).steps.append(step)
+            self._by_bytes[address] = queues
         target, masked = self.lens.aim(request.head)
         return None if masked else queues.get(target)
-
-    def also_known_as(self, address: str, raw_address: str) -> None:
-        """These bytes are those once they are redacted. When they come again they need not be scanned."""
-        if raw_address not in self._by_address and len(self._by_bytes) < 4 * len(self.steps):
-            self._by_bytes[raw_address] = self._by_bytes[address]
 
     def unplayed(self, queue: Queue) -> Step | None:
         while queue.passed < len(queue.steps):
@@ -130,8 +159,7 @@ class Matcher:
         while group and group.indexed < len(group.steps):
             if not to_the_end and (queue := group.by_key.get(probe.key)) and self.unplayed(queue):
                 return
-            self._index(group, group.steps[group.indexed])
-            group.indexed += 1
+            self._index_next(group)
             yield
 
     def equal(self, head: Head, probe: Probe) -> Queue | None:
@@ -184,6 +212,10 @@ class Matcher:
                 ours, theirs = ([item for item in side if item.rule == rule] for side in (recorded, received))
                 self.rules_needed[rule] += ours != theirs
 
+    def _index_next(self, group: Group) -> None:
+        self._index(group, group.steps[group.indexed])
+        group.indexed += 1
+
     def _index(self, group: Group, step: Step) -> None:
         if step.request.ended is None:
             return
@@ -205,7 +237,7 @@ def address_of(body: bytes) -> str:
     return hashlib.sha256(body).hexdigest()
 
 
-def _was_asked(step: Step) -> bool:
+def was_asked(step: Step) -> bool:
     """A request that a rule blocked, or one that the client never finished, is on record but answers nothing."""
     answered = step.request.ended is not None or step.response is not None or step.ending.is_fault
     return answered and (step.ending is not Ending.BLOCKED or bool(step.unreplayable))

@@ -250,4 +250,4 @@ def _base64(content: str | bytes) -> str:
 
 
 def _store(store: _Path | None) -> Store:
-    return Store(Path(load_settings({}).store if store is None else store).absolute())
+    return Store(Path(load_settings({}).folder if store is None else store).absolute())

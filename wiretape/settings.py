@@ -10,6 +10,7 @@ from typing import Any
 
 from wiretape.rule_tables import parse_profile, parse_table
 from wiretape_replay.rules import Kind, Rule
+from wiretape_store.errors import UsageError
 from wiretape_store.limits import Limits
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.urls import split_authority
@@ -39,6 +40,10 @@ def shell_command(value: Any) -> str:
 
 def path(value: Any) -> Path:
     return Path(text(value)).expanduser()
+
+
+def place(value: Any) -> Path | str:
+    return value if re.match(r"[A-Za-z][A-Za-z0-9+]+://", text(value)) else path(value)
 
 
 def switch(value: Any) -> bool:
@@ -118,7 +123,8 @@ def _option(default: Any, key: str, parse: Parse, metavar: str, help: str, sourc
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    store: Path = _option(Path("recordings"), "store", path, "DIR", "The store. Default: recordings.")
+    store: Path | str = _option(Path("recordings"), "store", place, "DIR", "The store. Default: recordings.")
+    """A folder, or the URL of a bucket."""
     listen: tuple[str, int] = _option(
         ("127.0.0.1", 0), "listen", address, "HOST:PORT", "Where the tap listens. Default: a free port on loopback."
     )
@@ -219,6 +225,15 @@ class Settings:
     max_json_depth: int = _option(
         Limits().json_depth, "max-json-depth", count, "N", "How deeply a request's JSON may nest. Default: 1000."
     )
+
+    @property
+    def folder(self) -> Path:
+        """The store, for whatever writes to it or runs commands from it."""
+        if isinstance(self.store, str):
+            raise UsageError(
+                "this needs a store that is a folder. A bucket is written by push or record --push, and copied by pull"
+            )
+        return self.store
 
     @property
     def rules(self) -> tuple[Rule, ...]:

@@ -32,7 +32,7 @@ def command(name: str, test: str, times: int, as_json: bool, words: tuple[str, .
         say(f"{what}: the test {'passes' if attempt.passed else 'fails'}")
 
     settings = load_settings(flags, "replay")
-    store = Store(settings.store)
+    store = Store(settings.folder)
     run = store.open(name)
     search = Search(
         test, words, settings.reset, times, as_words(settings, flags, TRIAL), as_words(settings, flags, ["live"])

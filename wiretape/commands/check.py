@@ -53,7 +53,7 @@ def command(
     if (arguments or flags["live"]) and not live_model:
         raise click.UsageError("--arguments and --live go with --live-model.")
     settings = load_settings(flags, "replay")
-    store = Store(settings.store)
+    store = Store(settings.folder)
     if not (names := golden_runs(store, patterns)):
         raise RunNotFound(f"there are no runs in {store.root}. Make one: wiretape record NAME -- COMMAND")
     if junit:

@@ -6,7 +6,7 @@ import click
 from wiretape.commands._options import RULES, json_option, options
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
-from wiretape_store.store import Store
+from wiretape.stores import open_store
 
 
 @click.command("diff")
@@ -26,7 +26,7 @@ def command(a: str, b: str, structure: bool, arguments: bool, as_json: bool, **f
     from wiretape_debugger.diffing import compare
 
     settings = load_settings(flags)
-    store = Store(settings.store)
+    store = open_store(settings)
     comparison = compare(store.open(a), store.open(b), diff_options(settings, structure=structure, arguments=arguments))
     if as_json:
         print_json(comparison.to_json())

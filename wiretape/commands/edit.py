@@ -32,7 +32,7 @@ def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
     if dump and load:
         raise UsageError("give --dump or --load, not both")
     settings = load_settings(flags, "record")
-    store, policy = Store(settings.store), settings.policy
+    store, policy = Store(settings.folder), settings.policy
     name = store.resolve(name)
     # A run keeps the rules that it has, unless flags add to them.
     asked = policy if name not in store or any(flags[key] for key in REDACTION) else None

@@ -6,10 +6,10 @@ import click
 from wiretape.commands._options import options
 from wiretape.configuration import load_settings
 from wiretape.console import say
+from wiretape.stores import open_store
 from wiretape.version import VERSION
 from wiretape_formats.exporting import export_run
 from wiretape_store.printable import counted
-from wiretape_store.store import Store
 
 
 @click.command("export")
@@ -20,6 +20,6 @@ from wiretape_store.store import Store
 @options("store")
 def command(name: str, output: Path, **flags: Any) -> None:
     """Write a run as a HAR 1.2 file, as redacted as the run is."""
-    run = Store(load_settings(flags, "record").store).open(name)
+    run = open_store(load_settings(flags, "record")).open(name)
     export_run(run, output, VERSION)
     say(f'exported {counted(len(run.steps), "step")} of "{run.name}" to {output}')

@@ -8,9 +8,9 @@ from wiretape.commands._options import json_option, options
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
+from wiretape.stores import open_store
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.patterns import compile_users
-from wiretape_store.store import Store
 
 
 @click.command("grep")
@@ -29,7 +29,7 @@ def command(
 
     from wiretape_calls.search import Found, search
 
-    store = Store(load_settings(flags).store)
+    store = open_store(load_settings(flags))
     compiled = compile_users("(?i)" * ignore_case + (re2.escape(pattern) if fixed else pattern), "the pattern")
     found: list[Found] = []
     unreadable = False

@@ -28,8 +28,8 @@ def command(paths: tuple[Path, ...], name: str | None, fill: tuple[str, ...], **
         raise click.UsageError("--fill takes PLACEHOLDER=VALUE, as in '<REGION>=us-east-1'.")
     settings = load_settings(flags, "record")
     values = dict(pair.split("=", 1) for pair in fill)
-    batch = Batch(settings.store, ImportOptions(settings.policy, settings.limits, settings.overwrite, values))
-    for source in _with_progress(sources_of(paths, name, settings.store)):
+    batch = Batch(settings.folder, ImportOptions(settings.policy, settings.limits, settings.overwrite, values))
+    for source in _with_progress(sources_of(paths, name, settings.folder)):
         outcome = batch.take(source)
         if isinstance(outcome, Imported):
             for remark in _remarks(outcome):

@@ -9,7 +9,7 @@ from wiretape.commands._output import duration, print_json, print_table
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape.describe import list_runs
-from wiretape_store.store import Store
+from wiretape.stores import open_store
 
 
 @click.command("ls")
@@ -17,7 +17,7 @@ from wiretape_store.store import Store
 @json_option
 def command(as_json: bool, **flags: Any) -> None:
     """List the runs, newest first."""
-    store = Store(load_settings(flags).store)
+    store = open_store(load_settings(flags))
     runs = list_runs(store)
     if as_json:
         print_json(runs)

@@ -15,5 +15,5 @@ def command(fork: str, **flags: Any) -> None:
     """Give a fork its parent's name. The old run is kept."""
     from wiretape_debugger.forking.promotion import promote
 
-    done = promote(Store(load_settings(flags).store), fork)
+    done = promote(Store(load_settings(flags).folder), fork)
     say(f'"{done.fork}" is now "{done.name}"' + (f'. The old run is kept as "{done.old}"' if done.old else ""))

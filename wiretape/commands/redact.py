@@ -19,7 +19,7 @@ def command(names: tuple[str, ...], **flags: Any) -> None:
     The rules are added to those that a run was recorded under. What git has kept of it stays in git.
     """
     settings = load_settings(flags, "record")
-    store = Store(settings.store)
+    store = Store(settings.folder)
     for name in list(map(store.resolve, names)):
         done = redact_run(store, name, settings.policy)
         deleted = f"; deleted {counted(done.objects_deleted, 'object')}" * bool(done.objects_deleted)

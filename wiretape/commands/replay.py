@@ -7,7 +7,7 @@ import click
 from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, options
 from wiretape.configuration import load_settings
 from wiretape.settings import Settings
-from wiretape_store.store import Store
+from wiretape.stores import open_store
 
 
 @click.command("replay", cls=WithCommand)
@@ -31,4 +31,4 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
 
 
 def _is_program(settings: Settings, name: str) -> bool:
-    return name != "last" and bool(shutil.which(name)) and name not in Store(settings.store).names()
+    return name != "last" and bool(shutil.which(name)) and name not in open_store(settings).names()

@@ -59,7 +59,7 @@ def command(
     if every and edit:
         raise click.UsageError("--edit is for one step. With --all, use --set.")
     settings = load_settings(flags)
-    store = Store(settings.store)
+    store = Store(settings.folder)
     run = store.open(name)
     keeping = None if new is None else Keeping(store, new, settings.overwrite)
 

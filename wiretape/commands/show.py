@@ -11,6 +11,7 @@ from wiretape.describe import describe_call, describe_run, describe_step, descri
 from wiretape.reading.http_text import http_lines
 from wiretape.reading.run_text import FIGURES, closing_lines, heading_lines, timeline_table
 from wiretape.reading.step_text import step_lines
+from wiretape.stores import open_store
 from wiretape_calls.timeline import timeline
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
@@ -33,7 +34,7 @@ def command(
     """Show a run's steps, or one step."""
     if request + response + as_json > 1 or (number is None and (request or response)):
         raise click.UsageError("Give one of --request, --response and --json; the first two need a STEP.")
-    store = Store(load_settings(flags).store)
+    store = open_store(load_settings(flags))
     if text:
         if number is not None or as_json:
             raise click.UsageError("--text takes a file alone.")

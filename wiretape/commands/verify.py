@@ -20,7 +20,7 @@ from wiretape_store.verify import Verdict, stray_secrets, verify_runs
 def command(names: tuple[str, ...], secrets: bool, as_json: bool, **flags: Any) -> None:
     """Check every line, body and object of some runs, or of all. Exits 1 on finding something."""
     settings = load_settings(flags, "record")
-    store, policy = Store(settings.store), settings.policy if secrets else None
+    store, policy = Store(settings.folder), settings.policy if secrets else None
     if not store.root.is_dir():
         raise UsageError(f"there is no store at {store.root}")
     results = [_result(verdict) for verdict in verify_runs(store, names or store.names(), policy)]

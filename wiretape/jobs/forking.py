@@ -10,6 +10,7 @@ from wiretape.jobs import Job, Result
 from wiretape.jobs.recording import carry_notes_over, start_from
 from wiretape.jobs.replaying import OnMiss, final_report, open_runs, player_for
 from wiretape.settings import Settings
+from wiretape.stores import open_store
 from wiretape_debugger.forking.mixer import ForkMixer
 from wiretape_debugger.forking.plan import Plan, check_plan
 from wiretape_replay.player import Player
@@ -42,7 +43,7 @@ class Forking(Job):
         settings = replace(settings, on_miss="fail", require_all=False)
         if plan.offline:
             settings = replace(settings, passed=(), only=())
-        self._store = Store(settings.store)
+        self._store = open_store(settings)
         [run] = self.runs = open_runs(self._store, [parent])
         super().__init__(settings)
         for warning in check_plan(plan, run):
@@ -52,7 +53,7 @@ class Forking(Job):
         self.player = player_for(self.runs, settings, command, on_miss)
         self.mixer = ForkMixer(self.player, plan)
         settings = replace(settings, store=into or settings.store)
-        name = _free_name(Store(settings.store), run.name) if name is None else name
+        name = _free_name(Store(settings.folder), run.name) if name is None else name
         self.recorder = start_from(run, settings, name, command, self._store, fork=True)
 
     def so_far(self) -> Result:

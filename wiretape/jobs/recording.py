@@ -55,7 +55,7 @@ def start_from(
     )
     recorder = _start(settings, name, header)
     if not command:
-        approval.pass_on(source, old, recorder.writer.header, Store(settings.store))
+        approval.pass_on(source, old, recorder.writer.header, Store(settings.folder))
     return recorder
 
 
@@ -67,7 +67,7 @@ def carry_notes_over(run: Run, recorder: Recorder) -> None:
 
 def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
     try:
-        folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.store)).replace(os.sep, "/")
+        folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.folder)).replace(os.sep, "/")
     except ValueError:  # On Windows, another drive.
         folder = ""
     folder = folder.encode(errors="backslashreplace").decode()
@@ -83,6 +83,6 @@ def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
 def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
     known = KnownValues()
     known.learn(settings.token.encode())
-    store = Store(settings.store)
+    store = Store(settings.folder)
     writer = RunWriter(store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known)
     return Recorder(writer, lambda error: say(f"{error}. Traffic still passes, but is no longer recorded"))

@@ -8,6 +8,7 @@ from functools import partial
 from wiretape.console import say
 from wiretape.jobs import Job, Result
 from wiretape.settings import Settings
+from wiretape.stores import open_store
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
@@ -27,7 +28,7 @@ class Replaying(Job):
     player: Player
 
     def __init__(self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: OnMiss) -> None:
-        self._store = Store(settings.store)
+        self._store = open_store(settings)
         self.runs = open_runs(self._store, names)
         super().__init__(settings)
         self.player = player_for(self.runs, settings, command, on_miss)

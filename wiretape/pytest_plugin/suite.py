@@ -50,7 +50,7 @@ class Suite:
         self._users: Counter[str] = Counter()
         try:
             configured = find_file(Path.cwd()) or os.environ.get("WIRETAPE_STORE")
-            self._store = Store((load_settings({}).store if configured else config.rootpath / "recordings").absolute())
+            self._store = Store((load_settings({}).folder if configured else config.rootpath / "recordings").absolute())
             self._always_passed = list(load_settings({}, "replay").passed)
         except WiretapeError as error:
             raise pytest.UsageError(f"wiretape: {error}") from None

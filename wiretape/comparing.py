@@ -1,9 +1,30 @@
-"""Comparing runs under the configured rules."""
+"""Comparing runs under the configured rules, and under those that the runs brought."""
+
+from collections.abc import Iterable
+from dataclasses import replace
 
 from wiretape.settings import Settings
 from wiretape_debugger.diffing import DiffOptions
+from wiretape_replay.rules import Kind, Rule
+from wiretape_store.run_rules import RunRules
 
 
 def diff_options(settings: Settings, *, structure: bool = False, arguments: bool = False) -> DiffOptions:
     counting, ignored = frozenset(settings.match_header), frozenset(settings.ignore_header)
     return DiffOptions(settings.rules, counting, ignored, structure, arguments)
+
+
+def with_rules(settings: Settings, brought: Iterable[RunRules]) -> Settings:
+    """A header that the user makes count still counts."""
+    counting = {name.lower() for name in settings.match_header}
+    for each in brought:
+        settings = replace(
+            settings,
+            rule=(*settings.rule, tuple(Rule(Kind(kind), text, place) for kind, text, place in each.rules)),
+            match_header=settings.match_header + each.match_header,
+            ignore_header=(
+                *settings.ignore_header,
+                *(own for own in each.ignore_header if own.lower() not in counting),
+            ),
+        )
+    return settings

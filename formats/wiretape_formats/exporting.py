@@ -1,22 +1,34 @@
-"""Writing a run to a file, in the format that its suffix names."""
+"""Telling an export's format from its file's name, and writing the file."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from wiretape_formats import har_export
 from wiretape_store.errors import UsageError, WriteFailed
-from wiretape_store.files import write_atomically
-from wiretape_store.run import Run
 
-WRITERS: dict[str, Callable[[Run, str], bytes]] = {".har": har_export.write}
+BUNDLE, HAR, HTML = SUFFIXES = (".wiretape", ".har", ".html")
 
 
-def export_run(run: Run, path: Path, version: str) -> None:
-    """`version` is wiretape's own."""
-    if not (writer := WRITERS.get(path.suffix.lower())):
-        raise UsageError(f"cannot tell a format from the name {path}. End it with {' or '.join(WRITERS)}")
-    data = writer(run, version)
+def format_of(path: Path) -> str:
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
+        raise UsageError(f"cannot tell a format from the name {path}. End it with {HAR}, {HTML} or {BUNDLE}")
+    return suffix
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """The file takes its name only once it is whole."""
+    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        write_atomically(path, data, durable=True)
+        with open(temporary, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
     except OSError as error:
         raise WriteFailed(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if os.path.exists(temporary):
+            temporary.unlink()

@@ -1,0 +1,79 @@
+"""Making a bundle."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO, TYPE_CHECKING
+
+from wiretape_sharing.bundles import manifest
+from wiretape_sharing.bundles.container import write_members
+from wiretape_sharing.bundles.manifest import Entry, Manifest, object_member
+from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes
+from wiretape_store import run_rules, zstd
+from wiretape_store.errors import UsageError
+from wiretape_store.run import Run, read_run
+from wiretape_store.run_rules import RunRules
+from wiretape_store.store import Store
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A run as it was at one moment, checked. Its recorder may have gone on since."""
+
+    store: Store
+    file: bytes
+    entry: Entry
+    objects: frozenset[str]
+
+
+def pack(store: Store, name: str, rules: RunRules) -> Packed:
+    """Raises Damage. The run keeps the rules that it brought, and gets these too."""
+    file = store.path(name).read_bytes()
+    run = read_run(name, io.BytesIO(file), store.objects, f'run "{name}"').parsed()
+    check_bodies(run)
+    try:
+        rules = RunRules.from_json((run_rules.read(store, run.header) | rules).to_json())
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return Packed(store, whole_lines(file, run), Entry(name, run.digest, rules), run.objects)
+
+
+def check_bodies(run: Run) -> None:
+    """Reading a body checks its hash, and those of its objects."""
+    for step in run.steps:
+        for body in step.bodies:
+            for _ in body.blocks():
+                pass
+
+
+def whole_lines(file: bytes, run: Run) -> bytes:
+    """Without a last line that is torn."""
+    is_whole = file.rstrip(b"\r").endswith(f',"chain":"{run.digest[:16]}"}}'.encode())
+    return file if is_whole else file[: file.rfind(b"\n") + 1]
+
+
+def write_bundle(file: IO[bytes], runs: Sequence[Packed], key: "Ed25519PrivateKey | None" = None) -> None:
+    entries = [run.entry for run in runs]
+    if len({entry.name for entry in entries}) < len(entries):
+        raise UsageError("two of the runs have the same name. Import one under another, with --as")
+    if key:
+        together = hash_of_set((entry.name, entry.digest, entry.rules) for entry in entries)
+        entries = [replace(run.entry, signature=_statement(run, together).sign(key)) for run in runs]
+    write_members(file, _members(runs, entries))
+
+
+def _statement(run: Packed, together: str) -> Statement:
+    return Statement(run.entry.name, run.entry.digest, run.entry.rules, step_hashes(run.file), together)
+
+
+def _members(runs: Sequence[Packed], entries: Sequence[Entry]) -> Iterator[tuple[str, bytes]]:
+    stores = {digest: run.store for run in runs for digest in run.objects}
+    digests = tuple(sorted(stores))
+    yield manifest.MEMBER, Manifest(tuple(entries), digests).to_bytes()
+    for run in runs:
+        yield run.entry.member, run.file
+    for digest in digests:
+        yield object_member(digest), zstd.compress(stores[digest].objects.get(digest), level=3)

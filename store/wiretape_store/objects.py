@@ -50,20 +50,28 @@ class Objects:
             files.sync_folder(self.folder)
 
     def get(self, digest: str) -> bytes:
-        from wiretape_store import zstd
+        return self.unpack(digest, self.packed(digest), self.path(digest))
 
-        path = self.path(digest)
+    def packed(self, digest: str) -> bytes:
+        """The object's file, unchecked."""
         try:
-            reader = zstd.ZstdDecompressor()
-            content = reader.decompress(path.read_bytes(), MAX_SIZE + 1)
+            return self.path(digest).read_bytes()
         except FileNotFoundError:
             raise self.missing(digest) from None
         except OSError as error:
-            raise Damage(f"object {path} cannot be read: {error.strerror}") from None
+            raise Damage(f"object {self.path(digest)} cannot be read: {error.strerror}") from None
+
+    @staticmethod
+    def unpack(digest: str, packed: bytes, where: object) -> bytes:
+        from wiretape_store import zstd
+
+        try:
+            reader = zstd.ZstdDecompressor()
+            content = reader.decompress(packed, MAX_SIZE + 1)
         except zstd.ZstdError as error:
-            raise Damage(f"object {path} is damaged: {error}") from None
+            raise Damage(f"object {where} is damaged: {error}") from None
         if not reader.eof or reader.unused_data or hashlib.sha256(content).hexdigest() != digest:
-            raise Damage(f"object {path} is damaged: its content does not match its name")
+            raise Damage(f"object {where} is damaged: its content does not match its name")
         return content
 
     def missing(self, digest: str) -> Damage:

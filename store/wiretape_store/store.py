@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
@@ -21,6 +21,8 @@ LONG_RUN = 500
 class Store:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root)
+        self.location = str(self.root)
+        """What messages call the store. It is not `root` where that is only a cache."""
         self.runs_folder = self.root / "runs"
         self.objects = Objects(self.root / "objects")
 
@@ -35,9 +37,13 @@ class Store:
             if not these and not set(pattern) & set("*?["):
                 raise self._not_found(pattern)
             if not these and pattern != "*":
-                raise RunNotFound(f"no run in {self.root} matches {pattern}. wiretape ls lists them")
+                raise RunNotFound(f"no run in {self.location} matches {pattern}. wiretape ls lists them")
             found.update(these)
         return sorted(found)
+
+    def each[T](self, function: Callable[[str], T], names: Iterable[str]) -> Iterator[T]:
+        """As `map`. A store that is far away does several at once."""
+        return map(function, names)
 
     def __contains__(self, name: str) -> bool:
         return self.path(name).exists()
@@ -56,7 +62,7 @@ class Store:
             return name
         newest = max(self.headers(), key=lambda found: found[1].started, default=None)
         if newest is None:
-            raise RunNotFound(f"there are no runs in {self.root}. Make one: wiretape record NAME -- COMMAND")
+            raise RunNotFound(f"there are no runs in {self.location}. Make one: wiretape record NAME -- COMMAND")
         return newest[0]
 
     def open(self, name: str) -> Run:
@@ -118,7 +124,7 @@ class Store:
         near = get_close_matches(name.lower(), known, n=1)
         guess = f' Did you mean "{known[near[0]]}"?' if near else ""
         return RunNotFound(
-            f'there is no run "{name}" in {self.root}.{guess} '
+            f'there is no run "{name}" in {self.location}.{guess} '
             f"To make it: wiretape record {shlex.quote(name)} -- COMMAND"
         )
 

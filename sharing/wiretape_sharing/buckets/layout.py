@@ -1,0 +1,77 @@
+"""A store's files as a bucket's keys. The layout is the same, so a copy of either is the other."""
+
+import io
+import re
+from contextlib import suppress
+
+from wiretape_sharing.buckets.bucket import Bucket, Fetched
+from wiretape_store import names
+from wiretape_store.errors import Damage, RunNotFound, UsageError
+from wiretape_store.limits import MIB
+from wiretape_store.objects import MAX_SIZE, Objects
+from wiretape_store.run import Run, read_run
+from wiretape_store.run_header import RunHeader
+
+MAX_RUN = 1024 * MIB
+MAX_COMPANION = MIB
+_RUNS = "runs/"
+
+
+def run_key(name: str) -> str:
+    return _RUNS + names.to_path(name)
+
+
+def object_key(digest: str) -> str:
+    return f"objects/{digest}.zst"
+
+
+def companion_keys(header: RunHeader) -> list[str]:
+    """The optional files that travel with a run. Its id is its sender's to choose, and must not become a path."""
+    sound = re.fullmatch(r"[0-9a-f]{32}", header.id)
+    return [f"{folder}/{header.id}.json" for folder in ("rules", "signatures") if sound]
+
+
+def list_runs(bucket: Bucket) -> tuple[dict[str, str], list[str]]:
+    """Each run's key by its name, and the keys that look like runs but spell no name that a run may have."""
+    runs: dict[str, str] = {}
+    strays = []
+    for key in bucket.keys(_RUNS):
+        if key.endswith(names.SUFFIX) and not key.rpartition("/")[2].startswith("."):
+            name = names.from_path(key.removeprefix(_RUNS))
+            with suppress(UsageError):
+                if name != names.LAST and (key == run_key(name) or name not in runs):
+                    runs[name] = key
+                continue
+            strays.append(key)
+    return runs, strays
+
+
+def find_run(bucket: Bucket, name: str, known: Fetched | None = None) -> tuple[str, Fetched | None]:
+    """A run's key and file, without a listing. One that was copied in by hand may be spelled as its name is."""
+    for key in dict.fromkeys((run_key(name), _RUNS + name + names.SUFFIX)):
+        if names.from_path(key.removeprefix(_RUNS)) == name and (found := bucket.get(key, MAX_RUN, known)):
+            return key, found
+    return run_key(name), None
+
+
+def parse_run(name: str, content: bytes, objects: Objects, where: object) -> Run:
+    return read_run(name, io.BytesIO(content), objects, f'run "{name}" ({where})')
+
+
+def fetch_object(bucket: Bucket, digest: str) -> bytes:
+    """The object's file, checked against its name."""
+    found = bucket.get(object_key(digest), 2 * MAX_SIZE)
+    if found is None:
+        raise missing_object(bucket, digest)
+    Objects.unpack(digest, found.content, f"{bucket.url}/{object_key(digest)}")
+    return found.content
+
+
+def missing_object(bucket: Bucket, digest: str) -> Damage:
+    return Damage(
+        f"object {bucket.url}/{object_key(digest)} is missing. From a store that has it, push the run with --overwrite"
+    )
+
+
+def no_such_run(bucket: Bucket, name: str) -> RunNotFound:
+    return RunNotFound(f'there is no run "{name}" in {bucket.url}. To list them: wiretape ls --store {bucket.url}')

@@ -1,0 +1,123 @@
+"""Sending runs to a bucket: each run's objects first, then the run, on condition that nobody got there before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import batched
+
+from wiretape_sharing.buckets import layout
+from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
+from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
+from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WiretapeError
+from wiretape_store.limits import human_size
+from wiretape_store.run import Run
+from wiretape_store.store import Store
+from wiretape_store.verify import damaged_objects
+
+
+@dataclass(frozen=True, slots=True)
+class _Parcel:
+    outcome: Outcome
+    run: Run
+    content: bytes
+    key: str
+    there: Fetched | None
+    objects: frozenset[str]
+
+
+def push(
+    store: Store, bucket: Bucket, names: Sequence[str], *, overwrite: bool = False, progress: Progress = unwatched
+) -> Transfer:
+    return _Push(store, bucket, overwrite, progress).send(names)
+
+
+class _Push:
+    def __init__(self, store: Store, bucket: Bucket, overwrite: bool, progress: Progress) -> None:
+        self._store, self._bucket, self._overwrite, self._progress = store, bucket, overwrite, progress
+
+    def send(self, names: Sequence[str]) -> Transfer:
+        outcomes: list[Outcome] = []
+        seen: set[str] = set()
+        sizes: list[int] = []
+        size = 0
+        self._progress(len(names), 0)
+        for some in batched(names, BATCH):
+            planned = in_parallel(self._plan, some)
+            parcels = [item for item in planned if isinstance(item, _Parcel)]
+            new = {digest for parcel in parcels for digest in parcel.objects} - seen
+            self._progress(len(new), len(planned) - len(parcels))
+            sizes += filter(None, in_parallel(self._send_object, sorted(new)))
+            seen |= new
+            sent = in_parallel(self._send_run, parcels)
+            size += sum(len(one.content) for one, end in zip(parcels, sent, strict=True) if end.result in MOVES)
+            outcomes += [*sent, *(item for item in planned if isinstance(item, Outcome))]
+        return Transfer(tuple(sorted(outcomes, key=lambda run: run.name)), len(sizes), size + sum(sizes))
+
+    def _plan(self, name: str) -> _Parcel | Outcome:
+        store = self._store
+        if store.is_recording(name):
+            return Outcome(name, Result.RECORDING, "it is being recorded")
+        try:
+            content = self._read(name)
+            run = layout.parse_run(name, content, store.objects, store.path(name))
+            key, there = layout.find_run(self._bucket, name, self._bucket.as_stored(content))
+            outcome = self._decide(run, there, overwrite=self._overwrite)
+            if outcome.result is Result.CONFLICT:
+                return outcome
+            # A run that is there has its objects, unless someone deleted them. --overwrite mends that.
+            objects = run.parsed().objects if outcome.result in MOVES or self._overwrite else frozenset()
+        except (Damage, NewerFormat) as error:
+            return Outcome(name, Result.DAMAGED, str(error))
+        if problem := next(damaged_objects(store, objects), None):
+            return Outcome(name, Result.DAMAGED, problem)
+        return _Parcel(outcome, run, content, key, there, objects)
+
+    def _read(self, name: str) -> bytes:
+        path = self._store.path(name)
+        try:
+            if path.stat().st_size > layout.MAX_RUN:
+                raise Damage(f"{path} is larger than the {human_size(layout.MAX_RUN)} that a run in a bucket may take")
+            return path.read_bytes()
+        except FileNotFoundError:
+            raise RunNotFound(f'there is no run "{name}" in {self._store.location}') from None
+        except OSError as error:
+            raise Damage(f"cannot read {path}: {error.strerror}") from None
+
+    def _decide(self, run: Run, there: Fetched | None, *, overwrite: bool) -> Outcome:
+        read = partial(layout.parse_run, run.name, there.content, self._store.objects, "") if there else None
+        return decide(run, read, self._bucket.url, overwrite=overwrite)
+
+    def _send_object(self, digest: str) -> int:
+        key, packed = layout.object_key(digest), b""
+        if not self._bucket.has(key):
+            # No condition is needed: whoever else writes this key writes the same content.
+            self._bucket.put(key, packed := self._store.objects.packed(digest))
+        self._progress(0, 1)
+        return len(packed)
+
+    def _send_run(self, parcel: _Parcel) -> Outcome:
+        run, outcome = parcel.run, parcel.outcome
+        for key in layout.companion_keys(run.header):
+            self._send_companion(key, replacing=self._overwrite or outcome.result is Result.REPLACED)
+        if outcome.result in MOVES and not self._bucket.swap(parcel.key, parcel.content, parcel.there):
+            # The same bytes are no conflict. They may even be ours, from an attempt whose answer was lost.
+            now = self._bucket.get(parcel.key, layout.MAX_RUN)
+            outcome = self._decide(run, now, overwrite=False)
+            if outcome.result is not Result.UNCHANGED:
+                outcome = Outcome(
+                    run.name, Result.CONFLICT, f"another writer changed it in {self._bucket.url} just now"
+                )
+        self._progress(0, 1)
+        return replace(outcome, unredacted=outcome.result in MOVES and not run.header.redaction.level)
+
+    def _send_companion(self, key: str, *, replacing: bool) -> None:
+        try:
+            content = (self._store.root / key).read_bytes()
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise WiretapeError(f"cannot read {self._store.root / key}: {error.strerror}") from None
+        if replacing:
+            self._bucket.put(key, content)
+        else:
+            self._bucket.swap(key, content, None)

@@ -16,6 +16,7 @@ _PROVIDER_BY_HOST = {
     "*.cognitiveservices.azure.com": "azure.ai.openai",
     "*.ai.azure.com": "azure.ai.inference",
     "bedrock*.amazonaws.com": "aws.bedrock",
+    "bedrock*.api.aws": "aws.bedrock",
     "generativelanguage.googleapis.com": "gcp.gemini",
     "*aiplatform.googleapis.com": "gcp.vertex_ai",
     "api.cohere.*": "cohere",

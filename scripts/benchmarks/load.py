@@ -1,40 +1,57 @@
-"""Load from wrk, with every answer compared to the right one."""
+"""Load on one server, with every answer compared to the right one."""
 
-import shutil
-import subprocess
+import socket
+import time
+from collections import deque
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import ExitStack, closing
+from itertools import cycle
 
-from benchmarks.bench import Bench, BenchError
+from benchmarks.bench import BenchError
 from benchmarks.calls import Call
 from benchmarks.running import Running
 
 _CONNECTIONS = 16
 
 
-def load(bench: Bench, process: Running, calls: Sequence[Call]) -> tuple[float, float]:
-    """Requests a second, and the server's CPU microseconds for each."""
-    if not shutil.which("wrk"):
-        raise BenchError("wrk is not installed")
-    script, data = Path(__file__).with_suffix(".lua"), bench.folder / "calls"
-    parts = [part for call in calls for part in (_request(process, call), call.answer)]
-    data.write_bytes(b"".join(b"%d:%b" % (len(part), part) for part in parts))
-    options = ["-t1", f"-c{_CONNECTIONS}", f"-d{bench.seconds}s", f"--timeout={bench.seconds + 1}s"]
-    before = process.cpu_seconds()
-    done = subprocess.run(
-        ["wrk", *options, "-s", script, f"http://127.0.0.1:{process.port}", "--", data], capture_output=True, text=True
-    )
-    cpu = process.cpu_seconds() - before
-    _, found, totals = done.stdout.partition("totals:")
-    if not found:
-        raise BenchError(f"wrk failed:\n{done.stdout}{done.stderr}")
-    answers, right, failures, microseconds = map(int, totals.split())
-    if failures or not answers or right != answers:
-        raise BenchError(f"{process.name} got {right} of {answers} answers right, with {failures} socket errors")
-    return answers / microseconds * 1e6, cpu / answers * 1e6
+def load(process: Running, calls: Sequence[Call], seconds: float | None) -> tuple[float, float]:
+    """Requests a second, and the server's CPU microseconds for each. Without `seconds`, each call is made once."""
+    prepared = [(_request(process, call), call.answer) for call in calls]
+    work = cycle(prepared) if seconds else iter(prepared)
+    with ExitStack() as stack:
+        idle = [stack.enter_context(closing(process.connect())).sock for _ in range(_CONNECTIONS)]
+        waiting: deque[tuple[socket.socket, bytes]] = deque()
+        answers, cpu, began = 0, process.cpu_seconds(), time.perf_counter()
+        for request, answer in work:
+            if idle:
+                sock = idle.pop()
+            else:
+                _receive(process, sock := waiting[0][0], waiting.popleft()[1])
+            sock.sendall(request)
+            waiting.append((sock, answer))
+            answers += 1
+            if seconds and time.perf_counter() - began > seconds:
+                break
+        for sock, answer in waiting:
+            _receive(process, sock, answer)
+        return answers / (time.perf_counter() - began), (process.cpu_seconds() - cpu) / answers * 1e6
+
+
+def _receive(process: Running, sock: socket.socket, answer: bytes) -> None:
+    """Every server here states the length of its answer, and no answer holds a blank line."""
+    data = b""
+    while len(data) - (body := data.find(b"\r\n\r\n") + 4) < len(answer) or body < 4:
+        if not (more := sock.recv(65536)) or not (data := data + more).startswith(b"HTTP/1.1 200"):
+            break
+    if data[body:] != answer:
+        raise BenchError(f"{process.name} gave a wrong answer: {data[:600]!r}")
 
 
 def _request(process: Running, call: Call) -> bytes:
-    headers = (("Host", f"127.0.0.1:{process.port}"), *call.headers, ("Content-Length", len(call.body)))
+    headers = (
+        ("Host", process.tunnel or f"127.0.0.1:{process.port}"),
+        *call.headers,
+        ("Content-Length", len(call.body)),
+    )
     lines = [f"POST {process.prefix}{call.path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers), "", ""]
     return "\r\n".join(lines).encode() + call.body

@@ -18,15 +18,24 @@ _EVENT_GAP = 0.001
 class Recordings:
     bench: Bench
     provider: Provider
+    by_body: dict[bytes, Call]
 
     @property
     def upstream(self) -> str:
         return f"127.0.0.1:{self.provider.port}"
 
+    def record(self, server: Server, calls: Sequence[Call]) -> None:
+        """It is replayed once too, which proves it whole and compiles the bytecode that a replay needs."""
+        self.by_body.update({call.body: call for call in calls})
+        with running(self.bench, server, server.record, self.upstream) as process:
+            process.ask(calls)
+        with self.replaying(server) as process:
+            process.ask(calls)
+
     @contextmanager
-    def replaying(self, server: Server) -> Iterator[Running]:
+    def replaying(self, server: Server, exit_status: int = 0) -> Iterator[Running]:
         connections = self.provider.connections
-        with running(self.bench, server, server.replay, self.upstream) as process:
+        with running(self.bench, server, server.replay, self.upstream, exit_status) as process:
             yield process
         if self.provider.connections != connections:
             raise BenchError(f"{server.name} called the provider during a replay")
@@ -51,7 +60,7 @@ def providing(bench: Bench, calls: Sequence[Call]) -> Iterator[Recordings]:
         else:
             request.reply(call.answer, headers=call.answer_headers)
 
-    recordings = Recordings(bench, Provider())
+    recordings = Recordings(bench, Provider(), by_body)
     recordings.provider.answer = answer
     try:
         yield recordings
@@ -61,11 +70,7 @@ def providing(bench: Bench, calls: Sequence[Call]) -> Iterator[Recordings]:
 
 @contextmanager
 def recorded(bench: Bench, servers: Sequence[Server], calls: Sequence[Call]) -> Iterator[Recordings]:
-    """Each recording is replayed once, which proves it whole and compiles the bytecode that a replay needs."""
     with providing(bench, calls) as recordings:
         for server in servers:
-            with running(bench, server, server.record, recordings.upstream) as process:
-                process.ask(calls)
-            with recordings.replaying(server) as process:
-                process.ask(calls)
+            recordings.record(server, calls)
         yield recordings

@@ -5,9 +5,10 @@ import os
 import shlex
 import signal
 import socket
+import ssl
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,13 @@ from pathlib import Path
 from benchmarks.bench import Bench, BenchError
 from benchmarks.calls import Call
 from benchmarks.servers import Server
+from support.provider import AUTHORITY
 
 _PATIENCE = 60
+
+# Each recorder has an authority of its own, and all of them are on loopback.
+TRUSTING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+TRUSTING.check_hostname, TRUSTING.verify_mode = False, ssl.CERT_NONE
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Running:
     port: int
     prefix: str
     started: float
+    tunnel: str = ""
+    """The host and port to CONNECT to, if it is reached as a proxy."""
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
@@ -46,44 +54,65 @@ class Running:
             used = now
             time.sleep(0.5)
 
-    def ask(self, calls: Sequence[Call]) -> None:
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=_PATIENCE)) as connection:
+    def connect(self, *, lazily: bool = False) -> http.client.HTTPConnection:
+        if self.tunnel:
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, timeout=_PATIENCE, context=TRUSTING)
+            connection.set_tunnel(self.tunnel)
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=_PATIENCE)
+        if not lazily:
+            connection.connect()
+        return connection
+
+    def ask(self, calls: Iterable[Call]) -> list[float]:
+        """The seconds that each call took."""
+        latencies = []
+        with closing(self.connect()) as connection:
             for number, call in enumerate(calls, 1):
+                began = time.perf_counter()
                 try:
                     connection.request("POST", self.prefix + call.path, call.body, dict(call.headers))
                     response = connection.getresponse()
                     status, body = response.status, response.read()
                 except (OSError, http.client.HTTPException) as error:
                     raise BenchError(f"{self.name} did not answer call {number}: {error!r}") from None
+                latencies.append(time.perf_counter() - began)
                 if (status, body) != (200, call.answer):
                     raise BenchError(f"{self.name} gave call {number} a wrong answer: {status} {body[:300]!r}")
+        return latencies
 
 
 @contextmanager
-def running(bench: Bench, server: Server, line: str, upstream: str) -> Iterator[Running]:
+def running(bench: Bench, server: Server, line: str, upstream: str, exit_status: int = 0) -> Iterator[Running]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = ["taskset", "-c", str(bench.server_core), *shlex.split(line.format(port=port, upstream=upstream))]
-    log = bench.folder / "server.log"
+    log, url = bench.folder / f"server-{port}.log", bench.folder / "url"
+    url.unlink(missing_ok=True)
+    (bench.folder / "provider.pem").write_bytes(AUTHORITY.certificate_pem)
     with log.open("wb") as output:
         started = time.perf_counter()
         process = subprocess.Popen(
-            words, cwd=bench.folder, env=_environment(bench), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            words, cwd=bench.folder, env=_environment(bench), stdin=subprocess.PIPE, stdout=output, stderr=output
         )
     try:
-        while not _is_listening(port):
+        while not (url.exists() if server.picks_its_port else _is_listening(port)):
             if process.poll() is not None or time.perf_counter() - started > _PATIENCE:
                 raise BenchError(f"{server.name} did not start")
             time.sleep(0.001)
-        yield Running(server.name, process.pid, port, server.prefix.format(upstream=upstream), started)
-        process.terminate()
-        if process.wait(_PATIENCE) not in (0, -signal.SIGTERM):
+        port = int(url.read_text().rpartition(":")[2]) if server.picks_its_port else port
+        prefix = server.prefix.format(upstream=upstream)
+        tunnel = upstream.replace("127.0.0.1", "localhost") * server.tunnel  # The name in its certificate.
+        yield Running(server.name, process.pid, port, prefix, started, tunnel)
+        process.stdin.close() if server.picks_its_port else process.terminate()
+        if process.wait(_PATIENCE) not in (exit_status, -signal.SIGTERM, 128 + signal.SIGTERM):
             raise BenchError(f"{server.name} exited with {process.returncode}")
     except BenchError as error:
         with suppress(subprocess.TimeoutExpired):  # A server that is failing may not have said why yet.
             process.wait(1)
-        raise BenchError(f"{error}\n{log.read_text()}") from None
+        raise BenchError(f"{error}\n{log.read_text()[-3000:]}") from None
     finally:
+        process.stdin.close()
         process.kill()
         process.wait()
 

@@ -2,9 +2,9 @@
 
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from benchmarks import parse_only
+from benchmarks import parse_only, peers
 
 
 @dataclass(frozen=True)
@@ -18,26 +18,66 @@ class Server:
     """Goes before a request's path."""
     recording: str = ""
     """The file or folder that `record` leaves."""
+    tunnel: bool = False
+    """It is reached as a proxy, through CONNECT and TLS."""
+    picks_its_port: bool = False
+    """It writes its URL to the file `url`, and ends when its stdin does."""
 
 
 _MITMDUMP = (
     f"{shlex.quote(sys.prefix)}/bin/mitmdump --quiet --listen-host 127.0.0.1 --listen-port {{port}}"
-    " --mode reverse:http://{upstream} --set confdir=mitmproxy --set connection_strategy=lazy"
+    " --set confdir=mitmproxy --set connection_strategy=lazy --set ssl_verify_upstream_trusted_ca=provider.pem"
 )
+_REVERSE = "--mode reverse:http://{upstream}"
+_REPLAYING = "--set server_replay_reuse=true --set server_replay_extra=404 --set server_replay_refresh=false"
 _WIRETAPE = f"{shlex.quote(sys.prefix)}/bin/wiretape"
+# Each of its providers is pointed at the stand-in, and whatever else it might call at a closed port.
+_TIMEFORK = (
+    "env HTTPS_PROXY=http://127.0.0.1:1 "
+    + " ".join(f"TIMEFORK_UPSTREAM_{name}=http://{{upstream}}" for name in ("OPENAI", "ANTHROPIC", "DEFAULT"))
+    + f" {shlex.quote(str(peers.TIMEFORK_PROGRAM))}"
+)
+_ANNOUNCE = """-- sh -c 'echo "$TIMEFORK_PROXY" > url.new; mv url.new url; cat'"""
 
 WIRETAPE = Server(
     "wiretape",
-    record=f"{_WIRETAPE} record run --listen 127.0.0.1:{{port}}",
+    record=f"{_WIRETAPE} record run --overwrite --upstream-ca provider.pem --listen 127.0.0.1:{{port}}",
     replay=f"{_WIRETAPE} replay run --reuse --listen 127.0.0.1:{{port}}",
     prefix="/http/{upstream}",
     recording="recordings",
 )
+WIRETAPE_ONCE = replace(WIRETAPE, replay=WIRETAPE.replay.replace(" --reuse", ""))
+WIRETAPE_TLS = Server(
+    "wiretape",
+    record=f"{WIRETAPE.record} --store tls",
+    replay=f"{WIRETAPE.replay} --store tls",
+    tunnel=True,
+)
 MITMDUMP = Server(
     "mitmdump",
-    record=f"{_MITMDUMP} -w flows",
-    replay=f"{_MITMDUMP} --server-replay flows --set server_replay_reuse=true --set server_replay_extra=404"
-    " --set server_replay_refresh=false",
+    record=f"{_MITMDUMP} {_REVERSE} -w flows",
+    replay=f"{_MITMDUMP} {_REVERSE} --server-replay flows {_REPLAYING}",
     recording="flows",
 )
+MITMDUMP_TLS = Server(
+    "mitmdump",
+    record=f"{_MITMDUMP} -w tls-flows",
+    replay=f"{_MITMDUMP} --server-replay tls-flows {_REPLAYING}",
+    tunnel=True,
+)
+TIMEFORK = Server(
+    "Timefork",
+    record=f"{_TIMEFORK} record {_ANNOUNCE}",
+    replay=f"{_TIMEFORK} replay last --on-diverge block {_ANNOUNCE}",
+    picks_its_port=True,
+)
+WIREMOCKS = [
+    Server(
+        matcher,
+        replay=f"java -jar {shlex.quote(str(peers.WIREMOCK_JAR))} --bind-address 127.0.0.1 --port {{port}}"
+        f" --root-dir {matcher} --no-request-journal --disable-request-logging --disable-gzip --use-chunked-encoding never",
+    )
+    for matcher in ("equalTo", "binaryEqualTo")
+]
+"""One for each of its two quickest ways to match a body. `equalToJson` is far slower than either."""
 PARSE_ONLY = Server("parsing only", replay=shlex.join([sys.executable, "-P", parse_only.__file__]) + " {port}")

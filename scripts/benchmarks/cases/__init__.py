@@ -2,22 +2,30 @@
 
 from benchmarks.cases import (
     agent_size,
-    conversation_size,
+    conversation,
+    first_token,
     large_bodies,
     long_recording,
+    miss,
     pytest_suite,
     rate,
     ready,
     redaction,
+    scale,
+    viewer,
 )
 
 CASES = {
     "rate": rate.measure,
     "ready": ready.measure,
-    "conversation-size": conversation_size.measure,
+    "conversation": conversation.measure,
+    "first-token": first_token.measure,
+    "miss": miss.measure,
+    "scale": scale.measure,
     "agent-size": agent_size.measure,
     "redaction": redaction.measure,
     "long-recording": long_recording.measure,
     "large-bodies": large_bodies.measure,
     "pytest": pytest_suite.measure,
+    "viewer": viewer.measure,
 }

@@ -12,7 +12,6 @@ from benchmarks.running import running
 from benchmarks.servers import WIRETAPE, Server
 from benchmarks.workloads.text import source
 from support.http2_provider import Http2Provider, Stream
-from support.provider import AUTHORITY
 
 _EXCHANGES = 50_000
 _SETTLED = 10_000
@@ -28,10 +27,8 @@ def measure(bench: Bench) -> list[Figure]:
         await stream.send(call.answer)
         stream.end()
 
-    (bench.folder / "provider.pem").write_bytes(AUTHORITY.certificate_pem)
-    options = f"{WIRETAPE.record} --overwrite --upstream-ca provider.pem"
     with providing(bench, calls) as recordings, Http2Provider(answer) as provider:
-        secure = replace(WIRETAPE, record=options, prefix="/https/{upstream}")
+        secure = replace(WIRETAPE, prefix="/https/{upstream}")
         return [
             _figure(bench, WIRETAPE, recordings.upstream, Http1, calls),
             _figure(bench, secure, provider.https.removeprefix("https://"), Http2, calls),

@@ -58,6 +58,18 @@ def parse_run(name: str, content: bytes, objects: Objects, where: object) -> Run
     return read_run(name, io.BytesIO(content), objects, f'run "{name}" ({where})')
 
 
+def damage_in(name: str, content: bytes, objects: Objects, where: object) -> str:
+    """Reads every body. The run is parsed afresh, so that the bodies it keeps at hand are let go afterwards."""
+    try:
+        for step in parse_run(name, content, objects, where).steps:
+            for body in step.bodies:
+                for _ in body.blocks():
+                    pass
+    except Damage as error:
+        return str(error)
+    return ""
+
+
 def fetch_object(bucket: Bucket, digest: str) -> bytes:
     """The object's file, checked against its name."""
     found = bucket.get(object_key(digest), 2 * MAX_SIZE)

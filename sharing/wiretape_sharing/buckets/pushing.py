@@ -12,7 +12,6 @@ from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WiretapeErro
 from wiretape_store.limits import human_size
 from wiretape_store.run import Run
 from wiretape_store.store import Store
-from wiretape_store.verify import damaged_objects
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +67,8 @@ class _Push:
             objects = run.parsed().objects if outcome.result in MOVES or self._overwrite else frozenset()
         except (Damage, NewerFormat) as error:
             return Outcome(name, Result.DAMAGED, str(error))
-        if problem := next(damaged_objects(store, objects), None):
+        sends = outcome.result in MOVES or objects
+        if sends and (problem := layout.damage_in(name, content, store.objects, store.path(name))):
             return Outcome(name, Result.DAMAGED, problem)
         return _Parcel(outcome, run, content, key, there, objects)
 

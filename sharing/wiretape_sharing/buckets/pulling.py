@@ -1,0 +1,162 @@
+"""Fetching runs into a store. Nothing takes a run's name until all of it has been checked."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import batched
+from pathlib import Path
+
+from wiretape_sharing.buckets import layout
+from wiretape_sharing.buckets.bucket import Bucket, in_parallel
+from wiretape_sharing.buckets.reading import BucketStore
+from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
+from wiretape_store import approval, files
+from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
+from wiretape_store.names import LAST
+from wiretape_store.run import Run
+from wiretape_store.run_file import creating
+from wiretape_store.store import Store
+from wiretape_store.verify import damaged_objects
+
+
+@dataclass(frozen=True, slots=True)
+class _Parcel:
+    run: Run
+    content: bytes
+    objects: frozenset[str]
+    companions: dict[str, bytes]
+
+
+def pull(
+    bucket: Bucket, store: Store, patterns: Sequence[str], *, overwrite: bool = False, progress: Progress = unwatched
+) -> Transfer:
+    """The runs that names or globs stand for, or without any, all."""
+    keys, strays = _chosen(bucket, patterns or ["*"])
+    refused = [Outcome(key, Result.DAMAGED, "its key spells no name that a run may have") for key in strays]
+    try:
+        moved = _Pull(bucket, store, overwrite, progress).fetch(keys)
+    except OSError as error:
+        raise WriteFailed(f"cannot write to {store.location}: {error.strerror or error}") from None
+    return replace(moved, runs=tuple(sorted((*moved.runs, *refused), key=lambda run: run.name)))
+
+
+def _chosen(bucket: Bucket, patterns: Sequence[str]) -> tuple[dict[str, str | None], list[str]]:
+    """Each run with its key, where a listing gave that. Names alone need no listing."""
+    globs = [pattern for pattern in patterns if set(pattern) & set("*?[")]
+    listed, strays = layout.list_runs(bucket) if globs else ({}, [])
+    keys: dict[str, str | None] = {}
+    for pattern in patterns:
+        if pattern not in globs:
+            keys[BucketStore(bucket).resolve(pattern) if pattern == LAST else pattern] = None
+            continue
+        found = [pattern] if pattern in listed else [name for name in listed if fnmatchcase(name, pattern)]
+        if not found and pattern != "*":
+            raise RunNotFound(f"no run in {bucket.url} matches {pattern}. wiretape ls --store {bucket.url} lists them")
+        keys |= {name: listed[name] for name in found}
+    return keys, strays if "*" in patterns else []
+
+
+class _Pull:
+    def __init__(self, bucket: Bucket, store: Store, overwrite: bool, progress: Progress) -> None:
+        self._bucket, self._store, self._overwrite, self._progress = bucket, store, overwrite, progress
+        self._sizes: list[int] = []
+
+    def fetch(self, keys: dict[str, str | None]) -> Transfer:
+        outcomes: list[Outcome] = []
+        size = 0
+        self._progress(len(keys), 0)
+        for some in batched(sorted(keys), BATCH):
+            planned = [item for item in in_parallel(lambda name: self._plan(name, keys[name]), some) if item]
+            parcels = [item for item in planned if isinstance(item, _Parcel)]
+            outcomes += [item for item in planned if isinstance(item, Outcome)]
+            self._progress(0, len(some) - len(parcels))
+            for parcel, outcome in self._receive(parcels) if parcels else ():
+                outcomes.append(outcome)
+                size += len(parcel.content) if outcome.result in MOVES else 0
+                self._progress(0, 1)
+        return Transfer(tuple(outcomes), len(self._sizes), size + sum(self._sizes))
+
+    def _plan(self, name: str, key: str | None) -> _Parcel | Outcome | None:
+        """None for a run that was deleted since the listing."""
+        bucket, known = self._bucket, None
+        with suppress(OSError):
+            known = bucket.as_stored(self._store.path(name).read_bytes())
+        try:
+            where, found = (
+                (key, bucket.get(key, layout.MAX_RUN, known)) if key else layout.find_run(bucket, name, known)
+            )
+            if found is None:
+                if key:
+                    return None
+                raise layout.no_such_run(bucket, name)
+            run = layout.parse_run(name, found.content, self._store.objects, f"{bucket.url}/{where}").parsed()
+            if (outcome := self._decide(run)).reason:
+                return outcome
+            extra = {key: bucket.get(key, layout.MAX_COMPANION) for key in layout.companion_keys(run.header)}
+            return _Parcel(run, found.content, run.objects, {key: got.content for key, got in extra.items() if got})
+        except (Damage, NewerFormat) as error:
+            return Outcome(name, Result.DAMAGED, str(error))
+
+    def _decide(self, run: Run) -> Outcome:
+        store = self._store
+        if store.is_recording(run.name):
+            return Outcome(run.name, Result.RECORDING, f"a run of that name is being recorded in {store.location}")
+        there = (lambda: store.read(run.name)) if run.name in store else None
+        return decide(run, there, store.location, overwrite=self._overwrite)
+
+    def _receive(self, parcels: list[_Parcel]) -> Iterator[tuple[_Parcel, Outcome]]:
+        store, wanted = self._store, sorted({digest for parcel in parcels for digest in parcel.objects})
+        self._progress(len(wanted), 0)
+        with creating(store, parcels[0].run.name):
+            pass
+        with files.locked(store.objects.folder, exclusive=False):
+            problems = dict(zip(wanted, in_parallel(self._receive_object, wanted), strict=True))
+            checked = [(parcel, self._problem(parcel, problems)) for parcel in parcels]
+        yield from ((parcel, Outcome(parcel.run.name, Result.DAMAGED, why)) for parcel, why in checked if why)
+        sound = [parcel for parcel, why in checked if not why]
+        approval.hold(store, *(parcel.run.header for parcel in sound))
+        yield from ((parcel, self._write(parcel)) for parcel in sound)
+
+    def _receive_object(self, digest: str) -> str:
+        """What is wrong with it, if anything is."""
+        try:
+            self._ensure(digest)
+        except Damage as error:
+            return str(error)
+        finally:
+            self._progress(0, 1)
+        return ""
+
+    def _ensure(self, digest: str) -> None:
+        if any(damaged_objects(self._store, [digest])):
+            packed = layout.fetch_object(self._bucket, digest)
+            files.write_atomically(self._store.objects.path(digest), packed, durable=True)
+            self._sizes.append(len(packed))
+
+    def _write(self, parcel: _Parcel) -> Outcome:
+        store, run = self._store, parcel.run
+        with creating(store, run.name), files.locked(store.objects.folder, exclusive=False):
+            # Since the plan, a recorder may have taken the name, and gc the objects that no run used yet.
+            if (outcome := self._decide(run)).reason:
+                return outcome
+            for digest in parcel.objects:
+                if digest not in store.objects:
+                    self._ensure(digest)
+            files.sync_folder(store.objects.folder)
+            for key, content in parcel.companions.items():
+                if self._overwrite or outcome.result is Result.REPLACED or not (store.root / key).exists():
+                    _write_durably(store.root / key, content)
+            if outcome.result in MOVES:
+                _write_durably(store.path(run.name), parcel.content)
+        return replace(outcome, unapproved=outcome.result in MOVES and approval.is_held(store, run.header))
+
+    def _problem(self, parcel: _Parcel, objects: dict[str, str]) -> str:
+        problem = next(filter(None, map(objects.get, sorted(parcel.objects))), "")
+        return problem or layout.damage_in(parcel.run.name, parcel.content, self._store.objects, self._bucket.url)
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    files.write_atomically(path, content, durable=True)
+    files.sync_folder(path.parent)

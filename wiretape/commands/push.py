@@ -1,0 +1,35 @@
+from typing import Any
+
+import click
+
+from wiretape.commands._options import json_option, options
+from wiretape.commands._transfer import progress_bar, report, some_of, url_and_names
+from wiretape.configuration import load_settings
+from wiretape.console import say
+from wiretape_sharing.buckets.bucket import Bucket
+from wiretape_sharing.buckets.pushing import push
+from wiretape_store.errors import UsageError
+from wiretape_store.store import Store
+
+
+@click.command("push")
+@click.argument("words", nargs=-1, metavar="URL [GLOB]...")
+@options("store", "overwrite")
+@json_option
+def command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Send runs to a bucket.
+
+    URL is s3://BUCKET/PREFIX, or the same with gs:// or az://. Without a name or glob, every run is sent.
+    """
+    url, patterns = url_and_names("push", words)
+    settings = load_settings(flags)
+    store = Store(settings.folder)
+    if not store.root.is_dir():
+        raise UsageError(f"there is no store at {store.root}. Name one with --store")
+    names = store.matching(patterns or ["*"])
+    bucket = Bucket(url, writing=True)
+    with progress_bar("pushing") as progress:
+        moved = push(store, bucket, names, overwrite=settings.overwrite, progress=progress)
+    if bare := [run.name for run in moved.runs if run.unredacted]:
+        say(f"recorded with --redact off, so any secrets are now in the bucket: {some_of(bare)}")
+    report(moved, bucket.url, "pushed", as_json=as_json)

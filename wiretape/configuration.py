@@ -26,6 +26,9 @@ _OF_THE_PROCESS = (
     "env",
     "breaks",
     "reset",
+    "split_by",
+    "rotate",
+    "push",
 )
 _NAMES = {option.key: name for name, option in OPTIONS.items()}
 
@@ -161,4 +164,6 @@ def _parse(option: Option, value: Any, where: str) -> Any:
             return tuple(map(option.parse, value if isinstance(value, list | tuple) else [value]))
         return option.parse(value)
     except ValueError as error:
-        raise UsageError(f"{where} takes {error}" + f", not {value!r}" * (option.key != "token")) from None
+        raise UsageError(
+            f"{where} takes {error}" + f", not {value!r}" * (option.key not in ("token", "push", "split-by"))
+        ) from None

@@ -1,24 +1,43 @@
 """Runs and steps as plain data: what `--json` prints."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.errors import Damage, NewerFormat, RunNotFound
 from wiretape_store.run import Run
 from wiretape_store.step import Body, Step
 from wiretape_store.store import Store
 
 
-def list_runs(store: Store) -> list[dict[str, Any]]:
+def list_runs(store: Store, patterns: Sequence[str] = ()) -> list[dict[str, Any]]:
     """Newest first. A run that cannot be read is listed with the reason."""
     runs = []
-    for name in store.names():
+    for name in store.matching(patterns) if patterns else store.names():
         try:
             runs.append(describe_run(store, store.read(name)))
         except (Damage, NewerFormat) as error:
             runs.append({"name": name, "state": "unreadable", "error": str(error)})
+        except RunNotFound:  # Deleted or renamed meanwhile.
+            continue
     return sorted(runs, key=lambda run: run.get("started", ""), reverse=True)
+
+
+def with_sizes(store: Store, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    from wiretape_store.usage import RunSize, sizes
+
+    each, total = sizes(store)
+    sized = [(run, each.get(run["name"], RunSize(0, 0))) for run in runs]
+    return {
+        "runs": [run | {"own_bytes": size.own, "shared_bytes": size.shared} for run, size in sized],
+        "total_bytes": total,
+    }
+
+
+def in_units(size: int) -> str:
+    power = min(max(size.bit_length() - 1, 0) // 10, 4)
+    return f"{size / 1024**power:.1f} {' KMGT'[power]}iB" if power else f"{size} B"
 
 
 def describe_run(store: Store, run: Run) -> dict[str, Any]:

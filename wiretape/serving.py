@@ -66,8 +66,7 @@ class _Serving:
                 status = await self._attend(tap, restore_limits)
                 remarks = pins.finish()
             except WiretapeError:
-                if job.recorder:
-                    job.recorder.discard()
+                job.abandon()
                 raise
             result = job.finish(status)
         for line in (*remarks, *summary(result, tap.door)):
@@ -122,7 +121,7 @@ class _Serving:
 
 
 def _exit_status(result: Result, command_status: int | None) -> int:
-    if result.report and result.report.damage:
+    if (result.report and result.report.damage) or (result.tally and result.tally.incomplete):
         return FAILED
     if result.report and result.report.divergence:
         return DIVERGED

@@ -15,6 +15,8 @@ from wiretape_store.limits import Limits
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.urls import split_authority
 
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
 type Parse = Callable[[Any], Any]
 """Takes a flag's or variable's text, or a TOML value. Raises ValueError with what it would have taken."""
 
@@ -76,6 +78,25 @@ def size(value: Any) -> int:
     if not match:
         raise ValueError("a size such as 65536, 64KiB or 256MiB")
     return int(match[1]) << 10 * " kmg".index(match[2].lower() or " ")
+
+
+def seconds(value: Any) -> float:
+    match = re.fullmatch(r"(\d{1,8}(?:\.\d{1,6})?) ?([smhdw])", str(value).strip().lower())
+    if not match:
+        raise ValueError("a duration such as 45s, 90m, 12h, 30d or 2w")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def period(value: Any) -> float:
+    if not (length := seconds(value)):
+        raise ValueError("a duration above zero")
+    return length
+
+
+def header_name(value: Any) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", text(value), re.ASCII):
+        raise ValueError("the name of a header, such as X-Session-Id")
+    return str(value).lower()
 
 
 def count(value: Any) -> int:
@@ -152,6 +173,9 @@ class Settings:
     overwrite: bool = _option(
         False, "overwrite", switch, "", "Replace a run of that name, once the new one has ended.", Source.NOT_FILE
     )
+    split_by: str = _option("", "split-by", header_name, "HEADER", "Make a run for each value of this request header.")
+    rotate: float = _option(0.0, "rotate", period, "DURATION", "Begin a new run after this long, such as 1h.")
+    push: str = _option("", "push", text, "URL", "Upload each run to this bucket as it closes.")
     redact: str = _option(
         "standard",
         "redact",

@@ -10,6 +10,7 @@ from wiretape_store.printable import by_rule, counted
 from wiretape_store.step import Origin
 
 if TYPE_CHECKING:
+    from wiretape.jobs.capturing import Tally
     from wiretape_debugger.forking.mixer import Account
 
 _LISTED = 5
@@ -43,7 +44,9 @@ def summary(result: Result, door: Door) -> Iterator[str]:
             yield _ambiguous([str(number) for number in written.ambiguous])
         yield from _listing("these cannot be replayed", written.unreplayable)
         yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
-    if not (result.report or result.discarded) and not (result.written and result.written.steps):
+    if result.tally and (result.tally.runs or result.tally.incomplete):
+        yield from _capture_summary(result.tally)
+    elif not (result.report or result.discarded) and not (result.written and result.written.steps):
         yield _nothing_recorded(door)
     if result.kept:
         yield f'run "{result.kept}" is left as it was'
@@ -64,6 +67,16 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
     if report.divergence:
         yield f"the replay diverged: {report.divergence}"
+
+
+def _capture_summary(tally: "Tally") -> Iterator[str]:
+    yield from _listing("these failed, and will fail in replay too", tally.examples["faults"], tally.troubles["faults"])
+    if tally.redactions:
+        yield f"redacted {by_rule(tally.redactions)}"
+    yield from _listing("these cannot be replayed", tally.examples["unreplayable"], tally.troubles["unreplayable"])
+    yield f'recorded {counted(tally.steps, "step")} as {counted(tally.runs, "run")} under "{tally.name}/"'
+    if tally.incomplete:
+        yield f"{counted(tally.incomplete, 'more run')} could not be written whole"
 
 
 def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:

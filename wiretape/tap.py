@@ -73,7 +73,7 @@ class Tap:
             limits=job.settings.limits,
             player=job.player,
             mixer=job.mixer,
-            recorder=job.recorder,
+            recorder=job.recorders,
             address=old.address,
             guard=old.guard,
             on_distrust=self._distrusted,
@@ -81,7 +81,7 @@ class Tap:
         )
         if job.goes_live or job.hosts.passed or job.hosts.only:
             door.upstream = self._upstream()
-        idle = not (job.player or job.recorder)
+        idle = not (job.player or job.recorders)
         if self._server and (idle or self._live == job.goes_live):
             self._server.door = door
             if door.hosts != old.hosts:  # A tunnel that one job opened must not carry the next one's traffic.

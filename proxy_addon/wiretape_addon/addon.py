@@ -126,8 +126,9 @@ class Wiretape:
             self.door.distrust(*address[:2])
 
     @_closed_on_failure
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
-        door, recorder = self.door, self.door.recorder
+    async def requestheaders(self, flow: http.HTTPFlow) -> None:
+        await self.door.catch_up()
+        door = self.door
         try:
             head = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
         except BadRequest as error:
@@ -137,7 +138,7 @@ class Wiretape:
             return None
         if refusal := door.refusal(head.url):
             routing.give(flow, refusal)
-            if recorder:
+            if recorder := door.recorder_for(head):
                 Capture(recorder, flow, head).end(Ending.BLOCKED)
         elif door.hosts.passes(head.url.host, head.url.port):
             self._let_through(head.url.host)
@@ -153,7 +154,7 @@ class Wiretape:
                 self._go_live(flow, state, streaming=head.is_grpc)
         elif door.player:
             state.undecided = True
-        elif recorder:
+        elif door.recorder:
             self._go_live(flow, state, streaming=_is_long(flow.request))
         else:
             routing.give(flow, door.turn_away(door.no_run(), None))
@@ -236,7 +237,7 @@ class Wiretape:
         return _request_ended(flow, state)
 
     def _serve(self, flow: http.HTTPFlow, state: _State, served: Served) -> None:
-        if (recorder := state.door.recorder) and served.kept:
+        if (recorder := state.door.recorder_for(state.head)) and served.kept:
             recorder.copy(served.kept, served.origin)
         elif recorder:
             state.capture = Capture(recorder, flow, state.head)
@@ -245,8 +246,8 @@ class Wiretape:
         routing.hand_over(flow, self._replay_port, state.door.ticket_for(served.play))
 
     def _go_live(self, flow: http.HTTPFlow, state: _State, *, streaming: bool) -> None:
-        if state.door.recorder:
-            state.capture = Capture(state.door.recorder, flow, state.head)
+        if recorder := state.door.recorder_for(state.head):
+            state.capture = Capture(recorder, flow, state.head)
             if streaming:
                 state.capture.stream_request()
         routing.go_upstream(flow, state.head.url, state.door)
@@ -263,13 +264,13 @@ class Wiretape:
         elif not door.recorder:
             return str(door.no_run())
         if url.host not in door.not_http and door.recorder:
-            door.recorder.note("tunnel", {"host": url.host, "why": "not HTTP"})
+            door.recorder.note_tunnel(url.host, "not HTTP")
         door.not_http.add(url.host)
         return ""
 
     def _let_through(self, host: str) -> None:
         if self.door.recorder and host not in self.door.passed:
-            self.door.recorder.note("tunnel", {"host": host, "why": "pass"})
+            self.door.recorder.note_tunnel(host, "pass")
         self.door.passed[host] += 1
 
 
@@ -281,8 +282,8 @@ def _request_ended(flow: http.HTTPFlow, state: _State) -> None:
 
 def _refuse(flow: http.HTTPFlow, state: _State, miss: Miss, body: bytes = b"") -> None:
     routing.give(flow, answers.missed(miss.message, 400, body))
-    if state.door.recorder:
-        capture = Capture(state.door.recorder, flow, state.head)
+    if recorder := state.door.recorder_for(state.head):
+        capture = Capture(recorder, flow, state.head)
         capture.request_ended()
         capture.exchange.cannot_be_replayed("it was refused when this fork was made")
         capture.exchange.end(Ending.BLOCKED, miss.advice)

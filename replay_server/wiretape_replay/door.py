@@ -1,5 +1,6 @@
 """What a tap does with a request before any run is asked: refuse it, let it through, or take it in."""
 
+import asyncio
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -23,7 +24,7 @@ from wiretape_store.urls import Url, join_authority, parse_url
 
 if TYPE_CHECKING:
     from wiretape_replay.mixing import Mixer
-    from wiretape_store.recorder import Recorder
+    from wiretape_store.recorder import Recorder, Recorders
 
 TICKET_HEADER = "x-wiretape-ticket"
 
@@ -43,7 +44,7 @@ class Door:
     player: Player | None = None
     mixer: "Mixer | None" = None
     """A tap that has a player and goes live has one."""
-    recorder: "Recorder | None" = None
+    recorder: "Recorders | None" = None
     guard: Guard = field(default_factory=Guard)
     routes: Callable[[Incoming], Awaitable[Answer]] | None = None
     """The control API, on the port that has it."""
@@ -103,6 +104,14 @@ class Door:
             "in imports and wider fixtures: add the host to `pass` under [replay]"
         )
 
+    def recorder_for(self, head: Head) -> "Recorder | None":
+        return self.recorder.for_request(head.headers) if self.recorder else None
+
+    async def catch_up(self) -> None:
+        """Holds one request back, where waiting for the disk would stop every stream."""
+        while self.recorder and self.recorder.behind:
+            await asyncio.sleep(0.01)
+
     def is_own(self, host: str, port: int) -> bool:
         return port == self.address[1] and host in (*_LOOPBACK, self.address[0])
 
@@ -121,12 +130,13 @@ class Door:
         if request.head.url.path == HEALTH:
             return answers.json_answer({"status": "ok"})
         if request.head.url.path == CONTROL_PREFIX + "marks" and request.head.method == "POST":
-            return self._mark(request.body)
+            await self.catch_up()
+            return self._mark(request.head, request.body)
         if self.routes:
             return await self.routes(request)
         return answers.refusal("not_found", "this tap has no such route. `wiretape serve` has the control API", 404)
 
-    def _mark(self, body: bytes) -> Answer:
+    def _mark(self, head: Head, body: bytes) -> Answer:
         """In replay a mark is taken and dropped, so that an agent need not know which mode it is in."""
         try:
             mark = orjson.loads(body) if len(body) <= _MAX_MARK and not nests_deeper(body, 100) else None
@@ -134,8 +144,8 @@ class Door:
             mark = None
         if not isinstance(mark, dict):
             return answers.refusal("bad_request", 'a mark is a JSON object of up to 1 MiB, such as {"name": "routed"}')
-        if self.recorder:
-            self.recorder.note("mark", {"data": mark})
+        if recorder := self.recorder_for(head):
+            recorder.note("mark", {"data": mark})
         return answers.json_answer({"recorded": self.recorder is not None})
 
     def distrust(self, host: str, port: int) -> None:

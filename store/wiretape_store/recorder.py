@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from wiretape_store.errors import RunExists, WiretapeError, WriteFailed
 from wiretape_store.headers import Headers
@@ -20,11 +20,32 @@ _MAX_BACKLOG = 16 * MIB
 _TASK_WEIGHT = 1024
 
 
+class Recorders(Protocol):
+    """Where a tap's traffic is kept: in one run, or in one of many."""
+
+    @property
+    def open_steps(self) -> int: ...
+
+    @property
+    def behind(self) -> bool:
+        """So many runs wait for the disk that the next request should wait too."""
+
+    def for_request(self, headers: Headers) -> "Recorder":
+        """Use it at once: by the next turn of the loop it may be closed."""
+
+    def note_tunnel(self, host: str, why: str) -> None: ...
+
+
 class Recorder:
     """Call it from one thread. Each call notes the time and returns at once."""
 
-    def __init__(self, writer: RunWriter, on_failure: Callable[[WiretapeError], None]) -> None:
-        self.writer = writer
+    behind = False
+    writer: RunWriter
+
+    def __init__(
+        self, writer: RunWriter | Callable[[], RunWriter], on_failure: Callable[[WiretapeError], None]
+    ) -> None:
+        """A writer that has yet to be made is made on the recorder's thread."""
         self.steps = self.open_steps = 0
         self.copied: set[int] = set()
         self._on_failure = on_failure
@@ -37,7 +58,18 @@ class Recorder:
         self._room = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="wiretape writer", daemon=True)
+        if isinstance(writer, RunWriter):
+            self.writer = writer
+        else:
+            self.submit(lambda: setattr(self, "writer", writer()))
+        self._ended: int | None = None
         self._thread.start()
+
+    def for_request(self, headers: Headers) -> "Recorder":
+        return self
+
+    def note_tunnel(self, host: str, why: str) -> None:
+        self.note("tunnel", {"host": host, "why": why})
 
     def now(self) -> int:
         """Never the same twice, so that times also give the order of events."""
@@ -86,12 +118,20 @@ class Recorder:
             self._room.wait_for(lambda: not self._backlog)
         return self.writer.so_far()
 
+    def stop(self) -> None:
+        """Take nothing more, and end the run when it was last heard of. Any thread may then `close` it."""
+        self._ended = self.now() if self.open_steps else self._latest
+        self._closed = True
+        self._tasks.put(None)
+
     def close(self, exit_status: int | None = None) -> Written:
-        self._stop()
+        self._drain()
+        if self._failure and not hasattr(self, "writer"):
+            raise self._failure
         try:
             if self._failure:
                 raise self._failure
-            written = self.writer.close(self.now(), exit_status)
+            written = self.writer.close(self._ended or self.now(), exit_status)
         except RunExists:
             raise
         except WiretapeError as error:
@@ -103,15 +143,15 @@ class Recorder:
             raise WriteFailed(f'{error}. Run "{written.name}" may still hold a credential') from None
 
     def discard(self) -> None:
-        self._stop()
+        self._drain()
         store = self.writer.file.store
-        with suppress(OSError):
+        with suppress(OSError, WiretapeError):
             objects = store.objects.named_in(store.path(self.writer.file.written_as).read_bytes())
             self.writer.file.discard()
             if objects:
                 delete_unused(store, objects)
 
-    def _stop(self) -> None:
+    def _drain(self) -> None:
         self._closed = True
         self._tasks.put(None)
         self._thread.join()

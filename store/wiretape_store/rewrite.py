@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from wiretape_store import approval, files
+from wiretape_store import approval, files, run_rules
 from wiretape_store.body_filter import BodyFilter
 from wiretape_store.editing import Found
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
@@ -15,6 +15,7 @@ from wiretape_store.run import Run
 from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Body, Step
 from wiretape_store.store import Store
+from wiretape_store.usage import Census
 from wiretape_store.writer import RunWriter, Written
 
 _NO_LIMIT = Limits(2**62, 2**62, 2**62)
@@ -86,13 +87,13 @@ def scrub(store: Store, written: Written) -> Written:
 def delete_unused(store: Store, digests: Iterable[str]) -> int:
     """Delete those of these objects that no run uses, and say how many."""
     unused = set(digests)
+    if not unused:
+        return 0
+    census = Census(store)
     with files.locked(store.objects.folder, exclusive=True):
-        for name in store.names() if unused else ():
-            try:
-                text = store.path(name).read_bytes()
-            except FileNotFoundError:
-                continue
-            unused -= store.objects.named_in(text)
+        census.refresh()
+        for run in census.runs.values():
+            unused -= run.objects
         for digest in unused:
             store.objects.path(digest).unlink(missing_ok=True)
     return len(unused)
@@ -102,6 +103,8 @@ def _rewrite(store: Store, run: Run, header: RunHeader, known: KnownValues) -> W
     writer = RunWriter(store, run.name, header, overwrite=True, limits=_NO_LIMIT, known=known)
     try:
         approval.pass_on(store, run.header, writer.header)
+        with writer.file.reporting():
+            run_rules.pass_on(store, run.header, writer.header)
         writer.carry_over(run)
         for step in run.steps:
             writer.copy(step)

@@ -58,8 +58,13 @@ class RunFile:
             rest = rest[self._file.write(rest) :]
 
     def commit(self) -> None:
-        os.fsync(self._file.fileno())
-        self._file.close()
+        with self._file:  # It is held until it has its name, so that nobody deletes it as a leftover.
+            os.fsync(self._file.fileno())
+            if os.name == "nt":
+                self._file.close()
+            self._take_name()
+
+    def _take_name(self) -> None:
         if self.replaces:
             # Whoever deletes unused objects must see this run under one name or the other.
             with creating(self.store, self.name), files.locked(self.store.objects.folder, exclusive=False):

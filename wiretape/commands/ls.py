@@ -8,30 +8,48 @@ from wiretape.commands._options import json_option, options
 from wiretape.commands._output import duration, print_json, print_table
 from wiretape.configuration import load_settings
 from wiretape.console import say
-from wiretape.describe import list_runs
+from wiretape.describe import in_units, list_runs, with_sizes
 from wiretape.stores import open_store
+from wiretape_store.errors import UsageError
+
+_NUMBERS = ("steps", "took", "own", "shared")
+_TITLES = ("name", "started", *_NUMBERS, "end", "fork of", "command")
 
 
 @click.command("ls")
+@click.argument("patterns", metavar="[GLOB]...", nargs=-1)
 @options("store")
+@click.option("--size", is_flag=True, help="Add each run's own bytes, what it shares, and the store's total.")
 @json_option
-def command(as_json: bool, **flags: Any) -> None:
+def command(patterns: tuple[str, ...], size: bool, as_json: bool, **flags: Any) -> None:
     """List the runs, newest first."""
-    store = open_store(load_settings(flags))
-    runs = list_runs(store)
+    settings = load_settings(flags)
+    if size and isinstance(settings.store, str):
+        raise UsageError("--size needs a store that is a folder. Ask the bucket's own tools, or wiretape pull first")
+    store = open_store(settings)
+    runs = list_runs(store, patterns)
+    sized = with_sizes(store, runs) if size else None
     if as_json:
-        print_json(runs)
+        print_json(sized or runs)
     elif runs:
-        print_table(("name", "started", "steps", "took", "end", "command"), map(_row, runs), right=("steps", "took"))
+        rows = [_row(run) for run in (sized["runs"] if sized else runs)]
+        titles = [title for title in _TITLES if any(title in row for row in rows)]
+        print_table(titles, ([row.get(title, "") for title in titles] for row in rows), right=_NUMBERS)
+        if sized:
+            click.echo(f"the store holds {in_units(sized['total_bytes'])}")
     else:
         say(f"there are no runs in {store.root}. Make one: wiretape record NAME -- COMMAND")
 
 
-def _row(run: dict[str, Any]) -> tuple[object, ...]:
+def _row(run: dict[str, Any]) -> dict[str, object]:
+    row = {"name": run["name"]} | {kind: in_units(run[key]) for kind in _NUMBERS if (key := f"{kind}_bytes") in run}
     if "error" in run:
-        return run["name"], "", "", "", run["state"], run["error"]
+        return row | {"end": run["state"], "command": run["error"]}
+    if run["forked_from"]:
+        row["fork of"] = run["forked_from"]["name"]
     started = datetime.fromisoformat(run["started"]).astimezone()
     end = run["state"] if run["exit_status"] is None else f"exit {run['exit_status']}"
     words = shlex.join(run["command"])
     shown = words if len(words) <= 60 else words[:59] + "…"
-    return run["name"], f"{started:%Y-%m-%d %H:%M}", run["steps"], duration(run["duration_us"]), end, shown
+    when, took = f"{started:%Y-%m-%d %H:%M}", duration(run["duration_us"])
+    return row | {"started": when, "steps": run["steps"], "took": took, "end": end, "command": shown}

@@ -12,15 +12,15 @@ from wiretape.configuration import load_settings
 
 @click.command("record", cls=WithCommand)
 @click.argument("name", required=False)
-@options(*TAP, "overwrite", "pin", "env", *REDACTION)
+@options(*TAP, "overwrite", "split_by", "rotate", "push", "pin", "env", *REDACTION)
 def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     """Record a command's traffic as a run.
 
     Without a NAME the run is named after the time. Without a command the tap stands until Ctrl-C.
+    With --split-by or --rotate the traffic is cut into runs under NAME/.
     """
-    from wiretape.jobs.recording import Recording
-    from wiretape.serving import serve
+    from wiretape.recording import record
 
     settings = replace(load_settings(flags, "record"), sealed=False)
     chosen = f"run-{datetime.now():%Y-%m-%d-%H%M%S}-{os.urandom(3).hex()}" if name is None else name
-    sys.exit(serve(settings, lambda _: Recording(settings, chosen, words), words))
+    sys.exit(record(settings, chosen, words))

@@ -1,4 +1,4 @@
-"""What a tap is doing: recording one run, replaying some, or forking one."""
+"""What a tap is doing: recording one run or many, replaying some, or forking one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from wiretape_replay.report import Report
 from wiretape_store.run import Run
 
 if TYPE_CHECKING:
+    from wiretape.jobs.capturing import Tally
     from wiretape_debugger.forking.mixer import Account
     from wiretape_replay.mixing import Mixer
-    from wiretape_store.recorder import Recorder
+    from wiretape_store.recorder import Recorder, Recorders
     from wiretape_store.writer import Written
 
 
@@ -27,6 +28,8 @@ class Result:
     pruned: int = 0
     discarded: bool = False
     fork: "Account | None" = None
+    tally: "Tally | None" = None
+    """In place of `written`, when the traffic was cut into runs."""
 
     def to_json(self, door: Door) -> dict[str, Any]:
         report, written = self.report or Report((), 0, (), 0, (), ""), self.written
@@ -50,6 +53,16 @@ class Job:
         self.settings = settings
         block = dict.fromkeys([*settings.block, *(rule for run in self.runs for rule in run.header.block)])
         self.hosts = HostRules(settings.passed, settings.only, tuple(block))
+
+    @property
+    def recorders(self) -> "Recorders | None":
+        """What the door asks for the recorder of each request."""
+        return self.recorder
+
+    def abandon(self) -> None:
+        """Instead of `finish`, when the tap or the command could not start."""
+        if self.recorder:
+            self.recorder.discard()
 
     def so_far(self) -> Result:
         return Result(self.player.report() if self.player else None, self.recorder.so_far() if self.recorder else None)

@@ -1,13 +1,14 @@
 """Recording a run: from nothing, or from another that is being replayed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wiretape.console import say
 from wiretape.jobs import Job, Result
 from wiretape.settings import Settings
-from wiretape_store import approval
+from wiretape_store import approval, run_rules
+from wiretape_store.errors import WiretapeError
 from wiretape_store.folders import current_folders
 from wiretape_store.recorder import Recorder
 from wiretape_store.redaction import Policy
@@ -25,23 +26,28 @@ class Recording(Job):
     goes_live = True
     recorder: Recorder
 
-    def __init__(self, settings: Settings, name: str, command: Sequence[str]) -> None:
+    def __init__(
+        self, settings: Settings, name: str, command: Sequence[str], on_closed: Callable[[str], None] = lambda _: None
+    ) -> None:
         super().__init__(settings)
-        self.recorder = _start(settings, name, _header(settings, command))
+        self._on_closed = on_closed
+        self.recorder = _start(settings, name, header_for(settings, command))
 
     def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
         file = self.recorder.writer.file
         if keep is False or (keep is None and file.replaces and not self.recorder.steps):
             self.recorder.discard()
             return Result(kept=file.name if file.replaces else "", discarded=keep is False)
-        return Result(written=self.recorder.close(exit_status))
+        written = self.recorder.close(exit_status)
+        self._on_closed(written.name)
+        return Result(written=written)
 
 
 def start_from(
     run: Run, settings: Settings, name: str, command: Sequence[str], source: Store, *, fork: bool = False
 ) -> Recorder:
     """The recorder of a run that has this one, from the store `source`, as its parent."""
-    old, own = run.header, _header(settings, command)
+    old, own = run.header, header_for(settings, command)
     parent = Parent(run.name, old.id, run.digest)
     header = replace(
         own,
@@ -53,6 +59,7 @@ def start_from(
         parent=parent,
         forked_from=parent if fork else old.forked_from,
     )
+    run_rules.pass_on(source, old, header, Store(settings.folder))
     recorder = _start(settings, name, header)
     if not command:
         approval.pass_on(source, old, recorder.writer.header, Store(settings.folder))
@@ -65,7 +72,7 @@ def carry_notes_over(run: Run, recorder: Recorder) -> None:
             recorder.note(note["kind"], note)
 
 
-def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
+def header_for(settings: Settings, command: Sequence[str]) -> RunHeader:
     try:
         folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.folder)).replace(os.sep, "/")
     except ValueError:  # On Windows, another drive.
@@ -80,9 +87,17 @@ def _header(settings: Settings, command: Sequence[str]) -> RunHeader:
     )
 
 
-def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
+def known_at_first(settings: Settings) -> KnownValues:
     known = KnownValues()
     known.learn(settings.token.encode())
-    store = Store(settings.folder)
+    return known
+
+
+def warn_of(error: WiretapeError) -> None:
+    say(f"{error}. Traffic still passes, but is no longer recorded")
+
+
+def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
+    store, known = Store(settings.folder), known_at_first(settings)
     writer = RunWriter(store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known)
-    return Recorder(writer, lambda error: say(f"{error}. Traffic still passes, but is no longer recorded"))
+    return Recorder(writer, warn_of)

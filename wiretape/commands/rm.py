@@ -1,0 +1,23 @@
+from typing import Any
+
+import click
+
+from wiretape.commands._deleted import dry_run_option, print_deleted
+from wiretape.commands._options import json_option, options
+from wiretape.configuration import load_settings
+from wiretape_store.retention import remove
+from wiretape_store.store import Store
+
+
+@click.command("rm")
+@click.argument("patterns", metavar="NAME|GLOB...", nargs=-1, required=True)
+@options("store")
+@dry_run_option
+@json_option
+def command(patterns: tuple[str, ...], dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Delete runs, and the objects that only they used.
+
+    If one of them is not there, or is being recorded, nothing is deleted.
+    """
+    deleted = remove(Store(load_settings(flags).folder), patterns, dry_run=dry_run)
+    print_deleted(deleted, dry_run=dry_run, as_json=as_json)

@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
@@ -19,13 +19,14 @@ from wiretape_replay.play import Play
 from wiretape_replay.repeats import Addresses, LastAnswers, Prepared
 from wiretape_replay.report import Report, StepReference
 from wiretape_replay.request import Head, Incoming
-from wiretape_replay.rules import Rule, RuleSet
+from wiretape_replay.rules import Kind, Rule, RuleSet
 from wiretape_store.errors import Damage
 from wiretape_store.folders import Folder
 from wiretape_store.json_depth import nests_deeper
 from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
+from wiretape_store.run_rules import RunRules
 from wiretape_store.step import Ending, Step
 from wiretape_store.store import LONG_RUN
 
@@ -48,6 +49,8 @@ class PlayOptions:
     ignored_headers: frozenset[str] = frozenset()
     folders: tuple[Folder, ...] = ()
     """Today's, for the `path` mask."""
+    brought: Mapping[tuple[str, str], RunRules] = field(default_factory=dict)
+    """The rules that hold for one run alone, by its name and digest."""
 
 
 class Player:
@@ -55,18 +58,7 @@ class Player:
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
     ) -> None:
         self.options = options
-        self.matchers = [
-            Matcher(
-                run,
-                Lens(
-                    run,
-                    RuleSet(options.rules, run.header.folders + options.folders),
-                    options.headers,
-                    options.ignored_headers,
-                ),
-            )
-            for run in runs
-        ]
+        self.matchers = [Matcher(run, _lens(run, options)) for run in runs]
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
         self.orders = {matcher: Order(matcher.run, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
@@ -264,6 +256,14 @@ class Player:
         if used_up:
             return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
         return explain(head, searched, self.rerecord)
+
+
+def _lens(run: Run, options: PlayOptions) -> Lens:
+    own = options.brought.get((run.name, run.digest), RunRules())
+    rules = (*options.rules, *(Rule(Kind(kind), text, place) for kind, text, place in own.rules))
+    counting = options.headers | {name.lower() for name in own.match_header}
+    ignored = options.ignored_headers | ({name.lower() for name in own.ignore_header} - options.headers)
+    return Lens(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored)
 
 
 def _earlier(one: Step | None, other: Step) -> Step:

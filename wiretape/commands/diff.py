@@ -3,31 +3,36 @@ from typing import Any
 
 import click
 
+from wiretape.brought import brought_rules
 from wiretape.commands._options import RULES, json_option, options
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
-from wiretape.stores import open_store
+from wiretape.stores import locate, locate_all
 
 
 @click.command("diff")
 @click.argument("a")
-@click.argument("b")
+@click.argument("b", required=False)
 @click.option("--structure", is_flag=True, help="Compare only the tools called, their order, and how the run ended.")
 @click.option("--arguments", is_flag=True, help="As --structure, and compare the tools' arguments too.")
 @options("store", *RULES)
 @json_option
-def command(a: str, b: str, structure: bool, arguments: bool, as_json: bool, **flags: Any) -> None:
+def command(a: str, b: str | None, structure: bool, arguments: bool, as_json: bool, **flags: Any) -> None:
     """Compare two runs, and show where they first differ.
 
-    Exits with 1 if they do.
+    Exits with 1 if they do. Each may be FILE.wiretape or FILE.wiretape:NAME, and a bundle of two runs stands for both.
     """
     from wiretape.commands._comparison import print_comparison
-    from wiretape.comparing import diff_options
+    from wiretape.comparing import diff_options, with_rules
     from wiretape_debugger.diffing import compare
 
     settings = load_settings(flags)
-    store = open_store(settings)
-    comparison = compare(store.open(a), store.open(b), diff_options(settings, structure=structure, arguments=arguments))
+    found = locate_all(settings, [a]) if b is None else [locate(settings, a), locate(settings, b)]
+    if len(found) != 2:
+        raise click.UsageError("Give two runs, or a bundle that holds just two. FILE.wiretape:NAME picks one.")
+    runs = [(store, store.open(name)) for store, name in found]
+    settings = with_rules(settings, [brought_rules(store, run) for store, run in runs])
+    comparison = compare(runs[0][1], runs[1][1], diff_options(settings, structure=structure, arguments=arguments))
     if as_json:
         print_json(comparison.to_json())
     else:

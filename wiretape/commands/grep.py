@@ -8,7 +8,7 @@ from wiretape.commands._options import json_option, options
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
-from wiretape.stores import open_store
+from wiretape.stores import in_bundle, locate_all, open_store
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.patterns import compile_users
 
@@ -24,16 +24,19 @@ from wiretape_store.patterns import compile_users
 def command(
     pattern: str, globs: tuple[str, ...], ignore_case: bool, fixed: bool, names_only: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Search runs. Exits with 1 if nothing matches."""
+    """Search runs, in the store or in a FILE.wiretape. Exits with 1 if nothing matches."""
     import re2
 
     from wiretape_calls.search import Found, search
 
-    store = open_store(load_settings(flags))
+    settings = load_settings(flags)
+    bundles = [glob for glob in globs if in_bundle(settings, glob)]
+    own, plain = open_store(settings), [glob for glob in globs or ["*"] if glob not in bundles]
+    runs = [(own, name) for name in (own.matching(plain) if plain else ())] + locate_all(settings, bundles)
     compiled = compile_users("(?i)" * ignore_case + (re2.escape(pattern) if fixed else pattern), "the pattern")
     found: list[Found] = []
     unreadable = False
-    for name in store.matching(globs or ["*"]):
+    for store, name in runs:
         try:
             for each in islice(search(store.open(name), compiled), 1 if names_only else None):
                 found.append(each)

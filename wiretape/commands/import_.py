@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from wiretape.commands._bundle_import import import_bundles, meant_as_bundle
+from wiretape.commands._bundles import key_option, max_size_option
 from wiretape.commands._options import REDACTION, options
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -16,17 +18,33 @@ from wiretape_store.printable import by_rule, counted
 
 @click.command("import")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
-@click.option("--as", "name", metavar="NAME", help="The run's name; for a folder or several files, a prefix.")
+@click.option("--as", "name", metavar="NAME", help="The run's name; for a folder or several runs, a prefix.")
 @click.option("--fill", metavar="PLACEHOLDER=VALUE", multiple=True, help="As in '<REGION>=us-east-1'. Repeatable.")
+@key_option
+@max_size_option
 @options("store", "overwrite", *REDACTION, "max_body")
-def command(paths: tuple[Path, ...], name: str | None, fill: tuple[str, ...], **flags: Any) -> None:
-    """Make runs of other tools' recordings, or of folders of them.
+def command(
+    paths: tuple[Path, ...], name: str | None, fill: tuple[str, ...], key: Any, max_size: int, **flags: Any
+) -> None:
+    """Take in bundles, other tools' recordings, or folders of those.
 
-    It reads vcrpy, Ruby VCR and go-vcr cassettes, HAR files and mitmproxy flow files, and tells them by content.
+    It reads bundles, vcrpy, Ruby VCR and go-vcr cassettes, HAR files and mitmproxy flow files, and tells them by
+    content. - is a bundle on stdin.
     """
     if not all(pair.find("=") > 0 for pair in fill):
         raise click.UsageError("--fill takes PLACEHOLDER=VALUE, as in '<REGION>=us-east-1'.")
     settings = load_settings(flags, "record")
+    if bundles := [path for path in paths if meant_as_bundle(path)]:
+        if len(bundles) < len(paths):
+            raise click.UsageError("Bundles are imported all or not at all, so import the other files apart.")
+        if fill or any(flags[option] for option in REDACTION):
+            raise click.UsageError(
+                "A bundle's runs are kept byte for byte, so --redact… and --fill do not apply. "
+                "Import it, and then: wiretape redact NAME"
+            )
+        return import_bundles(bundles, name, key, max_size, settings)
+    if key:
+        raise click.UsageError("--key goes with bundles: no other file is signed.")
     values = dict(pair.split("=", 1) for pair in fill)
     batch = Batch(settings.folder, ImportOptions(settings.policy, settings.limits, settings.overwrite, values))
     for source in _with_progress(sources_of(paths, name, settings.folder)):

@@ -17,7 +17,7 @@ from wiretape.stores import open_store
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 
-    `last` names the newest run. Without a command the tap stands until Ctrl-C.
+    `last` names the newest run, and FILE.wiretape all those of a bundle. Without a command the tap stands until Ctrl-C.
     """
     from wiretape.jobs.replaying import Replaying
     from wiretape.serving import serve
@@ -31,4 +31,9 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
 
 
 def _is_program(settings: Settings, name: str) -> bool:
-    return name != "last" and bool(shutil.which(name)) and name not in open_store(settings).names()
+    return (
+        name != "last"
+        and not name.lower().endswith(".wiretape")
+        and bool(shutil.which(name))
+        and name not in open_store(settings).names()
+    )

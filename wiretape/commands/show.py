@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from wiretape.brought import brought_rules
 from wiretape.commands._options import json_option, options
 from wiretape.commands._output import print_json, print_table, print_text
 from wiretape.configuration import load_settings
@@ -11,7 +12,7 @@ from wiretape.describe import describe_call, describe_run, describe_step, descri
 from wiretape.reading.http_text import http_lines
 from wiretape.reading.run_text import FIGURES, closing_lines, heading_lines, timeline_table
 from wiretape.reading.step_text import step_lines
-from wiretape.stores import open_store
+from wiretape.stores import locate, open_store
 from wiretape_calls.timeline import timeline
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
@@ -31,18 +32,20 @@ from wiretape_store.store import Store
 def command(
     name: str, number: int | None, request: bool, response: bool, text: bool, raw: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Show a run's steps, or one step."""
+    """Show a run's steps, or one step. NAME may be FILE.wiretape or FILE.wiretape:NAME."""
     if request + response + as_json > 1 or (number is None and (request or response)):
         raise click.UsageError("Give one of --request, --response and --json; the first two need a STEP.")
-    store = open_store(load_settings(flags))
+    settings = load_settings(flags)
     if text:
         if number is not None or as_json:
             raise click.UsageError("--text takes a file alone.")
         from wiretape_debugger.text_form import text_of_file
 
-        return print_text(text_of_file(Path(name), store).removesuffix("\n"))
+        return print_text(text_of_file(Path(name), open_store(settings)).removesuffix("\n"))
+    store, name = locate(settings, name)
     run = store.open(name)
     if number is None:
+        brought_rules(store, run)
         return _show_run(store, run, as_json=as_json)
     step = run.step(number)
     if response and not step.response:

@@ -1,53 +1,60 @@
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from wiretape.commands._bundles import key_option, max_size_option
 from wiretape.commands._options import REDACTION, json_option, options
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
-from wiretape_store.errors import UsageError
+from wiretape.stores import open_store
+from wiretape.verifying import Finding, Verifier
+from wiretape_sharing.signing.judging import Standing, worst
 from wiretape_store.printable import counted
-from wiretape_store.store import Store
-from wiretape_store.verify import Verdict, stray_secrets, verify_runs
+from wiretape_store.verify import stray_secrets
 
 
 @click.command("verify")
-@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.argument("names", metavar="[NAME|FILE.wiretape]...", nargs=-1)
 @click.option("--secrets", is_flag=True, help="Also find what redaction would take out, as for a pre-commit hook.")
+@key_option
+@max_size_option
 @options("store", *REDACTION)
 @json_option
-def command(names: tuple[str, ...], secrets: bool, as_json: bool, **flags: Any) -> None:
-    """Check every line, body and object of some runs, or of all. Exits 1 on finding something."""
+def command(names: tuple[str, ...], secrets: bool, key: Any, max_size: int, as_json: bool, **flags: Any) -> None:
+    """Check every line, body and object of some runs, or of all. Exits 1 on finding something.
+
+    With --key it also says whether each is valid, unsigned or invalid.
+    """
     settings = load_settings(flags, "record")
-    store, policy = Store(settings.folder), settings.policy if secrets else None
-    if not store.root.is_dir():
-        raise UsageError(f"there is no store at {store.root}")
-    results = [_result(verdict) for verdict in verify_runs(store, names or store.names(), policy)]
-    stray = list(stray_secrets(store, policy)) if policy and not names else []
-    failed = sum(not result["ok"] for result in results)
+    policy = settings.policy if secrets else None
+    findings = list(Verifier(settings, policy, key, max_size).findings(names))
+    stray = list(stray_secrets(open_store(settings), policy)) if policy and not names else []
+    failed = sum(bool(finding.problems) for finding in findings)
+    signed = any(finding.signed for finding in findings)
+    standing = worst([finding.judgement for finding in findings if finding.judgement])
+    ok = not (failed or stray) and (key is None or standing is Standing.VALID)
     if as_json:
-        print_json({"ok": not (failed or stray), "runs": results, "objects": stray})
+        signature = "not checked" if signed and key is None else standing
+        runs = [finding.to_json() for finding in findings]
+        print_json({"ok": ok, "signature": signature, "runs": runs, "objects": stray})
     else:
-        for problem in stray:
-            print_text(problem)
-        for result in results:
-            for problem in result["problems"]:
-                print_text(f"{result['name']}: {problem}")
-            if result["ok"] and not result["closed"]:
-                print_text(f"{result['name']}: sound so far, but it was never closed")
-        print_text(f"checked {counted(len(results), 'run')}: {f'{failed} with problems' if failed else 'all sound'}")
+        for line in (*stray, *(line for finding in findings for line in _lines(finding))):
+            print_text(line)
+        state = f"{failed} with problems" if failed else standing if key else "all sound"
+        print_text(f"checked {counted(len(findings), 'run')}: {state}")
+        if signed and key is None:
+            print_text("the signature was not checked: that takes the signer's public key, with --key")
         if failed and secrets:
             print_text("to take secrets out of a run: wiretape redact NAME")
-    sys.exit(1 if failed or stray else 0)
+    sys.exit(0 if ok else 1)
 
 
-def _result(verdict: Verdict) -> dict[str, Any]:
-    run = verdict.run
-    return {
-        "name": verdict.name,
-        "ok": not verdict.problems,
-        "closed": bool(run and run.closing),
-        "digest": run and run.digest,
-        "problems": verdict.problems,
-    }
+def _lines(finding: Finding) -> Iterator[str]:
+    if finding.judgement:
+        yield f"{finding.name}: {finding.judgement}"
+    for problem in finding.problems:
+        yield f"{finding.name}: {problem}"
+    if not (finding.problems or finding.closed):
+        yield f"{finding.name}: sound so far, but it was never closed"

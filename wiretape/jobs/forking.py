@@ -10,11 +10,12 @@ from wiretape.jobs import Job, Result
 from wiretape.jobs.recording import carry_notes_over, start_from
 from wiretape.jobs.replaying import OnMiss, final_report, open_runs, player_for
 from wiretape.settings import Settings
-from wiretape.stores import open_store
+from wiretape.stores import in_bundle, locate
 from wiretape_debugger.forking.mixer import ForkMixer
 from wiretape_debugger.forking.plan import Plan, check_plan
 from wiretape_replay.player import Player
 from wiretape_replay.report import Report
+from wiretape_store import run_rules
 from wiretape_store.errors import UsageError
 from wiretape_store.printable import counted
 from wiretape_store.recorder import Recorder
@@ -43,14 +44,17 @@ class Forking(Job):
         settings = replace(settings, on_miss="fail", require_all=False)
         if plan.offline:
             settings = replace(settings, passed=(), only=())
-        self._store = open_store(settings)
-        [run] = self.runs = open_runs(self._store, [parent])
+        if bundled := in_bundle(settings, parent):
+            locate(settings, parent)  # It refuses a bundle of several runs.
+        self._opened = open_runs(settings, [parent])
+        [(self._store, run)] = self._opened
+        self.runs = [run]
         super().__init__(settings)
         for warning in check_plan(plan, run):
             say(warning)
-        if name == run.name and into is None:
+        if name == run.name and into is None and not bundled:
             raise UsageError("a fork needs a name of its own. Afterwards, wiretape promote gives it its parent's")
-        self.player = player_for(self.runs, settings, command, on_miss)
+        self.player = player_for(self._opened, settings, command, on_miss)
         self.mixer = ForkMixer(self.player, plan)
         settings = replace(settings, store=into or settings.store)
         name = _free_name(Store(settings.folder), run.name) if name is None else name
@@ -60,7 +64,7 @@ class Forking(Job):
         return Result(self._verdict(self.player.report()), self.recorder.so_far(), fork=self.mixer.account())
 
     def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report, account = self._verdict(final_report(self.player, self._store)), self.mixer.account()
+        report, account = self._verdict(final_report(self.player, self._opened)), self.mixer.account()
         run, file = self.runs[0], self.recorder.writer.file
         if keep is False or report.damage or (report.divergence and not account.left):
             self.recorder.discard()
@@ -69,6 +73,7 @@ class Forking(Job):
             self.recorder.copy(run.step(number), Origin.REPLAYED)
             account.origins[Origin.REPLAYED] += 1
         carry_notes_over(run, self.recorder)
+        run_rules.pass_on(self._store, run.header, self.recorder.writer.header, file.store)
         return Result(report, self.recorder.close(exit_status), fork=account)
 
     def _verdict(self, report: Report) -> Report:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from wiretape.brought import brought_rules
 from wiretape.console import say
 from wiretape.jobs import Job, Result
 from wiretape.settings import Settings
-from wiretape.stores import open_store
+from wiretape.stores import in_bundle, locate_all
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
+from wiretape_store import run_rules
 from wiretape_store.errors import Damage, UsageError
 from wiretape_store.folders import current_folders
 from wiretape_store.redaction import Redactor
@@ -21,6 +23,7 @@ from wiretape_store.store import Store
 from wiretape_store.verify import damaged_objects
 
 type OnMiss = Callable[[Miss], None]
+type Opened = Sequence[tuple[Store, Run]]
 
 
 class Replaying(Job):
@@ -28,10 +31,12 @@ class Replaying(Job):
     player: Player
 
     def __init__(self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: OnMiss) -> None:
-        self._store = open_store(settings)
-        self.runs = open_runs(self._store, names)
+        if settings.on_miss == "record" and any(in_bundle(settings, name) for name in names):
+            raise UsageError("--on-miss record cannot add to a bundle. Take it in first: wiretape import FILE")
+        self._opened = open_runs(settings, names)
+        self.runs = [run for _, run in self._opened]
         super().__init__(settings)
-        self.player = player_for(self.runs, settings, command, on_miss)
+        self.player = player_for(self._opened, settings, command, on_miss)
         self.goes_live = settings.on_miss != "fail"
         if settings.breaks:
             from wiretape.breaks import set_breaks
@@ -46,11 +51,11 @@ class Replaying(Job):
 
             if len(self.runs) > 1:
                 raise UsageError("--on-miss record takes one run, since that is where the misses are kept")
-            run = self.runs[0]
-            self.recorder = start_from(run, replace(settings, overwrite=True), run.name, command, self._store)
+            [(store, run)] = self._opened
+            self.recorder = start_from(run, replace(settings, overwrite=True), run.name, command, store)
 
     def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report = final_report(self.player, self._store)
+        report = final_report(self.player, self._opened)
         if self.recorder is None:
             return Result(report)
         from wiretape.jobs.recording import carry_notes_over
@@ -65,19 +70,21 @@ class Replaying(Job):
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
+        run_rules.pass_on(self._opened[0][0], run.header, self.recorder.writer.header)
         return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
 
-def open_runs(store: Store, names: Sequence[str]) -> list[Run]:
-    runs = [store.open_lazily(name) for name in dict.fromkeys(map(store.resolve, names))]
-    for run in runs:
+def open_runs(settings: Settings, names: Sequence[str]) -> Opened:
+    runs = [(store, store.open_lazily(name)) for store, name in locate_all(settings, names)]
+    for _, run in runs:
         run.require_tag_key()
         if run.closing is None:
             say(f'run "{run.name}" was never closed, so it may end too soon')
     return runs
 
 
-def player_for(runs: Sequence[Run], settings: Settings, command: Sequence[str], on_miss: OnMiss) -> Player:
+def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_miss: OnMiss) -> Player:
+    runs = [run for _, run in opened]
     options = PlayOptions(
         speed=settings.speed,
         reuse=settings.reuse,
@@ -88,14 +95,16 @@ def player_for(runs: Sequence[Run], settings: Settings, command: Sequence[str], 
         rules=settings.rules,
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
         folders=current_folders(),
+        brought={(run.name, run.digest): brought_rules(store, run) for store, run in opened},
     )
     return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)
 
 
-def final_report(player: Player, store: Store) -> Report:
+def final_report(player: Player, opened: Opened) -> Report:
     # Matching by hash never reads most requests, and their damage would go unseen until a miss.
-    for problem in damaged_objects(store, {digest for matcher in player.matchers for digest in matcher.run.objects}):
-        player.damaged(Damage(problem))
+    for store in dict.fromkeys(store for store, _ in opened):
+        for problem in damaged_objects(store, {each for own, run in opened if own is store for each in run.objects}):
+            player.damaged(Damage(problem))
     return player.report()
 
 

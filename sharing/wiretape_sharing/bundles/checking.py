@@ -1,6 +1,6 @@
 """Checking every line, object and body of an unpacked bundle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wiretape_sharing.bundles.manifest import Entry
@@ -9,9 +9,9 @@ from wiretape_sharing.bundles.unpacking import Bundle, too_large
 from wiretape_store import approval, run_rules
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.limits import human_size
-from wiretape_store.redaction import Policy
 from wiretape_store.run import Run
 from wiretape_store.run_header import RunHeader
+from wiretape_store.run_rules import RunRules
 from wiretape_store.store import Store
 from wiretape_store.verify import Verdict, verify_runs
 
@@ -19,7 +19,7 @@ from wiretape_store.verify import Verdict, verify_runs
 _BODIES_PER_BYTE = 16
 
 
-def verdicts(bundle: Bundle, policy: Policy | None = None) -> Iterator[Verdict]:
+def verdicts(bundle: Bundle) -> Iterator[Verdict]:
     """One for each run, in the manifest's order. Raises Damage for what is no run's fault."""
     store, used, sound = bundle.store, set[str](), True
     _limit_bodies(bundle)
@@ -27,7 +27,7 @@ def verdicts(bundle: Bundle, policy: Policy | None = None) -> Iterator[Verdict]:
         if entry.name not in store:
             verdict = Verdict(entry.name, (f'run "{entry.name}" is listed, but is missing',), None)
         else:
-            [verdict] = verify_runs(store, [entry.name], policy)
+            [verdict] = verify_runs(store, [entry.name])
         problems = [_without_folder(problem, bundle) for problem in verdict.problems]
         if verdict.run:
             problems += _against_manifest(bundle, entry, verdict.run)
@@ -38,19 +38,22 @@ def verdicts(bundle: Bundle, policy: Policy | None = None) -> Iterator[Verdict]:
         raise Damage(f"{bundle.where} is damaged: no run in it uses object {min(stray)}")
 
 
-def require_sound(bundle: Bundle) -> dict[str, RunHeader]:
-    """Raises Damage, or gives each run's header by name."""
-    headers = {}
-    for verdict in verdicts(bundle):
+def headers_of(bundle: Bundle, checked: Iterable[Verdict]) -> dict[str, RunHeader]:
+    """By name. Raises Damage unless every run is sound."""
+    headers, rules = {}, dict[str, RunRules]()
+    for verdict in checked:
         if verdict.problems or not verdict.run:
             raise Damage(f"{bundle.where} is damaged: {verdict.problems[0]}")
         headers[verdict.name] = verdict.run.header
+    for entry in bundle.manifest.runs:
+        if rules.setdefault(headers[entry.name].id, entry.rules) != entry.rules:
+            raise Damage(f'{bundle.where} is damaged: run "{entry.name}" has the id of another, but not its rules')
     return headers
 
 
 def as_store(bundle: Bundle) -> Store:
     """Checked, and as an import into an empty store would leave it."""
-    headers = require_sound(bundle)
+    headers = headers_of(bundle, verdicts(bundle))
     if any(entry.rules for entry in bundle.manifest.runs):
         for entry in bundle.manifest.runs:  # Even empty ones, so that no run falls back on its parent's.
             run_rules.write(bundle.store, headers[entry.name].id, entry.rules)

@@ -35,7 +35,7 @@ _FOREIGN = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Bundle:
     """Unpacked. Whether its runs are sound is for `checking` to say."""
 
@@ -55,9 +55,8 @@ def foreign(head: bytes) -> str:
 
 
 @contextmanager
-def unpacked(file: IO[bytes], where: str, max_size: int = MAX_SIZE, head: bytes = b"") -> Iterator[Bundle]:
-    """`head` is what has been read from the file already."""
-    head = head or file.read(HEAD)
+def unpacked(file: IO[bytes], where: str, max_size: int = MAX_SIZE) -> Iterator[Bundle]:
+    head = file.read(HEAD)
     if not is_bundle(head):
         why = foreign(head) or ("wiretape export NAME -o FILE.wiretape makes one" if head else "it is empty")
         raise UsageError(f"{where} is not a bundle: {why}")

@@ -23,7 +23,8 @@ def test_the_demo_tells_its_story_whatever_the_user_has_set_and_leaves_nothing(s
     assert re.findall(r"\$ wiretape (\w+)", done.out) == ["record", "show", "replay", "replay"]
     live, replayed = answers(done)
     assert live == replayed
-    assert "3 hits, 0 misses" in done.out
+    assert "7 hits, 0 misses" in done.out
+    assert "wiretape ui" in done.out
     assert "differs at $.messages[0].content" in done.out
     assert done.err == ""
     assert provider.connections == 0
@@ -36,10 +37,13 @@ def test_a_named_store_keeps_the_latest_run_and_answers_vary(sh):
     assert list(sh.store.names()) == [walkthrough.RUN]
     assert b"demo-key-" not in sh.stored_bytes()
 
-    decision, tool, stream = (step.response.body for step in sh.store.open(walkthrough.RUN).steps)
+    steps = sh.store.open(walkthrough.RUN).steps
+    assert [step.response.status for step in steps] == [200, 200, 200, 200, 503, 200, 200]
+    assert b"buyer@" not in sh.stored_bytes()
+    decision, *_, tool, stream = (step.response.body for step in steps)
     assert json.loads(decision.read())["choices"][0]["finish_reason"] == "tool_calls"
     assert json.loads(decision.read())["usage"]["total_tokens"] > 0
-    assert json.loads(tool.read())["item"] in answers(second)[0]
+    assert json.loads(tool.read())["reference"] in answers(second)[0]
     assert len(stream.chunks) > 1
     assert re.search(r"R-\w+", answers(second)[0])[0].encode() in stream.read()
     assert b'"completion_tokens"' in stream.read()

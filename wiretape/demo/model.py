@@ -14,28 +14,35 @@ _OPENINGS = ("Sorry about the {item}.", "What a pity about the {item}!", "A brok
 _VERDICTS = ("I have refunded ${total}", "${total} is on its way back to you", "You get the full ${total} back")
 
 
-def tool_call(request: Json) -> Json:
-    """Asks for the order that the customer named."""
-    order = re.findall(r"\d+", request["messages"][-1]["content"])[0]
-    function = {"name": request["tools"][0]["function"]["name"], "arguments": json.dumps({"order": order})}
-    call = {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
-    message = {"role": "assistant", "content": None, "tool_calls": [call]}
+def tool_calls(request: Json) -> Json:
+    """First it asks for the order that the customer named and for the policy, and then for the refund."""
+    order, found = re.findall(r"\d+", request["messages"][1]["content"])[0], _found(request)
+    wanted = {"look_up_order": {"order": order}, "read_policy": {"topic": "damage"}}
+    if found:
+        wanted = {"refund": {"order": order, "amount": found["total"]}}
+    functions = [{"name": name, "arguments": json.dumps(arguments)} for name, arguments in wanted.items()]
+    calls = [{"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": each} for each in functions]
+    message = {"role": "assistant", "content": None, "tool_calls": calls}
     return _envelope(request, "chat.completion") | {
         "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}],
-        "usage": _usage(request, json.dumps(function)),
+        "usage": _usage(request, json.dumps(functions)),
     }
 
 
 def streamed_answer(request: Json) -> Iterator[Json]:
-    """Answers from what the tool found, a word at a time."""
-    order = json.loads(request["messages"][-1]["content"])
-    wording = f"{random.choice(_OPENINGS)} {random.choice(_VERDICTS)}".format(**order)
-    answer = f"{wording} (reference R-{secrets.token_hex(4).upper()})."
+    """Answers from what the tools found, a word at a time."""
+    wording = f"{random.choice(_OPENINGS)} {random.choice(_VERDICTS)} (reference {{reference}}). No need to return it."
+    answer = wording.format(**_found(request))
     chunk = _envelope(request, "chat.completion.chunk")
     for delta in ({"role": "assistant"}, *({"content": word} for word in re.findall(r"\S+\s*", answer))):
         yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
     yield chunk | {"choices": [], "usage": _usage(request, answer)}
+
+
+def _found(request: Json) -> Json:
+    results = (json.loads(message["content"]) for message in request["messages"] if message["role"] == "tool")
+    return {key: value for result in results for key, value in result.items()}
 
 
 def _envelope(request: Json, kind: str) -> Json:

@@ -54,7 +54,7 @@ class _Walkthrough:
             return self._terminal.wiretape("record", *self._run, *options, *self._command).stdout
 
     def _show(self) -> None:
-        self._terminal.heading("2. Look at the run: a model call, the tool's request, and a streamed answer.")
+        self._terminal.heading("2. Look at the run: model calls, tools, a failed request and its retry.")
         self._terminal.wiretape("show", *self._run)
 
     def _replay(self, recorded: str) -> None:
@@ -78,4 +78,7 @@ class _Walkthrough:
         self._terminal.note("wiretape record NAME -- COMMAND\nwiretape replay NAME -- COMMAND")
         if self._is_kept:
             self._terminal.heading("The demo's run is kept:")
-            self._terminal.note(shlex.join(["wiretape", "show", *self._run]))
+            self._terminal.note("\n".join(shlex.join(["wiretape", verb, *self._run]) for verb in ("show", "ui")))
+        else:
+            self._terminal.heading("To see this run in the browser:")
+            self._terminal.note("wiretape demo --store recordings\nwiretape ui")

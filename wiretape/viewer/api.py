@@ -1,6 +1,5 @@
 """The JSON routes. They are the page's own, and no interface for other programs."""
 
-import threading
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 
@@ -11,86 +10,91 @@ from wiretape.describe import describe_run
 from wiretape.settings import Settings
 from wiretape.viewer import comparisons, reports, runs, steps
 from wiretape.viewer.catalog import Catalog
-from wiretape.viewer.entries import sketch_of
+from wiretape.viewer.entries import Row
 from wiretape.viewer.shelf import Opened, Shelf
 from wiretape_calls.loose import Json, items, text
 from wiretape_debugger.diffing import Comparison, compare
 from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_store.run import Run
+from wiretape_store.step import Step
 from wiretape_store.store import Store
 
 type Query = Mapping[str, list[str]]
 
 _SKETCHED_FROM = 300
-_SKETCHED_ENDS = 30
 
 
 class Api:
     def __init__(self, store: Store, settings: Settings, report: Json | None = None) -> None:
-        self._store, self._settings, self._report = store, settings, report
-        self._shelf, self._catalog = Shelf(store), Catalog(store)
+        self._store, self._settings, self._report, self._catalog = store, settings, report, Catalog(store)
+        # Work on whole runs has a shelf of its own, so that a step never waits for it.
+        whole = self._whole = Shelf(store, store.read)
+        part = self._part = Shelf(store, store.open_lazily)
         options = diff_options(settings)
         self._compared: Callable[[Opened, Opened], Comparison] = lru_cache(2)(
             lambda a, b: compare(a.run, b.run, options)
         )
-        self._lock = threading.Lock()  # A run's cache of bodies is for one thread at a time.
         self.reads: dict[str, Callable[[Query], Json]] = {
             "about": lambda _: {"report": report is not None},
-            "runs": self._locked(self._runs),
-            "run": self._locked(self._run),
-            "step": self._locked(self._step),
-            "raw": self._locked(lambda query: steps.raw_page(self._open(query).run.step(_number(query, "step")))),
-            "entry": self._locked(lambda query: steps.entry_page(self._open(query).rows, _one(query, "key"))),
-            "compare": self._locked(self._compare),
-            "pair": self._locked(lambda query: comparisons.pair_page(self._comparison(query), _number(query, "pair"))),
-            "report": self._locked(self._miss_report),
+            "runs": _using(whole, self._runs),
+            "run": _using(whole, self._run),
+            "entry": _using(whole, lambda query: steps.entry_page(self._open(query).rows, _one(query, "key"))),
+            "compare": _using(whole, self._compare),
+            "pair": _using(whole, lambda query: comparisons.pair_page(self._comparison(query), _number(query, "pair"))),
+            "report": _using(whole, self._miss_report),
+            "sketch": _using(part, self._sketch),
+            "step": _using(part, lambda query: steps.step_page(*self._step(query))),
+            "raw": _using(part, lambda query: steps.raw_page(self._step(query)[1])),
         }
         self.posts: dict[str, Callable[[Json], Json]] = {
-            "plan": self._locked(self._plan),
+            "plan": _using(part, self._plan),
             "resend": self._resend,
-            "fork-command": self._locked(self._fork_command),
+            "fork-command": _using(part, self._fork_command),
         }
 
-    def list_ahead(self) -> None:
-        with self._lock:
-            self._catalog.look()
-
-    def _locked[T](self, route: Callable[[T], Json]) -> Callable[[T], Json]:
-        def answer(asked: T) -> Json:
-            with self._lock:
-                return route(asked)
-
-        return answer
+    def read_ahead(self, name: str | None) -> None:
+        """The run that the page will open, or else the list."""
+        with (self._part if name else self._whole).lock:
+            if name:
+                self._part.open(name)
+            else:
+                self._catalog.look()
 
     def _open(self, query: Query, field: str = "name") -> Opened:
-        return self._shelf.open(_one(query, field))
+        return self._whole.open(_one(query, field))
 
     def _runs(self, query: Query) -> Json:
         return self._catalog.news(_number(query, "since") if "since" in query else 0, query.get("want", ()))
 
     def _run(self, query: Query) -> Json:
-        opened = self._open(query)
-        run, origin = opened.run, opened.run.header.forked_from
+        run = (opened := self._open(query)).run
         if query.get("known") == [runs.version_of(describe_run(self._store, run))]:
             return {"unchanged": True}
-        parent = self._catalog.name_of(origin.id, origin.name) if origin else None
-        if "quick" in query and len(run.steps) > _SKETCHED_FROM:
-            return runs.run_page(self._store, run, sketch_of(run, _SKETCHED_ENDS), parent=parent, whole=False)
-        return runs.run_page(self._store, run, opened.rows, parent=parent)
+        return runs.run_page(self._store, run, opened.rows, parent=runs.parent_of(self._store, run))
 
-    def _step(self, query: Query) -> Json:
-        run = self._open(query).run
-        return steps.step_page(run, run.step(_number(query, "step")))
+    def _sketch(self, query: Query) -> Json:
+        """Enough of a long run to show at once. A short one is not worth it."""
+        run = self._part.open(_one(query, "name")).run
+        if len(run.steps) <= _SKETCHED_FROM:
+            return {"unchanged": True}
+        return runs.sketch_page(self._store, run, _number(query, "step") if "step" in query else None)
+
+    def _step(self, query: Query) -> tuple[Run, Step]:
+        run = self._part.open(_one(query, "name")).run
+        return run, run.step(_number(query, "step"))
 
     def _comparison(self, query: Query) -> Comparison:
         return self._compared(self._open(query, "a"), self._open(query, "b"))
 
     def _compare(self, query: Query) -> Json:
         lines = [self._line(_one(query, side)) for side in "ab"]
-        return comparisons.comparison_page(self._comparison(query), lines)
+        return comparisons.comparison_page(
+            self._comparison(query), lines, [self._open(query, side).rows for side in "ab"]
+        )
 
     def _line(self, name: str) -> Json:
         try:
-            opened = self._shelf.open(name)
+            opened = self._whole.open(name)
             return runs.run_line(self._store, opened.run, opened.rows)
         except WiretapeError as error:
             return {"name": name, "status": "unreadable", "error": str(error)}
@@ -100,19 +104,19 @@ class Api:
             raise UsageError("no report was given. Open one: wiretape ui --report FILE")
 
         @cache
-        def labels(name: str) -> dict[int | None, str]:
+        def rows(name: str) -> dict[int | None, Row]:
             try:
-                return {row.entry.step: row.label[0] for row in self._shelf.open(name).rows}
+                return {row.entry.step: row for row in self._whole.open(name).rows}
             except WiretapeError:
                 return {}
 
         lines = [self._line(str(name)) for name in items(self._report, "runs")]
-        return reports.report_page(self._report, lines, lambda name, step: labels(name).get(step, f"step {step}"))
+        return reports.report_page(self._report, lines, lambda name, step: rows(name).get(step))
 
     def _plan(self, asked: Json) -> Json:
         from wiretape.viewer.resending import plan_page
 
-        return plan_page(self._shelf.open(text(asked, "name")).run, asked)
+        return plan_page(self._part.open(text(asked, "name")).run, asked)
 
     def _resend(self, asked: Json) -> Json:
         """With a copy of the run to itself, so that a slow provider holds nothing else up."""
@@ -123,7 +127,7 @@ class Api:
     def _fork_command(self, asked: Json) -> Json:
         from wiretape.viewer.forking import fork_page
 
-        return fork_page(self._store, self._shelf.open(text(asked, "name")).run, asked)
+        return fork_page(self._store, self._part.open(text(asked, "name")).run, asked)
 
 
 def encoded(value: object) -> bytes:
@@ -133,6 +137,14 @@ def encoded(value: object) -> bytes:
         import json
 
         return json.dumps(value, default=str).encode()
+
+
+def _using[T](shelf: Shelf, route: Callable[[T], Json]) -> Callable[[T], Json]:
+    def answer(asked: T) -> Json:
+        with shelf.lock:
+            return route(asked)
+
+    return answer
 
 
 def _one(query: Query, field: str) -> str:

@@ -1,6 +1,8 @@
 """A comparison as the page shows it: a line for each pair of steps, and a pair's words when they are asked for."""
 
-from wiretape.viewer.entries import LINE
+from collections.abc import Sequence
+
+from wiretape.viewer.entries import LINE, Row
 from wiretape_calls.loose import Json
 from wiretape_debugger.diffing import Comparison, Pair, State, word_diff
 from wiretape_replay.matching.difference import ABSENT, Difference
@@ -10,7 +12,8 @@ from wiretape_store.printable import counted
 _MOST_CHANGES = 50
 
 
-def comparison_page(comparison: Comparison, runs: list[Json]) -> Json:
+def comparison_page(comparison: Comparison, runs: list[Json], rows: Sequence[list[Row]]) -> Json:
+    ours, theirs = ({row.entry.step: row for row in side} for side in rows)
     first, pairs = comparison.first, comparison.pairs
     opening = next((at for at, pair in enumerate(pairs) if any(change is first for change in pair.changes)), None)
     ends = [change.description for change in comparison.end if change is not first]
@@ -23,7 +26,9 @@ def comparison_page(comparison: Comparison, runs: list[Json]) -> Json:
         "detail": f"the first is {'at ' * bool(first.step)}{first.description}" if first else "",
         "notes": [*ends, *comparison.notes],
         "opening": opening if opening is not None else len(pairs) - 1 if first else 0,
-        "pairs": [_line(pair) for pair in pairs],
+        "pairs": [
+            _line(pair, ours[pair.a.number] if pair.a else theirs[pair.b.number if pair.b else 0]) for pair in pairs
+        ],
     }
 
 
@@ -47,9 +52,9 @@ def change_of(summary: str, difference: Difference, is_first: bool) -> Json:
     }
 
 
-def _line(pair: Pair) -> Json:
-    summary = note = ""
-    if pair.changes:
+def _line(pair: Pair, row: Row) -> Json:
+    (label, summary), note = row.label, ""
+    if pair.changes and pair.a and pair.b:
         summary = pair.changes[0].summary + f", and {len(pair.changes) - 1} more" * (len(pair.changes) > 1)
     elif pair.inherits:
         summary = f"differs only as step {pair.inherits[0].step} did"
@@ -57,4 +62,10 @@ def _line(pair: Pair) -> Json:
     elif pair.state is State.SAME:
         note = "The request and the answer are the same in both runs."
     steps = {"a": pair.a and pair.a.number, "b": pair.b and pair.b.number}
-    return steps | {"label": pair.label[:LINE], "state": pair.state, "summary": summary[:LINE], "note": note}
+    return steps | {
+        "label": label[:LINE],
+        "kind": row.entry.kind,
+        "state": pair.state,
+        "summary": summary[:LINE],
+        "note": note,
+    }

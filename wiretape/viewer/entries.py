@@ -1,7 +1,7 @@
 """A run's timeline as the page lists it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
@@ -10,7 +10,7 @@ from wiretape_calls.reading import fault_of
 from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.run import Run
-from wiretape_store.step import Ending, Step
+from wiretape_store.step import Ending, Origin, Step
 
 LINE = 160
 """As much of a text as a row can show."""
@@ -42,6 +42,10 @@ class Row:
             return f"{self.step.request.method} {slash}{path}", entry.text or host
         return entry.name, entry.arguments or entry.text
 
+    @property
+    def result(self) -> str:
+        return " ".join(self.entry.result[: 4 * LINE].split())[:LINE]
+
     def to_json(self) -> Json:
         entry, (name, said) = self.entry, self.label
         fields: dict[str, Any] = {
@@ -50,6 +54,7 @@ class Row:
             "step": entry.step,
             "name": name[:LINE],
             "text": said[:LINE],
+            "result": self.result,
             "error": self.error[:LINE],
             "started_us": entry.started,
             "duration_us": entry.duration,
@@ -65,6 +70,15 @@ class Row:
         return {key: value for key, value in fields.items() if value is not None and value != ""}
 
 
+def is_timed(run: Run) -> bool:
+    """A cassette may have no times. Its steps are then microseconds apart, which only keeps their order."""
+    return not run.steps or any(step.origin is not Origin.IMPORTED or _waited(step) >= 1000 for step in run.steps)
+
+
+def _waited(step: Step) -> int:
+    return step.last_seen - step.started - (len(step.response.body.chunks) if step.response else 0)
+
+
 def failure_of(step: Step) -> str:
     if step.response and step.response.status >= 400 and step.ending is not Ending.BLOCKED:
         return f"HTTP {step.response.status} {_PHRASES.get(step.response.status, '')}".strip()
@@ -72,22 +86,8 @@ def failure_of(step: Step) -> str:
 
 
 def rows_of(run: Run) -> list[Row]:
-    return _keyed(run, timeline(run))
-
-
-def sketch_of(run: Run, ends: int) -> list[Row]:
-    """Quickly: only so many steps at each end are read as calls, and the others stand as plain requests."""
-    read = timeline(replace(run, steps=run.steps[:ends] + run.steps[-ends:]))
-    plain = [
-        Entry(Kind.HTTP, step.started, step.number, duration=None if step.ended is None else step.ended - step.started)
-        for step in run.steps[ends:-ends]
-    ]
-    return _keyed(run, tuple(sorted([*read, *plain], key=lambda e: (e.started, e.step or e.called_in or 0))))
-
-
-def _keyed(run: Run, entries: tuple[Entry, ...]) -> list[Row]:
     steps, counts, rows = {step.number: step for step in run.steps}, Counter[str](), []
-    for entry in entries:
+    for entry in timeline(run):
         if entry.step:
             rows.append(Row(str(entry.step), entry, steps[entry.step]))
         else:

@@ -9,7 +9,7 @@ from wiretape.settings import Settings
 from wiretape.viewer import page
 from wiretape.viewer.addresses import address_of
 from wiretape.viewer.comparisons import comparison_page, pair_page
-from wiretape.viewer.entries import rows_of
+from wiretape.viewer.entries import Row, rows_of
 from wiretape.viewer.packing import Pack
 from wiretape.viewer.runs import run_line, run_page
 from wiretape.viewer.steps import entry_of, raw_page, step_page
@@ -25,12 +25,13 @@ def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
     if len(runs) not in (1, 2):
         raise UsageError("a page holds one run, or two to compare")
     pack, names = Pack(), {run.header.id: run.name for run in runs}
-    lines = [_add_run(pack, store, run, names) for run in runs]
+    rows = list(map(rows_of, runs))
+    lines = [_add_run(pack, store, run, own, names) for run, own in zip(runs, rows, strict=True)]
     pack.add("about", (), {"report": False})
-    pack.add("runs", (), {"version": 1, "pending": 0, "runs": lines, "gone": [], "store": ""})
+    pack.add("runs", (), {"version": 1, "unlisted": 0, "pending": 0, "runs": lines, "gone": [], "store": ""})
     if len(runs) == 2:
         comparison, both = compare(runs[0], runs[1], diff_options(settings)), (runs[0].name, runs[1].name)
-        pack.add("compare", both, comparison_page(comparison, lines))
+        pack.add("compare", both, comparison_page(comparison, lines, rows))
         for index in range(len(comparison.pairs)):
             pack.add("pair", (*both, index), pair_page(comparison, index))
     script, styles = page.script(), page.styles()
@@ -41,8 +42,8 @@ def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
     return page.document(head, body).encode()
 
 
-def _add_run(pack: Pack, store: Store, run: Run, names: dict[str, str]) -> Json:
-    rows, origin = rows_of(run), run.header.forked_from
+def _add_run(pack: Pack, store: Store, run: Run, rows: list[Row], names: dict[str, str]) -> Json:
+    origin = run.header.forked_from
     pack.add("run", (run.name,), run_page(store, run, rows, parent=names.get(origin.id) if origin else None))
     for row in rows:
         if step := row.step:

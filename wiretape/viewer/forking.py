@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable
 from itertools import groupby
 
+from wiretape.viewer.stamps import is_folder
 from wiretape_calls.loose import Json, count, items
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_store.approval import is_held
@@ -23,6 +24,8 @@ def fork_page(store: Store, run: Run, asked: Json) -> Json:
                 given.append((EditKind(kind), value))
             case _:
                 raise UsageError("an edit is say, call or fail, and then its text")
+    if not is_folder(store):
+        raise UsageError("a fork needs a store that is a folder. Copy the run to one first, with wiretape pull")
     if run.name.startswith("-"):
         raise UsageError("a name that begins with a dash would be taken for an option. Rename the run's file first")
     warnings = check_plan(Plan(None if given else step, tuple(edit_of(k, step, value) for k, value in given)), run)

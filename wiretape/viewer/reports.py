@@ -6,6 +6,7 @@ from typing import Any
 
 from wiretape.configuration import read_text
 from wiretape.viewer.comparisons import change_of
+from wiretape.viewer.entries import LINE, Row
 from wiretape_calls.loose import Json, count, items, parse, text
 from wiretape_replay.matching.difference import Difference
 from wiretape_store.errors import UsageError
@@ -24,10 +25,10 @@ def read_report(file: Path) -> Json:
     return report
 
 
-def report_page(report: Json, runs: list[Json], label: Callable[[str, int], str]) -> Json:
-    """`label` names a step of a run in the store."""
+def report_page(report: Json, runs: list[Json], find: Callable[[str, int], Row | None]) -> Json:
+    """`find` looks a step up in the store, which may no longer have it."""
     misses, played = items(report, "misses"), [(text(hit, 0), count(hit, 1)) for hit in items(report, "played")]
-    hits = [_line("hit", run, step, label(run, step), "", "It was answered from the run.") for run, step in played]
+    hits = [_line("hit", run, step, f"step {step}", "", "It was answered from the run.") for run, step in played]
     missed = [_miss(miss, is_first=not index) for index, miss in enumerate(misses)]
     nearest = {(line["run"], line["a"]) for line in missed}
     unplayed = [
@@ -35,6 +36,10 @@ def report_page(report: Json, runs: list[Json], label: Callable[[str, int], str]
         for step in items(report, "unplayed")
         if (place := (text(step, "run"), count(step, "step"))) not in nearest
     ]
+    for line in (*hits, *missed, *unplayed):
+        if row := find(line["run"], line["a"]):
+            name, said = row.label
+            line |= {"kind": row.entry.kind, "label": name[:LINE], "summary": line["summary"] or said[:LINE]}
     total = count(report, "miss_count") or len(misses)
     figures = f"{counted(count(report, 'hits'), 'hit')}, {total} {'miss' if total == 1 else 'misses'}"
     diverged = report.get("diverged") is True or bool(misses)
@@ -52,7 +57,7 @@ def report_page(report: Json, runs: list[Json], label: Callable[[str, int], str]
 
 def _line(state: str, run: str, step: int, label: str, summary: str, note: str) -> Json:
     line = {"state": state, "run": run, "a": step or None, "label": label, "summary": summary, "note": note}
-    return line | {"changes": []}
+    return line | {"kind": "http", "changes": []}
 
 
 def _request(value: Any) -> str:

@@ -8,18 +8,27 @@ from wiretape.settings import Settings
 from wiretape.trust import throwaway_trust
 from wiretape_calls.loose import Json, count, items, text
 from wiretape_debugger.diffing import word_diff
-from wiretape_debugger.resending import Plan, plan, resend
+from wiretape_debugger.resending import Plan, parse_header, plan, resend
 from wiretape_replay.upstream import Upstream
 from wiretape_store.errors import UsageError
 from wiretape_store.json_paths import path_text
 from wiretape_store.run import Run
+
+# The library's advice names flags, where the page has fields.
+_FIELDS = {"give --header 'Name: value'": "fill in Header", "--set can put": "An edit can put"}
+
+
+def _for_the_page(advice: str) -> str:
+    for flag, field in _FIELDS.items():
+        advice = advice.replace(flag, field)
+    return advice
 
 
 def plan_page(run: Run, asked: Json) -> Json:
     planned = _plan(run, asked)
     (request,) = planned.requests
     where = {"method": request.method, "url": str(request.url), "host": request.url.authority}
-    return where | {"warnings": planned.warnings()}
+    return where | {"warnings": list(map(_for_the_page, planned.warnings()))}
 
 
 def resent_page(run: Run, asked: Json, settings: Settings) -> Json:
@@ -42,4 +51,5 @@ def _plan(run: Run, asked: Json) -> Plan:
                 changes.append((path_text(place), value))
             case _:
                 raise UsageError("a change is a JSONPath or a list of keys, and then a value as JSON text")
-    return plan(run, count(asked, "step"), changes, environment=os.environ)
+    headers = (parse_header(header),) if (header := text(asked, "header").strip()) else ()
+    return plan(run, count(asked, "step"), changes, environment=os.environ, headers=headers)

@@ -1,33 +1,37 @@
 """A run as the page shows it: in one line, and whole with its story."""
 
 from collections import Counter
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from itertools import islice
 
 from wiretape.describe import describe_run
-from wiretape.viewer.entries import LINE, Row
+from wiretape.viewer.entries import LINE, Row, is_timed, rows_of
 from wiretape_calls.call import PartKind, Role
 from wiretape_calls.loose import Json
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import Kind, totals_of
+from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
 
 _TOLD = 400
 _PROMPTS_TRIED = 3
+_SKETCHED = 24
 
 
 def run_line(store: Store, run: Run, rows: list[Row]) -> Json:
-    about, asked = describe_run(store, run), _asked(rows)
+    about, asked = _about(store, run), _asked(rows)
     line = {key: about[key] for key in ("name", "id", "started", "forked_from", "state", "steps", "duration_us")}
     totals = asdict(totals_of(row.entry for row in rows))
-    return line | totals | {"status": _status(about, rows), "asked": asked["text"][:LINE] if asked else ""}
+    first = next((" · ".join(row.label) for row in rows if row.entry.kind is Kind.HTTP), "")
+    return line | totals | {"status": _status(about, rows), "asked": (asked["text"] if asked else first)[:LINE]}
 
 
-def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None, whole: bool = True) -> Json:
+def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> Json:
     """`parent` is the name that the run it was forked from has now, if that can be opened."""
-    about = describe_run(store, run)
+    about = _about(store, run)
     failed, ended = [row for row in rows if row.error], _ending(rows)
     # A mistake of a tool's is everyday work for an agent, so a step's error comes before it.
     trouble = next((row for row in failed if row.step), failed[0] if failed else None)
@@ -36,10 +40,10 @@ def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None, who
     if origin := about["forked_from"]:
         about["forked_from"] = origin | {"name": parent or origin["name"], "present": parent is not None}
     return about | {
-        "whole": whole,
+        "whole": True,
         "version": version_of(about),
         "status": _status(about, rows),
-        "totals": asdict(totals_of(row.entry for row in rows)) if whole else None,
+        "totals": asdict(totals_of(row.entry for row in rows)),
         "mixed": any(step.origin is not Origin.LIVE for step in run.steps) or bool(origin),
         "unrecorded": [str(note.get("host")) for note in run.notes_of("tunnel")],
         "opening": opening and opening.key,
@@ -56,8 +60,33 @@ def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None, who
     }
 
 
+def sketch_page(store: Store, run: Run, number: int | None) -> Json:
+    """As `run_page`, from the first step, the last and those around `number`. The page then asks for the rest."""
+    start = max(1, min((number or len(run.steps)) - _SKETCHED // 2, len(run.steps) - _SKETCHED))
+    some = replace(
+        run, steps=(run.steps[0], *run.steps[start : min(start + _SKETCHED, len(run.steps) - 1)], run.steps[-1])
+    )
+    page = run_page(store, some, rows_of(some), parent=None)
+    story = page["story"] | {"trouble": None}
+    return page | {"whole": False, "steps": len(run.steps), "status": None, "totals": None, "story": story}
+
+
+def parent_of(store: Store, run: Run) -> str | None:
+    """By id, because `promote` renames runs."""
+    if not (origin := run.header.forked_from):
+        return None
+    with suppress(UsageError):  # A stranger's run may give any name.
+        if (header := store.header(origin.name)) and header.id == origin.id:
+            return origin.name
+    return next((name for name, header in store.headers() if header.id == origin.id), None)
+
+
 def version_of(about: Json) -> str:
     return f"{about['digest']} {about['state']}"
+
+
+def _about(store: Store, run: Run) -> Json:
+    return describe_run(store, run) | ({"timed": True} if is_timed(run) else {"timed": False, "duration_us": None})
 
 
 def _status(about: Json, rows: list[Row]) -> str:

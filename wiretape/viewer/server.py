@@ -28,7 +28,6 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_ASSETS = {"/viewer.js": ("text/javascript", page.script), "/viewer.css": ("text/css", page.styles)}
 _LINKS = '<link rel="stylesheet" href="/viewer.css">\n<script type="module" src="/viewer.js"></script>'
 
 
@@ -40,6 +39,10 @@ class Server(ThreadingHTTPServer):
         if not is_loopback(host):
             raise UsageError(f"the viewer listens on loopback only, not on {host}. From elsewhere, forward it: ssh -L")
         self.api, self.guard, self._host = api, Guard(), host
+        self.assets = {
+            "/viewer.js": ("text/javascript", page.script().encode()),
+            "/viewer.css": ("text/css", page.styles().encode()),
+        }
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__(("127.0.0.1" if host == "localhost" else host, port), _Handler)
@@ -76,9 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _get(self, path: str, search: str) -> tuple[str, bytes]:
         query = parse_qs(search, keep_blank_values=True)
-        if path in _ASSETS:
-            kind, make = _ASSETS[path]
-            return kind, make().encode()
+        if path in self.server.assets:
+            return self.server.assets[path]
         self.server.guard.check_token(self.headers, query.get("token", [""])[0])
         if path == "/":
             return "text/html", page.document(_LINKS, "").encode()

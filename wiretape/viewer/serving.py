@@ -1,6 +1,7 @@
 """The life of `wiretape ui`."""
 
 import signal
+import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
@@ -11,11 +12,11 @@ from pathlib import Path
 from wiretape.console import say
 from wiretape.process import clear_output, write_json
 from wiretape.settings import Settings
+from wiretape.stores import open_store
 from wiretape.viewer.addresses import REPORT, address_of
 from wiretape.viewer.api import Api
 from wiretape.viewer.reports import read_report
 from wiretape.viewer.server import Server
-from wiretape.viewer.shelf import open_store
 from wiretape_calls.call import Usage
 from wiretape_calls.prices import cost
 from wiretape_store.errors import WiretapeError
@@ -33,10 +34,11 @@ def serve_viewer(settings: Settings, names: Sequence[str], report: Path | None, 
     with Server(settings.listen, api) as server, suppress(KeyboardInterrupt):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
+        sys.setswitchinterval(0.0005)  # Or each small request waits many times over for a thread that is reading.
         url = server.url + (REPORT if report else address_of(names) if names else "")
-        threading.Thread(target=_get_ready, args=(api, not (names or report)), daemon=True).start()
+        threading.Thread(target=_get_ready, args=(api, next(iter(names), None)), daemon=True).start()
         print(url, flush=True)
-        say(f"showing {store.root}. Stop with Ctrl-C.")
+        say(f"showing {store.location}. Stop with Ctrl-C.")
         if settings.ready_file:
             write_json(settings.ready_file, {"url": url}, private=True)
         if browser:
@@ -59,10 +61,10 @@ def _existing(store: Store, name: str) -> str:
     return name if name in store else store.read(name).name
 
 
-def _get_ready(api: Api, lists_runs: bool) -> None:
+def _get_ready(api: Api, name: str | None) -> None:
     """While the browser starts. The first price takes as long as thousands of others."""
-    if lists_runs:
-        api.list_ahead()
+    with suppress(WiretapeError, OSError):  # The page will meet the same error, and show it.
+        api.read_ahead(name)
     cost("", "gpt-4o", Usage(1, 1), datetime.now(UTC))
 
 

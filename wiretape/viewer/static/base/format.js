@@ -1,21 +1,22 @@
 // Numbers and times in words. A value that is not known is an empty string.
 
-const WHOLE = new Intl.NumberFormat("en");
-const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const DAY_AND_TIME = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-const THIS_YEAR = new Intl.DateTimeFormat("en", DAY_AND_TIME);
-const ANY_YEAR = new Intl.DateTimeFormat("en", { dateStyle: "medium" });
+// By hand, because Intl takes longer to start than the rest of the page.
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 const isKnown = (value) => typeof value === "number";
 
-export const number = (value) => (isKnown(value) ? WHOLE.format(value) : "");
+export const number = (value) => (isKnown(value) ? String(value).replace(/\B(?=(\d{3})+$)/g, ",") : "");
 
-export const tokens = (value) => (value >= 100_000 ? SHORT.format(value) : number(value));
+export function tokens(value) {
+  if (value >= 999_500) return `${(value / 1e6).toFixed(1)}M`;
+  return value >= 100_000 ? `${Math.round(value / 1000)}K` : number(value);
+}
 
 export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 
 export function duration(microseconds) {
   if (!isKnown(microseconds)) return "";
+  if (microseconds < 100) return "<0.1 ms";
   const seconds = microseconds / 1e6;
   if (seconds < 0.00995) return `${+(seconds * 1000).toFixed(1)} ms`;
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
@@ -39,5 +40,6 @@ export function size(bytes) {
 export function moment(text) {
   const date = new Date(text);
   if (Number.isNaN(date.getTime())) return "";
-  return (date.getFullYear() === new Date().getFullYear() ? THIS_YEAR : ANY_YEAR).format(date);
+  const time = [date.getHours(), date.getMinutes()].map((part) => String(part).padStart(2, "0")).join(":");
+  return `${MONTHS[date.getMonth()]} ${date.getDate()}, ${date.getFullYear() === new Date().getFullYear() ? time : date.getFullYear()}`;
 }

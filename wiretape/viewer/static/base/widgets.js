@@ -30,13 +30,13 @@ export function errorState(error, ...rest) {
 
 export const loading = () => h(".state.loading", { role: "status" }, "Reading…");
 
-/** Shows what `work` gives, or why it failed. Of several calls for one element, the latest wins. */
+/** Shows what `work` gives, or why it failed. Of several calls for one element, the latest wins and gives true. */
 export async function showWhenReady(element, work) {
   const turn = (element.turn = Symbol());
   const slow = setTimeout(() => element.turn === turn && fill(element, loading()), 250);
   const content = await work().catch(errorState);
   clearTimeout(slow);
-  if (element.turn === turn) fill(element, content);
+  return element.turn === turn && Boolean(fill(element, content));
 }
 
 /** Its content is made when it is first opened. */

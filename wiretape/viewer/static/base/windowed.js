@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 const SPARE = 8;
 
-export function windowedList({ label, height, render, signal }) {
+export function windowedList({ label, height, render, drew, signal }) {
   const sheet = h(".sheet", { role: "list", "aria-label": label });
   const element = h(".windowed", { onscroll: draw, tabindex: -1 }, sheet);
   const drawn = new Map();
@@ -31,8 +31,9 @@ export function windowedList({ label, height, render, signal }) {
       if (!drawn.has(index)) drawn.set(index, sheet.insertBefore(slot(index), next));
       next = drawn.get(index);
       next.firstChild.setAttribute("aria-current", index === selected);
-      next.firstChild.tabIndex = index === Math.max(selected, first) ? 0 : -1;
+      next.firstChild.tabIndex = index === (selected >= first && selected < end ? selected : first) ? 0 : -1;
     }
+    drew?.(items.slice(Math.floor(element.scrollTop / height), Math.ceil((element.scrollTop + element.clientHeight) / height)));
   }
 
   function slot(index) {

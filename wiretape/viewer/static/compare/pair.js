@@ -32,7 +32,7 @@ async function answerOf([title, name, number]) {
     const step = await read("step", { name, step: number });
     if (step.call?.kind === "model") return h(".stack", heading(title, link), answer(step));
     const { response } = await read("raw", { name, step: number });
-    const body = response?.size > 0 ? h(".card", bodyOf(response, data)) : h("p.faint", "No body.");
+    const body = response?.size > 0 ? h(".card", bodyOf(response, data, 8)) : h("p.faint", "No body.");
     return h(".stack", heading(title, link), step.failure && notice("bad", step.failure), body);
   } catch (error) {
     return h(".stack", heading(title), h("p.note", inline(error.message)));

@@ -39,7 +39,7 @@ export function compareView(route, signal) {
   function row(pair, at) {
     const numbers = (isReport ? [pair.a] : [pair.a, pair.b]).map((step) => h("span.number", step ? String(step) : "–"));
     const label = h(".label", h(".name.clip", oneLine(pair.label)), h(".said.clip", oneLine(pair.summary)));
-    return localLink(".pair-row.row", href(...base, at + 1), { class: `is-${pair.state}` }, numbers, label, badge(...STATES[pair.state]));
+    return localLink(".pair-row.row", href(...base, at + 1), { class: `is-${pair.state} is-${pair.kind}` }, numbers, h("span.symbol", icon(pair.kind)), label, badge(...STATES[pair.state]));
   }
 
   function select() {
@@ -81,7 +81,7 @@ function header({ a, b, runs, same, verdict, detail, notes, report }) {
   const swap = !report && !isExport && h("a.button", { href: href("compare", b, a) }, icon("http"), "Swap");
   const title = h(".title", h(".line", h("h1.clip", oneLine(verdict)), same && status("ok")), h(".details", h("span.clip", oneLine(sentence(detail)))));
   const cards = runs.map((run, at) => {
-    const figures = [run.steps >= 0 && counted(run.steps, "step"), duration(run.duration_us || null), run.input_tokens > 0 && `${tokens(run.input_tokens + run.output_tokens)} tokens`, cost(run.cost)];
+    const figures = [run.steps >= 0 && counted(run.steps, "step"), duration(run.duration_us), run.input_tokens > 0 && `${tokens(run.input_tokens + run.output_tokens)} tokens`, cost(run.cost)];
     const name = h(".line", !report && h("span.letter", "AB"[at]), h("strong.clip", oneLine(run.name)), status(run.status));
     return h("a.chapter", { href: href("run", run.name) }, name, h("p.note", oneLine(run.error ?? figures.filter(Boolean).join(" · "))));
   });

@@ -9,6 +9,7 @@ import { status } from "../base/status.js";
 import { oneLine } from "../base/text.js";
 import { badge, facts, localLink } from "../base/widgets.js";
 import { pickOther } from "../runs/picker.js";
+import { withoutMarks } from "../step/emphasis.js";
 
 const TOOLS_NAMED = 5;
 
@@ -24,7 +25,7 @@ export function runHeader(run, linkTo) {
   ];
   const figures = facts([
     ["Steps", number(run.steps)],
-    ["Duration", duration(run.duration_us || null)],
+    ["Duration", duration(run.duration_us)],
     ["Tokens in", tokens(totals?.input_tokens || null)],
     ["Tokens out", tokens(totals?.output_tokens || null)],
     ["Cost", cost(totals?.cost)],
@@ -36,7 +37,7 @@ export function runHeader(run, linkTo) {
 
 function story(run, linkTo) {
   const { asked, ended, trouble, errors } = run.story;
-  const place = (entry) => (entry.step ? `step ${entry.step}` : oneLine(entry.name));
+  const place = (entry) => (entry.step ? `step ${entry.step}` : "a tool");
   function card(label, entry, content, tone = "", note = "") {
     const parts = [h("h2", label, entry && h("span", place(entry), note)), h("p", content)];
     return entry ? localLink(".chapter", linkTo(entry.key), { class: tone }, parts) : h(".chapter", parts);
@@ -47,10 +48,12 @@ function story(run, linkTo) {
     ".story",
     asked && card("Asked", asked, oneLine(asked.text)),
     card("Did", null, deeds(run)),
-    trouble && trouble.key !== ended?.key && card("First error", trouble, oneLine(trouble.error), "bad", errors > 1 && `, ${errors} in all`),
-    ended && card(lastLabel, ended, oneLine(ended.error || ended.text || ended.name), failedAtEnd ? "bad" : ""),
+    trouble && trouble.key !== ended?.key && card("First error", trouble, failure(trouble), "bad", errors > 1 && `, ${errors} in all`),
+    ended && card(lastLabel, ended, failedAtEnd ? failure(ended) : oneLine(withoutMarks(ended.text || ended.name)), failedAtEnd ? "bad" : ""),
   );
 }
+
+const failure = (entry) => [h("strong", oneLine(entry.name)), " ", oneLine(entry.error)];
 
 function deeds({ story: { model_calls: calls, requests, tools }, whole }) {
   if (!whole) return h("span.faint", "Reading the rest of the run…");

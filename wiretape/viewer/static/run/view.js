@@ -25,32 +25,35 @@ export function runView(route, signal) {
   const pane = stepPane((by) => step(index + by));
   const split = h(".split", waterfall.element, pane.element);
   const element = h(".run", loading());
+  // In a narrow window the pane is under the timeline.
+  element.addEventListener("click", ({ target }) => target.closest("a.entry, a.chapter") && pane.element.firstChild.scrollIntoView({ block: element.scrollHeight > element.clientHeight ? "center" : "nearest" }));
 
-  function take(newRun) {
-    run = newRun;
+  function take(news) {
+    if (news.unchanged || signal.aborted) return null;
+    run = news;
     fill(header, runHeader(run, linkTo));
     const body = run.entries.length ? split : noSteps(run);
     if (element.lastChild !== body) fill(element, header, body);
     waterfall.show(run);
-    select();
+    return select();
   }
 
   /** With no step in the address, the run decides. So a run that is being recorded is followed. */
   function select() {
-    if (!run?.entries.length) return;
+    if (!run?.entries.length) return null;
     const key = route.entry ?? run.opening;
     const before = index;
     index = run.entries.findIndex((entry) => entry.key === key);
     split.classList.toggle("wide", isWide());
     waterfall.select(index, { scroll: index !== before });
-    pane.show(run, index, route.tab, key);
+    return pane.show(run, index, route.tab, key, !route.entry || key === run.story.ended?.key);
   }
 
   repeat(signal, async () => {
     try {
-      const news = await read("run", { name }, run ? [["known", run.whole ? run.version : ""]] : [["quick", "1"]]);
-      if (!news.unchanged && !signal.aborted) take(news);
-      return !run.whole ? 50 : isExport || run.state !== "recording" ? null : POLL;
+      if (!run && !isExport) await take(await read("sketch", { name }, /^\d{1,9}$/.test(route.entry) ? [["step", route.entry]] : []));
+      await take(await read("run", { name }, run?.whole ? [["known", run.version]] : []));
+      return isExport || run?.state !== "recording" ? null : POLL;
     } catch (error) {
       fill(element, errorState(error, h("a.button", { href: href("runs") }, "All runs")));
       return null;

@@ -35,7 +35,7 @@ export function pickOther(run) {
   showDialog("Compare with", name, choices);
   name.closest("dialog").addEventListener("close", () => life.abort());
   watchCatalog(life.signal, (error) => {
-    life.abort();
+    if (error || !catalog.unlisted) life.abort();
     draw(error);
   });
 }

@@ -8,9 +8,9 @@ import { badge } from "../base/widgets.js";
 
 const COLUMNS = [
   ["Status", ".c-status", (run) => status(run.status)],
-  ["Model", ".c-model", ({ models = [] }) => [h("span.clip", oneLine(models[0] ?? "")), models.length > 1 && badge(`+${models.length - 1}`, "", models.join(", "))]],
+  ["Model", ".c-model", ({ models = [] }) => models.length > 0 && [h("span.clip", oneLine(models[0])), models.length > 1 && badge(`+${models.length - 1}`, "", models.join(", "))]],
   ["Steps", ".c-steps.figure", (run) => number(run.steps)],
-  ["Duration", ".c-duration.figure", (run) => duration(run.duration_us || null)],
+  ["Duration", ".c-duration.figure", (run) => duration(run.duration_us)],
   ["Tokens", ".c-tokens.figure", (run) => tokens(run.input_tokens + run.output_tokens || null)],
   ["Cost", ".c-cost.figure", (run) => cost(run.cost)],
   ["Started", ".c-started.figure", (run) => moment(run.started)],

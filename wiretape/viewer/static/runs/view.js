@@ -41,8 +41,8 @@ export function runsView(route, signal) {
     list.select(selected(), { scroll: !isLoaded });
     isLoaded = true;
     const shown = rows.length === all.length ? "" : `${number(rows.length)} of `;
-    const reading = catalog.pending > 0 && h("span.reading", `reading ${number(catalog.pending)} more`);
-    fill(count, h("span", shown + counted(all.length, "run")), reading, h("code.clip", catalog.store));
+    const reading = catalog.pending > 0 && h("span.reading", `${number(catalog.pending)} still to read`);
+    fill(count, h("span", shown + counted(all.length + catalog.unlisted, "run")), reading, h("code.clip", catalog.store));
     return fill(state, rows.length === 0 && (all.length === 0 ? noRuns() : noMatch()));
   }
 
@@ -55,7 +55,7 @@ export function runsView(route, signal) {
   }
 
   function noMatch() {
-    if (catalog.pending > 0 && (filter.status || filter.model)) return loading();
+    if (catalog.unlisted > 0 || (catalog.pending > 0 && (filter.status || filter.model))) return loading();
     return emptyState("No run matches", localLink(".button", href("runs"), "Clear the filters"));
   }
 

@@ -45,7 +45,7 @@ function offered({ name, description, schema }) {
 }
 
 function message({ role, parts }) {
-  const lines = role === "system" ? 5 : 10;
+  const lines = role === "system" || role === "assistant" ? 4 : 10;
   return h(".message", { class: `from-${role}` }, h("span.role", sentence(role)), h(".stack", parts.map((each) => part(each, lines))));
 }
 

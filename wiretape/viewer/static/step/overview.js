@@ -13,14 +13,15 @@ import { bodyOf } from "./raw.js";
 
 export async function overview(step, run) {
   const { call } = step;
+  const time = (microseconds) => run.timed && duration(microseconds);
   const warnings = [
     step.unreplayable && notice("warn", "This step cannot be replayed", step.unreplayable),
     step.ambiguous && notice("warn", "Another request differs from this one only in a redacted secret"),
   ];
-  if (call?.kind === "model" && call.prompt) return [modelFacts(step), warnings, conversation(step, run)];
+  if (call?.kind === "model" && call.prompt) return [modelFacts(step, time), warnings, conversation(step, run)];
   const figures = facts([
     ["Status", step.status && String(step.status)],
-    ["Took", duration(step.duration_us)],
+    ["Took", time(step.duration_us)],
     ["Sent", step.request.size && size(step.request.size)],
     ["Received", step.response && size(step.response.size)],
   ]);
@@ -31,18 +32,19 @@ export async function overview(step, run) {
     return [figures, warnings, heading("Call"), asked, heading(call.failed ? "Error" : "Result"), result.length ? result : failure];
   }
   const raw = await read("raw", { name: run.name, step: step.step });
-  const body = (side) => side?.size > 0 && h(".card", bodyOf(side, data));
+  const body = (side) => side?.size > 0 && h(".card", bodyOf(side, data, 8));
   const answer = body(raw.response) || h("p.faint", step.ending === "still open" ? "No answer so far." : "No body.");
   const line = h("p.request-line", h("strong", step.method), " ", inline(step.url));
-  return [figures, warnings, failure, heading("Request"), line, body(raw.request), heading("Response"), answer];
+  const [request, response] = [[heading("Request"), body(raw.request)], [heading("Response"), failure, answer]];
+  return [figures, warnings, line, failure || raw.request.size === 0 ? [response, raw.request.size > 0 && request] : [request, response]];
 }
 
-function modelFacts({ call, duration_us: took }) {
+function modelFacts({ call, duration_us: took }, time) {
   const { usage } = call.completion;
   const among = (...pairs) => pairs.filter(([count]) => count).map(([count, word]) => `${number(count)} ${word}`).join(", ");
   return facts([
-    ["Took", duration(took)],
-    ["First token", duration(call.first_token_us)],
+    ["Took", time(took)],
+    ["First token", time(call.first_token_us)],
     ["Tokens in", number(usage?.input), usage && among([usage.cache_read, "cached"], [usage.cache_write, "to cache"])],
     ["Tokens out", number(usage?.output), usage && among([usage.reasoning, "reasoning"])],
     ["Cost", cost(call.cost)],
@@ -56,7 +58,7 @@ export async function localEntry(run, entry) {
   const link = (step) => localLink("", href("run", run.name, step), `step ${step}`);
   const meanwhile = whole.meanwhile.slice(0, 6).map((step, index) => [index > 0 && ", ", link(step)]);
   return [
-    facts([["Took at most", duration(entry.duration_us || null)], ["Called in", link(whole.called_in)], ["Meanwhile", meanwhile.length > 0 && meanwhile]]),
+    facts([["Took at most", run.timed && duration(entry.duration_us)], ["Called in", link(whole.called_in)], ["Meanwhile", meanwhile.length > 0 && meanwhile]]),
     heading("Call"),
     part({ kind: "tool call", name: entry.name, text: whole.arguments }),
     heading("Result"),

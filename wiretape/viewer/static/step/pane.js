@@ -32,7 +32,7 @@ export function stepPane(moveBy) {
   const element = h("section.pane", h("header.pane-head", title, previous, next), tabs, body);
   let [shownPlace, shownState] = [null, null];
 
-  function show(run, index, tabName, key) {
+  async function show(run, index, tabName, key, atAnswer) {
     const entry = run.entries[index];
     const tab = entry && (tabsOf(entry).find((each) => each.name === tabName) ?? TABS[0]);
     [previous.disabled, next.disabled] = [index <= 0, index === run.entries.length - 1];
@@ -53,11 +53,14 @@ export function stepPane(moveBy) {
     if (place === shownPlace && state === shownState) return null;
     const hasMoved = place !== shownPlace;
     [shownPlace, shownState] = [place, state];
-    return showWhenReady(body, async () => {
+    const isShown = await showWhenReady(body, async () => {
       const content = entry.step ? await tab.draw(await read(tab.route, { name: run.name, step: entry.step }), run, entry) : await localEntry(run, entry);
-      if (hasMoved) body.scrollTop = 0;
       return h(".content", { "data-shows": place }, content);
     });
+    const answer = atAnswer && body.querySelector(".answer");
+    const top = answer ? answer.getBoundingClientRect().top - body.firstChild.getBoundingClientRect().top : 0;
+    if (isShown && hasMoved) body.scrollTop = top > body.clientHeight * 0.8 ? top - body.clientHeight * 0.4 : 0;
+    return null;
   }
 
   return { element, show };

@@ -17,10 +17,10 @@ export function rawTab(raw) {
   ];
 }
 
-export function bodyOf(body, render = code) {
+export function bodyOf(body, render = code, lines = 30) {
   if (body.image) return media({ name: "image", text: body.image });
   const rest = body.shown < body.size && h("p.note", `This is the first ${size(body.shown)} of ${size(body.size)}. wiretape show prints all of it.`);
-  return [body.hex ? h("pre.code.hex", body.hex) : render(body.text, 40), rest];
+  return [body.hex ? h("pre.code.hex", body.hex) : render(body.text, lines), rest];
 }
 
 function side(title, firstLine, message) {

@@ -1,11 +1,11 @@
 // Changing a request and sending it again. This is the only part of the viewer that goes live.
 
-import { sideBySide } from "../compare/changes.js";
 import { fill, h } from "../base/dom.js";
 import { cost, duration, number } from "../base/format.js";
 import { post } from "../base/source.js";
 import { inline, prose } from "../base/text.js";
 import { badge, facts, heading, lastOf, notice, sentence } from "../base/widgets.js";
+import { sideBySide } from "../compare/changes.js";
 import { part } from "../step/parts.js";
 import { editor, field, preview, warnings } from "./form.js";
 
@@ -20,14 +20,20 @@ export async function resendTab(step, run) {
     return field(label, area);
   }
   const texts = (prompt?.messages ?? []).flatMap(({ role, parts }) => parts.filter((each) => each.text_place.length).map((each) => ({ role, ...each })));
+  const opening = Math.min(3, texts.findIndex((each) => each.role !== "system") + 1);
+  const message = (each) => editable(sentence(each.role), each.text_place, each.text, true, each.kind.startsWith("tool") ? ".mono" : "");
+  const header = h("input.mono", { type: "password", autocomplete: "one-time-code", placeholder: "Authorization: Bearer KEY (optional, and never stored)" });
   const parameters = Object.entries(prompt?.parameters ?? {}).map(([key, value]) => editable(key, [key], JSON.stringify(value), false, ".mono"));
   const path = h("input.mono", { placeholder: "$.temperature", "aria-label": "JSONPath of another value" });
   const value = h("input.mono", { placeholder: "0.2", "aria-label": "Its new value, as JSON" });
   const form = h(
-    ".form",
-    lastOf(texts, 6, "messages", (each) => editable(sentence(each.role), each.text_place, each.text, true)),
+    "form.form",
+    { onsubmit: (event) => event.preventDefault() },
+    texts.slice(0, opening).map(message),
+    lastOf(texts.slice(opening), 3, "messages", message),
     h(".parameters", prompt && editable("model", ["model"], prompt.model, true, ".mono"), parameters),
     field(prompt ? "Also set" : "Set", h(".pair", path, h("span", "="), value)),
+    field("Header", header),
   );
   const [plan, outcome] = [h(".stack.plan"), h(".stack.outcome", { "aria-live": "polite" })];
   const changes = () => [...edits.flatMap((edit) => edit()), ...(path.value.trim() ? [[path.value.trim(), value.value]] : [])];
@@ -45,7 +51,7 @@ export async function resendTab(step, run) {
     return [warnings(texts), h(".send", where, button)];
   }
 
-  await preview(form, plan, "plan", () => ({ name: run.name, step: step.step, changes: changes() }), drawPlan);
+  await preview(form, plan, "plan", () => ({ name: run.name, step: step.step, changes: changes(), header: header.value }), drawPlan);
   return [h("p.note", "Change a message or a parameter, and send this one request again, without the agent."), form, plan, outcome];
 }
 
@@ -60,7 +66,7 @@ function answers({ old, new: [fresh], spans }) {
 function side(title, answer, text, remark) {
   const calls = answer.tool_calls.map((call) => part({ kind: "tool call", name: call.name, text: call.arguments }));
   const figures = facts([
-    ["Took", duration(answer.seconds * 1e6)],
+    ["Took", answer.seconds >= 0.001 && duration(answer.seconds * 1e6)],
     ["Tokens in", number(answer.usage?.input)],
     ["Tokens out", number(answer.usage?.output)],
     ["Cost", cost(answer.cost)],

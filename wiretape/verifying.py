@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from wiretape_sharing.bundles.unpacking import unpacked
 from wiretape_sharing.signing import kept
 from wiretape_sharing.signing.judging import Judgement, Standing, judge_bundle, judge_in_store
 from wiretape_store import run_rules
-from wiretape_store.errors import Damage, UsageError
+from wiretape_store.errors import Damage, NewerFormat, UsageError
 from wiretape_store.redaction import Policy
 from wiretape_store.store import Store
 from wiretape_store.verify import Verdict, verify_runs
@@ -67,6 +67,9 @@ class Verifier:
         if not isinstance(self.settings.store, str) and not store.root.is_dir():
             raise UsageError(f"there is no store at {store.root}")
         for own in store.names() if name is None else [name]:
+            if isinstance(self.settings.store, str):
+                with suppress(Damage, NewerFormat):  # Opening a run in a bucket fetches its rules and signatures.
+                    store.open(own)
             [verdict] = verify_runs(store, [own])
             judgement = judge_in_store(store, verdict, self.key) if self.key else None
             signed = bool(verdict.run and kept.path(store, verdict.run.header.id).exists())

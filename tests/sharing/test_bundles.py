@@ -247,6 +247,6 @@ def test_a_later_format_asks_for_an_upgrade(store):
 def test_import_says_what_to_do_with_an_encrypted_file_and_with_redaction(sh, sender):
     (sh.folder / "r.age").write_bytes(b"age-encryption.org/v1\n-> X25519 ...")
     (sh.folder / "unnamed").write_bytes(bundle_of(sender, "r"))
-    for words, advice in ((["r.age"], "age -d"), (["unnamed", "--redact", "strict"], "wiretape redact NAME")):
-        done = sh("import", *words)
+    for words, advice in (("r.age", "age -d"), ("unnamed --redact strict", "redact NAME"), (".", "import unnamed")):
+        done = sh("import", *words.split())
         assert (done.status, advice in done.err, sh.store.root.exists()) == (2, True, False)

@@ -1,3 +1,4 @@
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -54,6 +55,8 @@ def command(
                 say(f"{source.path}: {remark}")
         elif outcome:
             say(f"cannot import {source.path}: {outcome}")
+        elif meant_as_bundle(source.path):
+            say(f"left out a bundle. Take it in by its own name: wiretape import {shlex.quote(str(source.path))}")
     if batch.redactions:
         say(f"redacted {by_rule(batch.redactions)}")
     say(_summary(batch))

@@ -159,11 +159,18 @@ def test_a_report_is_read_as_people_save_it_and_another_file_is_refused(tmp_path
 
 @pytest.mark.parametrize(
     ("words", "address", "stop"),
-    [(("last", "a/b"), "/compare/a%2Fb/a%2Fb", signal.SIGINT), (("report.json",), "/report", signal.SIGTERM)],
+    [
+        (("last", "a/b"), "/compare/a%2Fb/a%2Fb", signal.SIGINT),
+        (("report.json",), "/report", signal.SIGTERM),
+        (("theirs.wiretape",), "/run/a%2Fb", signal.SIGTERM),
+    ],
 )
 def test_ui_prints_its_address_opens_the_browser_and_ends_cleanly(sh, words, address, stop):
     record(sh.store, "a/b", refund())
     (sh.folder / "report.json").write_text('{"runs": [], "misses": []}')
+    if words[0].endswith(".wiretape"):
+        sh("export", "a/b", "-o", words[0]).ok()
+        sh.store.path("a/b").unlink()
     (browser := sh.folder / "browser").write_text('#!/bin/sh\necho "$1" > opened.tmp && mv opened.tmp opened\n')
     browser.chmod(0o755)
     with sh.start("ui", *words, "--ready-file", "ready.json", env={"BROWSER": str(browser)}) as ui:
@@ -173,7 +180,7 @@ def test_ui_prints_its_address_opens_the_browser_and_ends_cleanly(sh, words, add
             assert (sh.folder / "opened").read_text() == f"{url}\n"
             assert (sh.folder / "ready.json").stat().st_mode & 0o077 == 0
             assert urlsplit(url).fragment == address
-            assert ask(url, "/api/runs").status == 200
+            assert [run["name"] for run in json.loads(ask(url, "/api/runs").text)["runs"]] == ["a/b"]
         finally:
             ui.send_signal(stop)
         out, err = ui.communicate(timeout=30)

@@ -12,14 +12,14 @@ from pathlib import Path
 from wiretape.console import say
 from wiretape.process import clear_output, write_json
 from wiretape.settings import Settings
-from wiretape.stores import open_store
+from wiretape.stores import in_bundle, locate_all, open_store
 from wiretape.viewer.addresses import REPORT, address_of
 from wiretape.viewer.api import Api
 from wiretape.viewer.reports import read_report
 from wiretape.viewer.server import Server
 from wiretape_calls.call import Usage
 from wiretape_calls.prices import cost
-from wiretape_store.errors import WiretapeError
+from wiretape_store.errors import UsageError, WiretapeError
 from wiretape_store.store import Store
 
 
@@ -27,9 +27,13 @@ def serve_viewer(settings: Settings, names: Sequence[str], report: Path | None, 
     store = open_store(settings)
     if settings.ready_file:
         clear_output(settings.ready_file)
-    if len(names) == 1 and not report and _is_file(store, names[0]):
+    if len(names) == 1 and not in_bundle(settings, names[0]) and _is_file(store, names[0]):
         report, names = Path(names[0]), []
-    names = [_existing(store, name) for name in names]
+    if located := [each for name in names for each in locate_all(settings, [name])]:
+        if len({found.location for found, _ in located}) > 1:
+            raise UsageError("the viewer shows one store or bundle at a time. Bring the runs together: wiretape import")
+        store = located[0][0]
+        names = [_existing(store, name) for _, name in located] if len(located) == len(names) else []
     api = Api(store, settings, read_report(report) if report else None)
     with Server(settings.listen, api) as server, suppress(KeyboardInterrupt):
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -57,7 +61,6 @@ def _is_file(store: Store, name: str) -> bool:
 
 
 def _existing(store: Store, name: str) -> str:
-    name = store.resolve(name)
     return name if name in store else store.read(name).name
 
 

@@ -15,8 +15,14 @@ export function change({ summary, path, spans, absent, is_text: isText, is_first
 }
 
 export function sideBySide(spans) {
-  const side = (own, tag) => h(".prose", spans.map(([kind, text], index) => (kind === own ? h(tag, inline(text)) : kind === "same" && unchanged(text, index, spans))));
-  return [side("removed", "del"), side("added", "ins")];
+  return [marked(spans, "removed", "del"), marked(spans, "added", "ins")];
+}
+
+function marked(spans, own, tag) {
+  const shown = spans.filter(([kind]) => kind === own || kind === "same");
+  // A space between two changed words is marked with them, or a rewritten sentence would be in shreds.
+  const joins = (text, index) => text === " " && shown[index - 1]?.[0] === own && shown[index + 1]?.[0] === own;
+  return h(".prose", shown.map(([kind, text], index) => (kind === own || joins(text, index) ? h(tag, inline(text)) : unchanged(text, index, shown))));
 }
 
 function unchanged(text, index, spans) {

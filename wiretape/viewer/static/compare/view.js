@@ -64,6 +64,7 @@ export function compareView(route, signal) {
     const pane = h("section.pane", h("header.pane-head", title, next, arrows), body);
     const split = h(".split.narrow-list", h("section.timeline", head, list.element), pane);
     fill(element, header(comparison), comparison.pairs.length ? split : emptyState("There are no steps to show"));
+    element.style.setProperty("--digits", String(comparison.pairs.length).length);
     list.show(comparison.pairs);
     select();
   }

@@ -58,7 +58,7 @@ const failure = (entry) => [h("strong", oneLine(entry.name)), " ", oneLine(entry
 function deeds({ story: { model_calls: calls, requests, tools }, whole }) {
   if (!whole) return h("span.faint", "Reading the rest of the run…");
   const counts = [calls > 0 && counted(calls, "model call"), requests > 0 && counted(requests, calls ? "other request" : "request")];
-  const named = tools.slice(0, TOOLS_NAMED).map(([name, times]) => [h("code.token", oneLine(name), times > 1 && h("small", ` ×${times}`)), " "]);
+  const named = tools.slice(0, TOOLS_NAMED).map(([name, times]) => [h("code.token", oneLine(name), times > 1 && h("small", ` ×${number(times)}`)), " "]);
   const more = tools.length > TOOLS_NAMED && `and ${tools.length - TOOLS_NAMED} more`;
   return [counts.filter(Boolean).join(" and "), tools.length > 0 && [calls + requests > 0 ? ", using " : "Used ", named, more]];
 }

@@ -60,6 +60,7 @@ export function timeline(linkTo, signal, widen) {
     run = newRun;
     const used = LEGEND.filter(([, , applies]) => run.entries.some(applies));
     fill(legend, !run.whole ? "Reading the other steps…" : run.timed ? used.map(([look, meaning]) => h("span", h("i.bar", { class: look }), meaning)) : "This run was imported without times.");
+    element.style.setProperty("--digits", String(run.steps).length);
     element.classList.toggle("untimed", !run.timed);
     list.show(run.entries);
   }

@@ -8,6 +8,9 @@ import { oneLine, prose } from "../base/text.js";
 import { disclosure, heading, lastOf, localLink, notice, sentence } from "../base/widgets.js";
 import { part } from "./parts.js";
 
+// The instructions and the task stay in sight however long the conversation grows.
+const OPENING = 2;
+
 export function conversation(step, run) {
   const { prompt, continues, old_messages: old, changed_messages: changed } = step.call;
   const isNew = (_, index) => index >= old || changed.includes(index);
@@ -15,7 +18,7 @@ export function conversation(step, run) {
   const link = () => localLink("", href("run", run.name, continues), `step ${continues}`);
   const title = !continues ? "Prompt" : added.length ? ["New since ", link()] : ["Nothing new since ", link()];
   return [
-    h(".stack.context", setting(prompt), earlier.length > 0 && lastOf(earlier, 4, "messages", oldMessage)),
+    h(".stack.context", setting(prompt), earlier.slice(0, OPENING).map(oldMessage), lastOf(earlier.slice(OPENING), 3, "messages", oldMessage)),
     h("section.new", heading(title, added.length > 0 && h("small", counted(added.length, "message"))), lastOf(added, 30, "messages", message)),
     h("section.answer", heading("Answer"), answer(step)),
   ];

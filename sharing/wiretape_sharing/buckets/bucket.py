@@ -44,6 +44,8 @@ class Bucket:
             raise UsageError(f"buckets need the obstore package. Install it: {_install_command()}") from None
         self._errors = obstore.exceptions
         self._client = self._connect(patience="10s")
+        # A server that has just started can take 15 s to find room for a write.
+        self._writer = self._connect(patience="30s") if writing else self._client
 
     def get(self, key: str, limit: int, known: Fetched | None = None) -> Fetched | None:
         """None if there is no such key. `known` comes back, without a download, if its ETag is still the key's."""
@@ -87,14 +89,14 @@ class Bucket:
         if old is None:
             return self._put(key, content, "create")
         if self.address.scheme != "file":
-            return self._put(key, content, {"e_tag": old.etag, "version": old.version})
+            return self._put(key, content, {"e_tag": old.etag} | ({"version": old.version} if old.version else {}))
         # obstore has no if-match for folders.
         with files.locked(self.address.folder, exclusive=True):
             return self.get(key, sys.maxsize, old) is old and self._put(key, content, "overwrite")
 
     def _put(self, key: str, content: bytes, mode: object) -> bool:
         # No answer begins until the upload ends, so a large one needs longer.
-        client = self._client if len(content) < MIB // 4 else self._connect(patience=f"{30 + len(content) // 50_000}s")
+        client = self._writer if len(content) < MIB // 4 else self._connect(patience=f"{30 + len(content) // 50_000}s")
         with self._request("PUT"):
             try:
                 client.put(key, content, mode=mode, use_multipart=False)

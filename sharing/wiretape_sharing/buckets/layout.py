@@ -1,11 +1,10 @@
 """A store's files as a bucket's keys. The layout is the same, so a copy of either is the other."""
 
 import io
-import re
 from contextlib import suppress
 
 from wiretape_sharing.buckets.bucket import Bucket, Fetched
-from wiretape_store import names
+from wiretape_store import names, run_rules
 from wiretape_store.errors import Damage, RunNotFound, UsageError
 from wiretape_store.limits import MIB
 from wiretape_store.objects import MAX_SIZE, Objects
@@ -25,10 +24,13 @@ def object_key(digest: str) -> str:
     return f"objects/{digest}.zst"
 
 
+def rules_key(run_id: str) -> str:
+    return f"{run_rules.FOLDER}/{run_rules.file_name(run_id)}"
+
+
 def companion_keys(header: RunHeader) -> list[str]:
-    """The optional files that travel with a run. Its id is its sender's to choose, and must not become a path."""
-    sound = re.fullmatch(r"[0-9a-f]{32}", header.id)
-    return [f"{folder}/{header.id}.json" for folder in ("rules", "signatures") if sound]
+    """The optional files that travel with a run."""
+    return [rules_key(header.id), f"signatures/{run_rules.file_name(header.id)}"]
 
 
 def list_runs(bucket: Bucket) -> tuple[dict[str, str], list[str]]:
@@ -39,9 +41,10 @@ def list_runs(bucket: Bucket) -> tuple[dict[str, str], list[str]]:
         if key.endswith(names.SUFFIX) and not key.rpartition("/")[2].startswith("."):
             name = names.from_path(key.removeprefix(_RUNS))
             with suppress(UsageError):
-                if name != names.LAST and (key == run_key(name) or name not in runs):
-                    runs[name] = key
-                continue
+                usual = run_key(name)
+                if name != names.LAST:
+                    runs[name] = key if key == usual else runs.get(name, key)
+                    continue
             strays.append(key)
     return runs, strays
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import batched
 
+import orjson
+
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
 from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
-from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WiretapeError
+from wiretape_store import run_rules
+from wiretape_store.errors import Damage, NewerFormat, RunNotFound
 from wiretape_store.limits import human_size
 from wiretape_store.run import Run
+from wiretape_store.run_header import RunHeader
 from wiretape_store.store import Store
 
 
@@ -22,6 +26,7 @@ class _Parcel:
     key: str
     there: Fetched | None
     objects: frozenset[str]
+    companions: dict[str, bytes]
 
 
 def push(
@@ -65,12 +70,13 @@ class _Push:
                 return outcome
             # A run that is there has its objects, unless someone deleted them. --overwrite mends that.
             objects = run.parsed().objects if outcome.result in MOVES or self._overwrite else frozenset()
+            companions = self._companions(run.header)
         except (Damage, NewerFormat) as error:
             return Outcome(name, Result.DAMAGED, str(error))
         sends = outcome.result in MOVES or objects
         if sends and (problem := layout.damage_in(name, content, store.objects, store.path(name))):
             return Outcome(name, Result.DAMAGED, problem)
-        return _Parcel(outcome, run, content, key, there, objects)
+        return _Parcel(outcome, run, content, key, there, objects, companions)
 
     def _read(self, name: str) -> bytes:
         path = self._store.path(name)
@@ -97,8 +103,11 @@ class _Push:
 
     def _send_run(self, parcel: _Parcel) -> Outcome:
         run, outcome = parcel.run, parcel.outcome
-        for key in layout.companion_keys(run.header):
-            self._send_companion(key, replacing=self._overwrite or outcome.result is Result.REPLACED)
+        for key, content in parcel.companions.items():
+            if self._overwrite or outcome.result is Result.REPLACED:
+                self._bucket.put(key, content)
+            else:
+                self._bucket.swap(key, content, None)
         if outcome.result in MOVES and not self._bucket.swap(parcel.key, parcel.content, parcel.there):
             # The same bytes are no conflict. They may even be ours, from an attempt whose answer was lost.
             now = self._bucket.get(parcel.key, layout.MAX_RUN)
@@ -110,14 +119,16 @@ class _Push:
         self._progress(0, 1)
         return replace(outcome, unredacted=outcome.result in MOVES and not run.header.redaction.level)
 
-    def _send_companion(self, key: str, *, replacing: bool) -> None:
-        try:
-            content = (self._store.root / key).read_bytes()
-        except FileNotFoundError:
-            return
-        except OSError as error:
-            raise WiretapeError(f"cannot read {self._store.root / key}: {error.strerror}") from None
-        if replacing:
-            self._bucket.put(key, content)
-        else:
-            self._bucket.swap(key, content, None)
+    def _companions(self, header: RunHeader) -> dict[str, bytes]:
+        found = {}
+        for key in layout.companion_keys(header):
+            try:
+                found[key] = (self._store.root / key).read_bytes()
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise Damage(f"cannot read {self._store.root / key}: {error.strerror}") from None
+        # Rules that it has from a parent go as its own, since the parent may stay behind.
+        if rules := run_rules.read(self._store, header):
+            found.setdefault(layout.rules_key(header.id), orjson.dumps(rules.to_json()))
+        return found

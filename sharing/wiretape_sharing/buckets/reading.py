@@ -67,7 +67,8 @@ class BucketStore(Store):
             in_parallel(for_each_object, sorted(run.objects))
         except Damage as error:
             raise Damage(f'run "{run.name}" is damaged: {error}') from None
-        in_parallel(self._fetch_companion, layout.companion_keys(run.header))
+        elders = {layout.rules_key(elder.id) for elder in (run.header.parent, run.header.forked_from) if elder}
+        in_parallel(self._fetch_companion, {*layout.companion_keys(run.header), *elders})
         return run
 
     def _skim(self, name: str) -> Run:

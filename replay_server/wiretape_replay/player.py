@@ -22,7 +22,7 @@ from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import Kind, Rule, RuleSet
 from wiretape_store.errors import Damage
 from wiretape_store.folders import Folder
-from wiretape_store.json_depth import nests_deeper
+from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
@@ -68,6 +68,7 @@ class Player:
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
         """What to wait for before a step is first sent, by the step's number."""
         self._on_miss = on_miss
+        self._depth = DepthLimit(options.json_depth)
         self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []
         self._damage: list[str] = []
@@ -227,8 +228,9 @@ class Player:
         return None
 
     async def _search(self, request: Incoming) -> Match | Miss:
-        head, depth = request.head, self.options.json_depth
-        if nests_deeper(request.body, depth):
+        head = request.head
+        if self._depth.is_passed_by(request.body):
+            depth = self._depth.limit
             return self.refusal(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
         bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):

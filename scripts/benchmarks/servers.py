@@ -75,7 +75,8 @@ WIREMOCKS = [
     Server(
         matcher,
         replay=f"java -jar {shlex.quote(str(peers.WIREMOCK_JAR))} --bind-address 127.0.0.1 --port {{port}}"
-        f" --root-dir {matcher} --no-request-journal --disable-request-logging --disable-gzip --use-chunked-encoding never",
+        f" --root-dir {matcher} --no-request-journal --disable-request-logging --disable-gzip"
+        " --use-chunked-encoding never",
     )
     for matcher in ("equalTo", "binaryEqualTo")
 ]

@@ -10,7 +10,7 @@ from wiretape_store.editing import Found
 from wiretape_store.encodings import Decoder, Undecodable, codings
 from wiretape_store.framing import Framing, frames
 from wiretape_store.headers import Headers, header
-from wiretape_store.json_depth import nests_deeper
+from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import MIB, Limits, human_size
 from wiretape_store.packing import Packer, StreamPacker, to_json
 from wiretape_store.pieces import Piece
@@ -23,7 +23,15 @@ _SEGMENT = 2 * MIB
 
 class BodyWriter:
     def __init__(
-        self, body: int, headers: Headers, framing: Framing, at: int, packer: Packer, redactor: Redactor, limits: Limits
+        self,
+        body: int,
+        headers: Headers,
+        framing: Framing,
+        at: int,
+        packer: Packer,
+        redactor: Redactor,
+        limits: Limits,
+        depth: DepthLimit,
     ) -> None:
         self.problem = ""
         self.ended = False
@@ -33,6 +41,7 @@ class BodyWriter:
         self._packer = packer
         self._stream = None if framing is Framing.DOCUMENT else StreamPacker(packer)
         self._limits = limits
+        self._depth = depth
         self._decoder = Decoder(codings(headers))
         self._filter = BodyFilter(redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
         self._flags: set[str] = set()
@@ -91,7 +100,7 @@ class BodyWriter:
             return {}, ()
         self._news = False
         data, chunks, found = self._filter.take(final=self.ended)
-        if self._body > 0 and not self._written and nests_deeper(data, self._limits.json_depth):
+        if self._body > 0 and not self._written and self._depth.is_passed_by(data):
             self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
         fields: Line = {}
         if data:

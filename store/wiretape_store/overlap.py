@@ -1,8 +1,10 @@
 """Finding the stretches that two byte strings share, with the work done by memcmp and find."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+_NEAR = 128
+"""So few bytes are compared as two numbers, whose exclusive or shows where they part."""
 _PROBE = 24
 _MIN_MATCH = 40
 _NEARBY = 32 * 1024
@@ -18,26 +20,42 @@ class Match(NamedTuple):
 
 def common_prefix(a: bytes, b: bytes, at_a: int = 0, at_b: int = 0) -> int:
     view, most = memoryview(b), min(len(a) - at_a, len(b) - at_b)
-    size, stride, growing = 0, 64, True
-    while stride:
-        if size + stride <= most and a.startswith(view[at_b + size : at_b + size + stride], at_a + size):
-            size += stride
+    size, stride = 0, _NEAR
+    while size + stride <= most and a.startswith(view[at_b + size : at_b + size + stride], at_a + size):
+        size, stride = size + stride, stride * 8
+    most = min(most, size + stride)
+    while (half := (most - size) // 2) > _NEAR // 2:
+        if a.startswith(view[at_b + size : at_b + size + half], at_a + size):
+            size += half
         else:
-            growing = False
-        stride = stride * 2 if growing else stride // 2
-    return size
+            most = size + half
+    apart = int.from_bytes(a[at_a + size : at_a + most]) ^ int.from_bytes(b[at_b + size : at_b + most])
+    return max(0, most - (apart.bit_length() + 7) // 8)
 
 
 def common_suffix(a: bytes, b: bytes, end_a: int, end_b: int, most: int) -> int:
     view, most = memoryview(b), min(most, end_a, end_b)
-    size, stride, growing = 0, 64, True
-    while stride:
-        if size + stride <= most and a.endswith(view[end_b - size - stride : end_b - size], 0, end_a - size):
-            size += stride
+    size, stride = 0, _NEAR
+    while size + stride <= most and a.endswith(view[end_b - size - stride : end_b - size], 0, end_a - size):
+        size, stride = size + stride, stride * 8
+    most = min(most, size + stride)
+    while (half := (most - size) // 2) > _NEAR // 2:
+        if a.endswith(view[end_b - size - half : end_b - size], 0, end_a - size):
+            size += half
         else:
-            growing = False
-        stride = stride * 2 if growing else stride // 2
-    return size
+            most = size + half
+    ours, theirs = a[end_a - most : end_a - size], b[end_b - most : end_b - size]
+    return max(0, most - ((int.from_bytes(ours, "little") ^ int.from_bytes(theirs, "little")).bit_length() + 7) // 8)
+
+
+def longest_beginning[K](data: bytes, candidates: Iterable[tuple[K, bytes]]) -> tuple[K | None, int]:
+    """The first candidate that shares the longest prefix with the data, and the size of that."""
+    best, size, longer = None, -1, memoryview(b"")
+    for key, content in candidates:
+        if size < len(data) and content.startswith(longer):
+            best, size = key, common_prefix(data, content)
+            longer = memoryview(data)[: size + 1]
+    return best, max(size, 0)
 
 
 def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[Match]:

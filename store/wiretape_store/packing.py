@@ -9,7 +9,7 @@ from typing import Any
 from wiretape_store import cutting
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.objects import Objects
-from wiretape_store.overlap import Match, common_prefix, find_matches
+from wiretape_store.overlap import Match, find_matches, longest_beginning
 from wiretape_store.pieces import REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat
 
 _MAX_SOURCES = 64
@@ -36,8 +36,8 @@ class Packer:
 
     def pack_whole(self, body: int, data: bytes) -> list[Piece]:
         """A body that is all there. Later bodies may point into it."""
-        base = max(self._sources, key=lambda known: self._shared(data, known), default=None)
-        superseded = base is not None and self._shared(data, base) > 0.9 * len(self._sources[base].content)
+        base, shared = longest_beginning(data, [(known, source.content) for known, source in self._sources.items()])
+        superseded = base is not None and shared > 0.9 * len(self._sources[base].content)
         pieces = self.pack_part(data, base)
         if len(data) >= _MIN_SOURCE:
             if base is not None and superseded:
@@ -64,9 +64,6 @@ class Packer:
         if len(data) >= cutting.MIN_OBJECT or (len(data) > _MAX_BASE64 and not _text_within(data)):
             return self._as_objects(data)
         return [data] if data else []
-
-    def _shared(self, data: bytes, body: int) -> int:
-        return common_prefix(data, self._sources[body].content)
 
     @staticmethod
     def _shareable(data: bytes, matches: list[Match]) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ from wiretape_store.chain import Line
 from wiretape_store.editing import Found
 from wiretape_store.framing import Framing, framing_of, is_websocket
 from wiretape_store.headers import HeaderPacker, Headers, head_size, spelled_out
+from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import Limits, human_size
 from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
@@ -25,6 +26,7 @@ class Shared:
     redactor: Redactor
     ledger: Ledger
     limits: Limits
+    depth: DepthLimit
     write: Callable[[Callable[[], Line | None]], None]
     ended: Callable[["StepWriter"], None]
 
@@ -155,4 +157,6 @@ class StepWriter:
 
     def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
         shared, framing = self._shared, Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits)
+        return BodyWriter(
+            body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits, shared.depth
+        )

@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import tempfile
+from itertools import takewhile
 
 import pytest
 from hypothesis import given
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 
 from support.provider import openai_events
 from support.runs import as_bytes, write_run
+from wiretape_store.json_depth import DepthLimit
+from wiretape_store.overlap import common_prefix, common_suffix, longest_beginning
 from wiretape_store.store import Store
 
 EVENTS = (("content-type", "text/event-stream"),)
@@ -118,3 +121,21 @@ def test_small_text_stands_in_the_run_file_for_a_reviewer_to_read(store):
     write_run(store, "r", [({"content": "Refund order 17"}, b"Done.")])
     step = json.loads(store.path("r").read_text().splitlines()[1])
     assert (step["request"]["body"], step["response"]["body"]) == (['{"content": "Refund order 17"}'], ["Done."])
+
+
+@given(st.integers(0, 5000), st.binary(max_size=300), st.binary(max_size=300), st.integers(0, 9))
+def test_shared_ends_are_measured_to_the_byte(size, one, other, skip):
+    a, b = b"ab" * size + one, b"ab" * size + other
+    expected = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(a, b, strict=False))))
+    assert common_prefix(b"." * skip + a, b, skip, 0) == expected
+    assert common_suffix(a[::-1] + b"." * skip, b[::-1], len(a), len(b), 2**30) == expected
+    assert longest_beginning(a, [("short", b"ab"), ("b", b), ("same", b)])[1] == max(expected, common_prefix(a, b"ab"))
+
+
+@given(st.lists(st.integers(0, 60), max_size=8))
+def test_a_conversation_is_too_deep_exactly_when_it_would_be_by_itself(depths):
+    limit, sent = DepthLimit(40), b'["%b"' % (b"[" * 300)
+    for depth in depths:
+        body = sent + b"," + b"[" * depth + b"0" + b"]" * depth
+        assert limit.is_passed_by(body + b"]") == (depth + 1 > 40)
+        sent = body if depth < 40 else sent

@@ -12,14 +12,13 @@ from wiretape_replay.matching import exact_json
 from wiretape_replay.rules import RuleSet, Taken
 from wiretape_store import multipart
 from wiretape_store.headers import Headers, boundary_of, header, media_type
-from wiretape_store.patterns import regex
+from wiretape_store.json_depth import STARTS_AS_JSON
 from wiretape_store.redaction import placeholders
 from wiretape_store.urls import Url
 
 _FORM = "application/x-www-form-urlencoded"
 # curl -d labels JSON a form, and fetch labels it plain text.
 _MAY_BE_JSON = ("", _FORM, "text/plain")
-_STARTS_AS_JSON = regex(rb"\s*[\[{]")
 
 
 class Kind(StrEnum):
@@ -62,7 +61,7 @@ def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
     media = media_type(headers)
     if not body:
         return Kind.BYTES, body
-    if "json" in media or (media in _MAY_BE_JSON and _STARTS_AS_JSON.match(body)):
+    if "json" in media or (media in _MAY_BE_JSON and STARTS_AS_JSON.match(body)):
         value = exact_json.loads(body)
         if json_rpc.MARK in body:
             json_rpc.blank_ids(value)

@@ -12,7 +12,7 @@ from wiretape_store.editing.edits import found_in
 from wiretape_store.editing.json_scan import JsonScan, value_edits
 from wiretape_store.headers import Headers
 from wiretape_store.limits import IN_MEMORY
-from wiretape_store.overlap import common_prefix
+from wiretape_store.overlap import longest_beginning
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
 from wiretape_store.redaction.known import KnownValues
@@ -86,8 +86,9 @@ class Redactor:
             return []
         if response or len(data) < _WORTH_RESUMING or not is_json(data, headers):
             return edits_in(detector, data, headers, response=response)
-        earlier, version = max(self._earlier, key=lambda scan: common_prefix(data, scan[0].data), default=(None, 0))
-        if earlier and common_prefix(data, earlier.data) > 0.8 * len(earlier.data):
+        nearest, shared = longest_beginning(data, [(scan, scan[0].data) for scan in self._earlier])
+        earlier, version = nearest or (None, 0)
+        if earlier and shared > 0.8 * len(earlier.data):
             self._earlier.remove((earlier, version))
         # A credential that was learned since may stand in the part that is not looked at again.
         if earlier is None or (version != self.known.version and self.known.trigger.search(earlier.data)):

@@ -41,7 +41,7 @@ class Script(Wiretape):
             self.door.recorder = Recorder(writer, _complain)
 
     def done(self) -> None:
-        if self.door.recorder:
+        if isinstance(self.door.recorder, Recorder):
             try:
                 written = self.door.recorder.close()
                 logger.info('wiretape: recorded %s as "%s"', counted(written.steps, "step"), written.name)

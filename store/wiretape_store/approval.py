@@ -27,9 +27,9 @@ def hold(store: Store, *headers: RunHeader) -> bool:
 
     A command that a run in the store has already, for the same folder, keeps the standing that it has.
     """
-    new = {_key(header): header for header in headers if header.command}
+    new = {key_of(header): header for header in headers if header.command}
     for _, known in store.headers() if new else ():
-        new.pop(_key(known), None)
+        new.pop(key_of(known), None)
     _write_marks(store, new.values())
     return any(is_held(store, header) for header in headers)
 
@@ -57,8 +57,8 @@ def _write_marks(store: Store, headers: Iterable[RunHeader]) -> None:
 
 
 def _mark(store: Store, header: RunHeader) -> Path:
-    return store.root / FOLDER / _key(header)
+    return store.root / FOLDER / key_of(header)
 
 
-def _key(header: RunHeader) -> str:
+def key_of(header: RunHeader) -> str:
     return hashlib.sha256(orjson.dumps([header.folder, *header.command])).hexdigest()

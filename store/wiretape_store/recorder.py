@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
@@ -17,6 +18,7 @@ from wiretape_store.writer import RunWriter, Written
 
 _FLUSH_SECONDS = 0.2
 _MAX_BACKLOG = 16 * MIB
+_WORTH_WAKING = 2 * MIB
 _TASK_WEIGHT = 1024
 
 
@@ -53,7 +55,8 @@ class Recorder:
         self._zero = time.monotonic_ns() // 1000
         self._latest = self._shift = 0
         self._went_live = False
-        self._tasks: queue.SimpleQueue[tuple[Callable[[], object], int] | None] = queue.SimpleQueue()
+        self._tasks: deque[tuple[Callable[[], object], int] | None] = deque()
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._backlog = 0
         self._room = threading.Condition()
         self._closed = False
@@ -101,15 +104,21 @@ class Recorder:
         at = self.now()
         self.submit(lambda: self.writer.note({"kind": kind, "at": at} | fields))
 
-    def submit(self, task: Callable[[], object], size: int = 0) -> None:
-        """Waits only when traffic has outrun the disk by so much that memory would be next."""
+    def submit(self, task: Callable[[], object], size: int = 0, *, can_wait: bool = False) -> None:
+        """Waits only when traffic has outrun the disk by so much that memory would be next.
+
+        The writer shares the interpreter with the traffic. So what `can_wait` is left until its step ends or the next
+        flush is due, and does not hold up the answer.
+        """
         if self._closed:
             return
         size = max(size, _TASK_WEIGHT)
         with self._room:
             self._room.wait_for(lambda: self._backlog < _MAX_BACKLOG)
             self._backlog += size
-        self._tasks.put((task, size))
+        self._tasks.append((task, size))
+        if not can_wait or self._backlog > _WORTH_WAKING:
+            self._bell.put(None)
 
     def so_far(self) -> Written:
         """Waits until all that has been handed in is in the file."""
@@ -121,8 +130,7 @@ class Recorder:
     def stop(self) -> None:
         """Take nothing more, and end the run when it was last heard of. Any thread may then `close` it."""
         self._ended = self.now() if self.open_steps else self._latest
-        self._closed = True
-        self._tasks.put(None)
+        self._finish()
 
     def close(self, exit_status: int | None = None) -> Written:
         self._drain()
@@ -151,20 +159,22 @@ class Recorder:
             if objects:
                 delete_unused(store, objects)
 
-    def _drain(self) -> None:
+    def _finish(self) -> None:
         self._closed = True
-        self._tasks.put(None)
+        self._tasks.append(None)
+        self._bell.put(None)
+
+    def _drain(self) -> None:
+        self._finish()
         self._thread.join()
 
     def _work(self) -> None:
         due = time.monotonic() + _FLUSH_SECONDS
         while True:
-            try:
-                item = self._tasks.get(timeout=max(0.0, due - time.monotonic()))
-            except queue.Empty:
-                pass
-            else:
-                if item is None:
+            with suppress(queue.Empty):
+                self._bell.get(timeout=max(0.0, due - time.monotonic()))
+            for _ in range(len(self._tasks)):
+                if (item := self._tasks.popleft()) is None:
                     return
                 self._attempt(item[0])
                 with self._room:
@@ -200,7 +210,7 @@ class Exchange:
     def __init__(self, recorder: Recorder, begin: Callable[[], StepWriter]) -> None:
         self._recorder = recorder
         self._ended = False
-        recorder.submit(lambda: setattr(self, "_step", begin()))
+        recorder.submit(lambda: setattr(self, "_step", begin()), can_wait=True)
 
     def request_data(self, data: bytes, frame: Frame | None = None) -> None:
         self._later(lambda at: self._step.data(at, "request", data, frame), len(data))
@@ -221,11 +231,11 @@ class Exchange:
         self._later(lambda _: setattr(self._step, "unreplayable", reason))
 
     def end(self, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
-        self._later(lambda at: self._step.end(at, ending, error, trailers))
+        self._later(lambda at: self._step.end(at, ending, error, trailers), can_wait=False)
         self._recorder.open_steps -= not self._ended
         self._ended = True
 
-    def _later(self, task: Callable[[int], object], size: int = 0) -> None:
+    def _later(self, task: Callable[[int], object], size: int = 0, *, can_wait: bool = True) -> None:
         if not self._ended:
             at = self._recorder.now()
-            self._recorder.submit(lambda: task(at), size)
+            self._recorder.submit(lambda: task(at), size, can_wait=can_wait)

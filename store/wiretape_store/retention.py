@@ -163,7 +163,7 @@ def _beside(header: RunHeader) -> list[str]:
 
 
 def _mark(header: RunHeader) -> str:
-    return f"{approval.FOLDER}/{approval._key(header)}"
+    return f"{approval.FOLDER}/{approval.key_of(header)}"
 
 
 def _is_stale(path: Path) -> bool:

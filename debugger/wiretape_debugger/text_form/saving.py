@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from wiretape_debugger.text_form.dumping import text_of
 from wiretape_debugger.text_form.loading import decoded, run_of
 from wiretape_debugger.text_form.sameness import check_of, steadied
-from wiretape_store import approval
+from wiretape_store import approval, run_rules
 from wiretape_store.errors import RunExists
 from wiretape_store.limits import Limits
 from wiretape_store.redaction import Policy, Redactor
@@ -78,6 +78,8 @@ def save_text(
         redaction=rules if rules.salt else rules.salted(store.salt(name)),
     )
     held = _hold(store, header, old)
+    if old:
+        run_rules.pass_on(store, old.header, header)
     written = _write(store, new, header, overwrite=old is not None)
     if held and (stored := store.header(name)):
         approval.pass_on(store, _as_stored(header), stored)  # Scrubbing may have changed the command again.

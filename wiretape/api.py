@@ -171,11 +171,12 @@ def diff(
     **rules: Unpack[RuleOptions],
 ) -> Difference | None:
     """The first difference between two runs, if they have one."""
-    from wiretape.comparing import diff_options
-    from wiretape_debugger.diffing import compare
+    from wiretape.comparing import compare_runs
 
-    options = diff_options(with_overrides(load_settings({}), rules), structure=structure, arguments=arguments)
-    first = compare(load(a, store), load(b, store), options).first
+    settings, own = with_overrides(load_settings({}), rules), _store(store)
+    first = compare_runs(
+        settings, (own, own.open(a)), (own, own.open(b)), structure=structure, arguments=arguments
+    ).first
     return Difference(first.step, first.path, first.description) if first else None
 
 

@@ -4,14 +4,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from wiretape.settings import Settings
-from wiretape_debugger.diffing import DiffOptions
+from wiretape_debugger.diffing import Comparison, DiffOptions, compare
 from wiretape_replay.rules import Kind, Rule
+from wiretape_store import run_rules
+from wiretape_store.run import Run
 from wiretape_store.run_rules import RunRules
+from wiretape_store.store import Store
 
 
-def diff_options(settings: Settings, *, structure: bool = False, arguments: bool = False) -> DiffOptions:
+def compare_runs(
+    settings: Settings, a: tuple[Store, Run], b: tuple[Store, Run], *, structure: bool = False, arguments: bool = False
+) -> Comparison:
+    settings = with_rules(settings, [run_rules.read(store, run.header) for store, run in (a, b)])
     counting, ignored = frozenset(settings.match_header), frozenset(settings.ignore_header)
-    return DiffOptions(settings.rules, counting, ignored, structure, arguments)
+    return compare(a[1], b[1], DiffOptions(settings.rules, counting, ignored, structure, arguments))
 
 
 def with_rules(settings: Settings, brought: Iterable[RunRules]) -> Settings:

@@ -112,10 +112,10 @@ class Store:
 
     def _files(self) -> Iterator[tuple[str, Path]]:
         for folder, _, found in self.runs_folder.walk():
+            within = f"{folder.relative_to(self.runs_folder).as_posix()}/".removeprefix("./")
             for file in found:
                 if file.endswith(names.SUFFIX) and not file.startswith("."):
-                    path = folder / file
-                    yield names.from_path(path.relative_to(self.runs_folder).as_posix()), path
+                    yield names.from_path(within + file), folder / file
 
     def _not_found(self, name: str) -> RunNotFound:
         from difflib import get_close_matches

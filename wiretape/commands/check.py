@@ -3,6 +3,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from textwrap import indent
 from typing import Any
@@ -64,9 +65,9 @@ def command(
     checker = Checker(store, words, as_words(settings, flags, ["live"]), settings.reset, timeout)
     checker = replace(checker, require_all=flags["require_all"] is not False)
     if live_model:
-        from wiretape.comparing import diff_options
+        from wiretape.comparing import compare_runs
 
-        checker = replace(checker, live_model=diff_options(settings, structure=True, arguments=arguments))
+        checker = replace(checker, live_model=partial(compare_runs, settings, structure=True, arguments=arguments))
     results = []
     pool = ThreadPoolExecutor(jobs)
     try:

@@ -23,16 +23,16 @@ def command(a: str, b: str | None, structure: bool, arguments: bool, as_json: bo
     Exits with 1 if they do. Each may be FILE.wiretape or FILE.wiretape:NAME, and a bundle of two runs stands for both.
     """
     from wiretape.commands._comparison import print_comparison
-    from wiretape.comparing import diff_options, with_rules
-    from wiretape_debugger.diffing import compare
+    from wiretape.comparing import compare_runs
 
     settings = load_settings(flags)
     found = locate_all(settings, [a]) if b is None else [locate(settings, a), locate(settings, b)]
     if len(found) != 2:
         raise click.UsageError("Give two runs, or a bundle that holds just two. FILE.wiretape:NAME picks one.")
     runs = [(store, store.open(name)) for store, name in found]
-    settings = with_rules(settings, [brought_rules(store, run) for store, run in runs])
-    comparison = compare(runs[0][1], runs[1][1], diff_options(settings, structure=structure, arguments=arguments))
+    for store, run in runs:
+        brought_rules(store, run)
+    comparison = compare_runs(settings, runs[0], runs[1], structure=structure, arguments=arguments)
     if as_json:
         print_json(comparison.to_json())
     else:

@@ -3,7 +3,7 @@
 import shlex
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
@@ -15,7 +15,9 @@ from wiretape_store.run import Run
 from wiretape_store.store import Store
 
 if TYPE_CHECKING:
-    from wiretape_debugger.diffing import DiffOptions
+    from wiretape_debugger.diffing import Comparison
+
+type Compare = Callable[[tuple[Store, Run], tuple[Store, Run]], Comparison]
 
 _ERRORS_KEPT = 4000
 
@@ -48,7 +50,7 @@ class Checker:
     reset: str = ""
     timeout: float | None = None
     require_all: bool = True
-    live_model: "DiffOptions | None" = None
+    live_model: "Compare | None" = None
     """How to compare, if the model is to be asked afresh."""
 
     def check(self, name: str) -> Checked:
@@ -84,16 +86,14 @@ class Checker:
         own = trial.errors.partition("wiretape: ")[0] if trial.first_miss else _without_our_lines(trial.errors)
         return replace(failure, stderr=own[-_ERRORS_KEPT:]) if failure else Checked(run.name, Status.PASSED)
 
-    def _forked(self, run: Run, agent: Agent, options: "DiffOptions") -> tuple[Trial, Checked | None]:
-        from wiretape_debugger.diffing import compare
-
+    def _forked(self, run: Run, agent: Agent, compare: "Compare") -> tuple[Trial, Checked | None]:
         with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
             own = [f"--at={run.steps[0].number}", "--recorded-tools", f"--into={folder}", "--as=today"]
             trial = agent.trial("fork", run.name, [*self.flags, *self.fork_flags, *own])
             first = None
             if trial.report["recorded"]:
                 require_a_model(today := Store(folder).open("today"))
-                first = compare(run, today, options).first
+                first = compare((self.store, run), (Store(folder), today)).first
         miss = _divergence(run, trial)
         if first is None:
             return trial, miss

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import orjson
 
-from wiretape.comparing import diff_options
+from wiretape.comparing import compare_runs
 from wiretape.describe import describe_run
 from wiretape.settings import Settings
 from wiretape.viewer import comparisons, reports, runs, steps
@@ -13,7 +13,7 @@ from wiretape.viewer.catalog import Catalog
 from wiretape.viewer.entries import Row
 from wiretape.viewer.shelf import Opened, Shelf
 from wiretape_calls.loose import Json, items, text
-from wiretape_debugger.diffing import Comparison, compare
+from wiretape_debugger.diffing import Comparison
 from wiretape_store.errors import UsageError, WiretapeError
 from wiretape_store.run import Run
 from wiretape_store.step import Step
@@ -30,9 +30,8 @@ class Api:
         # Work on whole runs has a shelf of its own, so that a step never waits for it.
         whole = self._whole = Shelf(store, store.read)
         part = self._part = Shelf(store, store.open_lazily)
-        options = diff_options(settings)
         self._compared: Callable[[Opened, Opened], Comparison] = lru_cache(2)(
-            lambda a, b: compare(a.run, b.run, options)
+            lambda a, b: compare_runs(settings, (store, a.run), (store, b.run))
         )
         self.reads: dict[str, Callable[[Query], Json]] = {
             "about": lambda _: {"report": report is not None},

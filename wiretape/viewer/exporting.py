@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 
-from wiretape.comparing import diff_options
+from wiretape.comparing import compare_runs
 from wiretape.settings import Settings
 from wiretape.viewer import page
 from wiretape.viewer.addresses import address_of
@@ -14,7 +14,6 @@ from wiretape.viewer.packing import Pack
 from wiretape.viewer.runs import run_line, run_page
 from wiretape.viewer.steps import entry_of, raw_page, step_page
 from wiretape_calls.loose import Json
-from wiretape_debugger.diffing import compare
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
 from wiretape_store.store import Store
@@ -30,7 +29,7 @@ def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
     pack.add("about", (), {"report": False})
     pack.add("runs", (), {"version": 1, "unlisted": 0, "pending": 0, "runs": lines, "gone": [], "store": ""})
     if len(runs) == 2:
-        comparison, both = compare(runs[0], runs[1], diff_options(settings)), (runs[0].name, runs[1].name)
+        comparison, both = compare_runs(settings, (store, runs[0]), (store, runs[1])), (runs[0].name, runs[1].name)
         pack.add("compare", both, comparison_page(comparison, lines, rows))
         for index in range(len(comparison.pairs)):
             pack.add("pair", (*both, index), pair_page(comparison, index))

@@ -43,9 +43,9 @@ class Bucket:
         except ImportError:
             raise UsageError(f"buckets need the obstore package. Install it: {_install_command()}") from None
         self._errors = obstore.exceptions
-        self._client = self._connect(patience="10s")
-        # A server that has just started can take 15 s to find room for a write.
-        self._writer = self._connect(patience="30s") if writing else self._client
+        self._client = self._connect(patience=10)
+        # A server that has just started can take 15 s to find room for a write, and refuse it once.
+        self._writer = self._connect(patience=30) if writing else self._client
 
     def get(self, key: str, limit: int, known: Fetched | None = None) -> Fetched | None:
         """None if there is no such key. `known` comes back, without a download, if its ETag is still the key's."""
@@ -96,7 +96,7 @@ class Bucket:
 
     def _put(self, key: str, content: bytes, mode: object) -> bool:
         # No answer begins until the upload ends, so a large one needs longer.
-        client = self._writer if len(content) < MIB // 4 else self._connect(patience=f"{30 + len(content) // 50_000}s")
+        client = self._writer if len(content) < MIB // 4 else self._connect(patience=30 + len(content) // 50_000)
         with self._request("PUT"):
             try:
                 client.put(key, content, mode=mode, use_multipart=False)
@@ -106,7 +106,8 @@ class Bucket:
                 return False
             return True
 
-    def _connect(self, patience: str) -> Any:
+    def _connect(self, patience: int) -> Any:
+        """`patience` is how many seconds a server may stay silent, and how long a request is retried."""
         from obstore import store
 
         address = self.address
@@ -114,7 +115,7 @@ class Bucket:
             if address.scheme == "file":
                 return store.LocalStore(address.folder, mkdir=self._writing)
             kinds: dict[str, Any] = {"s3": store.S3Store, "gs": store.GCSStore, "az": store.AzureStore}
-            client: dict[str, object] = {"connect_timeout": "3s", "read_timeout": patience, "timeout": "1h"}
+            client: dict[str, object] = {"connect_timeout": "3s", "read_timeout": f"{patience}s", "timeout": "1h"}
             if address.endpoint.startswith("http:"):
                 client["allow_http"] = True
             return kinds[address.scheme](
@@ -122,7 +123,7 @@ class Bucket:
                 prefix=address.prefix or None,
                 config={"endpoint": address.endpoint} if address.endpoint and address.scheme == "s3" else None,
                 client_options=client,
-                retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=5)},
+                retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=patience)},
             )
 
     @contextmanager

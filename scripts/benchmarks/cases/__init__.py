@@ -2,6 +2,7 @@
 
 from benchmarks.cases import (
     agent_size,
+    bucket,
     conversation,
     first_token,
     large_bodies,
@@ -28,4 +29,5 @@ CASES = {
     "large-bodies": large_bodies.measure,
     "pytest": pytest_suite.measure,
     "viewer": viewer.measure,
+    "bucket": bucket.measure,
 }

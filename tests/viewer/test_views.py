@@ -19,11 +19,13 @@ from wiretape.settings import Settings
 from wiretape.viewer.exporting import export_html
 from wiretape.viewer.reports import read_report
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.step import Ending, Origin
+from wiretape_store.step import Ending, Frame, Origin
 
 expect.set_options(timeout=20_000)
 
 SSE = (("content-type", "text/event-stream"),)
+AWS_EVENTS = "application/vnd.amazon.eventstream"
+RPC = {"jsonrpc": "2.0", "id": 1}
 FAILING = (b"{}", {"error": "busy"}, {"url": "https://shop.example.test/refunds", "status": 503})
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
@@ -86,7 +88,7 @@ def test_a_filter_finds_runs_far_out_of_sight_and_only_rows_in_sight_exist(store
 
 def test_a_run_fills_in_while_it_is_recorded(store, visit):
     page = visit()
-    expect(page.get_by_text("No runs yet")).to_be_visible()
+    expect(page.locator(".state")).to_contain_text(f"wiretape record NAME --store {store.location} --")
     writer = record(store, "live", [], close=False)
     page.get_by_role("link", name="Recording").click()
     expect(page.get_by_text("Waiting for the first request")).to_be_visible()
@@ -99,8 +101,9 @@ def test_a_run_fills_in_while_it_is_recorded(store, visit):
 
 
 def test_a_run_tells_its_story_and_opens_at_its_first_error(store, visit):
-    record(store, "refund", [*refund(), FAILING], marks=[{"name": "routed", "to": "refunds"}])
+    record(store, "refund", [*refund(), FAILING], marks=[{"name": "routed"}], command=("agent", "two words"))
     page = visit("run/refund")
+    expect(page.locator(".details code")).to_have_text("agent 'two words'")
     story = ["Refund order 17", "2 model calls and 1 other request, using look_up", "503", "Refunded in full."]
     expect(page.locator(".chapter p")).to_contain_text(story)
     expect(page.locator(".entry .name")).to_have_text(["gpt-4.1", "look_up", "routed", "gpt-4.1", "POST /refunds"])
@@ -159,6 +162,67 @@ def test_a_step_sets_what_is_new_apart_and_shows_every_kind_of_part(store, visit
     expect(step).to_contain_text("Finds an order.")
     page.get_by_role("link", name="Raw").click()
     expect(shown(page, "2/raw")).to_contain_text("content-typeapplication/json")
+
+
+def test_a_websocket_is_its_messages_in_order_though_some_are_binary(store, visit):
+    writer = record(store, "socket", [], close=False)
+    step = writer.begin(0, "GET", "https://api.example.test/realtime", (("Upgrade", "websocket"),))
+    step.respond(1, 101, "", ())
+    step.data(10, "request", "Grüß <b>".encode(), Frame.TEXT)
+    step.data(20, "response", b"\xff\x00", Frame.BINARY)
+    step.data(30, "response", b'{"said": "hello"}', Frame.BINARY)
+    step.data(40, "request", b"1000 ", Frame.CLOSE)
+    step.end_request(41)
+    step.end(50, Ending.COMPLETE)
+    writer.close(60)
+    page = visit("run/socket")
+
+    messages = ["sentGrüß <b>", "received(binary) ff 00", 'received{"said": "hello"}', "sentclose1000"]
+    expect(shown(page, "1/").locator(".chunk .clip")).to_have_text(messages)
+    expect(page.locator(".row")).to_contain_text("WebSocket /realtime1 sent, 2 received")
+    expect(page.locator(".tab")).to_have_text(["Overview", "Raw", "Stream", "Fork"])
+    page.keyboard.press("2")
+    expect(shown(page, "1/raw")).to_contain_text('{"said": "hello"}')
+
+
+def test_a_binary_stream_shows_the_events_in_it(store, visit):
+    head, payload = b"\x0b:event-type\x07\x00\x05delta", b'{"text":"Hi"}'
+    event = (16 + len(head + payload)).to_bytes(4) + len(head).to_bytes(4) + b"\xff" * 4 + head + payload + b"\xff" * 4
+    stream, sound = ({"response_headers": (("content-type", kind),)} for kind in (AWS_EVENTS, "audio/mpeg"))
+    record(store, "r", [({}, (event[:9], event[9:]), stream), ({}, b"\xff\xf3", sound)])
+    page = visit("run/r/1/stream")
+    expect(shown(page, "1/stream").locator(".chunk code")).to_contain_text(["part of an event", '"text":"Hi"'])
+    page.keyboard.press("j")
+    expect(shown(page, "2/").locator(".attachment")).to_have_text("audio/mpeg2 B")
+
+
+@pytest.mark.parametrize("server", ["http://stdio.invalid/shop.py", "https://shop.example.test/mcp"])
+def test_an_mcp_run_names_its_server_and_takes_no_handshake_for_a_tool(store, visit, server):
+    is_stdio = "stdio" in server
+    where = {"url": server, "headers": JSON if is_stdio else (*JSON, ("Mcp-Session-Id", "1"))}
+
+    def call(method, parameters, answer):
+        return RPC | {"method": method, "params": parameters}, RPC | {"result": answer}, where
+
+    exchanges = [
+        call("initialize", {}, {"capabilities": {}}),
+        call("tools/list", {}, {"tools": [{"name": "ping", "description": "Rings the shop."}]}),
+        (RPC | {"result": {"action": "accept"}}, b"", where | {"status": 202}),
+        call("tools/call", {"name": "ping"}, {"content": [{"type": "text", "text": "open"}]}),
+    ]
+    writer = record(store, "r", exchanges, close=False)
+    stream = writer.begin(5_000_000, "GET", server, where["headers"])
+    stream.end_request(5_000_001)
+    stream.respond(5_000_002, 200, "", SSE)
+    stream.end(6_000_000, Ending.CLIENT_LEFT)
+    writer.close(6_000_001)
+    page = visit("run/r/2")
+
+    expect(shown(page, "2/")).to_contain_text("Rings the shop.")
+    expect(page.locator(".content .facts")).to_contain_text(f"MCP server{'shop.py' if is_stdio else server}")
+    expect(page.locator(".chapter p").first).to_have_text("5 MCP steps, using ping")
+    expect(page.locator(".entry .line")).to_have_text(["initialize", "tools/list", "MCP reply", "ping", "MCP stream"])
+    expect(page.get_by_role("link", name="Resend")).to_have_count(0 if is_stdio else 1)
 
 
 def test_keys_move_through_a_run_and_each_place_has_a_url(store, visit):

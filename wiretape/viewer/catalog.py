@@ -1,12 +1,13 @@
 """The list of runs. A store has no index, so each request reads a little more: headers first, and then totals."""
 
+import shlex
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 
 from wiretape.viewer.entries import rows_of
 from wiretape.viewer.runs import run_line
-from wiretape.viewer.stamps import Stamp, stamps_of
+from wiretape.viewer.stamps import Stamp, is_folder, stamps_of
 from wiretape_calls.loose import Json
 from wiretape_store.errors import WiretapeError
 from wiretape_store.store import Store
@@ -49,6 +50,7 @@ class Catalog:
             "runs": [known.line for known in self._known.values() if known.version > since],
             "gone": [name for name, version in self._gone.items() if version > since],
             "store": self._store.location,
+            "store_word": shlex.quote(self._store.location) if is_folder(self._store) else None,
         }
 
     def look(self) -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
+from wiretape.viewer.protocols import label_of, protocol_of
 from wiretape_calls.loose import Json, as_json, parse, text, without
-from wiretape_calls.reading import fault_of
+from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.run import Run
@@ -38,9 +39,22 @@ class Row:
             name = text(data, "name")
             return (name, as_json(without(data, "name"))) if name else ("mark", entry.text)
         if self.step and not entry.name:
-            host, slash, path = self.step.request.url.partition("://")[2].partition("/")
-            return f"{self.step.request.method} {slash}{path}", entry.text or host
+            name, line = label_of(self.step)
+            return name, entry.text or line
         return entry.name, entry.arguments or entry.text
+
+    @property
+    def is_tool(self) -> bool:
+        """MCP's handshake and lists are calls too, but of no tool."""
+        if self.step and self.entry.kind is Kind.MCP:
+            return text(mcp_request(self.step), "method") == "tools/call"
+        return self.entry.kind is Kind.TOOL
+
+    @property
+    def kind(self) -> Kind:
+        """MCP's streams and replies go with its calls."""
+        is_mcp = self.entry.kind is Kind.HTTP and self.step and protocol_of(self.step) in ("stdio", "mcp")
+        return Kind.MCP if is_mcp else self.entry.kind
 
     @property
     def result(self) -> str:
@@ -50,7 +64,7 @@ class Row:
         entry, (name, said) = self.entry, self.label
         fields: dict[str, Any] = {
             "key": self.key,
-            "kind": entry.kind,
+            "kind": self.kind,
             "step": entry.step,
             "name": name[:LINE],
             "text": said[:LINE],
@@ -64,6 +78,9 @@ class Row:
         }
         if step := self.step:
             fields |= {"origin": step.origin, "ending": step.ending, "unreplayable": step.unreplayable}
+            fields["protocol"] = protocol_of(step)
+            if self.kind is Kind.MCP and step.request.method == "GET" and step.ending is Ending.CLIENT_LEFT:
+                del fields["ending"]  # Such a stream has no other way to end.
             if response := step.response:
                 streamed = bool(response.body.chunks) and _is_stream(step)
                 fields |= {"status": response.status, "received": response.body.size, "streamed": streamed or None}

@@ -1,5 +1,6 @@
 """A run as the page shows it: in one line, and whole with its story."""
 
+import shlex
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -25,8 +26,11 @@ def run_line(store: Store, run: Run, rows: list[Row]) -> Json:
     about, asked = _about(store, run), _asked(rows)
     line = {key: about[key] for key in ("name", "id", "started", "forked_from", "state", "steps", "duration_us")}
     totals = asdict(totals_of(row.entry for row in rows))
-    first = next((" · ".join(row.label) for row in rows if row.entry.kind is Kind.HTTP), "")
-    return line | totals | {"status": _status(about, rows), "asked": (asked["text"] if asked else first)[:LINE]}
+    return (
+        line
+        | totals
+        | {"status": _status(about, rows), "asked": (asked["text"] if asked else _first_deed(rows))[:LINE]}
+    )
 
 
 def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> Json:
@@ -36,11 +40,12 @@ def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> 
     # A mistake of a tool's is everyday work for an agent, so a step's error comes before it.
     trouble = next((row for row in failed if row.step), failed[0] if failed else None)
     opening = rows[-1] if rows and about["state"] == "recording" else trouble or ended or next(iter(rows), None)
-    kinds = Counter(row.entry.kind for row in rows)
+    kinds = Counter(row.kind for row in rows)
     if origin := about["forked_from"]:
         about["forked_from"] = origin | {"name": parent or origin["name"], "present": parent is not None}
     return about | {
         "whole": True,
+        "command": shlex.join(run.header.command),
         "version": version_of(about),
         "status": _status(about, rows),
         "totals": asdict(totals_of(row.entry for row in rows)),
@@ -50,8 +55,9 @@ def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> 
         "story": {
             "asked": _asked(rows),
             "model_calls": kinds[Kind.MODEL],
+            "mcp_steps": kinds[Kind.MCP],
             "requests": kinds[Kind.HTTP],
-            "tools": Counter(r.entry.name for r in rows if r.entry.kind in (Kind.TOOL, Kind.MCP)).most_common(),
+            "tools": Counter(row.entry.name for row in rows if row.is_tool).most_common(),
             "trouble": trouble and _told(trouble),
             "errors": len(failed),
             "ended": ended and _told(ended),
@@ -115,13 +121,22 @@ def _asked(rows: list[Row]) -> Json | None:
     return None
 
 
+def _first_deed(rows: list[Row]) -> str:
+    """For a run in which no model is asked anything."""
+    deeds = (row for row in rows if row.kind is Kind.HTTP or row.is_tool)
+    return next((" · ".join(filter(None, row.label)) for row in deeds), "")
+
+
 def _told(row: Row) -> Json:
     name, said = row.label
-    said = said if row.entry.kind is Kind.MODEL else name
+    if row.kind is not Kind.MODEL:
+        outcome = row.result or (row.entry.status if row.kind is Kind.HTTP and row.entry.status != 101 else None)
+        said = f"{name} → {outcome}" if outcome else name
     return {
         "key": row.key,
         "step": row.entry.step,
         "name": name[:LINE],
         "text": said[:_TOLD],
         "error": row.error[:_TOLD],
+        "open": row.step is not None and row.step.ended is None,
     }

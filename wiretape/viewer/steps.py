@@ -4,7 +4,9 @@ import base64
 import codecs
 
 from wiretape.describe import describe_call, describe_step
+from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import Row, failure_of
+from wiretape.viewer.protocols import protocol_of, server_of
 from wiretape_calls.loose import Json
 from wiretape_store.errors import UsageError
 from wiretape_store.headers import Headers, media_type
@@ -19,7 +21,8 @@ _RASTER = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "imag
 
 
 def step_page(run: Run, step: Step) -> Json:
-    return describe_step(step) | {"call": describe_call(run, step), "failure": failure_of(step)}
+    more = {"call": describe_call(run, step), "failure": failure_of(step), "server": server_of(step)}
+    return describe_step(step) | more
 
 
 def raw_page(step: Step) -> Json:
@@ -51,13 +54,16 @@ def _message(step: Step, headers: Headers, body: Body) -> Json:
     del data[MOST_BYTES:]
     chunks = [(chunk.size, chunk.at - step.started, chunk.frame) for chunk in body.chunks]
     message = {"headers": _readable(headers), "size": body.size, "shown": len(data), "chunks": chunks}
+    if protocol_of(step) == "socket":
+        return message | {"messages": list(message_texts(bytes(data), body.chunks))}
     kind = media_type(headers)
     if kind in _RASTER and len(data) == body.size:
         return message | {"image": f"data:{kind};base64,{base64.b64encode(data).decode()}"}
     try:
         return message | {"text": codecs.getincrementaldecoder("utf-8")().decode(data, len(data) == body.size)}
     except UnicodeDecodeError:
-        return message | {"hex": _hex(bytes(data[:_HEX_BYTES])), "shown": min(len(data), _HEX_BYTES)}
+        events = event_texts(bytes(data), body.chunks, headers)
+        return message | {"events": events, "hex": _hex(bytes(data[:_HEX_BYTES])), "shown": min(len(data), _HEX_BYTES)}
 
 
 def _readable(headers: Headers) -> list[tuple[str, str]]:

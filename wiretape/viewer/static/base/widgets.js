@@ -49,12 +49,12 @@ export function disclosure(selector, summary, content, open = false) {
   return element;
 }
 
-/** The last `count` items, under a button for more. */
+/** The last `count` items, under a button for more. One item more takes no more room than the button. */
 export function lastOf(items, count, noun, render) {
-  const hidden = items.slice(0, -count);
+  const hidden = items.length > count + 1 ? items.slice(0, -count) : [];
   const onclick = () => button.replaceWith(lastOf(hidden, 100, noun, render));
   const button = h("button.more.earlier", { type: "button", onclick }, `Show earlier ${noun} (${hidden.length})`);
-  return h(".stack", hidden.length > 0 && button, items.slice(-count).map(render));
+  return h(".stack", hidden.length > 0 && button, items.slice(hidden.length).map(render));
 }
 
 export function copyButton(text) {

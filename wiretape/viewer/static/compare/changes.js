@@ -22,6 +22,7 @@ function marked(spans, own, tag) {
   const shown = spans.filter(([kind]) => kind === own || kind === "same");
   // A space between two changed words is marked with them, or a rewritten sentence would be in shreds.
   const joins = (text, index) => text === " " && shown[index - 1]?.[0] === own && shown[index + 1]?.[0] === own;
+  if (!shown.some(([, text]) => text)) return h("p.faint", "Empty");
   return h(".prose", shown.map(([kind, text], index) => (kind === own || joins(text, index) ? h(tag, inline(text)) : unchanged(text, index, shown))));
 }
 

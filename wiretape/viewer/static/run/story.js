@@ -19,7 +19,7 @@ export function runHeader(run, linkTo) {
   const details = [
     h("span", moment(run.started)),
     origin && h("span.clip", origin),
-    run.command.length > 0 && h("code.clip", { title: run.command.join(" ") }, oneLine(run.command.join(" "))),
+    run.command.length > 0 && h("code.clip", { title: run.command }, oneLine(run.command)),
     run.exit_status !== null && h("span", { class: run.exit_status !== 0 && "bad" }, `exit ${run.exit_status}`),
     run.unrecorded.length > 0 && badge(`${counted(run.unrecorded.length, "host")} not recorded`, "warn", run.unrecorded.join(", ")),
   ];
@@ -38,8 +38,8 @@ export function runHeader(run, linkTo) {
 function story(run, linkTo) {
   const { asked, ended, trouble, errors } = run.story;
   const place = (entry) => (entry.step ? `step ${entry.step}` : "a tool");
-  function card(label, entry, content, tone = "", note = "") {
-    const parts = [h("h2", label, entry && h("span", place(entry), note)), h("p", content)];
+  function card(label, entry, content, tone = "") {
+    const parts = [h("h2", label, entry && h("span", place(entry))), h("p", content)];
     return entry ? localLink(".chapter", linkTo(entry.key), { class: tone }, parts) : h(".chapter", parts);
   }
   const failedAtEnd = Boolean(ended?.error);
@@ -48,17 +48,19 @@ function story(run, linkTo) {
     ".story",
     asked && card("Asked", asked, oneLine(asked.text)),
     card("Did", null, deeds(run)),
-    trouble && trouble.key !== ended?.key && card("First error", trouble, failure(trouble), "bad", errors > 1 && `, ${errors} in all`),
-    ended && card(lastLabel, ended, failedAtEnd ? failure(ended) : oneLine(withoutMarks(ended.text || ended.name)), failedAtEnd ? "bad" : ""),
+    trouble && trouble.key !== ended?.key && card(errors > 1 ? `First of ${number(errors)} errors` : "First error", trouble, failure(trouble), "bad"),
+    ended && card(lastLabel, ended, failedAtEnd ? failure(ended) : lastWords(ended), failedAtEnd ? "bad" : ""),
   );
 }
 
+const lastWords = ({ text, open }) => (text ? oneLine(withoutMarks(text)) : h("span.faint", open ? "No answer so far" : "An answer with no text"));
+
 const failure = (entry) => [h("strong", oneLine(entry.name)), " ", oneLine(entry.error)];
 
-function deeds({ story: { model_calls: calls, requests, tools }, whole }) {
+function deeds({ story: { model_calls: calls, mcp_steps: mcp, requests, tools }, whole }) {
   if (!whole) return h("span.faint", "Reading the rest of the run…");
-  const counts = [calls > 0 && counted(calls, "model call"), requests > 0 && counted(requests, calls ? "other request" : "request")];
+  const counts = [calls > 0 && counted(calls, "model call"), mcp > 0 && counted(mcp, "MCP step"), requests > 0 && counted(requests, calls + mcp ? "other request" : "request")];
   const named = tools.slice(0, TOOLS_NAMED).map(([name, times]) => [h("code.token", oneLine(name), times > 1 && h("small", ` ×${number(times)}`)), " "]);
   const more = tools.length > TOOLS_NAMED && `and ${tools.length - TOOLS_NAMED} more`;
-  return [counts.filter(Boolean).join(" and "), tools.length > 0 && [calls + requests > 0 ? ", using " : "Used ", named, more]];
+  return [new Intl.ListFormat("en-GB").format(counts.filter(Boolean)), tools.length > 0 && [", using ", named, more]];
 }

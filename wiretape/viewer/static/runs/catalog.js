@@ -4,7 +4,7 @@ import { isExport, read, repeat } from "../base/source.js";
 
 const POLL = 1500;
 
-export const catalog = { runs: new Map(), version: 0, unlisted: 0, pending: 0, store: "" };
+export const catalog = { runs: new Map(), version: 0, unlisted: 0, pending: 0, store: "", storeWord: null };
 
 /** Calls `changed` with no argument whenever there is news, or with an error. */
 export function watchCatalog(signal, changed, inSight = () => []) {
@@ -17,7 +17,7 @@ export function watchCatalog(signal, changed, inSight = () => []) {
       for (const name of news.gone) catalog.runs.delete(name);
       for (const run of news.runs) catalog.runs.set(run.name, run);
       isStale ||= news.version !== catalog.version;
-      Object.assign(catalog, { version: news.version, unlisted: news.unlisted, pending: news.pending, store: news.store });
+      Object.assign(catalog, { version: news.version, unlisted: news.unlisted, pending: news.pending, store: news.store, storeWord: news.store_word });
       if (isStale) changed();
       isStale = false;
       return isExport ? null : news.pending ? 20 : POLL;

@@ -20,7 +20,7 @@ export const runsHead = () => h(".run-row.head", h("span", "Run"), COLUMNS.map((
 
 export function runRow({ run, depth }) {
   const cut = run.name.lastIndexOf("/") + 1;
-  const name = h(".name.clip", { title: run.name }, h("span.folder", oneLine(run.name.slice(0, cut))), oneLine(run.name.slice(cut)));
+  const name = h(".name", { title: run.name }, cut > 0 && h("span.folder.clip", oneLine(run.name.slice(0, cut))), h("span.clip", oneLine(run.name.slice(cut))));
   const about = h(".about.clip", { class: run.error && "bad" }, oneLine(run.error ?? run.asked ?? ""));
   const style = { paddingLeft: `${Math.max(0, Math.min(depth, 6) - 1) * 22}px` };
   const title = h(".c-name", { style }, depth > 0 && icon("fork"), h(".clip", name, about), run.forked_from && !depth && badge("fork"));

@@ -81,11 +81,12 @@ export function runsView(route, signal) {
 }
 
 function noRuns() {
+  if (!catalog.storeWord) return emptyState("No runs yet", h("p", h("code", "wiretape push"), " sends runs to a bucket."));
   return emptyState(
     "No runs yet",
     h("p", "Record an agent, and its run appears here as it goes."),
-    command("wiretape record NAME -- COMMAND"),
+    command(`wiretape record NAME --store ${catalog.storeWord} -- COMMAND`),
     h("p", "With no agent at hand, try the demo."),
-    command("wiretape demo --store recordings"),
+    command(`wiretape demo --store ${catalog.storeWord}`),
   );
 }

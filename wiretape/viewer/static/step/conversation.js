@@ -20,16 +20,17 @@ export function conversation(step, run) {
   return [
     h(".stack.context", setting(prompt), earlier.slice(0, OPENING).map(oldMessage), lastOf(earlier.slice(OPENING), 3, "messages", oldMessage)),
     h("section.new", heading(title, added.length > 0 && h("small", counted(added.length, "message"))), lastOf(added, 30, "messages", message)),
-    h("section.answer", heading("Answer"), answer(step)),
+    h("section.answer", heading("Answer"), answer(step, run)),
   ];
 }
 
-export function answer({ call: { completion }, ending }) {
+export function answer({ call: { completion }, ending }, run = null) {
+  const unended = run?.state === "recording" ? "The answer is still coming." : "The answer had not ended.";
   const isOpen = ending === "still open";
   return [
     completion.parts.length > 0 && h(".card.stack", completion.parts.map((each) => part(each, 40))),
     completion.error && notice("bad", completion.parts.length ? "The answer broke off" : "The call failed", completion.error),
-    !completion.error && (isOpen || !completion.parts.length) && h("p.faint", isOpen ? "The answer had not ended." : "The answer is empty."),
+    !completion.error && (isOpen || !completion.parts.length) && h("p.faint", isOpen ? unended : "The answer is empty."),
   ];
 }
 
@@ -42,7 +43,7 @@ function setting({ tools, parameters }) {
   ];
 }
 
-function offered({ name, description, schema }) {
+export function offered({ name, description, schema }) {
   const summary = [h("code", oneLine(name)), h("span.clip", oneLine(description))];
   return disclosure(".line-item", summary, () => h(".stack", prose(description), schema && code(JSON.stringify(schema))));
 }

@@ -3,15 +3,18 @@
 import { href } from "../base/address.js";
 import { h } from "../base/dom.js";
 import { cost, duration, number, size } from "../base/format.js";
-import { data } from "../base/json.js";
+import { icon } from "../base/icons.js";
+import { code, data } from "../base/json.js";
 import { read } from "../base/source.js";
 import { inline } from "../base/text.js";
 import { facts, heading, localLink, notice } from "../base/widgets.js";
+import { chunkList, chunksIn } from "./chunks.js";
 import { conversation } from "./conversation.js";
+import { mcpCall } from "./mcp.js";
 import { part } from "./parts.js";
 import { bodyOf } from "./raw.js";
 
-export async function overview(step, run) {
+export async function overview(step, run, entry) {
   const { call } = step;
   const time = (microseconds) => run.timed && duration(microseconds);
   const warnings = [
@@ -19,24 +22,31 @@ export async function overview(step, run) {
     step.ambiguous && notice("warn", "Another request differs from this one only in a redacted secret"),
   ];
   if (call?.kind === "model" && call.prompt) return [modelFacts(step, time), warnings, conversation(step, run)];
+  const isStdio = entry.protocol === "stdio"; // Its URL and status are made up.
   const figures = facts([
-    ["Status", step.status && String(step.status)],
+    ["MCP server", entry.kind === "mcp" && inline(step.server)],
+    ["Status", !isStdio && step.status && String(step.status)],
     ["Took", time(step.duration_us)],
     ["Sent", step.request.size && size(step.request.size)],
     ["Received", step.response && size(step.response.size)],
   ]);
   const failure = step.failure && notice("bad", step.failure);
-  if (call?.kind === "mcp") {
-    const result = call.result.map((each) => (each.kind === "text" ? h(".card", data(each.text, 20)) : part(each)));
-    const asked = part({ kind: "tool call", name: call.tool || call.method, text: call.arguments });
-    return [figures, warnings, heading("Call"), asked, heading(call.failed ? "Error" : "Result"), result.length ? result : failure];
-  }
+  if (call?.kind === "mcp") return [figures, warnings, mcpCall(call, failure)];
   const raw = await read("raw", { name: run.name, step: step.step });
-  const body = (side) => side?.size > 0 && h(".card", bodyOf(side, data, 8));
+  const body = (side) => side?.size > 0 && gist(side);
   const answer = body(raw.response) || h("p.faint", step.ending === "still open" ? "No answer so far." : "No body.");
-  const line = h("p.request-line", h("strong", step.method), " ", inline(step.url));
+  const line = !isStdio && h("p.request-line", h("strong", step.method), " ", inline(step.url));
+  if (entry.protocol === "socket") return [figures, warnings, line, failure, heading("WebSocket messages"), chunkList(chunksIn(raw), run)];
   const [request, response] = [[heading("Request"), body(raw.request)], [heading("Response"), failure, answer]];
   return [figures, warnings, line, failure || raw.request.size === 0 ? [response, raw.request.size > 0 && request] : [request, response]];
+}
+
+/** The bytes of a binary body are left to the Raw tab. */
+function gist(side) {
+  if (!side.hex) return h(".card", bodyOf(side, data, 8));
+  const events = side.events.filter((text) => text.startsWith("{")).join("\n");
+  const type = side.headers.find(([name]) => name.toLowerCase() === "content-type")?.[1].split(";")[0];
+  return events ? h(".card", code(events, 8)) : h(".attachment", icon("file"), h("strong", inline(type || "binary")), h("span", size(side.size)));
 }
 
 function modelFacts({ call, duration_us: took }, time) {

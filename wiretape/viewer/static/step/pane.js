@@ -13,13 +13,14 @@ import { rawTab } from "./raw.js";
 import { streamTab } from "./stream.js";
 
 const canTry = (entry) => !isExport && !["blocked", "still open"].includes(entry.ending);
+const canResend = (entry) => canTry(entry) && !["socket", "stdio"].includes(entry.protocol);
 
 // Each has its name in the address, its label, the entries that have it, what it reads, and what draws it.
 const TABS = [
   { name: "", label: (entry) => (entry.kind === "model" ? "Conversation" : "Overview"), has: () => true, route: "step", draw: overview },
   { name: "raw", label: () => "Raw", has: () => true, route: "raw", draw: rawTab },
   { name: "stream", label: () => "Stream", has: (entry) => entry.streamed, route: "raw", draw: streamTab },
-  { name: "resend", label: () => "Resend", has: canTry, route: "step", draw: resendTab },
+  { name: "resend", label: () => "Resend", has: canResend, route: "step", draw: resendTab },
   { name: "fork", label: () => "Fork", has: canTry, route: "step", draw: forkTab },
 ];
 

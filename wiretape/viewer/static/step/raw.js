@@ -20,6 +20,7 @@ export function rawTab(raw) {
 export function bodyOf(body, render = code, lines = 30) {
   if (body.image) return media({ name: "image", text: body.image });
   const rest = body.shown < body.size && h("p.note", `This is the first ${size(body.shown)} of ${size(body.size)}. wiretape show prints all of it.`);
+  if (body.messages) return [code(body.messages.join("\n"), lines), rest];
   return [body.hex ? h("pre.code.hex", body.hex) : render(body.text, lines), rest];
 }
 

@@ -14,14 +14,17 @@ const TOOL_CHANGES = { tools: "calls other tools", arguments: "other arguments" 
 export async function resendTab(step, run) {
   const prompt = step.call?.prompt;
   const edits = [];
-  function editable(label, place, value, isText, selector = "") {
+  function editable(label, place, value, isText, selector = "", caption = null) {
     const area = editor(value, selector);
     edits.push(() => (area.isEdited() ? [[place, isText ? JSON.stringify(area.value) : area.value]] : []));
-    return field(label, area);
+    return field(label, caption ? h("", caption, area) : area);
   }
   const texts = (prompt?.messages ?? []).flatMap(({ role, parts }) => parts.filter((each) => each.text_place.length).map((each) => ({ role, ...each })));
   const opening = Math.min(3, texts.findIndex((each) => each.role !== "system") + 1);
-  const message = (each) => editable(sentence(each.role), each.text_place, each.text, true, each.kind.startsWith("tool") ? ".mono" : "");
+  function message({ role, kind, name, text, text_place: place }) {
+    const verb = { "tool call": "calls", "tool result": "result of" }[kind];
+    return editable(sentence(role), place, text, true, verb ? ".mono" : "", verb && name && h("p.note.caption", verb, " ", h("code", inline(name))));
+  }
   const header = h("input.mono", { type: "password", autocomplete: "one-time-code", placeholder: "Authorization: Bearer KEY (optional, and never stored)" });
   const parameters = Object.entries(prompt?.parameters ?? {}).map(([key, value]) => editable(key, [key], JSON.stringify(value), false, ".mono"));
   const path = h("input.mono", { placeholder: "$.temperature", "aria-label": "JSONPath of another value" });

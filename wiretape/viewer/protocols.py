@@ -1,0 +1,45 @@
+"""Steps that are no call and yet more than a request: a WebSocket, and what MCP needs around its calls."""
+
+from wiretape_calls.loose import fields, parse
+from wiretape_store.framing import is_websocket
+from wiretape_store.headers import header
+from wiretape_store.step import Body, Frame, Step
+
+_STDIO = "http://stdio.invalid/"
+_MCP_HEADERS = ("mcp-session-id", "mcp-protocol-version")
+_MCP_NAMES = {"GET": "MCP stream", "POST": "MCP message", "DELETE": "MCP session end"}
+_SMALL = 64 * 1024
+
+
+def protocol_of(step: Step) -> str:
+    """`socket`, `stdio`, `mcp` for MCP over HTTP, or nothing."""
+    request, response = step.request, step.response
+    if response and response.status == 101 and is_websocket(request.headers):
+        return "socket"
+    if request.url.startswith(_STDIO):
+        return "stdio"
+    return "mcp" if request.method in _MCP_NAMES and any(header(request.headers, n) for n in _MCP_HEADERS) else ""
+
+
+def server_of(step: Step) -> str:
+    """An MCP server's. Over stdio the host is made up."""
+    url = step.request.url
+    return url.removeprefix(_STDIO).partition("?")[0] if url.startswith(_STDIO) else url
+
+
+def label_of(step: Step) -> tuple[str, str]:
+    """A name, and a line under it."""
+    request, protocol = step.request, protocol_of(step)
+    host, slash, path = request.url.partition("://")[2].partition("/")
+    if not protocol:
+        return f"{request.method} {slash}{path}", host
+    if protocol == "socket" and step.response:
+        counts = f"{_messages(request.body)} sent, {_messages(step.response.body)} received"
+        return f"WebSocket {slash}{path}", f"{counts} · {host}"
+    said = fields(parse(request.body.read())) if request.body.size <= _SMALL else {}
+    is_reply = "result" in said or "error" in said
+    return "MCP reply" if is_reply else _MCP_NAMES.get(request.method, request.method), server_of(step)
+
+
+def _messages(body: Body) -> int:
+    return sum(chunk.frame is not Frame.CLOSE for chunk in body.chunks)

@@ -20,18 +20,29 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="module")
+def watched(browser):
+    """One page for all tests, since a new one starts a process. Each test's server is an origin of its own."""
+    page, faults = browser.new_context().new_page(), []
+    page.set_default_timeout(20_000)
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda message: "Failed to load resource" in message.text or faults.append(message.text))
+    own = ("/viewer.js", "/viewer.css", "/api/", "/?token=", "file://", "data:")
+    page.on("request", lambda request: any(part in request.url for part in own) or faults.append(request.url))
+    return page, faults
+
+
 @pytest.fixture
-def page(browser):
+def page(watched):
     """Every test also holds that no script failed, the policy blocked nothing and nothing else was fetched."""
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
-        page, faults = context.new_page(), []
-        page.set_default_timeout(20_000)
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda message: "Failed to load resource" in message.text or faults.append(message.text))
-        own = ("/viewer.js", "/viewer.css", "/api/", "/?token=", "file://", "data:")
-        page.on("request", lambda request: any(part in request.url for part in own) or faults.append(request.url))
-        yield page
-        assert faults == []
+    page, faults = watched
+    faults.clear()
+    page.context.clear_cookies()
+    page.context.set_offline(False)
+    page.set_viewport_size({"width": 1400, "height": 900})
+    yield page
+    page.evaluate("0")  # What the page has reported arrives only during a call.
+    assert faults == []
 
 
 @pytest.fixture

@@ -34,8 +34,21 @@ def names(page):
     return page.locator(".run-row .name")
 
 
+def appears(page, selector):
+    """Playwright looks less and less often, and so overshoots. This wakes when the page changes."""
+    page.evaluate(
+        """(selector) => new Promise((done, fail) => {
+            const look = () => document.querySelector(selector)?.checkVisibility() && done();
+            new MutationObserver(look).observe(document, { childList: true, subtree: true, attributes: true });
+            AbortSignal.timeout(20000).onabort = () => fail(new Error(`${selector} did not appear`));
+            look();
+        })""",
+        selector,
+    )
+
+
 def shown(page, place):
-    expect(page.locator(f'.content[data-shows="{place}"]')).to_be_visible()
+    appears(page, f'.content[data-shows="{place}"]')
     return page.locator(".content")
 
 
@@ -88,6 +101,7 @@ def test_a_filter_finds_runs_far_out_of_sight_and_only_rows_in_sight_exist(store
 
 def test_a_run_fills_in_while_it_is_recorded(store, visit):
     page = visit()
+    page.evaluate("{ const wait = setTimeout; window.setTimeout = (work, time) => wait(work, time / 10); 0 }")
     expect(page.locator(".state")).to_contain_text(f"wiretape record NAME --store {store.location} --")
     writer = record(store, "live", [], close=False)
     page.get_by_role("link", name="Recording").click()
@@ -383,7 +397,7 @@ def test_recorded_markup_stays_text_everywhere(store, page, visit, tmp_path, whe
 
     def check(address, selector):
         page.evaluate("(address) => { location.hash = address }", f"#/{address}")
-        expect(page.locator(selector).first).to_be_visible()
+        appears(page, selector)
         for _ in range(2):
             page.evaluate("""() => new Promise((done) => {
                 document.querySelectorAll("details").forEach((each) => { each.open = true });
@@ -400,10 +414,10 @@ def test_recorded_markup_stays_text_everywhere(store, page, visit, tmp_path, whe
         check(f"run/{a}/{place}", f'[data-shows="{place}"]')
     expect(page.locator(".answer .unseen")).to_have_text("U+202E")
     check(f"compare/{a}/{b}", "ins")
-    other = page.context.new_page()
-    other.goto(page.url)
-    with pytest.raises(Error, match="TrustedHTML"):
-        other.evaluate("document.body.innerHTML = 'a'")
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        with pytest.raises(Error, match="TrustedHTML"):
+            other.evaluate("document.body.innerHTML = 'a'")
 
 
 def test_what_is_missing_or_damaged_is_explained(store, visit):

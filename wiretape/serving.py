@@ -1,6 +1,7 @@
 """A tap's life in the foreground: around a command, or standing until it is told to stop."""
 
 import asyncio
+import gc
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -58,6 +59,10 @@ class _Serving:
                 tap = Tap(settings, standing_trust(settings.upstream_ca))
             cleanup.callback(tap.stop)
             job = make_job(self._missed)
+            if not job.goes_live:
+                # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
+                gc.freeze()
+                gc.set_threshold(10_000, 2, 1_000)
             try:
                 before()
                 await tap.start(job)

@@ -15,6 +15,7 @@ MARK = b'"jsonrpc"'
 type Ids = dict[tuple[str, bytes], bytes]
 """From the kind of an id and its recorded JSON to today's."""
 
+_END = 2048
 _CALL, _PROGRESS = "id", "progress"
 _SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
 _MADE_BY_CLIENT = {("id",): _CALL, ("params", "_meta", "progressToken"): _PROGRESS, ("params", "requestId"): _CALL}
@@ -36,7 +37,9 @@ def calls_in(document: Any) -> list[dict[str, Any]]:
 
 
 def is_call(body: bytes) -> bool:
-    return MARK in body and bool(calls_in(_parsed(body)))
+    """Of a message's few fields only one is long, so the mark is near an end. In a batch it may be anywhere."""
+    marked = MARK in body[:_END] or MARK in body[-_END:] or (b"[" in body[:64].partition(b"{")[0] and MARK in body)
+    return marked and bool(calls_in(_parsed(body)))
 
 
 def questions_in(events: bytes) -> set[bytes]:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.lens import Lens
-from wiretape_replay.matching.matcher import Match, Matcher, Probe, Queue, address_of
+from wiretape_replay.matching.matcher import Match, Matcher, Probe, Queue
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stage import Stage
@@ -22,6 +22,7 @@ from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import Kind, Rule, RuleSet
 from wiretape_store.errors import Damage
 from wiretape_store.folders import Folder
+from wiretape_store.hashing import Hashes
 from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import MIB, Limits
 from wiretape_store.printable import counted
@@ -62,7 +63,8 @@ class Player:
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
         self.orders = {matcher: Order(matcher.run, options.speed) for matcher in self.matchers}
         self.prepared = Prepared(32 * MIB if options.reuse else 0)
-        self._address_of = Addresses(32 * MIB).of if options.reuse else address_of
+        self._hashes = Hashes()
+        self._address_of = Addresses(32 * MIB, self._hashes).of if options.reuse else self._hashes.address
         self._last_answers = LastAnswers(self.matchers)
         self.rerecord = rerecord
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
@@ -235,7 +237,7 @@ class Player:
         bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):
             worth_it = not request.large and (body is not request.body or matcher.cut_short)
-            queue = matcher.same_bytes(request, address_of(body)) if worth_it else None
+            queue = matcher.same_bytes(request, self._hashes.address(body)) if worth_it else None
             if queue and (step := matcher.unplayed(queue)):
                 return Match(matcher, _earlier(matcher.begun_like(head, body), step))
         searched: list[tuple[Matcher, Probe]] = []

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from wiretape_replay import json_rpc
 from wiretape_replay.matching.content import Content, Kind
-from wiretape_replay.matching.matcher import Match, Matcher, address_of
+from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.request import Head
+from wiretape_store.hashing import Hashes
 
 _NO_CONTENT = Content(Kind.BYTES, b"", b"")
 
@@ -45,8 +46,9 @@ class Prepared(dict[object, bytes]):
 class Addresses:
     """Comparing a body with one that was seen before is many times faster than hashing it."""
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, hashes: Hashes) -> None:
         self._room = room
+        self._hashes = hashes
         self._seen: dict[tuple[int, bytes], tuple[bytes, str]] = {}
 
     def of(self, body: bytes) -> str:
@@ -54,7 +56,7 @@ class Addresses:
         seen = self._seen.get(sample)
         if seen and seen[0] == body:
             return seen[1]
-        address = address_of(body)
+        address = self._hashes.address(body)
         if not seen and len(body) + 256 <= self._room:
             self._room -= len(body) + 256
             self._seen[sample] = body, address

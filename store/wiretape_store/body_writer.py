@@ -9,9 +9,11 @@ from wiretape_store.chain import Line
 from wiretape_store.editing import Found
 from wiretape_store.encodings import Decoder, Undecodable, codings
 from wiretape_store.framing import Framing, frames
+from wiretape_store.hashing import Hashes
 from wiretape_store.headers import Headers, header
 from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import MIB, Limits, human_size
+from wiretape_store.objects import Objects
 from wiretape_store.packing import Packer, StreamPacker, to_json
 from wiretape_store.pieces import Piece
 from wiretape_store.redaction import Redactor
@@ -21,29 +23,30 @@ _WHOLE = 8 * MIB
 _SEGMENT = 2 * MIB
 
 
+class Tools:
+    """What the bodies of one run have in common. Most of it remembers the latest ones, to do less for the next."""
+
+    def __init__(self, objects: Objects, redactor: Redactor, limits: Limits) -> None:
+        self.redactor = redactor
+        self.limits = limits
+        self.packer = Packer(objects)
+        self.depth = DepthLimit(limits.json_depth)
+        self.hashes = Hashes()
+
+
 class BodyWriter:
-    def __init__(
-        self,
-        body: int,
-        headers: Headers,
-        framing: Framing,
-        at: int,
-        packer: Packer,
-        redactor: Redactor,
-        limits: Limits,
-        depth: DepthLimit,
-    ) -> None:
+    def __init__(self, body: int, headers: Headers, framing: Framing, at: int, tools: Tools) -> None:
         self.problem = ""
         self.ended = False
         self.hash = hashlib.sha256()
         self._body = body
         self._framing = framing
-        self._packer = packer
-        self._stream = None if framing is Framing.DOCUMENT else StreamPacker(packer)
-        self._limits = limits
-        self._depth = depth
+        self._tools = tools
+        self._packer = tools.packer
+        self._stream = None if framing is Framing.DOCUMENT else StreamPacker(tools.packer)
+        self._limits = tools.limits
         self._decoder = Decoder(codings(headers))
-        self._filter = BodyFilter(redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
+        self._filter = BodyFilter(tools.redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
         self._flags: set[str] = set()
         # A document of known length is soon over, and packs best in one piece.
         self._drawn_out = bool(self._stream) or (body < 0 and not header(headers, "content-length"))
@@ -100,12 +103,15 @@ class BodyWriter:
             return {}, ()
         self._news = False
         data, chunks, found = self._filter.take(final=self.ended)
-        if self._body > 0 and not self._written and self._depth.is_passed_by(data):
+        if self._body > 0 and not self._written and self._tools.depth.is_passed_by(data):
             self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
         fields: Line = {}
         if data:
             fields["body"] = to_json(self._pack(data, chunks))
-            self.hash.update(data)
+            if self.ended and not self._written:
+                self.hash = self._tools.hashes.of(data)
+            else:
+                self.hash.update(data)
             self._written += len(data)
         if chunks and (self._body < 0 or self._stream):
             fields["chunks"] = [self._chunk(chunk) for chunk in chunks]

@@ -77,7 +77,7 @@ def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[Match]:
             expected[match.source] = match.offset + match.size
             credit = min(_MAX_FRUITLESS, credit + match.size // 16)
         else:
-            probe += _PROBE // 2 + (probe - done) // 3
+            probe += _PROBE // 2 + (probe - done) // 2
     for source, content in sources.items():
         size = common_suffix(data, content, len(data), len(content), len(data) - done)
         if size >= _MIN_MATCH:
@@ -92,9 +92,11 @@ def _longest(
     best = None
     for source, content in sources.items():
         near = expected[source]
-        found = content.find(needle, max(0, near - 64), near + _NEARBY + 4 * (probe - done))
+        start, end = max(0, near - 64), near + _NEARBY + 4 * (probe - done)
+        found = content.find(needle, start, end)
         if found < 0 and (len(content) <= _NEARBY or probe - done >= len(content) // 256):
-            found = content.find(needle)
+            found = content.find(needle, 0, start + _PROBE) if start else -1
+            found = content.find(needle, end - _PROBE) if found < 0 and end < len(content) else found
         if found >= 0:
             before = common_suffix(data, content, probe, found, probe - done)
             size = before + common_prefix(data, content, probe, found)

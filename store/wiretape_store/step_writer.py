@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wiretape_store.body_writer import BodyWriter
+from wiretape_store.body_writer import BodyWriter, Tools
 from wiretape_store.chain import Line
 from wiretape_store.editing import Found
 from wiretape_store.framing import Framing, framing_of, is_websocket
 from wiretape_store.headers import HeaderPacker, Headers, head_size, spelled_out
-from wiretape_store.json_depth import DepthLimit
-from wiretape_store.limits import Limits, human_size
-from wiretape_store.packing import Packer
-from wiretape_store.redaction import Redactor
+from wiretape_store.limits import human_size
 from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
 from wiretape_store.redaction.ledger import Ledger, fingerprint
 from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
@@ -21,12 +18,9 @@ from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
 class Shared:
     """What the steps of one run have in common."""
 
-    packer: Packer
+    tools: Tools
     headers: HeaderPacker
-    redactor: Redactor
     ledger: Ledger
-    limits: Limits
-    depth: DepthLimit
     write: Callable[[Callable[[], Line | None]], None]
     ended: Callable[["StepWriter"], None]
 
@@ -43,8 +37,8 @@ class StepWriter:
         self._begun = False
         self._spelled = {"request": 0, "response": 0}
         self._fields: Line = {"at": at}
-        if head_size(headers) + len(url) > shared.limits.head:
-            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.limits.head)}"
+        if head_size(headers) + len(url) > shared.tools.limits.head:
+            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.tools.limits.head)}"
         self._redactions: list[Redaction] = []
         # A signature or a cookie is new in each call, and does not show that another person made it.
         callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
@@ -53,7 +47,7 @@ class StepWriter:
         ]
         headers = self._redacted("request header", headers)
         found: list[Found] = []
-        url = shared.redactor.url(url, found)
+        url = shared.tools.redactor.url(url, found)
         self._redactions += shared.ledger.enter("url", found)
         self._secrets = fingerprint(b"", caller + found)
         self.label = f"{method} {url}"
@@ -65,7 +59,7 @@ class StepWriter:
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
         headers = self._redacted("response header", headers)
-        reason = self._shared.redactor.text(reason) if len(reason) > 5 else reason
+        reason = self._shared.tools.redactor.text(reason) if len(reason) > 5 else reason
         head = {"status": status, "reason": reason, "after": at - self.started, "headers": headers}
         self._parts["response"] = {key: value for key, value in head.items() if value != ""}
         self._bodies["response"] = self._body(-self.number, headers, websocket=status == 101)
@@ -108,7 +102,7 @@ class StepWriter:
             body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
         if trailers:
             self._parts.setdefault("response", {})["trailers"] = self._redacted("response header", trailers)
-        error = error and self._shared.redactor.text(error)
+        error = error and self._shared.tools.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
         self._fields |= {"took": at - self.started, "ending": ending} | ({"error": error} if error else {})
@@ -151,12 +145,10 @@ class StepWriter:
 
     def _redacted(self, part: str, headers: Headers) -> Headers:
         found: list[Found] = []
-        headers = self._shared.redactor.headers(headers, found)
+        headers = self._shared.tools.redactor.headers(headers, found)
         self._redactions += self._shared.ledger.enter(part, found)
         return headers
 
     def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
-        shared, framing = self._shared, Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(
-            body, headers, framing, self.started, shared.packer, shared.redactor, shared.limits, shared.depth
-        )
+        framing = Framing.WEBSOCKET if websocket else framing_of(headers)
+        return BodyWriter(body, headers, framing, self.started, self._shared.tools)

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from wiretape_store import files
+from wiretape_store.body_writer import Tools
 from wiretape_store.chain import Line
 from wiretape_store.editing import Found
 from wiretape_store.headers import HeaderPacker, Headers
-from wiretape_store.json_depth import DepthLimit
 from wiretape_store.limits import Limits
-from wiretape_store.packing import Packer
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.ledger import Ledger
@@ -66,17 +65,8 @@ class RunWriter:
             self.file = RunFile(store, name, header, overwrite=overwrite)
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
-        packer, limits = Packer(store.objects), limits or Limits()
-        self._shared = Shared(
-            packer,
-            HeaderPacker(),
-            self._redactor,
-            self._ledger,
-            limits,
-            DepthLimit(limits.json_depth),
-            self._write,
-            self._ended,
-        )
+        tools = Tools(store.objects, self._redactor, limits or Limits())
+        self._shared = Shared(tools, HeaderPacker(), self._ledger, self._write, self._ended)
 
     def begin(self, at: int, method: str, url: str, headers: Headers, http: str = "1.1") -> StepWriter:
         self.steps += 1

@@ -1,6 +1,7 @@
 """Bodies come back byte for byte, and only what is new in them takes room."""
 
 import base64
+import hashlib
 import json
 import random
 import tempfile
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from support.provider import openai_events
 from support.runs import as_bytes, write_run
+from wiretape_store.hashing import Hashes
 from wiretape_store.json_depth import DepthLimit
 from wiretape_store.overlap import common_prefix, common_suffix, longest_beginning
 from wiretape_store.store import Store
@@ -139,3 +141,11 @@ def test_a_conversation_is_too_deep_exactly_when_it_would_be_by_itself(depths):
         body = sent + b"," + b"[" * depth + b"0" + b"]" * depth
         assert limit.is_passed_by(body + b"]") == (depth + 1 > 40)
         sent = body if depth < 40 else sent
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(-1, 1), st.integers(0, 40_000), st.binary(max_size=1))))
+def test_a_resumed_hash_is_the_hash(turns):
+    hashes, body = Hashes(), b"." * 70_000
+    for strides, off, more, fill in turns:
+        body = body[: max(0, strides * 16384 + off)] + fill * more
+        assert hashes.address(body) == hashlib.sha256(body).hexdigest()

@@ -1,7 +1,7 @@
 """Changes to mitmproxy's own classes, for what no hook or option reaches.
 
 Each wraps one method. They lean on internals, which is why mitmproxy is held to one major version and
-why each has a test that fails without it.
+why each that changes behaviour has a test that fails without it.
 """
 
 from wiretape_addon.repairs import connections, http1, http2, tls

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import h11
-from mitmproxy.http import Headers
+from mitmproxy.http import Headers, MessageData
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layers.http import _events, _http1
 from mitmproxy.proxy.layers.http._base import ReceiveHttp
@@ -72,3 +72,8 @@ def _send_trailers_and_frame_bodies(original: Any, side: Any, event: Any) -> Ite
         if trailers and isinstance(command, commands.SendData) and command.data == _LAST_CHUNK:
             command.data, trailers = b"0\r\n%b\r\n" % trailers, b""
         yield command
+
+
+@repair(MessageData, "__post_init__")
+def _trust_the_types(original: Any, data: Any) -> None:
+    """Unless Python runs with -O, mitmproxy checks the type of each field of each message: a twentieth of a call."""

@@ -20,7 +20,8 @@ def repair[F: Callable[..., Any]](owner: type, method: str) -> Callable[[F], F]:
 def apply() -> None:
     while _repairs:
         owner, method, function = _repairs.pop()
-        setattr(owner, method, _wrapped(getattr(owner, method), function))
+        if __debug__ or hasattr(owner, method):  # Some exist only without -O.
+            setattr(owner, method, _wrapped(getattr(owner, method), function))
 
 
 def _wrapped(original: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:

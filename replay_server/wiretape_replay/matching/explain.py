@@ -3,11 +3,12 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import chain, islice
 
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
 from wiretape_replay.matching.likeness import distance, sketch_of
-from wiretape_replay.matching.matcher import Matcher, Probe, Queue, address_of
+from wiretape_replay.matching.matcher import Matcher, Probe, Queue
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.target import Target
 from wiretape_replay.request import Head
@@ -87,7 +88,7 @@ def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:
     sketch = sketch_of(probe.content.canonical)
     sketches = group.sketches if (group := matcher.groups.get(probe.target)) else {}
     alike = heapq.nlargest(_SHORTLIST, steps, key=lambda step: len(sketch & sketches.get(step.number, set())))
-    address = address_of(probe.body)
+    address = sha256(probe.body).hexdigest()
     same = [step for step in steps if step.request.body.sha256 == address]
     for step in {step.number: step for step in (*steps[:_SHORTLIST], *alike, *same[:_MAX_TARGETS])}.values():
         yield _Candidate(matcher, probe, step)

@@ -1,6 +1,5 @@
 """Finding the step of one run that answers a request."""
 
-import hashlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -231,10 +230,6 @@ class Matcher:
         self._taken[step.number] = self.lens.step_aim(step).taken + content.taken
         if step.request.body.redacted and (ends := Ends.of(content.canonical)):
             group.with_secrets.append((step, ends))
-
-
-def address_of(body: bytes) -> str:
-    return hashlib.sha256(body).hexdigest()
 
 
 def was_asked(step: Step) -> bool:

@@ -25,6 +25,7 @@ def measure(bench: Bench) -> list[Figure]:
 
         def record(server: Server) -> list[float]:
             with running(bench, server, server.record, recordings.upstream) as process:
+                process.wait_until_quiet()
                 latencies = process.ask(calls)
             return [median(latencies) * 1000, mean(latencies) * 1000]
 

@@ -27,6 +27,7 @@ def measure(bench: Bench) -> list[Figure]:
             if server is None:
                 return _times(lambda: http.client.HTTPSConnection(recordings.upstream, context=TRUSTING), calls)
             with running(bench, server, server.record, recordings.upstream) as process:
+                process.wait_until_quiet()
                 return _times(lambda: process.connect(lazily=True), calls)
 
         direct, ours, peer = bench.medians([None, WIRETAPE_TLS, MITMDUMP_TLS], turn)

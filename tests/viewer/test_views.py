@@ -194,7 +194,7 @@ def test_a_websocket_is_its_messages_in_order_though_some_are_binary(store, visi
     messages = ["sentGrüß <b>", "received(binary) ff 00", 'received{"said": "hello"}', "sentclose1000"]
     expect(shown(page, "1/").locator(".chunk .clip")).to_have_text(messages)
     expect(page.locator(".row")).to_contain_text("WebSocket /realtime1 sent, 2 received")
-    expect(page.locator(".tab")).to_have_text(["Overview", "Raw", "Stream", "Fork"])
+    expect(page.locator(".tab")).to_have_text(["Overview", "Raw", "Stream"])
     page.keyboard.press("2")
     expect(shown(page, "1/raw")).to_contain_text('{"said": "hello"}')
 

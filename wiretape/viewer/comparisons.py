@@ -64,7 +64,7 @@ def _line(pair: Pair, row: Row) -> Json:
     steps = {"a": pair.a and pair.a.number, "b": pair.b and pair.b.number}
     return steps | {
         "label": label[:LINE],
-        "kind": row.entry.kind,
+        "kind": row.kind,
         "state": pair.state,
         "summary": summary[:LINE],
         "note": note,

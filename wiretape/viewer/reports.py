@@ -39,7 +39,7 @@ def report_page(report: Json, runs: list[Json], find: Callable[[str, int], Row |
     for line in (*hits, *missed, *unplayed):
         if row := find(line["run"], line["a"]):
             name, said = row.label
-            line |= {"kind": row.entry.kind, "label": name[:LINE], "summary": line["summary"] or said[:LINE]}
+            line |= {"kind": row.kind, "label": name[:LINE], "summary": line["summary"] or said[:LINE]}
     total = count(report, "miss_count") or len(misses)
     figures = f"{counted(count(report, 'hits'), 'hit')}, {total} {'miss' if total == 1 else 'misses'}"
     diverged = report.get("diverged") is True or bool(misses)

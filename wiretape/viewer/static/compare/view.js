@@ -4,6 +4,7 @@ import { href, move } from "../base/address.js";
 import { fill, h } from "../base/dom.js";
 import { cost, counted, duration, tokens } from "../base/format.js";
 import { icon } from "../base/icons.js";
+import { brief } from "../base/json.js";
 import { clamp, listKeys } from "../base/keys.js";
 import { isExport, read } from "../base/source.js";
 import { status } from "../base/status.js";
@@ -38,7 +39,7 @@ export function compareView(route, signal) {
 
   function row(pair, at) {
     const numbers = (isReport ? [pair.a] : [pair.a, pair.b]).map((step) => h("span.number", step ? String(step) : "–"));
-    const label = h(".label", h(".name.clip", oneLine(pair.label)), h(".said.clip", oneLine(pair.summary)));
+    const label = h(".label", h(".name.clip", oneLine(pair.label)), h(".said.clip", oneLine(brief(pair.summary))));
     return localLink(".pair-row.row", href(...base, at + 1), { class: `is-${pair.state} is-${pair.kind}` }, numbers, h("span.symbol", icon(pair.kind)), label, badge(...STATES[pair.state]));
   }
 

@@ -12,8 +12,8 @@ import { localEntry, overview } from "./overview.js";
 import { rawTab } from "./raw.js";
 import { streamTab } from "./stream.js";
 
-const canTry = (entry) => !isExport && !["blocked", "still open"].includes(entry.ending);
-const canResend = (entry) => canTry(entry) && !["socket", "stdio"].includes(entry.protocol);
+const canTry = (entry) => !isExport && entry.protocol !== "socket" && !["blocked", "still open"].includes(entry.ending);
+const canResend = (entry) => canTry(entry) && entry.protocol !== "stdio";
 
 // Each has its name in the address, its label, the entries that have it, what it reads, and what draws it.
 const TABS = [

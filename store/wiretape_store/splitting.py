@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -102,7 +103,11 @@ class Splitter:
 
     def close(self) -> None:
         """Waits until every run is closed."""
-        for recorder in (*self._lingering, *self._recorders()):
+        recorders = (*self._lingering, *self._recorders())
+        for recorder in recorders:  # A credential that one has yet to read may stand in another.
+            with suppress(AttributeError):  # It has no writer, and says why when it is closed.
+                recorder.so_far()
+        for recorder in recorders:
             self._close(recorder)
         self._taking.clear()
         self._closers.shutdown()

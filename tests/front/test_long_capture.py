@@ -195,3 +195,26 @@ def test_a_failed_push_keeps_the_run_and_says_what_to_type(sh, provider):
     bucket.path("r").unlink()
     sh(*shlex.split(done.err.rpartition("Type: wiretape")[2])).ok()
     assert bucket.open("r").digest == sh.store.open("r").digest
+
+
+def test_a_credential_of_one_split_run_is_taken_out_of_the_others(sh, provider):
+    secret = "plainwordsandnoshape"
+    with sh.tap("record", "day", "--split-by", "x") as tap:
+        tap.ask(provider.http, {"note": secret}, {"x": "before"})
+        tap.ask(provider.http, headers={"x": "owner", "authorization": f"Bearer {secret}"})
+        eventually(lambda: "day/owner" in sh.store and sh.store.read("day/owner").steps)
+        tap.ask(provider.http, {"note": secret}, {"x": "after"})
+        tap.ask(provider.http, headers={"x": secret})
+    assert "recorded 4 steps as 4 runs" in tap.done.ok().err
+    assert secret not in f"{sh.store.names()}{sh.stored_bytes()}"
+    with sh.tap("replay", "day/before", "day/after", "--require-all") as tap:
+        assert [tap.ask(provider.http, {"note": secret}).status for _ in range(2)] == [200, 200]
+    tap.done.ok()
+
+
+def test_pushing_unredacted_runs_is_warned_of_once(sh, provider):
+    flags = ("--split-by", "x", "--redact", "off", "--push", (sh.folder / "bucket").as_uri())
+    with sh.tap("record", "day", *flags) as tap:
+        for value in "ab":
+            tap.ask(provider.http, headers={"x": value})
+    assert tap.done.ok().err.count("warning: --redact off") == 1

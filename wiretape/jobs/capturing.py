@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from wiretape.console import say
 from wiretape.jobs import Job, Result
-from wiretape.jobs.recording import header_for, known_at_first, warn_of
+from wiretape.jobs.recording import header_for, warn_of
 from wiretape.settings import Settings
 from wiretape_store import names, split_names
 from wiretape_store.errors import RunExists, UsageError, WiretapeError
@@ -18,6 +18,7 @@ from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.run_file import creating
 from wiretape_store.run_header import RunHeader
+from wiretape_store.split_secrets import Credentials, SplitRecorder
 from wiretape_store.splitting import Cuts, Splitter
 from wiretape_store.store import Store
 from wiretape_store.writer import RunWriter, Written
@@ -70,7 +71,8 @@ class Capturing(Job):
         with creating(self._store, f"{name}/{split_names.LONGEST}/{'0' * 40}"):
             self._header = header_for(settings, ())
             self._policy = self._header.redaction.salted(self._store.salt(name))
-        self._known()  # A pattern that does not compile is refused now.
+        self._credentials = Credentials()
+        self._with_own(KnownValues())  # A pattern that does not compile is refused now.
         self._splitter = Splitter(Cuts(settings.split_by, settings.rotate), self._begin, self._closed)
         self._tick()
 
@@ -92,24 +94,26 @@ class Capturing(Job):
 
     def _begin(self, headers: Headers) -> Recorder:
         header = RunHeader(block=self._header.block, folders=self._header.folders, redaction=self._policy)
-        return Recorder(lambda: self._open(header, headers), warn_of)
+        return SplitRecorder(self._credentials, lambda known: self._open(header, headers, known), warn_of)
 
-    def _open(self, header: RunHeader, headers: Headers) -> RunWriter:
+    def _open(self, header: RunHeader, headers: Headers, known: KnownValues) -> RunWriter:
         """On the run's own thread, since it may have to wait for a lock."""
         settings, parts = self.settings, [self._tally.name]
         if settings.split_by:
-            parts.append(split_names.part_for(settings.split_by, headers, self._policy, self._known()))
+            seen = self._with_own(KnownValues(self._credentials.seen()))
+            parts.append(split_names.part_for(settings.split_by, headers, self._policy, seen))
         if settings.rotate:
             parts.append(header.started.strftime(_TIME))
+        self._with_own(known)
         while True:
             with suppress(RunExists):  # Another recorder was quicker.
                 name = split_names.free_name(self._store, "/".join(parts))
                 # A store of its own: it notes which objects are not yet flushed, and threads cannot share that.
-                return RunWriter(Store(self._store.root), name, header, limits=settings.limits, known=self._known())
+                return RunWriter(Store(self._store.root), name, header, limits=settings.limits, known=known)
 
-    def _known(self) -> KnownValues:
+    def _with_own(self, known: KnownValues) -> KnownValues:
         """No run has the command, but the credentials in it are credentials all the same."""
-        known = known_at_first(self.settings)
+        known.learn(self.settings.token.encode())
         Redactor(self._policy, known).command(self._command)
         return known
 

@@ -17,13 +17,14 @@ PAUSES = (0.5, 2.0)
 
 class Uploader:
     def __init__(self, url: str, store: Store, *, overwrite: bool, on_failure: Callable[[str], None]) -> None:
-        """`on_failure` is given a message for the user, on the uploader's thread."""
+        """`on_failure` is given each failure or warning as a message for the user, on the uploader's thread."""
         self._bucket = Bucket(url, writing=True)
         self._store, self._overwrite, self._on_failure = store, overwrite, on_failure
         self._waiting: SimpleQueue[str | None] = SimpleQueue()
         self._unsent: list[str] = []
         self._closing = threading.Event()
         self._given_up = ""
+        self._warned = False
         self._thread = threading.Thread(target=self._work, name="uploader", daemon=True)
         self._thread.start()
 
@@ -50,11 +51,16 @@ class Uploader:
         for pause in (0, *PAUSES):
             time.sleep(pause)
             try:
-                return push(self._store, self._bucket, [name], overwrite=self._overwrite).runs[0].reason
+                [outcome] = push(self._store, self._bucket, [name], overwrite=self._overwrite).runs
             except BucketFailed as error:
                 reason = str(error)
             except WiretapeError as error:
                 return str(error)
+            else:
+                if outcome.unredacted and not self._warned:
+                    self._warned = True
+                    self._on_failure(f"warning: --redact off, so any secrets in the runs go to {self._bucket.url} too")
+                return outcome.reason
         # A long queue must not hold up the exit by as many time-outs.
         self._given_up = reason if self._closing.is_set() else ""
         return reason

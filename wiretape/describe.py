@@ -13,14 +13,16 @@ from wiretape_store.store import Store
 
 def list_runs(store: Store, patterns: Sequence[str] = ()) -> list[dict[str, Any]]:
     """Newest first. A run that cannot be read is listed with the reason."""
-    runs = []
-    for name in store.matching(patterns) if patterns else store.names():
+
+    def listed(name: str) -> dict[str, Any] | None:
         try:
-            runs.append(describe_run(store, store.read(name)))
+            return describe_run(store, store.read(name))
         except (Damage, NewerFormat) as error:
-            runs.append({"name": name, "state": "unreadable", "error": str(error)})
+            return {"name": name, "state": "unreadable", "error": str(error)}
         except RunNotFound:  # Deleted or renamed meanwhile.
-            continue
+            return None
+
+    runs = filter(None, store.each(listed, store.matching(patterns) if patterns else store.names()))
     return sorted(runs, key=lambda run: run.get("started", ""), reverse=True)
 
 

@@ -23,6 +23,19 @@ def open_store(settings: Settings) -> Store:
     return Store(settings.store)
 
 
+def existing_folder(settings: Settings) -> Store:
+    """For a command that would otherwise take a mistyped store for an empty one, and report success."""
+    store = Store(settings.folder)
+    if not store.root.is_dir():
+        raise UsageError(f"there is no store at {store.root}. Name one with --store")
+    return store
+
+
+def no_runs_in(store: Store) -> str:
+    remedy = "Make one: wiretape record NAME -- COMMAND" if store.location == str(store.root) else "Check the prefix"
+    return f"there are no runs in {store.location}. {remedy}"
+
+
 def in_bundle(settings: Settings, name: str) -> tuple[str, str] | None:
     """The two parts of `FILE.wiretape` or `FILE.wiretape:NAME`. None for a run of the store."""
     if not (match := re.fullmatch(r"(?is)(.+?\.wiretape)(?::(.+))?", name)):

@@ -23,7 +23,7 @@ def is_held(store: Store, header: RunHeader) -> bool:
 
 
 def hold(store: Store, *headers: RunHeader) -> bool:
-    """Call this before the runs are written. True if one of their commands awaits approval.
+    """Call this before the runs are written, inside `creating`, which keeps gc out. True if a command awaits approval.
 
     A command that a run in the store has already, for the same folder, keeps the standing that it has.
     """

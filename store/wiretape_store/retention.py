@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from wiretape_store import approval, files, names, run_rules
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, UsageError, WriteFailed
+from wiretape_store.exclusion import exclusively
 from wiretape_store.run import Run
 from wiretape_store.run_header import RunHeader
 from wiretape_store.store import Store
@@ -93,12 +94,9 @@ def has_failed(run: Run) -> bool:
 
 @contextmanager
 def _alone(store: Store, census: Census) -> Iterator[None]:
-    """No run begins, grows or changes its name meanwhile. The locks are taken in the order that writers take them."""
+    """No run begins, grows or changes its name meanwhile."""
     census.refresh()
-    with ExitStack() as locks:
-        for folder in (store.runs_folder, store.objects.folder):
-            with suppress(FileNotFoundError):
-                locks.enter_context(files.locked(folder, exclusive=True))
+    with exclusively(store):
         census.refresh()
         try:
             yield

@@ -17,7 +17,7 @@ from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.layout import object_key, run_key
 from wiretape_sharing.buckets.pulling import pull
 from wiretape_sharing.buckets.pushing import push
-from wiretape_store import approval, run_rules
+from wiretape_store import approval, retention, run_rules
 from wiretape_store.errors import RunNotFound
 from wiretape_store.store import Store
 
@@ -228,3 +228,26 @@ def test_the_uploader_says_what_it_could_not_push(store, other, url, bucket):
     assert uploader.close() == ["taken"]
     assert said == [f'run "taken" was not pushed: {url} has another run of that name']
     assert answers(open_bucket(url).open("free")) == [document(1)]
+
+
+def test_a_pull_outlasts_a_gc_that_takes_its_objects_and_marks(store, other, bucket, monkeypatch):
+    runs = [record(store, name, name, command=(name,)) for name in "ab"]
+    push(store, bucket, store.names())
+    monkeypatch.setattr(retention, "FRESH_SECONDS", -1)
+
+    def collect_after_the_first(found, done):
+        if other.names() == ["a"]:
+            assert retention.collect(other).objects == 1
+
+    assert results(pull(bucket, other, [], progress=collect_after_the_first)) == {"a": "created", "b": "created"}
+    assert answers(other.open("b")) == [document("b")]
+    assert all(approval.is_held(other, run.header) for run in runs)
+
+
+def test_a_pulled_run_cannot_give_rules_to_another_by_copying_its_id(store, other, bucket):
+    mine = record(other, "mine", 1)
+    record(store, "theirs", 2, id=mine.header.id)
+    run_rules.write(store, mine.header.id, run_rules.RunRules((("ignore", "$.ask", ""),)))
+    push(store, bucket, ["theirs"])
+    assert results(pull(bucket, other, [], overwrite=True)) == {"theirs": "conflict"}
+    assert not run_rules.read(other, mine.header)

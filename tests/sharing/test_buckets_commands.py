@@ -123,3 +123,18 @@ def test_a_reader_cannot_push_and_a_wrong_key_cannot_read(s3, sh, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(BucketFailed, match="access is denied"):
         open_bucket(s3).open("r")
+
+
+def test_an_empty_prefix_is_named_and_the_cache_is_not(url, sh):
+    record(sh.store, "a", 1)
+    sh("push", url).ok()
+    empty = url + "/runs"
+    for words in (("ls", "--store", empty), ("verify", "--store", empty), ("pull", empty)):
+        assert f"there are no runs in {empty}. Check the prefix" in sh(*words).ok().err
+
+
+def test_verify_takes_a_glob_in_a_bucket(url, sh):
+    for name in ("day/a", "day/b", "night"):
+        record(sh.store, name, 1)
+    sh("push", url).ok()
+    assert "checked 2 runs: all sound" in sh("verify", "day/*", "--store", url).ok().out

@@ -4,6 +4,8 @@ import os
 import random
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -104,8 +106,8 @@ def test_gc_takes_only_our_files_that_nobody_needs(store):
     store.path("gone").unlink()
     approval._write_marks(store, [gone, kept, replace(gone, command=("fresh",))])
     stay = [f"rules/{kept.id}.json", f"signatures/{kept.id}.json", f"rules/{'1' * 32}.json", "rules/notes.json"]
-    stay += [f"unapproved/{approval._key(kept)}", "objects/README", "objects/mine.zst", "objects/.mine.tmp"]
-    go = [f"rules/{gone.id}.json", f"signatures/{'1' * 32}.json", f"unapproved/{approval._key(gone)}"]
+    stay += [f"unapproved/{approval.key_of(kept)}", "objects/README", "objects/mine.zst", "objects/.mine.tmp"]
+    go = [f"rules/{gone.id}.json", f"signatures/{'1' * 32}.json", f"unapproved/{approval.key_of(gone)}"]
     go += ["objects/.0123456789ab.tmp", "runs/.0123456789ab.tmp"]
     for file in stay + go:
         leave(store, file)
@@ -124,7 +126,7 @@ def test_gc_takes_only_our_files_that_nobody_needs(store):
 def test_the_mark_of_a_removed_run_outlasts_an_import_that_saw_it(store):
     header = make(store, "theirs", command=("agent",))
     approval._write_marks(store, [header])
-    leave(store, f"unapproved/{approval._key(header)}")
+    leave(store, f"unapproved/{approval.key_of(header)}")
     rules = leave(store, f"rules/{header.id}.json", hours=0)
     assert approval.hold(store, header)
     assert remove(store, ["theirs"]).files == (rules,)
@@ -220,6 +222,8 @@ def test_a_fork_replays_when_its_parent_is_gone(sh, provider):
 
 COLLECTOR = """
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from wiretape_store.retention import collect
 from wiretape_store.store import Store
 store = Store(sys.argv[1])
@@ -259,3 +263,29 @@ def test_gc_in_a_tight_loop_beside_every_kind_of_writer_loses_nothing(sh, provid
         assert (answer.count(word.encode()), b"dolor" in answer) == (document(word).count(word.encode()), False)
     for name, word in (("parent~old-1", "first"), ("parent", "second"), ("imported", "third")):
         assert answers(store, name) == [document(word)]
+
+
+def test_a_gc_that_waits_for_a_download_lets_new_runs_begin(store, monkeypatch):
+    make(store, "old", "a", days=31)
+    waiting, real = threading.Event(), files.locked
+
+    def noting(folder, *, exclusive):
+        if exclusive and folder == store.objects.folder:
+            waiting.set()
+        return real(folder, exclusive=exclusive)
+
+    monkeypatch.setattr(files, "locked", noting)
+    with ThreadPoolExecutor() as threads:
+        with real(store.objects.folder, exclusive=False):
+            collecting = threads.submit(collect, store, MONTH)
+            assert waiting.wait(30)
+            threads.submit(make, store, "new", "a").result(30)
+            assert not collecting.done()
+        assert collecting.result(30).runs == ("old",)
+    assert answers(store, "new") == [document("a")]
+
+
+@pytest.mark.parametrize("words", [("gc",), ("rm", "*")])
+def test_a_mistyped_store_is_not_taken_for_an_empty_one(sh, words):
+    done = sh(*words, "--store", "recordigns")
+    assert (done.status, "there is no store at recordigns" in done.err) == (2, True)

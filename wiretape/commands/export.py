@@ -15,7 +15,7 @@ from wiretape.settings import Settings
 from wiretape.stores import locate_all
 from wiretape.version import VERSION
 from wiretape_formats.exporting import BUNDLE, HAR, format_of, replacing
-from wiretape_store.errors import RunNotFound, UsageError
+from wiretape_store.errors import RunNotFound, UsageError, WriteFailed
 from wiretape_store.printable import counted
 from wiretape_store.run import Run
 from wiretape_store.run_rules import RunRules
@@ -50,6 +50,8 @@ def command(
         raise click.UsageError("--sign goes with a bundle: -o FILE.wiretape.")
     if include_prompts and otlp is None:
         raise click.UsageError("--include-prompts goes with --otlp.")
+    if otlp and "://" not in otlp and otlp.lower().endswith((".wiretape", ".har", ".html")):
+        raise click.UsageError(f"--otlp writes spans as JSON. For {otlp}, give -o in its place.")
     if output == "-" and sys.stdout.isatty():
         raise click.UsageError("A bundle is not for a terminal. Pipe it on, or give -o FILE.wiretape.")
     settings = load_settings(flags, "replay")
@@ -101,8 +103,12 @@ def _write_bundle(runs: Runs, output: str, settings: Settings, sign: Path | None
     rules = RunRules(own, settings.match_header, settings.ignore_header)
     packed = [pack(store, run.name, rules) for store, run in runs]
     if output == "-":
-        write_bundle(sys.stdout.buffer, packed, key)
-        sys.stdout.buffer.flush()
+        try:
+            write_bundle(sys.stdout.buffer, packed, key)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
+            raise WriteFailed(f"cannot write the whole bundle to stdout: {error.strerror}") from None
     else:
         with replacing(Path(output)) as file:
             write_bundle(file, packed, key)

@@ -7,9 +7,9 @@ from wiretape.commands._deleted import dry_run_option, print_deleted
 from wiretape.commands._options import json_option, options
 from wiretape.configuration import load_settings
 from wiretape.settings import seconds
+from wiretape.stores import existing_folder
 from wiretape_store.errors import UsageError
 from wiretape_store.retention import collect
-from wiretape_store.store import Store
 
 
 @click.command("gc")
@@ -27,5 +27,5 @@ def command(older_than: str | None, keep_failed: bool, dry_run: bool, as_json: b
         age = None if older_than is None else timedelta(seconds=seconds(older_than))
     except ValueError as error:
         raise UsageError(f"--older-than takes {error}, not {older_than!r}") from None
-    deleted = collect(Store(load_settings(flags).folder), age, keep_failed=keep_failed, dry_run=dry_run)
+    deleted = collect(existing_folder(load_settings(flags)), age, keep_failed=keep_failed, dry_run=dry_run)
     print_deleted(deleted, dry_run=dry_run, as_json=as_json)

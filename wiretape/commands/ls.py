@@ -9,7 +9,7 @@ from wiretape.commands._output import duration, print_json, print_table
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape.describe import in_units, list_runs, with_sizes
-from wiretape.stores import open_store
+from wiretape.stores import no_runs_in, open_store
 from wiretape_store.errors import UsageError
 
 _NUMBERS = ("steps", "took", "own", "shared")
@@ -38,7 +38,7 @@ def command(patterns: tuple[str, ...], size: bool, as_json: bool, **flags: Any) 
         if sized:
             click.echo(f"the store holds {in_units(sized['total_bytes'])}")
     else:
-        say(f"there are no runs in {store.root}. Make one: wiretape record NAME -- COMMAND")
+        say(no_runs_in(store))
 
 
 def _row(run: dict[str, Any]) -> dict[str, object]:

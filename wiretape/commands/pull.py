@@ -25,6 +25,8 @@ def command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     store, bucket = Store(settings.folder), Bucket(url)
     with progress_bar("pulling") as progress:
         moved = pull(bucket, store, patterns, overwrite=settings.overwrite, progress=progress)
+    if not moved.runs:
+        say(f"there are no runs in {bucket.url}. Check the prefix")
     if held := [run.name for run in moved.runs if run.unapproved]:
         say(f"the commands of these runs came from elsewhere, and are not run until you approve them: {some_of(held)}")
     report(moved, bucket.url, "pulled", as_json=as_json)

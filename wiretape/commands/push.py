@@ -6,10 +6,9 @@ from wiretape.commands._options import json_option, options
 from wiretape.commands._transfer import progress_bar, report, some_of, url_and_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
+from wiretape.stores import existing_folder, no_runs_in
 from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.pushing import push
-from wiretape_store.errors import UsageError
-from wiretape_store.store import Store
 
 
 @click.command("push")
@@ -23,10 +22,10 @@ def command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """
     url, patterns = url_and_names("push", words)
     settings = load_settings(flags)
-    store = Store(settings.folder)
-    if not store.root.is_dir():
-        raise UsageError(f"there is no store at {store.root}. Name one with --store")
+    store = existing_folder(settings)
     names = store.matching(patterns or ["*"])
+    if not names:
+        say(no_runs_in(store))
     bucket = Bucket(url, writing=True)
     with progress_bar("pushing") as progress:
         moved = push(store, bucket, names, overwrite=settings.overwrite, progress=progress)

@@ -5,8 +5,8 @@ import click
 from wiretape.commands._deleted import dry_run_option, print_deleted
 from wiretape.commands._options import json_option, options
 from wiretape.configuration import load_settings
+from wiretape.stores import existing_folder
 from wiretape_store.retention import remove
-from wiretape_store.store import Store
 
 
 @click.command("rm")
@@ -19,5 +19,5 @@ def command(patterns: tuple[str, ...], dry_run: bool, as_json: bool, **flags: An
 
     If one of them is not there, or is being recorded, nothing is deleted.
     """
-    deleted = remove(Store(load_settings(flags).folder), patterns, dry_run=dry_run)
+    deleted = remove(existing_folder(load_settings(flags)), patterns, dry_run=dry_run)
     print_deleted(deleted, dry_run=dry_run, as_json=as_json)

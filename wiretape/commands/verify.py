@@ -8,7 +8,9 @@ from wiretape.commands._bundles import key_option, max_size_option
 from wiretape.commands._options import REDACTION, json_option, options
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
-from wiretape.stores import open_store
+from wiretape.console import say
+from wiretape.settings import Settings
+from wiretape.stores import in_bundle, no_runs_in, open_store
 from wiretape.verifying import Finding, Verifier
 from wiretape_sharing.signing.judging import Standing, worst
 from wiretape_store.printable import counted
@@ -16,7 +18,7 @@ from wiretape_store.verify import stray_secrets
 
 
 @click.command("verify")
-@click.argument("names", metavar="[NAME|FILE.wiretape]...", nargs=-1)
+@click.argument("names", metavar="[NAME|GLOB|FILE.wiretape]...", nargs=-1)
 @click.option("--secrets", is_flag=True, help="Also find what redaction would take out, as for a pre-commit hook.")
 @key_option
 @max_size_option
@@ -29,7 +31,9 @@ def command(names: tuple[str, ...], secrets: bool, key: Any, max_size: int, as_j
     """
     settings = load_settings(flags, "record")
     policy = settings.policy if secrets else None
-    findings = list(Verifier(settings, policy, key, max_size).findings(names))
+    findings = list(Verifier(settings, policy, key, max_size).findings(list(_expanded(settings, names))))
+    if not findings:
+        say(no_runs_in(open_store(settings)))
     stray = list(stray_secrets(open_store(settings), policy)) if policy and not names else []
     failed = sum(bool(finding.problems) for finding in findings)
     signed = any(finding.signed for finding in findings)
@@ -51,10 +55,18 @@ def command(names: tuple[str, ...], secrets: bool, key: Any, max_size: int, as_j
     sys.exit(0 if ok else 1)
 
 
+def _expanded(settings: Settings, names: tuple[str, ...]) -> Iterator[str]:
+    for name in names:
+        if set(name) & set("*?[") and not in_bundle(settings, name):
+            yield from open_store(settings).matching([name])
+        else:
+            yield name
+
+
 def _lines(finding: Finding) -> Iterator[str]:
     if finding.judgement:
         yield f"{finding.name}: {finding.judgement}"
     for problem in finding.problems:
-        yield f"{finding.name}: {problem}"
+        yield problem if problem.startswith(f"{finding.name} is damaged") else f"{finding.name}: {problem}"
     if not (finding.problems or finding.closed):
         yield f"{finding.name}: sound so far, but it was never closed"

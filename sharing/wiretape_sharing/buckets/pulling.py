@@ -115,8 +115,31 @@ class _Pull:
             checked = [(parcel, self._problem(parcel, problems)) for parcel in parcels]
         yield from ((parcel, Outcome(parcel.run.name, Result.DAMAGED, why)) for parcel, why in checked if why)
         sound = [parcel for parcel, why in checked if not why]
-        approval.hold(store, *(parcel.run.header for parcel in sound))
-        yield from ((parcel, self._write(parcel)) for parcel in sound)
+        twins = self._twins(sound)
+        for parcel in (parcel for parcel in sound if parcel.run.name in twins):
+            why = f'it brings rules, and has the id of run "{twins[parcel.run.name]}". Pull it into another store'
+            yield parcel, Outcome(parcel.run.name, Result.CONFLICT, why)
+        sound = [parcel for parcel in sound if parcel.run.name not in twins]
+        with creating(store, parcels[0].run.name):
+            approval.hold(store, *(parcel.run.header for parcel in sound))
+            held = [approval.is_held(store, parcel.run.header) for parcel in sound]
+        for parcel, is_held in zip(sound, held, strict=True):
+            # A gc that waited for the download has taken it. Fetch it again here, where no new run waits for us.
+            if taken := [digest for digest in parcel.objects if digest not in store.objects]:
+                with files.locked(store.objects.folder, exclusive=False):
+                    in_parallel(self._ensure, taken)
+            yield parcel, self._write(parcel, held=is_held)
+
+    def _twins(self, parcels: list[_Parcel]) -> dict[str, str]:
+        """Rules are found by id, and a sender who copies one must not loosen the match of a run that is not theirs."""
+        store, twins = self._store, {}
+        ruled = [parcel.run for parcel in parcels if layout.rules_key(parcel.run.header.id) in parcel.companions]
+        for name, header in store.headers() if ruled else ():
+            for run in (run for run in ruled if run.header.id == header.id and run.name != name):
+                with suppress(Damage, NewerFormat, RunNotFound):
+                    if store.read(name).digest != run.digest:
+                        twins[run.name] = name
+        return twins
 
     def _receive_object(self, digest: str) -> str:
         """What is wrong with it, if anything is."""
@@ -134,16 +157,18 @@ class _Pull:
             files.write_atomically(self._store.objects.path(digest), packed, durable=True)
             self._sizes.append(len(packed))
 
-    def _write(self, parcel: _Parcel) -> Outcome:
+    def _write(self, parcel: _Parcel, *, held: bool) -> Outcome:
         store, run = self._store, parcel.run
         with creating(store, run.name), files.locked(store.objects.folder, exclusive=False):
-            # Since the plan, a recorder may have taken the name, and gc the objects that no run used yet.
+            # Since the plan, a recorder may have taken the name, and gc the objects and mark that no run used yet.
             if (outcome := self._decide(run)).reason:
                 return outcome
             for digest in parcel.objects:
                 if digest not in store.objects:
                     self._ensure(digest)
             files.sync_folder(store.objects.folder)
+            if held and not approval.is_held(store, run.header):
+                approval.hold(store, run.header)
             for key, content in parcel.companions.items():
                 if self._overwrite or outcome.result is Result.REPLACED or not (store.root / key).exists():
                     _write_durably(store.root / key, content)

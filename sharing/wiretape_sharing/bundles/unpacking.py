@@ -14,7 +14,7 @@ from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import MAGIC, Member, read_members
 from wiretape_sharing.bundles.manifest import Manifest, object_member
 from wiretape_store import objects
-from wiretape_store.errors import Damage, UsageError
+from wiretape_store.errors import Damage, UsageError, WriteFailed
 from wiretape_store.limits import MIB, human_size
 from wiretape_store.store import Store
 
@@ -66,6 +66,10 @@ def unpacked(file: IO[bytes], where: str, max_size: int = MAX_SIZE) -> Iterator[
             listed = _unpack(read_members(head, file), store, where, max_size)
         except ValueError as error:
             raise Damage(f"{where} is damaged: {error}. Get it again from its sender") from None
+        except OSError as error:
+            raise WriteFailed(
+                f"cannot unpack {where} in {store.root.parent}: {error.strerror}. Name another folder in TMPDIR"
+            ) from None
         yield Bundle(where, store, listed, max_size)
     finally:
         shutil.rmtree(store.root, ignore_errors=True)

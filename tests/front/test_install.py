@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tomllib
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PACKAGES = [Path(package) for package in PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
 PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
+REPLAYED = re.compile(r"[1-9]\d* hits, 0 misses, 0 unplayed steps")
 
 
 def heavy(test):
@@ -51,7 +55,7 @@ def assert_demo_runs_once_installed(requirement, clone, folder):
     programs = folder / "installed" / "bin"
     run(programs / "python", *PIP, "install", requirement, cwd=folder)
     shutil.rmtree(clone)
-    assert "3 hits, 0 misses" in run(programs / "wiretape", "demo", cwd=folder).stdout
+    assert REPLAYED.search(run(programs / "wiretape", "demo", cwd=folder).stdout)
     assert "No module named 'store'" in run(programs / "python", "-c", "import store", cwd=folder, status=1).stderr
 
 
@@ -59,11 +63,16 @@ def test_constraints_pin_every_dependency_by_name_and_version_alone():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     assert [line for line in lines if not re.fullmatch(r"[a-z0-9-]+==[\w.!]+", line)] == []
     pins = dict(line.split("==") for line in lines)
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = PROJECT["project"]
     for wanted in map(Requirement, project["dependencies"] + project["optional-dependencies"]["test"]):
         if wanted.name != project["name"] and (wanted.marker is None or wanted.marker.evaluate()):
             pin = pins.get(canonicalize_name(wanted.name))
             assert pin and pin in wanted.specifier, f"{wanted} is pinned at {pin}: run scripts/pin"
+
+
+def test_the_image_is_built_from_every_package():
+    let_in = (ROOT / ".dockerignore").read_text().splitlines()
+    assert [package for package in PACKAGES if f"!{package.parts[0]}" not in let_in] == []
 
 
 def test_without_a_new_enough_python_the_script_says_what_to_do(tmp_path):
@@ -86,10 +95,18 @@ def test_without_a_new_enough_python_the_script_says_what_to_do(tmp_path):
 
 
 @heavy
-def test_a_wheel_runs_the_demo(clone, tmp_path):
+def test_a_wheel_holds_every_file_of_the_packages_and_runs_the_demo(clone, tmp_path):
     run(sys.executable, "-m", "venv", "builder", cwd=tmp_path)
     run(tmp_path / "builder/bin/python", *PIP, "wheel", "--no-deps", clone, cwd=tmp_path)
     [wheel] = tmp_path.glob("*.whl")
+    files = {
+        file.relative_to(clone / package.parent).as_posix()
+        for package in PACKAGES
+        for file in (clone / package).rglob("*")
+        if file.is_file()
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == files
     assert_demo_runs_once_installed(wheel, clone, tmp_path)
 
 
@@ -112,7 +129,7 @@ def test_a_fresh_clone_sets_itself_up_once_and_then_stays_out_of_the_way(clone, 
     link = tmp_path / "link"
     link.symlink_to(script)
     demo = run(link, "demo", cwd=tmp_path)
-    assert "3 hits, 0 misses" in demo.stdout
+    assert REPLAYED.search(demo.stdout)
     assert demo.stderr == ""
 
     with subprocess.Popen(

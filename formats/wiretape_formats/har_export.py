@@ -15,7 +15,7 @@ from wiretape_store.step import Body, Frame, Request, Response, Step
 
 type Fields = dict[str, Any]
 
-_NO_BODY = Body(0, None, (), lambda: iter(()))
+_NO_BODY = Body.of(b"")
 
 
 def write(run: Run, version: str) -> bytes:

@@ -96,4 +96,4 @@ def _body(message: Message, at: int, first: int, last: int) -> Body:
         sizes = [len(frame) for frame in frames(data, framing_of(message.headers))]
         gap = max((last - first) // max(len(sizes), 1), 1)
         chunks = [Chunk(size, first + gap * place) for place, size in enumerate(sizes, 1)]
-    return Body(len(data), None, tuple(chunks), lambda: iter([data]), message.decoded, message.redacted)
+    return replace(Body.of(data, chunks), decoded=message.decoded, redacted=message.redacted)

@@ -47,6 +47,11 @@ def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else as_json(value)
 
 
+def encodable(text: str) -> str:
+    """With any half of a surrogate pair spelled out, since UTF-8 has no form for it."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def get(value: Any, *path: str | int) -> Any:
     for key in path:
         if isinstance(key, str):

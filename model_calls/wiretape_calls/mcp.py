@@ -19,6 +19,11 @@ def is_mcp(request: Any) -> bool:
     return text(request, "jsonrpc") == "2.0" and (method.partition("/")[0] in _FAMILIES or method in _METHODS)
 
 
+def is_named_for(name: str, tool: str) -> bool:
+    """Whether a model's name for a tool stands for this MCP tool. Agents put the server's name before it."""
+    return name.endswith(tool) and not name.removesuffix(tool)[-1:].isalnum()
+
+
 def reply_to(request: Json, messages: Iterable[Json]) -> Json | None:
     replies = (each for each in messages if "result" in each or "error" in each)
     return next((reply for reply in replies if reply.get("id") in (request.get("id"), None)), None)

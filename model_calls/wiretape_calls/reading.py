@@ -82,6 +82,10 @@ def may_be_model_call(step: Step) -> bool:
     return _endpoint(step.request.method, step.request.url) is not None
 
 
+def is_model_call(step: Step) -> bool:
+    return prompt_of(step) is not None
+
+
 def read_turns(step: Step, turns: list[Json]) -> tuple[Message, ...]:
     """Some of the turns of a step's prompt, as the least request that each dialect takes for a model call."""
     endpoint = _endpoint(step.request.method, step.request.url)
@@ -94,7 +98,11 @@ def prompt_of(step: Step) -> Prompt | None:
     request = step.request
     if not _endpoint(request.method, request.url):
         return None
-    return read_prompt(request.method, request.url, _bytes(request.body))
+    return _recent_prompt(request.method, request.url, _bytes(request.body))
+
+
+# Showing a step reads its prompt and the one before, and showing the next reads that prompt again.
+_recent_prompt = lru_cache(maxsize=3)(read_prompt)
 
 
 def events_of(step: Step) -> tuple[list[Event], bool]:
@@ -146,14 +154,13 @@ def _named(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     """Most dialects leave the tool's name off its result."""
     names, named = {}, []
     for message in messages:
-        parts = []
-        for part in message.parts:
+        for index, part in enumerate(message.parts):
             if part.kind is PartKind.TOOL_CALL:
                 names[part.id] = part.name
             elif part.kind is PartKind.TOOL_RESULT and part.id in names and part.id and not part.name:
-                part = replace(part, name=names[part.id])
-            parts.append(part)
-        named.append(Message(message.role, tuple(parts), message.place))
+                parts = (*message.parts[:index], replace(part, name=names[part.id]), *message.parts[index + 1 :])
+                message = Message(message.role, parts, message.place)
+        named.append(message)
     return tuple(named)
 
 

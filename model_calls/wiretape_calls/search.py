@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wiretape_calls.call import ModelCall, Part, PartKind
+from wiretape_calls.call import ModelCall, Part, PartKind, Role
 from wiretape_calls.events import MAX_BODY, read_events
 from wiretape_calls.loose import Json, as_json, parse
 from wiretape_calls.reading import read_call
@@ -53,10 +53,10 @@ def _new_texts(call: ModelCall, seen: set[str]) -> Iterator[tuple[str, str]]:
     about += [prompt.model, as_json(prompt.parameters)]
     yield from (("request", text) for text in about if text and text not in seen)
     seen.update(about)
-    spoke = max((index for index, each in enumerate(prompt.messages) if each.role == "assistant"), default=-1)
+    spoke = max((index for index, each in enumerate(prompt.messages) if each.role is Role.ASSISTANT), default=-1)
     for index, message in enumerate(prompt.messages):
         for text in _words(message.parts):
-            if text not in seen or (index > spoke and message.role != "system"):
+            if text not in seen or (index > spoke and message.role is not Role.SYSTEM):
                 seen.add(text)
                 yield message.role, text
     for text in filter(None, [*_words(call.completion.parts), call.completion.error]):

@@ -7,7 +7,9 @@ from enum import StrEnum
 from functools import partial
 
 from wiretape_calls.call import Part, PartKind, Usage
+from wiretape_calls.failures import tells_of_failure
 from wiretape_calls.loose import as_json, count
+from wiretape_calls.mcp import is_named_for
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
@@ -72,6 +74,15 @@ def timeline(run: Run, *, tools: bool = True) -> tuple[Entry, ...]:
     return tuple(sorted(entries, key=lambda entry: (entry.started, entry.step or entry.called_in or 0)))
 
 
+def is_timed(run: Run) -> bool:
+    """A cassette or a text may have no times. Its chunks are then a microsecond apart, which only keeps their order."""
+    if not run.steps or any(step.origin is Origin.LIVE for step in run.steps):
+        return True
+    chunks = [len(step.response.body.chunks) if step.response else 0 for step in run.steps]
+    waits = (step.last_seen - step.started - own for step, own in zip(run.steps, chunks, strict=True))
+    return max(waits) >= 1000 or run.duration - sum(chunks) >= 100_000
+
+
 def totals(run: Run) -> Totals:
     streamed = StreamedReplies(run)
     return totals_of(_entry(run, step, answer, streamed) for step in run.steps if (answer := read_answer(step)))
@@ -115,7 +126,8 @@ def _entry(run: Run, step: Step, answer: Answer | None, streamed: StreamedReplie
         return entry(Kind.HTTP, error=fault_of(step))
     call = read_mcp(step, request, streamed)
     name, result = call.tool or call.method, _words(call.result)
-    error = (result or fault_of(step) or "failed") if call.failed else ""
+    failed = call.failed or (call.tool and tells_of_failure(result))
+    error = (result or fault_of(step) or "failed") if failed else ""
     return entry(Kind.MCP, name=name, text=call.arguments, arguments=call.arguments, result=result, error=error)
 
 
@@ -128,9 +140,8 @@ def _local_tools(ran: Iterable[ToolRun], steps: list[Entry]) -> Iterator[Entry]:
     local = []
     for tool in ran:
         between = steps[bisect_left(numbers, tool.asked.number + 1) : bisect_left(numbers, tool.told.number)]
-        # Agents put the server's name before an MCP tool's.
-        twins = (e for e in between if e.kind is Kind.MCP and e.step not in served and tool.call.name.endswith(e.name))
-        if twin := next(twins, None):
+        unserved = (entry for entry in between if entry.kind is Kind.MCP and entry.step not in served)
+        if twin := next((entry for entry in unserved if is_named_for(tool.call.name, entry.name)), None):
             served.add(twin.step)
         else:
             local.append((tool, between))
@@ -142,7 +153,7 @@ def _local_tools(ran: Iterable[ToolRun], steps: list[Entry]) -> Iterator[Entry]:
             name=call.name,
             text=said,
             duration=told.started - since,
-            error=(said or "failed") if result.failed else "",
+            error=(said or "failed") if result.failed or tells_of_failure(said) else "",
             arguments=call.text,
             result=said,
             called_in=asked.number,

@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 
 from support.runs import write_run
+from wiretape_calls.dialects import openai_chat
 from wiretape_calls.history import changed_instructions, continued
 from wiretape_calls.reading import prompt_of
-from wiretape_calls.timeline import timeline, totals
+from wiretape_calls.timeline import is_timed, timeline, totals
+from wiretape_debugger.text_form import run_of
 
 
 def chat(n, result):
@@ -144,3 +146,48 @@ def test_any_part_of_any_request_is_what_was_sent(sh):
         sent, start = json.dumps(request).encode(), chance.randrange(step.request.body.size)
         assert step.request.body.part(start, start + 3000) == sent[start : start + 3000]
         assert step.request.body.read() == sent
+
+
+def test_a_result_that_is_an_error_and_little_else_has_failed(sh):
+    failed = [
+        {"error": "no such order"},
+        {"error": {"code": 7}, "ok": False, "data": None},
+        {"error": True, "message": "x"},
+    ]
+    fine = [
+        {"error": None},
+        {"error": 0.2},
+        {"error": "slow", "rows": [1]},
+        {"error": "x", "ok": True},
+        [{"error": "x"}],
+    ]
+    run = write_run(sh.store, "r", conversation(chat, list(map(json.dumps, failed + fine))))
+    assert [bool(tool.error) for tool in tools_of(run)] == [True] * 3 + [False] * 5
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "f"}}
+    reply = {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": json.dumps(failed[0])}]}}
+    assert "no such order" in timeline(write_run(sh.store, "m", [(call, reply)]))[0].error
+
+
+def test_a_tool_whose_name_only_ends_like_an_mcp_call_is_listed(sh):
+    first, second = (json.loads(json.dumps(each).replace('"f"', '"shopping"')) for each in conversation(chat, ["a"]))
+    run = write_run(sh.store, "r", [first, ({"jsonrpc": "2.0", "id": 1, "method": "ping"}, {}), second])
+    assert [tool.name for tool in tools_of(run)] == ["shopping"]
+
+
+def test_a_turn_that_is_resent_is_read_once_and_one_that_changed_is_read_again(sh, monkeypatch):
+    read, places = openai_chat._message, []
+    monkeypatch.setattr(openai_chat, "_message", lambda turn, place: places.append(place) or read(turn, place))
+    run = write_run(sh.store, "r", [*conversation(chat, ["a"] * 20), *conversation(chat, ["a"] * 19 + ["b"])])
+    prompts = list(map(prompt_of, run.steps))
+    assert len(places) == 42
+    assert [prompts[n].messages[-1].parts[0].text for n in (20, 41)] == ["a", "b"]
+    assert [message.place for message in prompts[-1].messages] == [("messages", n) for n in range(41)]
+
+
+def test_a_stream_with_no_times_is_not_timed_however_long(sh):
+    def run(times=""):
+        stream = json.dumps("data: {}\n\n" * 2000)
+        return run_of(f"steps:\n- url: https://a.test/\n  response: {{body: {stream}}}\n  {times}", "r")
+
+    assert not is_timed(run())
+    assert is_timed(run("times: {ended: 9000}"))

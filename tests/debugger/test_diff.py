@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.runs import write_run
-from wiretape_debugger.diffing import DiffOptions, compare, word_diff
+from wiretape_debugger.diffing import DiffOptions, compare, views, word_diff
 from wiretape_replay.rules import Kind, Rule
+from wiretape_store.errors import UsageError
 from wiretape_store.json_paths import path_text
 from wiretape_store.redaction import Policy
 from wiretape_store.run import Closing
@@ -266,3 +267,17 @@ def test_a_word_diff_marks_whole_words_and_takes_huge_texts():
     ]
     assert_spans_give_both("a b " * 20_000, "b b a " * 15_000)
     assert_spans_give_both("a\n" * 1_000_000, "b\n" * 1_000_000)
+
+
+def test_a_url_that_is_not_one_is_named(store):
+    run = write_run(store, "r", [({}, {})], url="https://a.test:99999/")
+    with pytest.raises(UsageError, match='step 1 of run "r" has no valid URL'):
+        compare(run, run)
+
+
+def test_requests_that_differ_only_in_ids_are_parsed_once_however_little_room_there_is(diff, monkeypatch):
+    blank, parsed = views.made_up.without_ids, []
+    monkeypatch.setattr(views, "_KEPT", 0)
+    monkeypatch.setattr(views.made_up, "without_ids", lambda body, made: parsed.append(body) or blank(body, made))
+    assert diff(agent(tools("a", "b", "c")), agent(tools("a", "b", "c"), made="b")).same
+    assert 0 < len(parsed) == len(set(parsed))

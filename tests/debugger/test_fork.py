@@ -184,3 +184,11 @@ def has_answered(sock):
         return False
     finally:
         sock.settimeout(30)
+
+
+def test_a_model_call_to_a_new_place_gets_one_warning(sh, provider, agent):
+    with sh.tap("fork", "r", "--at", "1", "--live", "localhost/meant") as tap:
+        for path in ("v1", "shop", "shop", "meant"):
+            assert tap.ask(f"{provider.https}/{path}/chat/completions?q=1", chat("new")).status == 200
+    [warning] = [line for line in tap.done.ok().err.splitlines() if "never called" in line]
+    assert f'run "r" never called localhost:{provider.port}/shop/chat/completions. ' in warning

@@ -69,7 +69,7 @@ def send(run, upstream, changes=(), environment=None, headers=(), **options):
     ],
 )
 def test_a_change_touches_only_its_own_bytes(body, change, expected):
-    assert spliced(body, parse_change(change)) == expected
+    assert spliced(body, parse_change(change)).body == expected
 
 
 VALUES = st.recursive(
@@ -82,7 +82,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from("abc"), VALUES), VALUES, st.sampled_from([None, 2]))
 def test_splicing_agrees_with_setting_the_parsed_value(document, value, indent):
     body = json.dumps(document, indent=indent, ensure_ascii=False).encode()
-    assert json.loads(spliced(body, Change("$.a", json.dumps(value)))) == document | {"a": value}
+    assert json.loads(spliced(body, Change("$.a", json.dumps(value))).body) == document | {"a": value}
 
 
 @pytest.mark.parametrize(
@@ -310,3 +310,29 @@ def test_arguments_that_hold_an_email_address_are_compared_as_they_would_be_stor
     provider.answer = lambda call: call.reply(answer)
     resent = send(write_run(store, "r", [(BODY, answer)], url=OPENAI), upstream)
     assert resent.change_in(resent.new[0]) == "none"
+
+
+def test_a_change_that_adds_a_key_is_told_once(store):
+    run = write_run(store, "r", [(BODY, completion("a"))] * 2, url=OPENAI)
+    changes = [("$.n", "2"), ("$.temprature", "0")]
+    for step, where in ((2, "step 2"), (None, "2 steps")):
+        warnings = plan(run, step, changes, environment={"OPENAI_API_KEY": KEY}).warnings()
+        assert warnings == [f"$.temprature adds a key that {where} did not have"]
+
+
+def test_all_shows_each_distinct_error_even_at_the_end_of_a_long_stream(wt, provider):
+    write_run(wt.store, "r", [(BODY, completion("a"))] * 4, url=OPENAI)
+    events = [{"choices": [{"delta": {"content": "word " * 200}}]}, {"error": {"message": "overloaded"}}]
+    refusals = {1: ("no such model", 404), 2: ("too long", 400), 3: ("no such model", 404)}
+
+    def answer(call):
+        if refusal := refusals.get(len(provider.calls)):
+            return call.reply({"error": {"message": refusal[0]}}, refusal[1])
+        return call.stream(b"data: %b\n\n" % json.dumps(event).encode() for event in events)
+
+    provider.answer = answer
+    assert wt("resend", "r", "--all").ok().out.splitlines()[-3:] == [
+        "step 1 and 1 more got 404: no such model",
+        "step 2 got 400: too long",
+        "step 4 got 200: overloaded",
+    ]

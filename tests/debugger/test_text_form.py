@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from support.playing import ask, player_of
 from support.runs import URL, write_run
 from support.shell import Shell
+from wiretape_calls.reading import read_completion
 from wiretape_debugger.text_form import InvalidText, run_of, save_text, text_of, text_of_file
 from wiretape_debugger.text_form.content import CONTENT, dump_content, load_content
 from wiretape_debugger.text_form.emitting import emit
@@ -290,3 +291,13 @@ def test_a_run_written_by_hand_takes_any_version_of_an_sdk(store):
     )
     headers = [("content-type", "application/json"), ("anthropic-version", "2031-01-01")]
     assert ask(player_of(store.open("r")), {}, url="https://claude.test/v1/messages", headers=headers) == b"hi"
+
+
+def test_calls_written_without_ids_each_get_their_own():
+    text = """steps:
+    - url: https://a.test/v1/chat/completions
+      request: {json: {model: m, messages: [{role: user, content: hi}]}}
+      response: {call: [{name: f}, {name: f}, {name: f, id: mine}]}
+    """
+    ids, again = ([part.id for part in read_completion(run_of(text, "r").step(1)).parts] for _ in range(2))
+    assert (len(set(filter(None, ids))), ids[2], again) == (3, "mine", ids)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from wiretape.commands._output import duration, print_table, print_text
-from wiretape_debugger.resending import Resent, Side, totals
+from wiretape.reading.figures import clipped, dollars
+from wiretape_debugger.resending import Resent, Side, provider_errors, totals
 from wiretape_store.printable import counted, printable
 
 _MOST_TEXT = 20_000
+_MOST_ERROR = 500
 _CHANGES = {"tools": "changed", "arguments": "other arguments", "none": "same", None: ""}
 
 
@@ -49,9 +51,9 @@ def print_overview(results: Sequence[Resent]) -> None:
         f"cost {_dollars(old.cost)} → {_dollars(new.cost)}; "
         f"took {duration(int(old.seconds * 1e6))} → {duration(int(new.seconds * 1e6))}"
     )
-    errors = {side.text[:300]: result for result in results for side in result.new if side.status and not side.chose}
-    for text, result in errors.items():
-        print_text(f"step {result.step} got: {printable(text)}")
+    for (status, error), steps in provider_errors(results).items():
+        who = f"step {steps[0]}" + f" and {len(steps) - 1} more" * (len(steps) > 1)
+        print_text(f"{who} got {status}: {clipped(error, _MOST_ERROR)}")
 
 
 def _print_changes(results: Sequence[Resent]) -> None:
@@ -85,4 +87,4 @@ def _tokens(side: Side) -> str:
 
 
 def _dollars(cost: float | None) -> str:
-    return "-" if cost is None else f"${cost:.4f}"
+    return "-" if cost is None else dollars(cost)

@@ -18,13 +18,24 @@ def http_lines(step: Step) -> Iterator[str]:
         yield from _message_lines(step.response.headers + step.response.trailers, step.response.body, "--response")
 
 
-def _message_lines(headers: Headers, body: Body, flag: str) -> Iterator[str]:
-    yield from (f"{name}: {value.encode('latin-1', 'replace').decode(errors='replace')}" for name, value in headers)
-    yield ""
-    start = b""
+def readable(headers: Headers) -> list[tuple[str, str]]:
+    """Values are kept a byte to a character, and are as a rule UTF-8."""
+    return [(name, value.encode("latin-1", "replace").decode(errors="replace")) for name, value in headers]
+
+
+def first_bytes(body: Body, most: int) -> bytes:
+    data = bytearray()
     for block in body.blocks():
-        if len(start := (start + block)[:_SHOWN]) == _SHOWN:
+        if len(data) >= most:
             break
+        data += block
+    return bytes(data[:most])
+
+
+def _message_lines(headers: Headers, body: Body, flag: str) -> Iterator[str]:
+    yield from (f"{name}: {value}" for name, value in readable(headers))
+    yield ""
+    start = first_bytes(body, _SHOWN)
     if b"\0" in start:
         yield f"({human_size(body.size)} of binary data: {flag} prints it)\n"
     elif start:

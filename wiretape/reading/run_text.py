@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wiretape.commands._output import duration
 from wiretape.reading.figures import clipped, dollars, status
-from wiretape_calls.timeline import Entry, Kind, totals_of
+from wiretape_calls.timeline import Entry, Kind, is_timed, totals_of
 from wiretape_store.printable import by_rule, counted
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
@@ -38,7 +38,7 @@ def timeline_table(run: Run, entries: Sequence[Entry]) -> Table:
     """Without the columns that would be empty."""
     steps = {step.number: step for step in run.steps}
     origins = bool(run.header.forked_from) or len({step.origin for step in run.steps}) > 1
-    timed = any(entry.duration and entry.duration >= 500 for entry in entries) or run.duration >= 100_000
+    timed = is_timed(run)
     rows = [_row(entry, steps.get(entry.step or 0), origins=origins, timed=timed) for entry in entries]
     kept = [column for column in range(len(_TITLES)) if any(row[column] for row in rows)]
     return Table([_TITLES[column] for column in kept], [[row[column] for column in kept] for row in rows])
@@ -52,7 +52,7 @@ def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
         if total.cost is not None:
             unpriced = f" without {counted(total.unpriced_calls, 'call')} of unknown price"
             words.append(dollars(total.cost) + unpriced * bool(total.unpriced_calls))
-        yield f"total: {', '.join(words)}" + f", {duration(run.duration)}" * (run.duration >= 500)
+        yield f"total: {', '.join(words)}" + f", {duration(run.duration)}" * (is_timed(run) and run.duration >= 500)
     if counts := run.redaction_counts:
         yield f"redacted ({run.header.redaction.level}): {by_rule(counts)}"
     places = [f"  step {step.number}: {rule} at {place}" for step in run.steps for rule, place in step.redactions]

@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import orjson
 
+from wiretape.trials.outcome import Trial
 from wiretape_store import approval
 from wiretape_store.errors import UsageError, WiretapeError
 from wiretape_store.run import Run
@@ -23,23 +23,6 @@ _NOT_THE_REQUESTS_FAULT = (401, 402, 403, 407, 408, 429)
 
 class TimedOut(WiretapeError):
     pass
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    report: dict[str, Any]
-    """As `--report` writes it."""
-    output: bytes
-    errors: str
-
-    @property
-    def exit_status(self) -> int:
-        """The command's own."""
-        return int(self.report["exit_status"])
-
-    @property
-    def first_miss(self) -> dict[str, Any] | None:
-        return next(iter(self.report["misses"]), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +46,7 @@ class Agent:
             raise TimedOut(f"it was still running after {self.timeout:g} s")
         if outcome is None or outcome["damage"]:
             raise WiretapeError(outcome["damage"][0] if outcome else errors.strip().rpartition("wiretape: ")[2])
-        return Trial(outcome, output, errors)
+        return Trial.of(outcome, output, errors)
 
     def _run(self, words: list[str]) -> tuple[bytes, str, bool]:
         pipe, timed_out = subprocess.PIPE, False

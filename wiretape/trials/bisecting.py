@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from wiretape.trials import Agent, Trial, recorded_agent, require_a_model
-from wiretape_debugger.forking.plan import is_model_call
+from wiretape.trials import Agent, recorded_agent, require_a_model
+from wiretape.trials.outcome import Trial
+from wiretape_calls.reading import is_model_call
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run
 from wiretape_store.store import Store
@@ -65,7 +66,7 @@ class Bisection:
         if not steps:
             raise UsageError(f'run "{self._run.name}" has no model call, so there is nothing to ask afresh')
         trial = self._replay()
-        if trial.report["diverged"]:
+        if trial.divergence:
             return self._diverged(trial)
         if self._passes(None, trial, self._store.root, self._run.name):
             return Finding(Outcome.NOT_REPRODUCED, tuple(self._attempts))
@@ -76,7 +77,7 @@ class Bisection:
                 passed, trial = self._fork(steps[middle])
                 if passed:
                     break
-                if trial.report["diverged"]:  # It may have failed for that alone.
+                if trial.divergence:  # It may have failed for that alone.
                     return self._diverged(trial)
             saved, lost = (middle, lost) if passed else (saved, middle)
         if saved < 0:
@@ -86,7 +87,7 @@ class Bisection:
     def _replay(self) -> Trial:
         flags = [*self._search.flags, "--on-miss=fail", "--no-require-all"]
         trial = self._agent.trial("replay", self._run.name, flags)
-        if self._test_is_agent and not (trial.report["hits"] or trial.report["miss_count"]):
+        if self._test_is_agent and not trial.asked:
             self._test_is_agent = False
             self._agent = recorded_agent(self._store, self._run, self._search.reset)
             trial = self._agent.trial("replay", self._run.name, flags)
@@ -96,7 +97,7 @@ class Bisection:
         with tempfile.TemporaryDirectory(prefix="wiretape-") as folder:
             flags = [*self._search.flags, *self._search.fork_flags, f"--at={at}", f"--into={folder}", "--as=trial"]
             trial = self._agent.trial("fork", self._run.name, flags)
-            if trial.report["recorded"]:
+            if trial.recorded:
                 require_a_model(Store(folder).open("trial"))
             return self._passes(at, trial, Path(folder), "trial"), trial
 
@@ -115,5 +116,5 @@ class Bisection:
         return status == 0
 
     def _diverged(self, trial: Trial) -> Finding:
-        miss = trial.first_miss["message"] if trial.first_miss else trial.report["divergence"]
+        miss = trial.first_miss.message if trial.first_miss else trial.divergence
         return Finding(Outcome.DIVERGED, tuple(self._attempts), miss=miss)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from wiretape.trials import Agent, TimedOut, Trial, recorded_agent, require_a_model
+from wiretape.trials import Agent, TimedOut, recorded_agent, require_a_model
+from wiretape.trials.outcome import Trial
 from wiretape_store import approval, names
 from wiretape_store.errors import WiretapeError
 from wiretape_store.run import Run
@@ -91,7 +92,7 @@ class Checker:
             own = [f"--at={run.steps[0].number}", "--recorded-tools", f"--into={folder}", "--as=today"]
             trial = agent.trial("fork", run.name, [*self.flags, *self.fork_flags, *own])
             first = None
-            if trial.report["recorded"]:
+            if trial.recorded:
                 require_a_model(today := Store(folder).open("today"))
                 first = compare((self.store, run), (Store(folder), today)).first
         miss = _divergence(run, trial)
@@ -109,15 +110,14 @@ def golden_runs(store: Store, patterns: Sequence[str]) -> list[str]:
 
 def _divergence(run: Run, trial: Trial) -> Checked | None:
     if miss := trial.first_miss:
-        return Checked(run.name, Status.FAILED, miss["message"], miss["step"], miss["path"])
-    if not trial.report["diverged"]:
+        return Checked(run.name, Status.FAILED, miss.message, miss.step, miss.path)
+    if not trial.divergence:
         return None
-    if not trial.report["unplayed"]:
-        return Checked(run.name, Status.FAILED, trial.report["divergence"])
-    first = trial.report["unplayed"][0]
-    why = f"step {first['step']} was never asked for: {first['method']} {first['url']}"
+    if not (first := trial.first_unplayed):
+        return Checked(run.name, Status.FAILED, trial.divergence)
+    why = f"step {first.step} was never asked for: {first.method} {first.url}"
     changed = _changed_exit(run, trial)
-    return Checked(run.name, Status.FAILED, f"{why}\n{changed.reason}" if changed else why, first["step"])
+    return Checked(run.name, Status.FAILED, f"{why}\n{changed.reason}" if changed else why, first.step)
 
 
 def _changed_exit(run: Run, trial: Trial) -> Checked | None:

@@ -28,21 +28,18 @@ def learn(name: str, flags: Sequence[str], agent: Agent) -> Lesson:
     lesson = Lesson()
     for _ in range(_MAX_TRIALS):
         rules = [f"--rule={', '.join(table)}" for table in table_fields(list(lesson.rules))]
-        report = agent.trial(
-            "replay", name, [*flags, *rules, "--on-miss=fail", "--fail-fast", "--no-require-all"]
-        ).report
-        if not report["misses"]:
-            lesson.unexplained = "none of the recorded steps was asked for" if report["diverged"] else ""
+        trial = agent.trial("replay", name, [*flags, *rules, "--on-miss=fail", "--fail-fast", "--no-require-all"])
+        if not (miss := trial.first_miss):
+            lesson.unexplained = "none of the recorded steps was asked for" if trial.divergence else ""
             return lesson
-        miss = report["misses"][0]
-        host = parse_url(miss["url"]).host
+        host = parse_url(miss.url).host
         # A field's name means one thing at one host, and a date is a date anywhere.
         found = {
             Rule(Kind(kind), text, host if kind == Kind.IGNORE else ""): difference
-            for difference in miss["differences"]
+            for difference in miss.differences
             for kind, text in difference["rules"]
         }
-        lesson.unexplained = miss["message"]
+        lesson.unexplained = miss.message
         if not found.keys() - lesson.rules.keys():
             return lesson
         lesson.rules = found | lesson.rules
@@ -56,7 +53,7 @@ def write_rules(rules: Sequence[Rule]) -> Path:
     found = find_file(Path.cwd())
     file = found[0].resolve() if found else Path("wiretape.toml")
     old = read_text(file) if found else ""
-    title = "[[tool.wiretape.rule]]" if file.name == "pyproject.toml" else "[[rule]]"
+    title = "[[tool.wiretape.rule]]" if found and found[0].name == "pyproject.toml" else "[[rule]]"
     added = "".join("\n".join(["", title, *table, ""]) for table in table_fields(rules))
     new = (old + ("" if old.endswith("\n") else "\n") + added.replace("\n", "\r\n" if "\r\n" in old else "\n")).lstrip()
     try:

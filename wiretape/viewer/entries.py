@@ -11,7 +11,7 @@ from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.run import Run
-from wiretape_store.step import Ending, Origin, Step
+from wiretape_store.step import Ending, Step
 
 LINE = 160
 """As much of a text as a row can show."""
@@ -85,15 +85,6 @@ class Row:
                 streamed = bool(response.body.chunks) and _is_stream(step)
                 fields |= {"status": response.status, "received": response.body.size, "streamed": streamed or None}
         return {key: value for key, value in fields.items() if value is not None and value != ""}
-
-
-def is_timed(run: Run) -> bool:
-    """A cassette may have no times. Its steps are then microseconds apart, which only keeps their order."""
-    return not run.steps or any(step.origin is not Origin.IMPORTED or _waited(step) >= 1000 for step in run.steps)
-
-
-def _waited(step: Step) -> int:
-    return step.last_seen - step.started - (len(step.response.body.chunks) if step.response else 0)
 
 
 def failure_of(step: Step) -> str:

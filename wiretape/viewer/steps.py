@@ -4,6 +4,7 @@ import base64
 import codecs
 
 from wiretape.describe import describe_call, describe_step
+from wiretape.reading.http_text import first_bytes, readable
 from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import Row, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
@@ -29,7 +30,7 @@ def raw_page(step: Step) -> Json:
     request, response = step.request, step.response
     page = describe_step(step) | {"request": _message(step, request.headers, request.body)}
     if response:
-        more = {"reason": response.reason, "trailers": _readable(response.trailers)}
+        more = {"reason": response.reason, "trailers": readable(response.trailers)}
         page["response"] = _message(step, response.headers, response.body) | more
     return page
 
@@ -46,28 +47,19 @@ def entry_of(row: Row) -> Json:
 
 
 def _message(step: Step, headers: Headers, body: Body) -> Json:
-    data = bytearray()
-    for block in body.blocks():
-        if len(data) >= MOST_BYTES:
-            break
-        data += block
-    del data[MOST_BYTES:]
+    data = first_bytes(body, MOST_BYTES)
     chunks = [(chunk.size, chunk.at - step.started, chunk.frame) for chunk in body.chunks]
-    message = {"headers": _readable(headers), "size": body.size, "shown": len(data), "chunks": chunks}
+    message = {"headers": readable(headers), "size": body.size, "shown": len(data), "chunks": chunks}
     if protocol_of(step) == "socket":
-        return message | {"messages": list(message_texts(bytes(data), body.chunks))}
+        return message | {"messages": list(message_texts(data, body.chunks))}
     kind = media_type(headers)
     if kind in _RASTER and len(data) == body.size:
         return message | {"image": f"data:{kind};base64,{base64.b64encode(data).decode()}"}
     try:
         return message | {"text": codecs.getincrementaldecoder("utf-8")().decode(data, len(data) == body.size)}
     except UnicodeDecodeError:
-        events = event_texts(bytes(data), body.chunks, headers)
-        return message | {"events": events, "hex": _hex(bytes(data[:_HEX_BYTES])), "shown": min(len(data), _HEX_BYTES)}
-
-
-def _readable(headers: Headers) -> list[tuple[str, str]]:
-    return [(name, value.encode("latin-1", "replace").decode(errors="replace")) for name, value in headers]
+        events = event_texts(data, body.chunks, headers)
+        return message | {"events": events, "hex": _hex(data[:_HEX_BYTES]), "shown": min(len(data), _HEX_BYTES)}
 
 
 def _hex(data: bytes) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+from wiretape_calls.loose import encodable
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.rules import Rule
 from wiretape_store.step import Step
@@ -61,8 +62,8 @@ class Change:
 
     def to_json(self) -> dict[str, Any]:
         a, b = self.difference.excerpts()
-        place = {"step": self.step, "side": self.side, "subject": self.subject.value, "path": _utf8(self.path)}
-        return place | {"description": _utf8(self.description), "a": _utf8(a), "b": _utf8(b)}
+        place = {"step": self.step, "side": self.side, "subject": self.subject.value, "path": encodable(self.path)}
+        return place | {"description": encodable(self.description), "a": encodable(a), "b": encodable(b)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +83,10 @@ class Pair:
         return {
             "a": self.a.number if self.a else None,
             "b": self.b.number if self.b else None,
-            "label": _utf8(self.label),
+            "label": encodable(self.label),
             "state": self.state.value,
             "differences": [change.to_json() for change in self.changes],
-            "inherits": [{"step": change.step, "path": _utf8(change.path)} for change in self.inherits],
+            "inherits": [{"step": change.step, "path": encodable(change.path)} for change in self.inherits],
         }
 
 
@@ -120,8 +121,3 @@ class Comparison:
             "end": [change.to_json() for change in self.end],
             "notes": list(self.notes),
         }
-
-
-def _utf8(text: str) -> str:
-    """A query may hold bytes that are not text."""
-    return text.encode(errors="backslashreplace").decode()

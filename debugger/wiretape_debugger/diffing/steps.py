@@ -8,7 +8,7 @@ from wiretape_debugger.diffing.alignment import Alignment, moved
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.made_up import pattern_of
 from wiretape_debugger.diffing.values import body_differences
-from wiretape_debugger.diffing.views import Seen, View, Views, periods
+from wiretape_debugger.diffing.views import Sent, View, Views, periods
 from wiretape_replay.matching.difference import Difference, target_differences
 from wiretape_store.patterns import regex
 
@@ -37,7 +37,7 @@ def step_pairs(views: Views) -> list[Pair]:
 
 
 def _aligned(views: Views) -> Alignment[View]:
-    asked = _by_address(views, lambda view: view.request_address, lambda view: view.request_keys[0])
+    asked = _by_address(views, lambda view: view.request_address, lambda view: view.request_key)
     answered = _by_address(views, lambda view: view.answer_address, lambda view: view.answer_key)
     alignment = _equal(views, asked, answered)
     if alignment.crosses:
@@ -46,12 +46,12 @@ def _aligned(views: Views) -> Alignment[View]:
         doubtful = {view.target for view in views.a if ours[view.request_address] != theirs[view.request_address]}
         alignment = _equal(
             views,
-            lambda view: view.request_keys[0] if view.target in doubtful else asked(view),
+            lambda view: view.request_key if view.target in doubtful else asked(view),
             lambda view: view.answer_key if view.target in doubtful else answered(view),
         )
     # A conversation that changed early on still has the same newest message.
-    alignment.pair_equal(lambda view: (newest, view.answer_key) if (newest := view.request_keys[1]) else None)
-    alignment.pair_equal(lambda view: view.request_keys[1], anywhere=False)
+    alignment.pair_equal(lambda view: (newest, view.answer_key) if (newest := view.sent.newest) else None)
+    alignment.pair_equal(lambda view: view.sent.newest, anywhere=False)
     alignment.pair_alike(_likeness)
     return alignment
 
@@ -127,13 +127,18 @@ class _Judge:
         if a.request_address == b.request_address:
             return
         yield from target_differences(a.target, b.target)
-        ours, theirs = a.request, b.request
-        yield from _in_bodies(ours, theirs)
-        if ours.content.canonical == theirs.content.canonical and not self._refer_alike(ours, theirs):
+        ours, theirs = a.sent, b.sent
+        if ours.body != theirs.body:
+            x, y = a.request.content, b.request.content
+            yield from body_differences(x, y)
+            if x.canonical != y.canonical:
+                return
+        yield from _in_tags(ours.tags, theirs.tags)
+        if not self._refer_alike(ours, theirs):
             old, new = (b" ".join(side.ids).decode(errors="replace") for side in (ours, theirs))
             yield Difference("the ids", old, new)
 
-    def _refer_alike(self, a: Seen, b: Seen) -> bool:
+    def _refer_alike(self, a: Sent, b: Sent) -> bool:
         """Whether the ids stand for the same calls, from the same answers."""
         made = self._views.made
         return pattern_of(a.ids) == pattern_of(b.ids) and all(
@@ -148,11 +153,13 @@ def _in_answers(a: View, b: View) -> Iterator[Difference]:
     for name, ours, theirs in zip(("the status", "the ending"), a.outcome, b.outcome, strict=True):
         if ours != theirs:
             yield Difference(name, str(ours), str(theirs))
-    yield from _in_bodies(a.answer, b.answer)
+    x, y = a.answer, b.answer
+    yield from body_differences(x.content, y.content)
+    if x.content.canonical == y.content.canonical:
+        yield from _in_tags(x.tags, y.tags)
 
 
-def _in_bodies(a: Seen, b: Seen) -> Iterator[Difference]:
-    yield from body_differences(a.content, b.content)
-    if a.content.canonical == b.content.canonical and a.tags != b.tags:
-        old, new = (", ".join(f"#{tag}" for tag in side.tags) for side in (a, b))
+def _in_tags(a: tuple[int, ...], b: tuple[int, ...]) -> Iterator[Difference]:
+    if a != b:
+        old, new = (", ".join(f"#{tag}" for tag in tags) for tags in (a, b))
         yield Difference("the redacted values", old, new)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wiretape_calls.call import McpCall
+from wiretape_calls.mcp import is_named_for
 from wiretape_calls.reading import read_call
 from wiretape_debugger.diffing import findings
 from wiretape_debugger.diffing.alignment import Alignment, Period, moved
@@ -75,9 +76,9 @@ def _uses(views: Views, side: list[View], arguments: bool) -> Iterator[_Use]:
 
 
 def _serves(tool: str, unserved: list[str]) -> bool:
-    """Takes the model's call that this one carries out. Agents put the server's name before the tool's."""
+    """Takes the model's call that this one carries out."""
     for name in sorted(unserved, key=len):
-        if name.endswith(tool) and not name.removesuffix(tool)[-1:].isalnum():
+        if is_named_for(name, tool):
             unserved.remove(name)
             return True
     return False

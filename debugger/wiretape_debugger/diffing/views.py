@@ -17,12 +17,13 @@ from wiretape_replay.matching.content import Content, Kind, content_of
 from wiretape_replay.matching.lens import Lens
 from wiretape_replay.matching.target import Target
 from wiretape_replay.rules import RuleSet
+from wiretape_store.errors import UsageError
 from wiretape_store.headers import media_type
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.patterns import regex
 from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
-from wiretape_store.urls import parse_url
+from wiretape_store.urls import Url, parse_url
 
 _CONVERSATIONS = ("messages", "input", "contents")
 _KEPT = 2 * IN_MEMORY
@@ -41,6 +42,18 @@ class Seen:
     """Which of its tags are equal, where the tags themselves cannot be compared."""
 
 
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """What is kept of every request that was parsed, so that one equal to its counterpart is not parsed again."""
+
+    body: bytes
+    """The key of its content."""
+    newest: Hashable
+    """Stands for its newest message, if it is a conversation."""
+    ids: tuple[bytes, ...]
+    tags: tuple[int, ...]
+
+
 class Views:
     """The steps of both runs, and what is known only of the two together."""
 
@@ -50,9 +63,10 @@ class Views:
         salts = {(run.header.redaction.salt, run.header.redaction.key_check) for run in (a, b)}
         self.other_salt = len(salts) > 1
         self.room = _KEPT
+        self._ids: dict[bytes, bytes] = {}
         headers, ignored = (frozenset(map(str.lower, names)) for names in (options.headers, options.ignored_headers))
         self.lens = Lens(a, self.rules, headers, ignored)
-        self.a, self.b = ([View(step, self) for step in run.steps] for run in (a, b))
+        self.a, self.b = ([View(step, _url_of(run, step), self) for step in run.steps] for run in (a, b))
 
     @cached_property
     def made(self) -> dict[bytes, list["View"]]:
@@ -63,6 +77,10 @@ class Views:
                 for value in made_up.ids_in_answer(view.step.response.body.read(), view.completion):
                     made.setdefault(value, []).append(view)
         return made
+
+    def one_copy(self, id: bytes) -> bytes:
+        """Every later request of a conversation holds the same id."""
+        return self._ids.setdefault(id, id)
 
     def untagged(self, text: str) -> str:
         if not self.other_salt:
@@ -81,9 +99,9 @@ class Views:
 
 
 class View:
-    def __init__(self, step: Step, views: Views) -> None:
+    def __init__(self, step: Step, url: Url, views: Views) -> None:
         self.step = step
-        self.url = parse_url(step.request.url)
+        self.url = url
         self._views = views
         self._request: Seen | None = None
 
@@ -140,12 +158,16 @@ class View:
         return seen
 
     @cached_property
-    def request_keys(self) -> tuple[Hashable, Hashable]:
-        """Of the whole request, and of its newest message if it is a conversation."""
-        content = self.request.content
-        lists = [content.value.get(name) for name in _CONVERSATIONS] if isinstance(content.value, dict) else []
+    def sent(self) -> Sent:
+        seen = self.request
+        value = seen.content.value
+        lists = [value.get(name) for name in _CONVERSATIONS] if isinstance(value, dict) else []
         newest = next(((self.route, hash(exact_json.dumps(x[-1]))) for x in lists if x and isinstance(x, list)), None)
-        return (self.target, content.key), newest
+        return Sent(seen.content.key, newest, tuple(map(self._views.one_copy, seen.ids)), seen.tags)
+
+    @property
+    def request_key(self) -> Hashable:
+        return self.target, self.sent.body
 
     @cached_property
     def words(self) -> frozenset[int]:
@@ -196,3 +218,12 @@ def periods(views: list[View]) -> list[Period]:
         if len(views[call].tool_calls) > 1 and (turn := found[call + 1 : following]):
             found[call + 1 : following] = [(turn[0][0], max(end for _, end in turn))] * len(turn)
     return found
+
+
+def _url_of(run: Run, step: Step) -> Url:
+    try:
+        return parse_url(step.request.url)
+    except ValueError:
+        raise UsageError(
+            f'step {step.number} of run "{run.name}" has no valid URL. wiretape edit can mend it'
+        ) from None

@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from wiretape_calls.call import Prompt
 from wiretape_calls.reading import read_prompt
 from wiretape_debugger.forking import edited
+from wiretape_debugger.forking.places import Places
 from wiretape_debugger.forking.plan import EditKind, Plan
 from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
 from wiretape_replay.hosts import place_matches
@@ -40,7 +42,7 @@ class Account:
 
 
 class ForkMixer:
-    def __init__(self, player: Player, plan: Plan) -> None:
+    def __init__(self, player: Player, plan: Plan, warn: Callable[[str], None]) -> None:
         self.decided: set[int] = set()
         """The parent's steps that were dealt with here. Conversations are not among them."""
         self._player = player
@@ -48,6 +50,7 @@ class ForkMixer:
         self._plan = plan
         self._edits = sorted(plan.edits, key=lambda edit: list(EditKind).index(edit.kind))
         self._turns = Turns()
+        self._places = Places(self._matcher.run, warn)
         self._origins: Counter[Origin] = Counter()
         # The agent must come this far unchanged, or the fork is not the one that was asked for.
         self._unchanged_until = min([edit.step for edit in plan.edits] + ([plan.at] if plan.at else []), default=None)
@@ -126,9 +129,12 @@ class ForkMixer:
         if plan.offline:
             return self._refuse(miss, "With --offline nothing goes live.")
         is_safe = head.method in _SAFE_METHODS and not (head.is_websocket or plan.recorded_tools)
-        if not (is_model or is_safe or any(place_matches(place, head.url) for place in plan.live)):
+        is_allowed = any(place_matches(place, head.url) for place in plan.live)
+        if not (is_model or is_safe or is_allowed):
             why = "Tools are answered from the run" if plan.recorded_tools else "A new tool call may have effects"
             return self._refuse(miss, f"{why}, so it was not sent. To send it, add --live {head.url.host}")
+        if is_model and not is_allowed:
+            self._places.warn_if_new(miss.url)
         if is_model and match:
             self.decided.add(match.step.number)
             self._player.pass_over(match)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from wiretape_calls.call import McpCall, ModelCall, Part, PartKind
-from wiretape_calls.reading import read_call
+from wiretape_calls.reading import is_model_call, read_call
 from wiretape_calls.writing import write_answer
 from wiretape_replay.hosts import check_places
 from wiretape_replay.matching import exact_json
@@ -134,10 +134,6 @@ def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
     offered = [tool.name for tool in call.prompt.tools]
     if edit.tool and edit.tool not in offered:
         yield f"{edit}: the model was not offered {edit.tool} there. It had {', '.join(offered[:20]) or 'no tools'}"
-
-
-def is_model_call(step: Step) -> bool:
-    return isinstance(read_call(step), ModelCall)
 
 
 def _is_utf8(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Sending a recorded request again, with no agent: `plan` says what would go out, and `resend` sends it."""
 
-from wiretape_debugger.resending.outcome import Resent, Side, Totals, totals
+from wiretape_debugger.resending.outcome import Resent, Side, Totals, provider_errors, totals
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_debugger.resending.planning import Plan, parse_header, plan
 from wiretape_debugger.resending.resending import Keeping, resend
@@ -17,6 +17,7 @@ __all__ = [
     "parse_change",
     "parse_header",
     "plan",
+    "provider_errors",
     "resend",
     "totals",
 ]

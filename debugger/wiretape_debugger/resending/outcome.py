@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from wiretape_calls.call import ModelCall, Part, PartKind, Usage
+from wiretape_calls.loose import encodable
 from wiretape_calls.prices import cost
-from wiretape_calls.reading import read_call
+from wiretape_calls.reading import fault_of, read_call
 from wiretape_store.limits import human_size
 from wiretape_store.step import Step
 
@@ -31,6 +32,8 @@ class Side:
     cost: float | None = None
     chose: bool = False
     """A model gave this answer, whole and without an error, so its choice of tools can be compared."""
+    error: str = ""
+    """What a provider said in the place of a model's answer, or in the middle of one."""
 
     @property
     def tools(self) -> list[str]:
@@ -40,12 +43,12 @@ class Side:
         return {
             "status": self.status,
             "fault": self.fault or None,
-            "model": _encodable(self.model) or None,
-            "text": _encodable(self.text),
+            "model": encodable(self.model) or None,
+            "text": encodable(self.text),
             "tool_calls": [
-                {"name": _encodable(call.name), "arguments": _encodable(call.text)} for call in self.tool_calls
+                {"name": encodable(call.name), "arguments": encodable(call.text)} for call in self.tool_calls
             ],
-            "finish_reason": _encodable(self.finish_reason) or None,
+            "finish_reason": encodable(self.finish_reason) or None,
             "usage": self.usage and asdict(self.usage),
             "cost": self.cost,
             "seconds": self.took / 1e6,
@@ -90,6 +93,15 @@ def totals(results: Sequence[Resent]) -> tuple[Totals, Totals]:
     return _total(old, 1), _total(new, len(new) // len(old))
 
 
+def provider_errors(results: Sequence[Resent]) -> dict[tuple[int | None, str], list[int]]:
+    """Each distinct status and error, with the steps that got it."""
+    found: dict[tuple[int | None, str], list[int]] = {}
+    for result in results:
+        for error in dict.fromkeys((side.status, side.error) for side in result.new if side.error):
+            found.setdefault(error, []).append(result.step)
+    return found
+
+
 def side_of(step: Step, when: datetime) -> Side:
     response, took = step.response, step.last_seen - step.started
     fault = (step.error or step.ending) if step.ending.is_fault or response is None else ""
@@ -101,8 +113,8 @@ def side_of(step: Step, when: datetime) -> Side:
     said = call.completion
     model = said.model or call.prompt.model
     if response.status >= 300 or not (said.parts or said.finish_reason):
-        return replace(side, model=model, text=said.error or _as_text(response.body.read()))
-    price = cost(step.request.url, model, said.usage, when) if said.usage else None
+        text = said.error or _as_text(response.body.read())
+        return replace(side, model=model, text=text, error="" if fault else text or f"HTTP {response.status}")
     return replace(
         side,
         text="\n".join(filter(None, [*(part.text for part in said.parts if part.kind is PartKind.TEXT), said.error])),
@@ -111,8 +123,9 @@ def side_of(step: Step, when: datetime) -> Side:
         finish_reason=said.finish_reason,
         first_token=call.first_token,
         usage=said.usage,
-        cost=None if price is None else float(price),
+        cost=cost(step.request.url, model, said.usage, when),
         chose=not (fault or said.error),
+        error="" if said.error == fault_of(step) else said.error,
     )
 
 
@@ -139,7 +152,3 @@ def _as_text(body: bytes) -> str:
         return body.decode()
     except UnicodeDecodeError:
         return f"({human_size(len(body))} that are not text)"
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()

@@ -36,6 +36,8 @@ class Outgoing:
     url: Url
     headers: Headers
     body: bytes
+    added: tuple[str, ...] = ()
+    """The paths of the changes that added a key."""
 
     @property
     def method(self) -> str:
@@ -78,7 +80,8 @@ def changed(request: Outgoing, changes: Iterable[Change]) -> Outgoing:
             request = replace(request, url=url)
             if "/openai/deployments/" not in url.path:  # Azure alone has the model in its body as well.
                 continue
-        request = replace(request, body=spliced(request.body, change))
+        body, added = spliced(request.body, change)
+        request = replace(request, body=body, added=request.added + (change.path,) * added)
     return request
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from wiretape_calls.reading import read_prompt
+from wiretape_calls.reading import is_model_call
 from wiretape_debugger.resending.aws import signature
 from wiretape_debugger.resending.keys import key_header, keys_for
 from wiretape_debugger.resending.outgoing import STALE, Outgoing, changed, outgoing
@@ -38,7 +38,7 @@ class Plan:
         return replace(request, headers=request.headers + (key or signature(request, self.environment)))
 
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys([*self._keyless(), *self._redacted()]))
+        return list(dict.fromkeys([*self._keyless(), *self._redacted(), *self._added()]))
 
     def _keyless(self) -> Iterator[str]:
         for request in {request.url: request for request in self.requests}.values():
@@ -52,6 +52,13 @@ class Plan:
             steps = f"step {found[0].step.number} goes" if len(found) == 1 else f"{counted(len(found), 'step')} go"
             rules = ", ".join(sorted({rule for request in found for rule in request.redacted}))
             yield f"{steps} out with placeholders for redacted values ({rules}). --set can put values in their place"
+
+    def _added(self) -> Iterator[str]:
+        """A misspelt key is added like any other, and some providers disregard it."""
+        for path in dict.fromkeys(path for request in self.requests for path in request.added):
+            found = [request.step.number for request in self.requests if path in request.added]
+            steps = f"step {found[0]}" if len(found) == 1 else counted(len(found), "step")
+            yield f"{path} adds a key that {steps} did not have"
 
 
 def plan(
@@ -68,7 +75,7 @@ def plan(
     for change in asked:
         selector(change.path)
         value_of(change)
-    steps = [run.step(step)] if step is not None else list(filter(_is_model_call, run.steps))
+    steps = [run.step(step)] if step is not None else list(filter(_was_put_to_a_model, run.steps))
     if not steps:
         raise UsageError(f'run "{run.name}" has no model call. To send another step, give its number')
     requests = [_request(step, asked) for step in steps]
@@ -90,11 +97,8 @@ def parse_header(text: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _is_model_call(step: Step) -> bool:
-    request = step.request
-    if request.ended is None or step.ending is Ending.BLOCKED:
-        return False
-    return read_prompt(request.method, request.url, request.body.read()) is not None
+def _was_put_to_a_model(step: Step) -> bool:
+    return step.request.ended is not None and step.ending is not Ending.BLOCKED and is_model_call(step)
 
 
 def _request(step: Step, changes: list[Change]) -> Outgoing:

@@ -6,7 +6,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import h11
 
@@ -152,4 +152,4 @@ def _login(proxy: Proxy) -> Headers:
 
 
 def _body(data: bytes, chunks: list[Chunk], *, decoded: bool = False) -> Body:
-    return Body(len(data), None, tuple(chunks) if data else (), lambda: iter([data]), decoded)
+    return replace(Body.of(data, chunks if data else ()), decoded=decoded)

@@ -25,6 +25,12 @@ class Change(NamedTuple):
     """As JSON. It is sent as it is spelled here."""
 
 
+class Spliced(NamedTuple):
+    body: bytes
+    added: bool
+    """A key was missing."""
+
+
 def parse_change(text: str) -> Change:
     """From `JSONPATH=JSON`. A filter in the path may hold `=` too."""
     depth = 0
@@ -45,7 +51,7 @@ def value_of(change: Change) -> Any:
         ) from None
 
 
-def spliced(body: bytes, change: Change) -> bytes:
+def spliced(body: bytes, change: Change) -> Spliced:
     """Sets every value that the path selects. A last key that is missing is added."""
     value_of(change)
     text = body.decode(errors="surrogateescape")
@@ -72,7 +78,8 @@ def spliced(body: bytes, change: Change) -> bytes:
                 edits.add((at, at, f"{',' * bool(others)}{json.dumps(key, ensure_ascii=False)}:{change.value}"))
     if not edits:
         raise UsageError(f"{change.path} matches nothing in its body. Only the last key of a path may be new")
-    return _applied(text, sorted(edits)).encode(errors="surrogateescape")
+    added = any(start == end for start, end, _ in edits)
+    return Spliced(_applied(text, sorted(edits)).encode(errors="surrogateescape"), added)
 
 
 def _applied(text: str, edits: list[_Edit]) -> str:

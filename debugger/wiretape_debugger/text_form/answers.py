@@ -17,19 +17,20 @@ def answer_of(fields: Fields, method: str, url: str, request: bytes, number: int
     if (prompt := read_prompt(method, url, request)) is None:
         raise fields[key].fault(f"`{key}` answers a model call, and this request is not one. Use `json` or `body`")
     parts = [Part(PartKind.TEXT, fields["say"].text())] if "say" in fields else []
-    if (calls := fields.get("call")) is not None:
-        parts += map(_call, calls.items() if isinstance(calls.value, list) else [calls])
     # Ids differ from step to step, and are the same each time that the text is loaded.
     token = hashlib.sha256(b"%d %b" % (number, request)).hexdigest()[:24]
+    if (calls := fields.get("call")) is not None:
+        listed = calls.items() if isinstance(calls.value, list) else [calls]
+        parts += (_call(call, f"call_{token}{index}") for index, call in enumerate(listed))
     wire = write_answer(prompt, url, tuple(parts), token)
     return b"".join(wire.chunks), wire.headers
 
 
-def _call(field: Field) -> Part:
+def _call(field: Field, id: str) -> Part:
     fields = field.keys("name", "arguments", "id")
     if not (name := fields["name"].text()):
         raise field.fault("a call needs the `name` of its tool")
     arguments = "{}" if fields["arguments"].value is None else spelled(json_of(fields["arguments"]), ())
     if not arguments.startswith("{"):
         raise fields["arguments"].must("a JSON object")
-    return Part(PartKind.TOOL_CALL, arguments, name, fields["id"].text())
+    return Part(PartKind.TOOL_CALL, arguments, name, fields["id"].text(id))

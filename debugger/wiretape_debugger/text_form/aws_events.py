@@ -2,15 +2,14 @@
 
 import base64
 import re
-import zlib
 from typing import Any
 
+from wiretape_calls.aws_messages import aws_message
 from wiretape_debugger.text_form.content import CONTENT, dump_content, load_content
 from wiretape_debugger.text_form.emitting import flow
 from wiretape_debugger.text_form.fields import Field
 from wiretape_store.framing import Framing, frames
 
-_STRING = b"\x07"
 # Bedrock's InvokeModel puts the model's own event, in base64, inside the event.
 _INNER = re.compile(rb'(?<="bytes":")[A-Za-z0-9+/=]*(?=")')
 
@@ -52,8 +51,4 @@ def _dump_event(frame: bytes) -> dict[str, Any]:
 def _frame(headers: dict[str, str], wrapper: str, payload: bytes) -> bytes:
     if wrapper:
         payload = _INNER.sub(base64.b64encode(payload), wrapper.encode(), count=1)
-    pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
-    head = b"".join(len(name).to_bytes(1) + name + _STRING + len(value).to_bytes(2) + value for name, value in pairs)
-    lengths = (len(head) + len(payload) + 16).to_bytes(4) + len(head).to_bytes(4)
-    message = lengths + zlib.crc32(lengths).to_bytes(4) + head + payload
-    return message + zlib.crc32(message).to_bytes(4)
+    return aws_message(headers, payload)

@@ -12,11 +12,10 @@ from typing import Any
 
 import yaml
 
+from wiretape_calls.call import Place
 from wiretape_formats import plain_yaml
 from wiretape_formats.errors import Unreadable
 from wiretape_store.errors import UsageError
-
-type Place = tuple[str | int, ...]
 
 # Causes that the parser's own words do not name.
 _UNSEEN = {

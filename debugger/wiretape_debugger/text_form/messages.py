@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
 from wiretape_debugger.text_form.aws_events import load_events
@@ -42,8 +43,7 @@ def headers_of(field: Field, size: int, defaults: Headers = ()) -> Headers:
 
 
 def body_of(fields: Fields, data: bytes, chunks: Sequence[Chunk]) -> Body:
-    flags = fields["decoded"].flag(), fields["redacted"].flag()
-    return Body(len(data), None, tuple(chunks), lambda: iter([data]), *flags)
+    return replace(Body.of(data, chunks), decoded=fields["decoded"].flag(), redacted=fields["redacted"].flag())
 
 
 def chunks_of(field: Field, data: bytes, headers: Headers, started: int, first: int) -> list[Chunk]:

@@ -141,5 +141,5 @@ def _agreeing[M: (Request, Response)](side: M) -> M:
     message = agreeing(Message(side.headers, body.read(), rewritten=True), Limits().body, request=False)
     if message.decoded:
         data, last = message.body or b"", body.chunks[-1:]
-        body = Body(len(data), None, tuple(Chunk(len(data), chunk.at) for chunk in last), lambda: iter([data]), True)
+        body = replace(Body.of(data, (Chunk(len(data), chunk.at) for chunk in last)), decoded=True)
     return replace(side, headers=message.headers, body=body)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from wiretape_calls.call import Completion, Part, PartKind, Place, Prompt, Tool, Usage
+from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Tool, Usage
 from wiretape_calls.dialects.dialect import (
     Dialect,
     Growing,
@@ -16,6 +16,7 @@ from wiretape_calls.dialects.dialect import (
     system,
     worded,
 )
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, as_json, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -29,18 +30,21 @@ def _prompt(request: Json, path: str) -> Prompt | None:
         shaped = bool(text(request, "anthropic_version"))
     if not shaped or not has_turns(request):
         return None
-    turns = placed(request, (), "messages")
     return Prompt(
         DIALECT.name,
         text(request, "model"),
         (
             *system(content(request, (), "system", _block), ("system",)),
-            *(message(turn["role"], content(turn, at, "content", _block), at) for turn, at in turns),
+            *messages_of(placed(request, (), "messages"), _message),
         ),
         tuple(map(_tool, items(request, "tools"))),
         without(request, "model", "system", "messages", "tools"),
         request.get("stream") is True or path.endswith((":streamRawPredict", "-response-stream")),
     )
+
+
+def _message(turn: Json, place: Place) -> Message:
+    return message(turn["role"], content(turn, place, "content", _block), place)
 
 
 def _tool(tool: Any) -> Tool:

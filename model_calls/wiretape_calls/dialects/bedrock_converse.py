@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from wiretape_calls.call import Completion, Part, PartKind, Place, Prompt, Tool, Usage
+from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Tool, Usage
 from wiretape_calls.dialects.dialect import (
     Dialect,
     Growing,
@@ -16,6 +16,7 @@ from wiretape_calls.dialects.dialect import (
     system,
     worded,
 )
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, as_json, as_text, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -37,12 +38,16 @@ def _prompt(request: Json, path: str) -> Prompt | None:
         "",
         (
             *system(_blocks(request, (), "system"), ("system",)),
-            *(message(text(turn, "role"), _blocks(turn, at, "content"), at) for turn, at in turns),
+            *messages_of(turns, _message),
         ),
         tuple(_tool(tool) for spec in specs if (tool := fields(spec, "toolSpec") or fields(spec, "systemTool"))),
         without(request, "system", "messages", "toolConfig") | ({"toolConfig": choice} if choice else {}),
         path.endswith("-stream"),
     )
+
+
+def _message(turn: Any, place: Place) -> Message:
+    return message(text(turn, "role"), _blocks(turn, place, "content"), place)
 
 
 def _tool(tool: Json) -> Tool:

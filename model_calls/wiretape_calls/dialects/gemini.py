@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from wiretape_calls.call import Completion, Part, PartKind, Place, Prompt, Tool, Usage
+from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Tool, Usage
 from wiretape_calls.dialects.dialect import Dialect, Growing, media, message, other, system, worded
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, as_json, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -40,12 +41,16 @@ def _prompt(request: Json, path: str) -> Prompt | None:
         "",
         (
             *system(_parts(request.get(key), (key,)), (key,)),
-            *(message(text(turn, "role"), _parts(turn, at), at) for turn, at in turns),
+            *messages_of(turns, _message),
         ),
         tuple(tool for group, _ in _each(request, (), "tools") for tool in _tools(group)),
         without(request, "contents", key, "tools"),
         path.endswith(":streamGenerateContent"),
     )
+
+
+def _message(turn: Json, place: Place) -> Message:
+    return message(text(turn, "role"), _parts(turn, place), place)
 
 
 def _tools(group: Any) -> Iterator[Tool]:

@@ -6,6 +6,7 @@ from typing import Any
 from wiretape_calls.call import Completion, Message, Part, PartKind, Place, Prompt, Usage
 from wiretape_calls.dialects.dialect import Dialect, Growing, content, has_turns, listed, media, message, system, worded
 from wiretape_calls.dialects.openai_chat import read_tool, read_tool_call
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, as_text, count, fields, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -15,14 +16,14 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     if not text(request, "model") or not (has_turns(request) if chat else text(request, "prompt")):
         return None
     if chat:
-        messages = [_message(turn, at) for turn, at in placed(request, (), "messages")]
+        messages = messages_of(placed(request, (), "messages"), _message)
     else:
         asked = message("user", _parts(request, (), "prompt"), ("prompt",))
-        messages = [*system(content(request, (), "system", _block), ("system",)), asked]
+        messages = (*system(content(request, (), "system", _block), ("system",)), asked)
     return Prompt(
         DIALECT.name,
         request["model"],
-        tuple(messages),
+        messages,
         tuple(map(read_tool, items(request, "tools"))),
         without(request, "model", "messages", "tools", "system", "prompt", "images"),
         request.get("stream") is not False,

@@ -16,6 +16,7 @@ from wiretape_calls.dialects.dialect import (
     result,
     worded,
 )
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -26,7 +27,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     return Prompt(
         DIALECT.name,
         text(request, "model"),
-        tuple(_message(turn, at) for turn, at in placed(request, (), "messages")),
+        messages_of(placed(request, (), "messages"), _message),
         tuple(map(read_tool, items(request, "tools") + items(request, "functions"))),
         without(request, "model", "messages", "tools", "functions"),
         request.get("stream") is True,

@@ -17,6 +17,7 @@ from wiretape_calls.dialects.dialect import (
     worded,
 )
 from wiretape_calls.dialects.openai_chat import read_tool
+from wiretape_calls.dialects.turns import messages_of
 from wiretape_calls.loose import Json, as_json, count, fields, get, items, placed, text, without
 from wiretape_store.patterns import regex
 
@@ -51,7 +52,7 @@ def _prompt(request: Json, path: str) -> Prompt | None:
     return Prompt(
         DIALECT.name,
         text(request, "model"),
-        (*messages, *(_item(item, at) for item, at in placed(request, (), "input"))),
+        (*messages, *messages_of(placed(request, (), "input"), _item)),
         tuple(map(read_tool, items(request, "tools"))),
         without(request, "model", "input", "instructions", "tools"),
         request.get("stream") is True,

@@ -1,11 +1,11 @@
 """An answer as it travels, and the framings that providers use."""
 
 import json
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from wiretape_calls.aws_messages import aws_message
 from wiretape_store.headers import Headers
 
 type Event = dict[str, Any]
@@ -46,7 +46,7 @@ def json_lines(events: Iterable[Event]) -> Wire:
 
 
 def aws_events(events: Iterable[tuple[str, Event]]) -> Wire:
-    return stream("application/vnd.amazon.eventstream", (_aws_message(*event) for event in events))
+    return stream("application/vnd.amazon.eventstream", (_aws_event(*event) for event in events))
 
 
 def _one_line(event: Event) -> bytes:
@@ -57,11 +57,6 @@ def _one_line(event: Event) -> bytes:
     return data
 
 
-def _aws_message(kind: str, event: Event) -> bytes:
-    fields = {b":event-type": kind.encode(), b":content-type": b"application/json", b":message-type": b"event"}
-    string = b"\x07"
-    head = b"".join(bytes([len(name)]) + name + string + len(text).to_bytes(2) + text for name, text in fields.items())
-    payload = encoded(event)
-    lengths = (len(head) + len(payload) + 16).to_bytes(4) + len(head).to_bytes(4)
-    message = lengths + zlib.crc32(lengths).to_bytes(4) + head + payload
-    return message + zlib.crc32(message).to_bytes(4)
+def _aws_event(kind: str, event: Event) -> bytes:
+    headers = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
+    return aws_message(headers, encoded(event))

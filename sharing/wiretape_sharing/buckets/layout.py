@@ -4,6 +4,8 @@ import io
 from contextlib import suppress
 
 from wiretape_sharing.buckets.bucket import Bucket, Fetched
+from wiretape_sharing.signing import kept
+from wiretape_sharing.soundness import check_bodies
 from wiretape_store import names, run_rules
 from wiretape_store.errors import Damage, RunNotFound, UsageError
 from wiretape_store.limits import MIB
@@ -30,7 +32,7 @@ def rules_key(run_id: str) -> str:
 
 def companion_keys(header: RunHeader) -> list[str]:
     """The optional files that travel with a run."""
-    return [rules_key(header.id), f"signatures/{run_rules.file_name(header.id)}"]
+    return [rules_key(header.id), f"{kept.FOLDER}/{run_rules.file_name(header.id)}"]
 
 
 def list_runs(bucket: Bucket) -> tuple[dict[str, str], list[str]]:
@@ -64,10 +66,7 @@ def parse_run(name: str, content: bytes, objects: Objects, where: object) -> Run
 def damage_in(name: str, content: bytes, objects: Objects, where: object) -> str:
     """Reads every body. The run is parsed afresh, so that the bodies it keeps at hand are let go afterwards."""
     try:
-        for step in parse_run(name, content, objects, where).steps:
-            for body in step.bodies:
-                for _ in body.blocks():
-                    pass
+        check_bodies(parse_run(name, content, objects, where))
     except Damage as error:
         return str(error)
     return ""

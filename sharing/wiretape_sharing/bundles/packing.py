@@ -9,6 +9,7 @@ from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import write_members
 from wiretape_sharing.bundles.manifest import Entry, Manifest, object_member
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes
+from wiretape_sharing.soundness import check_bodies
 from wiretape_store import run_rules, zstd
 from wiretape_store.errors import UsageError
 from wiretape_store.run import Run, read_run
@@ -39,14 +40,6 @@ def pack(store: Store, name: str, rules: RunRules) -> Packed:
     except ValueError as error:
         raise UsageError(str(error)) from None
     return Packed(store, whole_lines(file, run), Entry(name, run.digest, rules), run.objects)
-
-
-def check_bodies(run: Run) -> None:
-    """Reading a body checks its hash, and those of its objects."""
-    for step in run.steps:
-        for body in step.bodies:
-            for _ in body.blocks():
-                pass
 
 
 def whole_lines(file: bytes, run: Run) -> bytes:

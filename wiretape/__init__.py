@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from wiretape.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from wiretape.api import Difference, Miss, ReplayDiverged, Report, Tap, diff, fork, load, record, replay, runs
+    from wiretape.api.reading import Difference, Run, Step, diff, load, runs
+    from wiretape.api.reports import Miss, ReplayDiverged, Report
+    from wiretape.api.taps import Tap, fork, record, replay
     from wiretape_store.errors import Damage, RunExists, RunNotFound, WiretapeError
-    from wiretape_store.run import Run
-    from wiretape_store.step import Step
 
 __all__ = [
     "Damage",
@@ -31,12 +31,18 @@ __all__ = [
     "runs",
 ]
 
+_HOMES = ("wiretape_store.errors", "wiretape.api.reports", "wiretape.api.reading", "wiretape.api.taps")
+
 
 def __getattr__(name: str) -> object:
     """On first use: the command line and every pytest run import this package, and most need none of it."""
     if name not in __all__:
         raise AttributeError(f"module 'wiretape' has no attribute {name!r}")
-    from wiretape import api
-    from wiretape_store import errors
+    from importlib import import_module
 
-    return getattr(errors if hasattr(errors, name) else api, name)
+    homes = map(import_module, _HOMES)
+    return next(getattr(home, name) for home in homes if hasattr(home, name))
+
+
+def __dir__() -> list[str]:
+    return __all__

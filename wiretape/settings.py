@@ -30,6 +30,7 @@ class Source(Enum):
 
 
 def text(value: Any) -> str:
+    value = str(value) if isinstance(value, Path) else value  # From a pytest marker.
     if not isinstance(value, str) or not value:
         raise ValueError("some text")
     return value

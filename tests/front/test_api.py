@@ -1,8 +1,12 @@
 """The Python API, in a program of its own."""
 
+import shutil
+
 import httpx
+import pytest
 
 import wiretape
+from support.bundles import DOCUMENT, bundle_of
 from support.runs import write_run
 
 PROGRAM = """
@@ -78,3 +82,39 @@ def test_a_block_forks_a_run_and_diff_finds_where(sh, provider, monkeypatch):
     assert (left, tap.report.recorded, provider.connections) == ([3, 0], 2, 0)
     assert (wiretape.diff("r", "r"), wiretape.diff("r", "f").step) == (None, 2)
     assert wiretape.diff("r", "f", structure=True) is None
+
+
+def test_a_run_is_frozen_and_its_bodies_are_read_when_asked_for(sh, monkeypatch):
+    monkeypatch.chdir(sh.folder)
+    write_run(sh.store, "r", [(b"ask", DOCUMENT.encode())])
+    run = wiretape.load("last", "recordings")
+    monkeypatch.chdir(sh.folder / "tmp")
+    step = run.step(1)
+    assert (run.name, step.origin, step.ending, step.response.body.read()) == (
+        "r",
+        "live",
+        "complete",
+        DOCUMENT.encode(),
+    )
+    assert {name for name in dir(step) if name[0] != "_"} == {"number", "ending", "origin", "request", "response"}
+    with pytest.raises(AttributeError):
+        step.number = 2
+    with pytest.raises(wiretape.WiretapeError, match="no step 0"):
+        run.step(0)
+    shutil.rmtree(sh.store.objects.folder)
+    with pytest.raises(wiretape.Damage):
+        wiretape.load("r", sh.store.root)
+
+
+def test_runs_are_read_and_replayed_from_a_bucket_and_a_bundle(sh, monkeypatch):
+    monkeypatch.chdir(sh.folder)
+    monkeypatch.setenv("WIRETAPE_CACHE", str(sh.folder / "cache"))
+    write_run(sh.store, "r", [(b"", b"answer")], url="http://shop.test/", method="GET", headers=())
+    (sh.folder / "r.wiretape").write_bytes(bundle_of(sh.store, "r"))
+    sh("push", url := (sh.folder / "bucket").as_uri()).ok()
+    shutil.rmtree(sh.store.root)
+    assert (wiretape.runs(url), wiretape.load("r", url)) == (["r"], wiretape.load("r.wiretape"))
+    for name, where in (("r", {"store": url}), ("r.wiretape", {})):
+        with wiretape.replay(name, set_environment=False, **where) as tap:
+            assert httpx.get(f"{tap.url}/http/shop.test/", trust_env=False).content == b"answer"
+        assert [step.response.body.read() for step in tap.steps] == [b"answer"]

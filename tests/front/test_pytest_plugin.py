@@ -171,3 +171,36 @@ def test_no_client_goes_past_and_no_kind_of_failure_hides_a_miss_or_replaces_a_r
     assert ("FAILED test_suite.py::test_expected_to_fail" in out, len(provider.calls)) == (True, 7), out
     pytest_in("--wiretape=all", "-k", "not clients", WORD="blue")
     assert ([sh.store.open(name).digest for name in sh.store.names()], len(provider.calls)) == (digests, 9)
+
+
+UNTIDY = """
+import os, httpx, pytest
+
+@pytest.fixture
+def untidy():
+    yield
+    assert not os.environ.get("BREAK")
+
+@pytest.mark.wiretape
+def test_teardown(untidy):
+    httpx.get(os.environ["URL"])
+
+@pytest.mark.wiretape(mask="(")
+def test_bad_mask():
+    httpx.get(os.environ["URL"])
+
+@pytest.mark.wiretape(ignore="$[")
+def test_bad_path():
+    httpx.get(os.environ["URL"])
+"""
+
+
+def test_a_bad_rule_stops_a_recording_and_a_failed_teardown_replaces_no_run(sh, provider, pytest_in):
+    (sh.folder / "test_suite.py").write_text(UNTIDY)
+    result, out = pytest_in("--wiretape=once")
+    assert (result, len(provider.calls), "wiretape: --mask" in out) == ("2 failed, 1 passed", 1, True), out
+    [name] = sh.store.names()
+    digest = sh.store.open(name).digest
+    result, out = pytest_in("--wiretape=all", "-k", "teardown", BREAK="1")
+    assert (result, len(provider.calls)) == ("1 passed, 2 deselected, 1 error", 2), out
+    assert (sh.store.names(), sh.store.open(name).digest) == ([name], digest)

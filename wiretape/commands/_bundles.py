@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wiretape.commands._options import by_metavar
 from wiretape.settings import size
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ def _size(_context: click.Context, _option: click.Parameter, value: str | None) 
         raise click.UsageError(f"--max-size takes {error}, not {value!r}.") from None
 
 
-key_option = click.option("--key", metavar="PUBLIC", callback=_key, help="Require a signature by this Ed25519 key.")
+key_option = click.option(
+    "--key", metavar="PUBLIC", shell_complete=by_metavar, callback=_key, help="Require a signature by this Ed25519 key."
+)
 max_size_option = click.option(
     "--max-size", metavar="SIZE", callback=_size, help="The most that a bundle may unpack to. Default: 1GiB."
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import TRIAL, WithCommand, as_words, json_option, options
+from wiretape.commands._options import TRIAL, WithCommand, as_words, json_option, options, run_names
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -13,7 +13,7 @@ from wiretape_store.store import Store
 
 
 @click.command("bisect", cls=WithCommand)
-@click.argument("name")
+@click.argument("name", shell_complete=run_names)
 @click.option("--test", metavar="COMMAND", required=True, help="A shell command that exits with 0 if all went well.")
 @click.option("--times", metavar="K", type=click.IntRange(1), default=1, help="Give each step up to K chances.")
 @options("live", "reset", *TRIAL)

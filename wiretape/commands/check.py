@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import TRIAL, as_words, json_option, options
+from wiretape.commands._options import TRIAL, Verb, as_words, by_metavar, json_option, options, run_names
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -23,15 +23,18 @@ from wiretape_store.store import Store
 _ERROR_LINES = 10
 
 
-@click.command("check")
-@click.argument("patterns", metavar="[GLOB]...", nargs=-1)
+@click.command("check", cls=Verb)
+@click.argument("patterns", metavar="[GLOB]...", nargs=-1, shell_complete=run_names)
 @click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), default=1, help="Check so many runs at once.")
-@click.option("--junit", metavar="FILE", type=Path, help="Also write the results here as JUnit XML.")
+@click.option(
+    "--junit", metavar="FILE", shell_complete=by_metavar, type=Path, help="Also write the results here as JUnit XML."
+)
 @click.option("--live-model", is_flag=True, help="Ask the model afresh, and compare which tools it calls.")
 @click.option("--arguments", is_flag=True, help="With --live-model, compare the tools' arguments too.")
 @click.option("--approve", is_flag=True, help="Trust the commands of these runs, though they came from elsewhere.")
 @click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0, 1e6, True), help="Fail a run that takes longer.")
-@options("require_all", "live", "reset", *TRIAL)
+@options(require_all="Pass a run although some of its steps are never asked for.")
+@options("live", "reset", *TRIAL)
 @json_option
 def command(
     patterns: tuple[str, ...],

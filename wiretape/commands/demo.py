@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from wiretape.commands._options import Verb
 
-@click.command("demo")
+
+@click.command("demo", cls=Verb)
 @click.option(
     "--store",
     metavar="DIR",

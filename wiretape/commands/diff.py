@@ -4,15 +4,15 @@ from typing import Any
 import click
 
 from wiretape.brought import brought_rules
-from wiretape.commands._options import RULES, json_option, options
+from wiretape.commands._options import RULES, Verb, json_option, options, run_names
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
 from wiretape.stores import locate, locate_all
 
 
-@click.command("diff")
-@click.argument("a")
-@click.argument("b", required=False)
+@click.command("diff", cls=Verb)
+@click.argument("a", shell_complete=run_names)
+@click.argument("b", required=False, shell_complete=run_names)
 @click.option("--structure", is_flag=True, help="Compare only the tools called, their order, and how the run ended.")
 @click.option("--arguments", is_flag=True, help="As --structure, and compare the tools' arguments too.")
 @options("store", *RULES)

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from wiretape.commands._options import REDACTION, options
+from wiretape.commands._options import REDACTION, Verb, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape_debugger.text_form import InvalidText, Saved, save_text, text_of
@@ -19,11 +19,11 @@ from wiretape_store.redaction import Level, Policy
 from wiretape_store.store import Store
 
 
-@click.command("edit")
-@click.argument("name")
+@click.command("edit", cls=Verb)
+@click.argument("name", shell_complete=run_names)
 @click.option("--dump", is_flag=True, help="Print the run as text.")
 @click.option("--load", type=click.File("rb"), metavar="FILE", help="Write the run from this text; - is stdin.")
-@options("store", "overwrite", *REDACTION)
+@options("store", *REDACTION, overwrite="With --load, replace a run that the text was not dumped from.")
 def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
     """Edit a run as text, in $VISUAL or $EDITOR.
 

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
 from wiretape.environment.address import TapAddress
@@ -13,16 +13,23 @@ from wiretape.environment.standing import from_address, from_ready_file, parse_t
 from wiretape_store.errors import UsageError
 
 
-@click.command("env")
+@click.command("env", cls=Verb)
 @click.argument("url", required=False)
-@click.option("--format", "--shell", "form", type=click.Choice(list(FORMATS)), default="sh", help="Default: sh.")
+@click.option(
+    "--format",
+    "--shell",
+    "form",
+    type=click.Choice(list(FORMATS)),
+    default="sh",
+    help="The syntax to print them in. Default: sh.",
+)
 @click.option("--base-urls", "with_base_urls", is_flag=True, help="Also set OPENAI_BASE_URL and its kin.")
-@options("ready_file", "listen", "token")
+@options(ready_file="The tap's ready file.", listen="Where the tap listens.", token="The tap's token, if it has one.")
 @json_option
 def command(url: str | None, form: str, with_base_urls: bool, as_json: bool, **flags: Any) -> None:
     """Print the variables that send a program's traffic through a standing tap.
 
-    The tap is the one at URL, in --ready-file, at --listen or in $WIRETAPE_URL.
+    The tap is the one at URL, in --ready-file, at --listen or in $WIRETAPE_URL. To set them in this shell:
 
     \b
       eval "$(wiretape env --ready-file tap.json)"

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from wiretape.brought import brought_rules, warn_if_unredacted
-from wiretape.commands._options import RULES, options
+from wiretape.commands._options import RULES, Verb, by_metavar, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape.settings import Settings
@@ -26,11 +26,19 @@ PASSPHRASE = "WIRETAPE_SIGN_PASSPHRASE"
 type Runs = Sequence[tuple[Store, Run]]
 
 
-@click.command("export")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="FILE", help="Its suffix is the format. - is a bundle on stdout.")
-@click.option("--sign", metavar="KEY", type=Path, help="Sign a bundle with this Ed25519 private key.")
-@click.option("--otlp", metavar="ENDPOINT|FILE", help="Send OpenTelemetry spans here.")
+@click.command("export", cls=Verb)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=run_names)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    shell_complete=by_metavar,
+    help="Its suffix is the format. - is a bundle on stdout.",
+)
+@click.option(
+    "--sign", metavar="KEY", shell_complete=by_metavar, type=Path, help="Sign a bundle with this Ed25519 private key."
+)
+@click.option("--otlp", metavar="ENDPOINT|FILE", shell_complete=by_metavar, help="Send OpenTelemetry spans here.")
 @click.option("--include-prompts", is_flag=True, help="With --otlp, put prompts and answers in the spans.")
 @options("store", *RULES)
 def command(

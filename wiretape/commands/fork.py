@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, by_metavar, options, run_names
 from wiretape.configuration import load_settings
 from wiretape_store.limits import human_size
 
 
 @click.command("fork", cls=WithCommand)
-@click.argument("name")
+@click.argument("name", shell_complete=run_names)
 @click.option("--at", metavar="N", type=int, help="Ask the model afresh from this step. Default: at the first change.")
 @click.option("--as", "new", metavar="NEW", help="The fork's name. Default: NAME-fork-1, and so on.")
 @click.option("--say", metavar="N=TEXT", multiple=True, help="At step N the model, or an MCP tool, says this.")
@@ -28,7 +28,13 @@ from wiretape_store.limits import human_size
 )
 @options("live", "offline")
 @click.option("--recorded-tools", is_flag=True, help="Refuse every new tool call, even one with a safe method.")
-@click.option("--into", metavar="DIR", type=Path, help="Keep the fork in this store, and not beside its parent.")
+@click.option(
+    "--into",
+    metavar="DIR",
+    shell_complete=by_metavar,
+    type=Path,
+    help="Keep the fork in this store, and not beside its parent.",
+)
 @options("reset", "overwrite", *TAP, *RULES, "speed", "reuse", "fail_fast", "report", "sealed", "clock", *REDACTION)
 def command(
     name: str,
@@ -40,11 +46,6 @@ def command(
     **flags: Any,
 ) -> None:
     """Replay a run up to a step, change one thing, and keep what follows as a new run.
-
-    \b
-      wiretape fork refund --at 3 -- python agent.py
-      wiretape fork refund --say '3=No refund.' -- python agent.py
-      wiretape fork refund --insert '3=look_up:{"order": 17}' -- python agent.py
 
     Tool calls that match the run are answered from it. A new one is sent only if its method is safe or --live
     names its host. Tools that run inside the agent run again.

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from wiretape.commands._deleted import dry_run_option, print_deleted
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options
 from wiretape.configuration import load_settings
 from wiretape.settings import seconds
 from wiretape.stores import existing_folder
@@ -12,7 +12,7 @@ from wiretape_store.errors import UsageError
 from wiretape_store.retention import collect
 
 
-@click.command("gc")
+@click.command("gc", cls=Verb)
 @options("store")
 @click.option("--older-than", metavar="DURATION", help="Also delete the runs that began longer ago, such as 30d.")
 @click.option("--keep-failed", is_flag=True, help="Spare the runs that failed or were interrupted.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -13,9 +13,9 @@ from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.patterns import compile_users
 
 
-@click.command("grep")
+@click.command("grep", cls=Verb)
 @click.argument("pattern")
-@click.argument("globs", metavar="[RUN-GLOB]...", nargs=-1)
+@click.argument("globs", metavar="[RUN-GLOB]...", nargs=-1, shell_complete=run_names)
 @click.option("-i", "--ignore-case", is_flag=True, help="Disregard letter case.")
 @click.option("-F", "--fixed-strings", "fixed", is_flag=True, help="Take PATTERN as plain text, not as RE2.")
 @click.option("-l", "--list", "names_only", is_flag=True, help="Print only the names of the runs that match.")

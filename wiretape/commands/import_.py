@@ -8,7 +8,7 @@ import click
 
 from wiretape.commands._bundle_import import import_bundles, meant_as_bundle
 from wiretape.commands._bundles import key_option, max_size_option
-from wiretape.commands._options import REDACTION, options
+from wiretape.commands._options import REDACTION, Verb, by_metavar, options
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape_formats.batch import Batch
@@ -17,13 +17,18 @@ from wiretape_formats.sources import Source, sources_of
 from wiretape_store.printable import by_rule, counted
 
 
-@click.command("import")
-@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.command("import", cls=Verb)
+@click.argument("paths", metavar="FILE...", shell_complete=by_metavar, nargs=-1, required=True, type=Path)
 @click.option("--as", "name", metavar="NAME", help="The run's name; for a folder or several runs, a prefix.")
-@click.option("--fill", metavar="PLACEHOLDER=VALUE", multiple=True, help="As in '<REGION>=us-east-1'. Repeatable.")
+@click.option(
+    "--fill",
+    metavar="PLACEHOLDER=VALUE",
+    multiple=True,
+    help="Put a value back, as in '<REGION>=us-east-1'. Repeatable.",
+)
 @key_option
 @max_size_option
-@options("store", "overwrite", *REDACTION, "max_body")
+@options("store", *REDACTION, "max_body", overwrite="Replace a run of the same name.")
 def command(
     paths: tuple[Path, ...], name: str | None, fill: tuple[str, ...], key: Any, max_size: int, **flags: Any
 ) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import TRIAL, WithCommand, as_words, json_option, options
+from wiretape.commands._options import TRIAL, WithCommand, as_words, json_option, options, run_names
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -13,7 +13,7 @@ from wiretape_store.printable import counted, printable
 
 
 @click.command("learn", cls=WithCommand)
-@click.argument("name")
+@click.argument("name", shell_complete=run_names)
 @click.option("--write", is_flag=True, help="Add the rules to the configuration file.")
 @options("reset", *TRIAL)
 @json_option

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.commands._output import duration, print_json, print_table
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -16,8 +16,8 @@ _NUMBERS = ("steps", "took", "own", "shared")
 _TITLES = ("name", "started", *_NUMBERS, "end", "fork of", "command")
 
 
-@click.command("ls")
-@click.argument("patterns", metavar="[GLOB]...", nargs=-1)
+@click.command("ls", cls=Verb)
+@click.argument("patterns", metavar="[GLOB]...", nargs=-1, shell_complete=run_names)
 @options("store")
 @click.option("--size", is_flag=True, help="Add each run's own bytes, what it shares, and the store's total.")
 @json_option

@@ -3,12 +3,13 @@ import sys
 
 import click
 
+from wiretape.commands._options import Verb
 from wiretape.stdio.discovery import find_tap, without_tap
 from wiretape.stdio.process import become
 
 
 # Options end at the server's first word, so that a client's configuration works with or without the `--`.
-@click.command("mcp", context_settings={"allow_interspersed_args": False})
+@click.command("mcp", cls=Verb, context_settings={"allow_interspersed_args": False})
 @click.option("--name", metavar="NAME", help="What the server is called in the run. Default: from its command.")
 @click.argument("words", metavar="-- SERVER...", nargs=-1, required=True)
 def command(name: str | None, words: tuple[str, ...]) -> None:

@@ -2,14 +2,14 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import options
+from wiretape.commands._options import Verb, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape_store.store import Store
 
 
-@click.command("promote")
-@click.argument("fork")
+@click.command("promote", cls=Verb)
+@click.argument("fork", shell_complete=run_names)
 @options("store")
 def command(fork: str, **flags: Any) -> None:
     """Give a fork its parent's name. The old run is kept."""

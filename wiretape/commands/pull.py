@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options
 from wiretape.commands._transfer import progress_bar, report, some_of, url_and_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -11,9 +11,9 @@ from wiretape_sharing.buckets.pulling import pull
 from wiretape_store.store import Store
 
 
-@click.command("pull")
+@click.command("pull", cls=Verb)
 @click.argument("words", nargs=-1, metavar="URL [GLOB]...")
-@options("store", "overwrite")
+@options("store", overwrite="Replace a different run of the same name in the store.")
 @json_option
 def command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Fetch runs from a bucket.

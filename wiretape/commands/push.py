@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.commands._transfer import progress_bar, report, some_of, url_and_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -11,9 +11,9 @@ from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.pushing import push
 
 
-@click.command("push")
-@click.argument("words", nargs=-1, metavar="URL [GLOB]...")
-@options("store", "overwrite")
+@click.command("push", cls=Verb)
+@click.argument("words", nargs=-1, metavar="URL [GLOB]...", shell_complete=run_names)
+@options("store", overwrite="Replace a different run of the same name in the bucket.")
 @json_option
 def command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Send runs to a bucket.

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, TAP, WithCommand, options, run_names
 from wiretape.configuration import load_settings
 
 
 @click.command("record", cls=WithCommand)
-@click.argument("name", required=False)
-@options(*TAP, "overwrite", "split_by", "rotate", "push", "pin", "env", *REDACTION)
+@click.argument("name", required=False, shell_complete=run_names)
+@options("overwrite", "pin", "env", "split_by", "rotate", "push", *TAP, *REDACTION)
 def command(name: str | None, words: tuple[str, ...], **flags: Any) -> None:
     """Record a command's traffic as a run.
 

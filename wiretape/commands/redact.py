@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, options
+from wiretape.commands._options import REDACTION, Verb, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape_store.printable import by_rule, counted
@@ -10,8 +10,8 @@ from wiretape_store.rewrite import redact_run
 from wiretape_store.store import Store
 
 
-@click.command("redact")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.command("redact", cls=Verb)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=run_names)
 @options("store", *REDACTION)
 def command(names: tuple[str, ...], **flags: Any) -> None:
     """Apply stricter rules to runs that are already recorded.

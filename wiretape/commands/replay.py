@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, options
+from wiretape.commands._options import REDACTION, RULES, TAP, WithCommand, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.settings import Settings
 from wiretape.stores import open_store
 
 
 @click.command("replay", cls=WithCommand)
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@options(*TAP, *RULES, "speed", "reuse", "require_all", "fail_fast", "on_miss", "prune", "report")
-@options("breaks", "sealed", "clock", *REDACTION)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=run_names)
+@options("on_miss", "prune", "require_all", "fail_fast", "reuse", "speed", "report", "breaks", "sealed", "clock")
+@options(*TAP, *RULES, *REDACTION)
 def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 

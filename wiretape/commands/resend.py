@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.commands._output import print_json
 from wiretape.commands._resend_output import print_overview, print_side_by_side
 from wiretape.configuration import load_settings
@@ -23,16 +23,18 @@ from wiretape_store.errors import UsageError
 from wiretape_store.store import Store
 
 
-@click.command("resend")
-@click.argument("name")
+@click.command("resend", cls=Verb)
+@click.argument("name", shell_complete=run_names)
 @click.argument("step", type=int, required=False)
 @click.option("--all", "every", is_flag=True, help="Every model call of the run, and no other step.")
 @click.option("--set", "changes", metavar="JSONPATH=JSON", multiple=True, help="Change a value. Repeatable.")
 @click.option("--edit", is_flag=True, help="Change the body in $EDITOR first.")
-@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Such as a key. Repeatable.")
+@click.option(
+    "--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Send this header, such as a key. Repeatable."
+)
 @click.option("--times", metavar="K", type=click.IntRange(1), default=1, help="Send each request K times.")
 @click.option("--as", "new", metavar="NEW", help="Keep the new exchanges as a run.")
-@options("store", "overwrite", "upstream_ca", "max_body")
+@options("store", "upstream_ca", "max_body", overwrite="With --as, replace a run of that name.")
 @json_option
 def command(
     name: str,
@@ -49,10 +51,6 @@ def command(
     """Send a recorded request again, and show the old and new answers.
 
     This goes live. A key comes from --header, or from the provider's usual variable if the host is the provider's own.
-
-    \b
-      wiretape resend refund 3 --set '$.temperature=0' --times 5
-      wiretape resend refund --all --set '$.model="gpt-5-mini"'
     """
     if every == (step is not None):
         raise click.UsageError("Give either a step's number or --all.")

@@ -3,14 +3,14 @@ from typing import Any
 import click
 
 from wiretape.commands._deleted import dry_run_option, print_deleted
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.configuration import load_settings
 from wiretape.stores import existing_folder
 from wiretape_store.retention import remove
 
 
-@click.command("rm")
-@click.argument("patterns", metavar="NAME|GLOB...", nargs=-1, required=True)
+@click.command("rm", cls=Verb)
+@click.argument("patterns", metavar="NAME|GLOB...", nargs=-1, required=True, shell_complete=run_names)
 @options("store")
 @dry_run_option
 @json_option

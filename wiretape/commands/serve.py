@@ -3,12 +3,14 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import REDACTION, RULES, TAP, options
+from wiretape.commands._options import REDACTION, RULES, TAP, Verb, options
 from wiretape.configuration import load_settings
 
 
-@click.command("serve")
-@options(*TAP, *RULES, *REDACTION)
+@click.command("serve", cls=Verb)
+@options(listen="Where the control API listens. Default: a free port on loopback.")
+@options(ready_file="Once listening, write the control API's URL here as JSON.")
+@options(*(name for name in TAP if name not in ("listen", "ready_file")), *RULES, *REDACTION)
 @click.option("--attached", is_flag=True, hidden=True)
 def command(attached: bool, **flags: Any) -> None:
     """Serve the control API, through which test suites open, switch and close taps.

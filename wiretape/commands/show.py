@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from wiretape.brought import brought_rules
-from wiretape.commands._options import json_option, options
+from wiretape.commands._options import Verb, json_option, options, run_names
 from wiretape.commands._output import print_json, print_table, print_text
 from wiretape.configuration import load_settings
 from wiretape.describe import describe_call, describe_run, describe_step, describe_timeline
@@ -20,8 +20,8 @@ from wiretape_store.step import Body
 from wiretape_store.store import Store
 
 
-@click.command("show")
-@click.argument("name")
+@click.command("show", cls=Verb)
+@click.argument("name", shell_complete=run_names)
 @click.argument("number", metavar="[STEP]", type=int, required=False)
 @click.option("--request", is_flag=True, help="Print the raw bytes of the step's request body.")
 @click.option("--response", is_flag=True, help="Print the raw bytes of the step's response body.")

@@ -3,26 +3,27 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import RULES, options
+from wiretape.commands._options import RULES, Verb, by_metavar, options, run_names
 from wiretape.configuration import load_settings
 
 
-@click.command("ui")
-@click.argument("name", required=False)
-@click.argument("other", required=False)
-@click.option("--report", metavar="FILE", type=Path, help="Open this report from replay --report.")
+@click.command("ui", cls=Verb)
+@click.argument("name", required=False, shell_complete=run_names)
+@click.argument("other", required=False, shell_complete=run_names)
+@click.option(
+    "--report", metavar="FILE", shell_complete=by_metavar, type=Path, help="Open this report from replay --report."
+)
 @click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
 @click.option("--listen", metavar="HOST:PORT", help="A loopback address. Default: a free port.")
-@click.option("--ready-file", metavar="FILE", help="Once listening, write the viewer's URL here as JSON.")
+@click.option(
+    "--ready-file",
+    metavar="FILE",
+    shell_complete=by_metavar,
+    help="Once listening, write the viewer's URL here as JSON.",
+)
 @options("store", "upstream_ca", *RULES)
 def command(name: str | None, other: str | None, report: Path | None, no_open: bool, **flags: Any) -> None:
-    """Open the store in the browser: a run, two to compare, or a replay's report.
-
-    \b
-      wiretape ui
-      wiretape ui refund refund-fork-1
-      wiretape ui report.json
-    """
+    """Open the store in the browser: a run, two to compare, or a replay's report."""
     from dataclasses import replace
 
     from wiretape.settings import Settings

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from wiretape.commands._bundles import key_option, max_size_option
-from wiretape.commands._options import REDACTION, json_option, options
+from wiretape.commands._options import REDACTION, Verb, json_option, options, run_names
 from wiretape.commands._output import print_json, print_text
 from wiretape.configuration import load_settings
 from wiretape.console import say
@@ -17,8 +17,8 @@ from wiretape_store.printable import counted
 from wiretape_store.verify import stray_secrets
 
 
-@click.command("verify")
-@click.argument("names", metavar="[NAME|GLOB|FILE.wiretape]...", nargs=-1)
+@click.command("verify", cls=Verb)
+@click.argument("names", metavar="[NAME|GLOB|FILE.wiretape]...", nargs=-1, shell_complete=run_names)
 @click.option("--secrets", is_flag=True, help="Also find what redaction would take out, as for a pre-commit hook.")
 @key_option
 @max_size_option

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from wiretape.api import Tap
+    from wiretape.api.taps import Tap
     from wiretape.pytest_plugin.suite import Suite
 
 MODES = ("replay", "once", "new", "all", "off")

@@ -4,7 +4,7 @@ import inspect
 import os
 import shlex
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +12,15 @@ from typing import Any
 
 import pytest
 
-from wiretape.api import Tap, as_settings, environment
-from wiretape.configuration import find_file, load_settings
+from wiretape.api.options import as_settings
+from wiretape.api.taps import Tap, environment
+from wiretape.configuration import find_file, load_settings, with_overrides
 from wiretape.pytest_plugin import is_marked
 from wiretape.pytest_plugin.bypass import Bypass
 from wiretape.pytest_plugin.naming import prefix_of, run_name
 from wiretape.remote import RemoteTap
+from wiretape.settings import Settings
+from wiretape_replay.rules import RuleSet
 from wiretape_store.errors import WiretapeError
 from wiretape_store.printable import printable
 from wiretape_store.store import Store
@@ -82,9 +85,10 @@ class Suite:
             test = self._test = _Test(item)
         if test.tap is None and self._mode != "off":
             remote = self._tap()
-            test.tap = Tap(remote, self._store)
+            test.tap = Tap(remote, Settings(store=self._store.root))
             test.cleanup.enter_context(environment(remote.env))
             item.addfinalizer(lambda: self._end(test))
+            _watch_teardown(test)
             test.problem = self._load(test)
         return test.tap
 
@@ -152,6 +156,8 @@ class Suite:
             if self._mode == "all" and self._users[name] > 1:
                 return f'{self._users[name]} tests would each record run "{name}". Give each a name of its own'
             if self._mode == "all" or (self._mode in ("once", "new") and not exists):
+                # Recording uses no rule, and a bad one should not come to light only after the live calls.
+                RuleSet(with_overrides(Settings(), options).rules)
                 remote.switch("record", [name], options | {"overwrite": True})
             elif exists:
                 remote.switch("replay", [name], options | ({"on-miss": "record"} if self._mode == "new" else {}))
@@ -214,6 +220,22 @@ class Suite:
         self._while_collecting.close()
         if self._remote:
             self._remote.close()
+
+
+def _watch_teardown(test: _Test) -> None:
+    """pytest reports a failed teardown only after that of wider fixtures, and the run must have ended by then."""
+    add = test.item.addfinalizer
+
+    def watched(finalizer: Callable[[], object]) -> None:
+        __tracebackhide__ = True
+        try:
+            finalizer()
+        except BaseException:
+            test.passed = False
+            raise
+
+    patch = test.cleanup.enter_context(pytest.MonkeyPatch.context())
+    patch.setattr(test.item, "addfinalizer", lambda finalizer: add(lambda: watched(finalizer)))
 
 
 def _has_teardown(item: pytest.Item) -> bool:

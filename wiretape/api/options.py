@@ -1,0 +1,61 @@
+"""The keywords of the Python API, which are the settings' keys."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, TypedDict
+
+from wiretape.configuration import load_settings
+from wiretape.settings import Settings
+
+type Place = str | os.PathLike[str]
+
+
+class _Options(TypedDict, total=False):
+    store: Place
+    upstream_ca: Place
+    pass_hosts: Sequence[str]
+    only: Sequence[str]
+    block: Sequence[str]
+    redact: Literal["off", "secrets", "standard", "strict"]
+    redact_pattern: Sequence[str]
+    redact_key: Sequence[str]
+    redact_path: Sequence[str]
+    redact_keep: Sequence[str]
+    max_body: int | str
+
+
+class RecordOptions(_Options, total=False):
+    overwrite: bool
+
+
+class RuleOptions(TypedDict, total=False):
+    ignore: Sequence[str]
+    mask: Sequence[str]
+    profile: Sequence[str]
+    match_header: Sequence[str]
+    ignore_header: Sequence[str]
+
+
+class ForkOptions(RecordOptions, RuleOptions, total=False):
+    live: Sequence[str]
+    offline: bool
+
+
+class ReplayOptions(_Options, RuleOptions, total=False):
+    speed: float
+    reuse: bool
+    require_all: bool
+    on_miss: Literal["fail", "live", "record"]
+    prune: bool
+
+
+def as_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """`pass` is a word of Python's own."""
+    return {"pass" if key == "pass_hosts" else key: value for key, value in options.items()}
+
+
+def settings_for(store: Place | None) -> Settings:
+    """A folder is made absolute: bodies are read later, and the caller may have moved by then."""
+    settings = load_settings({"store": None if store is None else os.fspath(store)})
+    return settings if isinstance(settings.store, str) else replace(settings, store=settings.store.absolute())

@@ -1,0 +1,114 @@
+"""Runs as the Python API shows them. The store's own classes stay free to change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from wiretape.api.options import Place, RuleOptions, settings_for
+from wiretape.configuration import with_overrides
+from wiretape.stores import locate, open_store
+from wiretape_store import step as stored
+from wiretape_store.errors import UsageError
+from wiretape_store.printable import counted
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    size: int
+    _sha256: str | None = field(repr=False)
+    _fetch: Callable[[], bytes] = field(repr=False, compare=False)
+
+    def read(self) -> bytes:
+        """Decoded and redacted. They are fetched and checked now, so this may raise `Damage`."""
+        return self._fetch()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    url: str
+    headers: tuple[tuple[str, str], ...]
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: tuple[tuple[str, str], ...]
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    number: int
+    ending: str
+    origin: str
+    request: Request
+    response: Response | None
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    name: str
+    digest: str
+    command: tuple[str, ...]
+    exit_status: int | None
+    """None if there was no command, or the run was never closed."""
+    steps: tuple[Step, ...] = field(repr=False)
+
+    def step(self, number: int) -> Step:
+        # A crash can leave gaps in the numbers.
+        for step in (*self.steps[number - 1 : number], *self.steps):
+            if step.number == number:
+                return step
+        raise UsageError(f'run "{self.name}" has no step {number}: it has {counted(len(self.steps), "step")}')
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    step: int | None
+    """None if only the way the runs ended differs."""
+    path: str
+    description: str
+
+
+def runs(store: Place | None = None) -> list[str]:
+    """The names of the runs in a folder or a bucket; by default, in the configured store."""
+    return open_store(settings_for(store)).names()
+
+
+def load(name: str, store: Place | None = None) -> Run:
+    """One run of a folder, a bucket or a bundle."""
+    own, name = locate(settings_for(store), name)
+    run = own.open(name)
+    exit_status = run.closing.exit_status if run.closing else None
+    return Run(run.name, run.digest, run.header.command, exit_status, tuple(map(public_step, run.steps)))
+
+
+def diff(
+    a: str,
+    b: str,
+    *,
+    structure: bool = False,
+    arguments: bool = False,
+    store: Place | None = None,
+    **rules: Unpack[RuleOptions],
+) -> Difference | None:
+    """The first difference between two runs, if they have one."""
+    from wiretape.comparing import compare_runs
+
+    settings = with_overrides(settings_for(store), rules)
+    left, right = ((own, own.open(name)) for own, name in (locate(settings, a), locate(settings, b)))
+    first = compare_runs(settings, left, right, structure=structure, arguments=arguments).first
+    return Difference(first.step, first.path, first.description) if first else None
+
+
+def public_step(step: stored.Step) -> Step:
+    asked, answer = step.request, step.response
+    request = Request(asked.method, asked.url, asked.headers, _body(asked.body))
+    response = Response(answer.status, answer.headers, _body(answer.body)) if answer else None
+    return Step(step.number, str(step.ending), str(step.origin), request, response)
+
+
+def _body(body: stored.Body) -> Body:
+    return Body(body.size, body.sha256, body.read)

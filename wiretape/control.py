@@ -47,9 +47,8 @@ class Control:
 
     async def answer(self, request: Incoming) -> Answer:
         method, path = request.head.method, request.head.url.path.removeprefix(CONTROL_PREFIX).split("/")
-        host = split_authority(header(request.head.headers, "host") or "127.0.0.1", 0)[0]
         try:
-            order = _order(request.body)
+            host, order = _host(request), _order(request.body)
             match method, path:
                 case "GET", ["taps"]:
                     return answers.json_answer({"taps": [self._describe(name, host) for name in self._taps]})
@@ -172,10 +171,16 @@ async def _start(tap: Tap, job: Job) -> None:
     try:
         await tap.start(job)
     except WiretapeError:
-        if job.recorder:
-            job.recorder.discard()
+        job.abandon()
         await tap.start(Job(Settings()))
         raise
+
+
+def _host(request: Incoming) -> str:
+    try:
+        return split_authority(header(request.head.headers, "host") or "127.0.0.1", 0)[0]
+    except ValueError as error:
+        raise UsageError(f"the Host header is wrong: {error}") from None
 
 
 def _order(body: bytes) -> Json:

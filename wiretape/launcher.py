@@ -114,6 +114,8 @@ def _before_exec(prepare: Callable[[], None]) -> Callable[[], None]:
 
 def _foreground_group() -> int | None:
     """None without a controlling terminal."""
+    if sys.platform == "win32":
+        return None
     try:
         with open("/dev/tty", "rb", buffering=0) as terminal:
             return os.tcgetpgrp(terminal.fileno())

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wiretape.console import say
+from wiretape.environment.address import TapAddress
 from wiretape.jobs import Job, Result
 from wiretape.launcher import Command
 from wiretape.pinning import Pins
@@ -88,7 +89,7 @@ class _Serving:
                 private=bool(self._settings.token),
             )
         if not self._words:
-            address = "http://" + tap.url.removeprefix("http://").rpartition("@")[2]  # A log is no place for a token.
+            address = TapAddress.parse(tap.url).origin  # A log is no place for a token.
             say(f'listening on {address}. Stop with Ctrl-C. To use it:\n  eval "$(wiretape env {address})"')
             await self._stopped.wait()
             status = None

@@ -12,8 +12,11 @@ from wiretape_store.step import Origin
 if TYPE_CHECKING:
     from wiretape.jobs.capturing import Tally
     from wiretape_debugger.forking.mixer import Account
+    from wiretape_store.writer import Written
 
 _LISTED = 5
+_FAULTS = "these failed, and will fail in replay too"
+_UNREPLAYABLE = "these cannot be replayed"
 
 
 def summary(result: Result, door: Door) -> Iterator[str]:
@@ -28,22 +31,11 @@ def summary(result: Result, door: Door) -> Iterator[str]:
     if result.report and result.fork:
         yield from _fork_summary(result.report, result.fork)
     elif result.report:
-        yield from replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
+        yield from _replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
     if result.pruned:
         yield f"dropped {counted(result.pruned, 'unplayed step')}"
-    if written := result.written:
-        yield from _listing("these failed, and will fail in replay too", written.faults)
-        if any("Certificate verify failed" in fault for fault in written.faults):
-            yield "if the provider has a private CA, give its certificate to --upstream-ca"
-        if written.redactions:
-            yield f"redacted {by_rule(written.redactions)}"
-        if written.scrubbed:
-            places = counted(written.scrubbed, "place")
-            yield f"scrubbed {places} where a value had been written before it proved to be a credential"
-        if written.ambiguous:
-            yield _ambiguous([str(number) for number in written.ambiguous])
-        yield from _listing("these cannot be replayed", written.unreplayable)
-        yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
+    if result.written:
+        yield from _recording_summary(result.written)
     if result.tally and (result.tally.runs or result.tally.incomplete):
         yield from _capture_summary(result.tally)
     elif not (result.report or result.discarded) and not (result.written and result.written.steps):
@@ -52,7 +44,7 @@ def summary(result: Result, door: Door) -> Iterator[str]:
         yield f'run "{result.kept}" is left as it was'
 
 
-def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
+def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield from _misses(report, live=live)
     several = len(report.runs) > 1
     unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
@@ -69,11 +61,26 @@ def replay_summary(report: Report, *, live: bool) -> Iterator[str]:
         yield f"the replay diverged: {report.divergence}"
 
 
+def _recording_summary(written: "Written") -> Iterator[str]:
+    yield from _listing(_FAULTS, written.faults)
+    if any("Certificate verify failed" in fault for fault in written.faults):
+        yield "if the provider has a private CA, give its certificate to --upstream-ca"
+    if written.redactions:
+        yield f"redacted {by_rule(written.redactions)}"
+    if written.scrubbed:
+        places = counted(written.scrubbed, "place")
+        yield f"scrubbed {places} where a value had been written before it proved to be a credential"
+    if written.ambiguous:
+        yield _ambiguous([str(number) for number in written.ambiguous])
+    yield from _listing(_UNREPLAYABLE, written.unreplayable)
+    yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
+
+
 def _capture_summary(tally: "Tally") -> Iterator[str]:
-    yield from _listing("these failed, and will fail in replay too", tally.examples["faults"], tally.troubles["faults"])
+    yield from _listing(_FAULTS, tally.examples["faults"], tally.troubles["faults"])
     if tally.redactions:
         yield f"redacted {by_rule(tally.redactions)}"
-    yield from _listing("these cannot be replayed", tally.examples["unreplayable"], tally.troubles["unreplayable"])
+    yield from _listing(_UNREPLAYABLE, tally.examples["unreplayable"], tally.troubles["unreplayable"])
     yield f'recorded {counted(tally.steps, "step")} as {counted(tally.runs, "run")} under "{tally.name}/"'
     if tally.incomplete:
         yield f"{counted(tally.incomplete, 'more run')} could not be written whole"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from wiretape.console import say
 from wiretape.environment import tap_environment
-from wiretape.environment.address import TapAddress
+from wiretape.environment.address import TapAddress, reachable
 from wiretape.jobs import Job
 from wiretape.settings import Settings
 from wiretape.trust import Trust
@@ -52,7 +52,7 @@ class Tap:
         host, port = self._listener.getsockname()[:2]
         self.door = Door(address=(host, port), guard=Guard(settings.token))
         self._latest: tuple[str, dict[str, str]] = ("", {})
-        self.url, self.environment = self.reached_as({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host))
+        self.url, self.environment = self.reached_as(reachable(host))
         self._server: Server | None = None
         self._live = False
         self._looking_ahead: asyncio.Task[None] | None = None

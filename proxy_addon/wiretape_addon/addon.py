@@ -1,11 +1,10 @@
-"""The hooks: for each flow, decide between the provider, the run and a refusal, and keep what passes."""
+"""mitmproxy's hooks: what becomes of each connection, and who is told of each event of a flow."""
 
 import functools
 import inspect
 import logging
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from mitmproxy import connection, http, tls
@@ -15,32 +14,18 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from wiretape_addon import faults, repairs, routing
 from wiretape_addon.capture import Capture
-from wiretape_replay import answers
-from wiretape_replay.conversation import can_converse
+from wiretape_addon.passage import Passage
 from wiretape_replay.door import Door
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.mixing import Served
-from wiretape_replay.request import BadRequest, Head, Incoming
-from wiretape_store.errors import Damage
+from wiretape_replay.request import BadRequest, Head
 from wiretape_store.headers import from_wire
-from wiretape_store.limits import MIB
-from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending
 from wiretape_store.urls import Url
 
 logger = logging.getLogger("wiretape")
 
-_STATE = "wiretape"
+_PASSAGE = "wiretape"
 _HTTP_OR_TLS = re.compile(rb"\x16|[A-Z_-]{1,20}\Z|[A-Z_-]{3,20} [/*h][^\r\n]*(?:\r?\Z|HTTP/)")
-
-
-@dataclass(slots=True)
-class _State:
-    head: Head
-    door: Door
-    undecided: bool = False
-    """The run is asked once the body is there."""
-    capture: Capture | None = None
 
 
 def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
@@ -88,7 +73,7 @@ class Wiretape:
         host, port = (context.server.address or ("", 0))[:2]
         host, secure = host.lower(), context.client.tls
         if host and not secure and self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
-            self._let_through(host)
+            self.door.let_through(host)
             self.blind.add(context.client.id)
             data.layer = routing.blind_tunnel(context, self.door)
         elif not secure and first.startswith(b"PRI * HTTP/2.0"):  # Cleartext HTTP/2, as gRPC without TLS is.
@@ -133,44 +118,13 @@ class Wiretape:
             head = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
         except BadRequest as error:
             return routing.give(flow, door.turn_away(error, None))
-        state = flow.metadata[_STATE] = _State(head, door)
-        if head.for_tap:
-            return None
-        if refusal := door.refusal(head.url):
-            routing.give(flow, refusal)
-            if recorder := door.recorder_for(head):
-                Capture(recorder, flow, head).end(Ending.BLOCKED)
-        elif door.hosts.passes(head.url.host, head.url.port):
-            self._let_through(head.url.host)
-            flow.request.stream = _is_long(flow.request)
-            routing.go_upstream(flow, head.url, door)
-        elif door.player and door.mixer and door.player.takes_as_conversation(head):
-            if can_converse(door.player, head):
-                flow.request.stream = head.is_grpc
-                routing.hand_over(flow, self._replay_port, door.ticket_for(head))
-            elif isinstance(decision := door.mixer.decide_unread(head, door.player.explain_head(head)), Miss):
-                _refuse(flow, state, decision)
-            else:
-                self._go_live(flow, state, streaming=head.is_grpc)
-        elif door.player:
-            state.undecided = True
-        elif door.recorder:
-            self._go_live(flow, state, streaming=_is_long(flow.request))
-        else:
-            routing.give(flow, door.turn_away(door.no_run(), None))
-        return None
+        passage = flow.metadata[_PASSAGE] = Passage(head, door, self._replay_port, self._warned_of)
+        return passage.head_arrived(flow)
 
     @_closed_on_failure
     async def request(self, flow: http.HTTPFlow) -> None:
-        state: _State | None = flow.metadata.get(_STATE)
-        if state is None:
-            return
-        if state.head.for_tap:
-            routing.give(flow, await state.door.control(Incoming(state.head, flow.request.raw_content or b"")))
-        elif state.undecided:
-            await self._ask_the_run(flow, state)
-        else:
-            _request_ended(flow, state)
+        if passage := flow.metadata.get(_PASSAGE):
+            await passage.body_arrived(flow)
 
     @_closed_on_failure
     def responseheaders(self, flow: http.HTTPFlow) -> None:
@@ -211,47 +165,6 @@ class Wiretape:
         if (capture := _capture(flow)) and flow.websocket:
             capture.closed(flow.websocket)
 
-    async def _ask_the_run(self, flow: http.HTTPFlow, state: _State) -> None:
-        door, head, body = state.door, state.head, b""
-        assert door.player and door.mixer
-        try:
-            collector = door.collector(head)
-            collector.feed(flow.request.raw_content or b"")
-            request = collector.finish()
-            body = request.body
-            decision = await door.mixer.decide(request)
-        except BadRequest as error:
-            decision = door.mixer.decide_unread(head, door.player.refusal(head, str(error)))
-        except Damage as damage:
-            door.player.damaged(damage)
-            return routing.give(flow, answers.damaged(damage))
-        if isinstance(decision, Miss):
-            return _refuse(flow, state, decision, body)
-        if isinstance(decision, Served):
-            return self._serve(flow, state, decision)
-        what = f"{head.method} {door.player.matchers[0].lens.redactor.url(str(head.url)).partition('?')[0]}"
-        if what not in self._warned_of and _carries_placeholder(head, body):
-            self._warned_of.add(what)
-            door.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")
-        self._go_live(flow, state, streaming=False)
-        return _request_ended(flow, state)
-
-    def _serve(self, flow: http.HTTPFlow, state: _State, served: Served) -> None:
-        if (recorder := state.door.recorder_for(state.head)) and served.kept:
-            recorder.copy(served.kept, served.origin)
-        elif recorder:
-            state.capture = Capture(recorder, flow, state.head)
-            state.capture.exchange.came_from(served.origin)
-            state.capture.request_ended()
-        routing.hand_over(flow, self._replay_port, state.door.ticket_for(served.play))
-
-    def _go_live(self, flow: http.HTTPFlow, state: _State, *, streaming: bool) -> None:
-        if recorder := state.door.recorder_for(state.head):
-            state.capture = Capture(recorder, flow, state.head)
-            if streaming:
-                state.capture.stream_request()
-        routing.go_upstream(flow, state.head.url, state.door)
-
     def _admit_not_http(self, url: Url) -> str:
         """Why the tunnel is refused, if it is."""
         door, head = self.door, Head("CONNECT", url, ())
@@ -268,37 +181,7 @@ class Wiretape:
         door.not_http.add(url.host)
         return ""
 
-    def _let_through(self, host: str) -> None:
-        if self.door.recorder and host not in self.door.passed:
-            self.door.recorder.note_tunnel(host, "pass")
-        self.door.passed[host] += 1
-
-
-def _request_ended(flow: http.HTTPFlow, state: _State) -> None:
-    if state.capture:
-        routing.restore_expect(flow.request, state.head)
-        state.capture.request_ended()
-
-
-def _refuse(flow: http.HTTPFlow, state: _State, miss: Miss, body: bytes = b"") -> None:
-    routing.give(flow, answers.missed(miss.message, 400, body))
-    if recorder := state.door.recorder_for(state.head):
-        capture = Capture(recorder, flow, state.head)
-        capture.request_ended()
-        capture.exchange.cannot_be_replayed("it was refused when this fork was made")
-        capture.exchange.end(Ending.BLOCKED, miss.advice)
-
 
 def _capture(flow: http.HTTPFlow) -> Capture | None:
-    state: _State | None = flow.metadata.get(_STATE)
-    return state.capture if state else None
-
-
-def _carries_placeholder(head: Head, body: bytes) -> bool:
-    return any(map(placeholders.ANY.search, (f"{head.url} {head.headers}".encode(), body)))
-
-
-def _is_long(request: http.Request) -> bool:
-    """A short body is read first, so that it is on record even when the provider cannot be reached."""
-    length = request.headers.get("content-length", "")
-    return int(length) > MIB if length.isdecimal() else request.is_http2 or "transfer-encoding" in request.headers
+    passage: Passage | None = flow.metadata.get(_PASSAGE)
+    return passage.capture if passage else None

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from wiretape_replay import answers
-from wiretape_replay.delivery import Delivery, Sink
+from wiretape_replay.delivery import Delivery, Sink, report_damage
 from wiretape_replay.matching.difference import Difference, content_differences
 from wiretape_replay.matching.explain import explain_change
 from wiretape_replay.matching.matcher import Match, Matcher
@@ -41,8 +41,7 @@ async def converse(player: Player, head: Head, line: Line) -> None:
         else:
             await Conversation(player, found[0], play, line).run()
     except Damage as damage:
-        player.damaged(damage)
-        line.answer(answers.damaged(damage))
+        line.answer(report_damage(player, damage))
 
 
 def can_converse(player: Player, head: Head) -> bool:

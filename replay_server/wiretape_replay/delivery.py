@@ -37,10 +37,16 @@ async def respond(player: Player, request: Incoming, found: Play | None, sink: S
     try:
         outcome = found or player.play_at_once(request) or await player.play(request)
     except Damage as damage:
-        return _report_damage(player, damage, sink)
+        return sink.answer(report_damage(player, damage))
     if isinstance(outcome, Miss):
         return sink.answer(answers.missed(outcome.message, 400, request.body))
     return await Delivery(player, outcome, sink).run()
+
+
+def report_damage(player: Player, damage: Damage) -> Answer:
+    """Notes it for the replay's report, and gives what the client is told."""
+    player.damaged(damage)
+    return answers.damaged(damage)
 
 
 class Delivery:
@@ -70,7 +76,7 @@ class Delivery:
                 self._player.damaged(damage)
                 await self._sink.fail(Ending.RESET)
             else:
-                _report_damage(self._player, damage, self._sink)
+                self._sink.answer(report_damage(self._player, damage))
         finally:
             self._order.finished(step)
 
@@ -170,8 +176,3 @@ def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk
             held = held[end:]
     if held:
         yield Chunk(len(held), at), held
-
-
-def _report_damage(player: Player, damage: Damage, sink: Sink) -> None:
-    player.damaged(damage)
-    sink.answer(answers.damaged(damage))

@@ -11,8 +11,8 @@ import orjson
 
 from wiretape_replay import answers
 from wiretape_replay.answers import Answer
-from wiretape_replay.guard import HEALTH, OWN_HEADERS, Guard
-from wiretape_replay.hosts import HostRules
+from wiretape_replay.guard import HEALTH, LOOPBACK_ALIAS, OWN_HEADERS, Guard
+from wiretape_replay.hosts import STDIO_HOST, HostRules
 from wiretape_replay.play import Play
 from wiretape_replay.player import Player
 from wiretape_replay.request import CONTROL_PREFIX, BadRequest, BodyCollector, Head, Incoming, base_url_target
@@ -30,8 +30,6 @@ TICKET_HEADER = "x-wiretape-ticket"
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MAX_MARK = MIB
-# Go never sends a request for localhost through a proxy, so it is given this name for it.
-LOOPBACK_ALIAS = "loopback.test"
 
 
 @dataclass
@@ -80,14 +78,21 @@ class Door:
         if url and url.host == LOOPBACK_ALIAS:
             url = replace(url, host="localhost")
         if url and not self.is_own(url.host, url.port):
-            return Head(method, url, headers)
+            return self._as_recorded(Head(method, url, headers))
         # A client with both a base URL and a proxy variable asks the tap for the tap.
         host = host or header(headers, "host")
         path = self.guard.admit_to_tap(url.target if url else target, host, given, admitted=url is not None)
         headers = without(headers, OWN_HEADERS)
         if path.startswith(CONTROL_PREFIX):
             return Head(method, parse_url(f"http://tap{path}"), headers, for_tap=True)
-        return Head(method, base_url_target(path), headers)
+        return self._as_recorded(Head(method, base_url_target(path), headers))
+
+    def _as_recorded(self, head: Head) -> Head:
+        if head.url.host != STDIO_HOST or self.player is None:
+            return head
+        from wiretape_replay.matching.namesakes import with_recorded_folders
+
+        return with_recorded_folders(head, self.player.matchers)
 
     def turn_away(self, error: BadRequest, head: Head | None) -> Answer:
         if head and self.player and not head.for_tap and error.status != 407:
@@ -118,6 +123,11 @@ class Door:
     def collector(self, head: Head) -> BodyCollector:
         redactors = [matcher.lens.redactor for matcher in self.player.matchers] if self.player else []
         return BodyCollector(head, self.limits.body, redactors)
+
+    def let_through(self, host: str) -> None:
+        if self.recorder and host not in self.passed:
+            self.recorder.note_tunnel(host, "pass")
+        self.passed[host] += 1
 
     def refusal(self, url: Url) -> Answer | None:
         rule = self.hosts.blocking(url)

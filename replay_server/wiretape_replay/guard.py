@@ -22,7 +22,9 @@ HEALTH = CONTROL_PREFIX + "health"
 OWN_HEADERS = frozenset({TOKEN_HEADER, "proxy-authorization", "proxy-connection"})
 """These are for the tap, and reach neither the store nor the provider."""
 
-_LOCAL_NAMES = ("localhost", "host.docker.internal", "loopback.test")
+# Go never sends a request for localhost through a proxy, so it is given this name for it.
+LOOPBACK_ALIAS = "loopback.test"
+_LOCAL_NAMES = ("localhost", "host.docker.internal", LOOPBACK_ALIAS)
 
 
 @dataclass(frozen=True, slots=True)

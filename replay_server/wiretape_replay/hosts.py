@@ -11,6 +11,8 @@ STDIO_HOST = "stdio.invalid"
 """Calls to an MCP server on stdio are steps to this host."""
 STDIO_HEADER = "x-wiretape-stdio"
 """`PORT/TOKEN`: where on loopback `wiretape mcp` takes such a call when it goes live."""
+FOLDERS_HEADER = "x-wiretape-folders"
+"""Tells stdio servers of one name apart: a word for each path, of its folders' tags between slashes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from functools import cached_property
 from wiretape_replay import json_rpc
 from wiretape_replay.matching.matcher import was_asked
 from wiretape_replay.matching.script import is_two_way
+from wiretape_store.errors import Damage
 from wiretape_store.framing import Framing, framing_of
 from wiretape_store.headers import header
 from wiretape_store.outline import crowded
@@ -58,7 +59,11 @@ class Order:
     @cached_property
     def _steps(self) -> list[Step]:
         """A step that had its time to itself waits for none, and none waits for it."""
-        return list(filter(was_asked, map(self._run.step, sorted(self._crowded))))
+        steps = []
+        for number in sorted(self._crowded):
+            with suppress(Damage):  # It is never played, and is reported when it is asked for or the replay ends.
+                steps.append(self._run.step(number))
+        return list(filter(was_asked, steps))
 
     @cached_property
     def _by_finish(self) -> tuple[list[int], list[Step]]:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from wiretape_store.headers import Headers, header
+from wiretape_store.limits import MIB
 
 _STEP = 256 * 1024
-_MAX_MESSAGE = 64 * 1024 * 1024
+_MAX_MESSAGE = 64 * MIB
 
 
 class Undecodable(Exception):

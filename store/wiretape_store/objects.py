@@ -8,8 +8,9 @@ from pathlib import Path
 
 from wiretape_store import files
 from wiretape_store.errors import Damage
+from wiretape_store.limits import MIB
 
-MAX_SIZE = 1024 * 1024
+MAX_SIZE = MIB
 _SUFFIX = ".zst"
 
 

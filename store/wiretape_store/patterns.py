@@ -1,7 +1,8 @@
 """Regular expressions: RE2 where they must run in linear time whatever they meet, and `re` on first use."""
 
 import re
-from typing import Any, cast
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 from wiretape_store.errors import UsageError
 
@@ -44,6 +45,19 @@ def compile_users(pattern: str, option: str) -> Any:
         raise UsageError(
             f"{option} {pattern} is not an RE2 pattern: {reason}. RE2 has no look-around and no back-references"
         ) from None
+
+
+class AnyOf(NamedTuple):
+    trigger: Any
+    """Matches a stretch of each value that no escaping touches."""
+    whole: Any
+
+
+def any_of(values: Iterable[bytes]) -> AnyOf:
+    """Finds any of these values, the longest first."""
+    ordered = sorted(set(values), key=len, reverse=True)
+    runs = {max(re.findall(rb"[A-Za-z0-9]+", value), key=len, default=value)[:32] for value in ordered}
+    return AnyOf(compile_bytes("|".join(map(literal, runs))), compile_bytes("|".join(map(literal, ordered))))
 
 
 def literal(value: bytes) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from wiretape_store.bodies import Bodies
 from wiretape_store.chain import Chain, Line, parse_line
 from wiretape_store.errors import Damage, NewerFormat, UsageError
 from wiretape_store.objects import Objects
 from wiretape_store.outline import Outline
-from wiretape_store.pieces import Bodies
 from wiretape_store.printable import counted
 from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
 from wiretape_store.redaction.shapes import SECRET_RULES

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, overload
 
+from wiretape_store.bodies import Bodies
 from wiretape_store.chain import Line, parse_line
 from wiretape_store.errors import Damage
 from wiretape_store.headers import Headers, spelled_out, unpack_headers
 from wiretape_store.objects import Objects
 from wiretape_store.outline import EMPTY, START, Outline, address_in
-from wiretape_store.pieces import Bodies, Layout
+from wiretape_store.pieces import Layout
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
 
 STEP_KINDS = frozenset({"step", "begin", "data", "end"})
@@ -55,6 +56,8 @@ class Steps(Sequence[Step]):
         self._add(number, place, text, begins=begins)
         if begins and at:
             self._begun[number] = int(at), address_in(text, match.end())
+        elif b'"request":{' in text:  # A WebSocket's request is whole at once, and its body grows afterwards.
+            self._begun.pop(number, None)
         if took and (begun := self._begun.pop(number, None)) and begun[1]:
             self._outlines[number] = Outline(number, begun[0], begun[0] + int(took), begun[1])
         return True

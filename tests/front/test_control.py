@@ -126,3 +126,4 @@ def test_the_token_admits_in_every_way_and_goes_no_further(sh, provider):
         assert call(server, "POST", "/_wiretape/taps")[0] == 401
         _, opened = call(server, "POST", "/_wiretape/taps", {"run": "r"}, Authorization=f"Bearer {TOKEN}", Host="tap:1")
         assert opened["proxy"].startswith(f"http://wiretape:{TOKEN}@tap:")
+        assert call(server, "GET", "/_wiretape/taps", Authorization=f"Bearer {TOKEN}", Host="no host")[0] == 400

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -13,9 +14,10 @@ import pytest
 
 from support.shell import WIRETAPE, eventually
 from wiretape.stdio.back import Back
-from wiretape.stdio.naming import server_target
+from wiretape.stdio.naming import ServerTarget, folder_tags, server_target
 from wiretape.stdio.session import Session
 from wiretape_replay.hosts import STDIO_HEADER
+from wiretape_replay.matching.namesakes import nearest
 
 SUPPORT = Path(__file__).parents[1] / "support"
 # -P keeps support/secrets.py from shadowing the standard library.
@@ -225,5 +227,45 @@ def test_only_the_holder_of_the_ticket_can_start_the_server():
     ],
 )
 def test_a_server_is_named_without_its_launcher_its_folders_or_its_credentials(command, target):
-    assert server_target(command.split()) == target
-    assert server_target(command.split(), "my shop") == "/my%20shop"
+    assert server_target(command.split()).path == target
+    assert server_target(command.split(), "my shop") == ServerTarget("/my%20shop", "")
+
+
+def test_servers_of_one_name_keep_their_own_answers_in_any_order_and_in_another_checkout(sh):
+    def script(checkout, *servers):
+        shims = (shlex.join([*WIRETAPE, "mcp", "sh", f"{sh.folder}/{checkout}/{each}/server.sh"]) for each in servers)
+        return "sh", "-c", "; ".join(f"{shim} < call" for shim in shims)
+
+    def said(done):
+        return [answer.get("result", "miss") for answer in map(json.loads, done.out.splitlines())]
+
+    (sh.folder / "call").write_bytes(calls("who"))
+    for name in ("shop", "weather"):
+        (folder := sh.folder / "old" / name).mkdir(parents=True)
+        answer = json.dumps({"jsonrpc": "2.0", "id": 1, "result": name})
+        (folder / "server.sh").write_text(f"read line; echo '{answer}'; read line || true")
+    assert said(sh("record", "r", "--", *script("old", "shop", "weather")).ok()) == ["shop", "weather"]
+    done = sh("replay", "r", "--", *script("new", "bank", "weather", "shop"))
+    assert (done.status, said(done)) == (3, ["miss", "weather", "shop"])
+    assert "header x-wiretape-folders" in done.err
+
+
+@pytest.mark.parametrize(
+    ("command", "working"),
+    [
+        ("python /{root}/{own}/src/server.py", "/{root}"),
+        ("/{root}/{own}/.venv/bin/python -m server", "/{root}"),
+        ("{own}/server", "/{root}"),
+        ("files --root=/{root}/{own}/docs/", "/"),
+        ("python server.py", "/{root}/{own}"),
+    ],
+)
+def test_folders_choose_between_namesakes_and_do_not_count_for_a_server_alone(command, working):
+    def tags(**names):
+        return folder_tags(command.format(**names).split(), working.format(**names))
+
+    one, two = (tags(root="home/ann/app", own=own) for own in ("one", "two"))
+    assert [nearest(tags(root="ci", own=own), {one, two}) for own in ("two", "one")] == [two, one]
+    stranger = tags(root="ci", own="three")
+    assert nearest(stranger, {one, two}) == stranger
+    assert (nearest(stranger, {one}), nearest(stranger, {""})) == (one, "")

@@ -36,6 +36,7 @@ def outcome(store, recorded, received, rules=()):
     [
         ("date", "2026-04-12", "2027-01-30"),
         ("date", "Sunday, April 12, 2026", "Monday, May 4th, 2026"),
+        ("date", "March 3 2026 at noon, Fri Dec 25 2026 too", "May 4 2027 at noon, Sat Dec 26 2026 too"),
         ("date", "12 April 2026", "Mon, 3 May 2026"),
         ("date", "Sun Apr 12 09:00:00 UTC 2026", "Mon May  4 10:11:12 UTC 2026"),
         ("date", "Fri Dec 25 07:09:08 2026 2026-12-25", "Sat Dec 26 07:09:08 2026 2026-12-26"),
@@ -79,6 +80,7 @@ def test_a_mask_is_suggested_and_then_disregards_only_its_part(store, mask, old,
         ("https://a.test/home/ann", "https://a.test/home/bo"),
         ("a.test:4001", "a.test:4002"),
         ("Monday", "Tuesday"),
+        ("On March 3 2000 shares were sold", "On March 3 1950 shares were sold"),
     ],
 )
 def test_a_real_change_is_neither_masked_nor_explained_away(store, old, new):

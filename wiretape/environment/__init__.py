@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wiretape.environment import java
 from wiretape.environment.address import TapAddress
-from wiretape.environment.lists import NODE_OPTIONS, PRELOADS, PYTHONPATH
+from wiretape.environment.lists import NODE_OPTIONS, PRELOADS, PYTHONPATH, node_require
 from wiretape.trust import CA_VARIABLES
 
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
@@ -22,13 +22,8 @@ def tap_environment(url: str, bundle: Path, inherited: Mapping[str, str] = os.en
     overruled = {name: value for name, value in outranking.items() if name in inherited}
     runtimes = {
         "PYTHONPATH": PYTHONPATH.adding([str(PRELOADS / "proxy")], inherited),
-        "NODE_OPTIONS": NODE_OPTIONS.adding([_require(PRELOADS / "proxy" / "preload.cjs")], inherited),
+        "NODE_OPTIONS": NODE_OPTIONS.adding([node_require(PRELOADS / "proxy" / "preload.cjs")], inherited),
         "JAVA_TOOL_OPTIONS": java.tool_options(url, bundle, inherited),
     }
     base = {"WIRETAPE_URL": TapAddress.parse(url).base}
     return proxies | lower | overruled | dict.fromkeys(CA_VARIABLES, str(bundle)) | runtimes | base
-
-
-def _require(file: Path) -> str:
-    escaped = str(file).replace("\\", "\\\\").replace('"', '\\"')
-    return f'--require "{escaped}"'

@@ -38,6 +38,11 @@ class TapAddress:
         return f"{self.origin}/token/{self.token}" if self.token else self.origin
 
 
+def reachable(host: str) -> str:
+    """Where a client on this machine finds a tap that listens on this host."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
 def without_token(url: str) -> str:
     """For quoting a URL that could not be parsed."""
     return re.sub(r"[^/]*(?=@)|(?<=/token/)[^/]*", lambda match: match[0] and "…", url)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PRELOADS = Path(__file__).parent.parent / "preloads"
+PATH_ENTRY = "wiretape-tap"
+"""MCP clients hand a server little but PATH, so a folder of this name on it holds the tap's address in `url`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,11 @@ class ListVariable:
         return self.split(value) if value else []
 
 
+def node_require(file: Path) -> str:
+    escaped = str(file).replace("\\", "\\\\").replace('"', '\\"')
+    return f'--require "{escaped}"'
+
+
 def _folders(value: str) -> list[str]:
     return value.split(os.pathsep)
 
@@ -54,6 +61,6 @@ NODE_OPTIONS = ListVariable("NODE_OPTIONS", " ", _node_words, _is_preload)
 JAVA_TOOL_OPTIONS = ListVariable(
     "JAVA_TOOL_OPTIONS", " ", _java_words, lambda entry: entry.startswith("-Dwiretape="), ours_last=True
 )
-PATH = ListVariable("PATH", os.pathsep, _folders, lambda entry: os.path.basename(entry) == "wiretape-tap")
+PATH = ListVariable("PATH", os.pathsep, _folders, lambda entry: os.path.basename(entry) == PATH_ENTRY)
 
 LISTS = {variable.name: variable for variable in (PYTHONPATH, NODE_OPTIONS, JAVA_TOOL_OPTIONS, PATH)}

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from wiretape.environment import tap_environment
-from wiretape.environment.address import TapAddress, without_token
+from wiretape.environment.address import TapAddress, reachable, without_token
 from wiretape.environment.lists import LISTS
 from wiretape.trust import standing_trust
 from wiretape_store.errors import UsageError
@@ -34,7 +34,7 @@ def from_ready_file(file: Path, inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def from_address(tap: TapAddress, inherited: Mapping[str, str]) -> dict[str, str]:
-    tap = replace(tap, host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(tap.host, tap.host))
+    tap = replace(tap, host=reachable(tap.host))
     around = _tap_around()
     if around and around.origin == tap.origin:
         tap = replace(tap, token=tap.token or around.token)

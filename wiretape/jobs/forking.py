@@ -55,7 +55,7 @@ class Forking(Job):
         if name == run.name and into is None and not bundled:
             raise UsageError("a fork needs a name of its own. Afterwards, wiretape promote gives it its parent's")
         self.player = player_for(self._opened, settings, command, on_miss)
-        self.mixer = ForkMixer(self.player, plan)
+        self.mixer = ForkMixer(self.player, plan, say)
         settings = replace(settings, store=into or settings.store)
         name = _free_name(Store(settings.folder), run.name) if name is None else name
         self.recorder = start_from(run, settings, name, command, self._store, fork=True)
@@ -64,7 +64,7 @@ class Forking(Job):
         return Result(self._verdict(self.player.report()), self.recorder.so_far(), fork=self.mixer.account())
 
     def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report, account = self._verdict(final_report(self.player, self._opened)), self.mixer.account()
+        report, account = self._verdict(final_report(self, self._opened)), self.mixer.account()
         run, file = self.runs[0], self.recorder.writer.file
         if keep is False or report.damage or (report.divergence and not account.left):
             self.recorder.discard()

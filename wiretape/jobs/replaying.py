@@ -10,6 +10,7 @@ from wiretape.console import say
 from wiretape.jobs import Job, Result
 from wiretape.settings import Settings
 from wiretape.stores import in_bundle, locate_all
+from wiretape_replay.hosts import FOLDERS_HEADER
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.player import Player, PlayOptions
 from wiretape_replay.report import Report
@@ -55,7 +56,7 @@ class Replaying(Job):
             self.recorder = start_from(run, replace(settings, overwrite=True), run.name, command, store)
 
     def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report = final_report(self.player, self._opened)
+        report = final_report(self, self._opened)
         if self.recorder is None:
             return Result(report)
         from wiretape.jobs.recording import carry_notes_over
@@ -90,7 +91,7 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         reuse=settings.reuse,
         require_all=settings.require_all,
         misses_go_live=settings.on_miss != "fail",
-        headers=frozenset(name.lower() for name in settings.match_header),
+        headers=frozenset(name.lower() for name in settings.match_header) | {FOLDERS_HEADER},
         json_depth=settings.max_json_depth,
         rules=settings.rules,
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
@@ -100,12 +101,19 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
     return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)
 
 
-def final_report(player: Player, opened: Opened) -> Report:
-    # Matching by hash never reads most requests, and their damage would go unseen until a miss.
-    for store in dict.fromkeys(store for store, _ in opened):
-        for problem in damaged_objects(store, {each for own, run in opened if own is store for each in run.objects}):
-            player.damaged(Damage(problem))
-    return player.report()
+def final_report(job: Job, opened: Opened) -> Report:
+    """Raises Damage if a long run has a step that cannot be read, as opening a short one does."""
+    assert job.player
+    try:
+        # Matching by hash never reads most requests, and their damage would go unseen until a miss.
+        for store in dict.fromkeys(store for store, _ in opened):
+            objects = {each for own, run in opened if own is store for each in run.objects}
+            for problem in damaged_objects(store, objects):
+                job.player.damaged(Damage(problem))
+    except Damage:
+        job.abandon()
+        raise
+    return job.player.report()
 
 
 def _rerecord(run: Run, settings: Settings, command: Sequence[str], name: str) -> str:

@@ -1,6 +1,5 @@
 """Setting a command's clock back: the preloads for Python and Node, libfaketime for the rest."""
 
-import json
 import math
 import os
 import sys
@@ -12,7 +11,9 @@ from glob import glob
 from pathlib import Path
 from typing import Self
 
-_PRELOADS = Path(__file__).parent.parent / "preloads" / "clock"
+from wiretape.environment.lists import PRELOADS, node_require
+
+_CLOCK = PRELOADS / "clock"
 _LIBRARY_FOLDERS = ("/usr/lib/*", "/usr/lib", "/usr/lib64", "/usr/local/lib")
 _PRELOADED = ("node", "nodejs", "python", "python3", *(f"python3.{minor}" for minor in range(8, 20)))
 
@@ -33,10 +34,10 @@ class Shift:
 
 
 def preload_variables(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
-    require = "--require " + json.dumps(str(_PRELOADS / "clock.cjs"), ensure_ascii=False)
+    require = node_require(_CLOCK / "clock.cjs")
     return {
         "WIRETAPE_PINS": str(spool),
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(_PRELOADS), environment.get("PYTHONPATH")))),
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(_CLOCK), environment.get("PYTHONPATH")))),
         "NODE_OPTIONS": f"{require} {environment.get('NODE_OPTIONS', '')}".rstrip(),
     }
 
@@ -44,7 +45,8 @@ def preload_variables(environment: Mapping[str, str], spool: Path) -> dict[str, 
 def faketime_variables(environment: Mapping[str, str], shift: Shift) -> dict[str, str]:
     """Empty without libfaketime, and where the user already runs under it."""
     preloaded = environment.get("LD_PRELOAD", "")
-    if sys.platform != "linux" or "libfaketime" in preloaded or not (library := _library(environment)):
+    library = _library(environment) if sys.platform == "linux" and "libfaketime" not in preloaded else None
+    if not library:
         return {}
     return {
         "LD_PRELOAD": f"{preloaded} {library}".lstrip(),

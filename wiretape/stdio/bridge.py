@@ -11,6 +11,7 @@ from wiretape.stdio.back import Back
 from wiretape.stdio.events import Exit
 from wiretape.stdio.front import Front
 from wiretape.stdio.messages import read_messages, write_line
+from wiretape.stdio.naming import ServerTarget
 from wiretape.stdio.session import Session
 
 # After the client's last line. A call that the recorded server never answered is not answered in replay either.
@@ -18,7 +19,7 @@ _LAST_ANSWER_SECONDS = 5.0
 
 
 class Bridge:
-    def __init__(self, url: str, target: str, words: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(self, url: str, target: ServerTarget, words: Sequence[str], environment: Mapping[str, str]) -> None:
         self._outcomes: SimpleQueue[int | BaseException] = SimpleQueue()
         self._writing = threading.Lock()
         self._session = Session(words, environment, self._emit)

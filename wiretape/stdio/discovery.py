@@ -7,11 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from wiretape.environment.address import TapAddress
-from wiretape.environment.lists import LISTS
+from wiretape.environment.lists import LISTS, PATH
 from wiretape_store.errors import UsageError
-
-PATH_ENTRY = "wiretape-tap"
-"""MCP clients hand a server little but PATH, so a folder of this name on it holds the tap's address in `url`."""
 
 _BUNDLE = re.compile(r"[/\\]bundle-[0-9a-f]{12}\.pem$")
 
@@ -42,17 +39,13 @@ def _set_by_tap(name: str, value: str, urls: set[str]) -> bool:
 def _named_in(environment: Mapping[str, str]) -> str | None:
     if url := environment.get("WIRETAPE_URL"):
         return url
-    for entry in filter(_is_marker, environment.get("PATH", "").split(os.pathsep)):
+    for entry in PATH.ours(environment.get("PATH", "")):
         with suppress(OSError):
             if url := Path(entry, "url").read_text(errors="replace").strip():
                 return url
         if not os.path.isdir(entry):
             raise UsageError(f"the tap that PATH names has ended: {entry} is gone")
     return None
-
-
-def _is_marker(entry: str) -> bool:
-    return Path(entry).name == PATH_ENTRY
 
 
 def _ancestors_environments() -> Iterator[dict[str, str]]:

@@ -12,9 +12,10 @@ from wiretape.console import say
 from wiretape.environment.address import TapAddress, without_token
 from wiretape.stdio import events
 from wiretape.stdio.messages import Id, Message, error_line, split_lines
+from wiretape.stdio.naming import ServerTarget
 from wiretape.stdio.session import Session
 from wiretape_replay.guard import TOKEN_HEADER
-from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
+from wiretape_replay.hosts import FOLDERS_HEADER, STDIO_HEADER, STDIO_HOST
 from wiretape_store.errors import UsageError, WiretapeError
 
 _CONNECT_SECONDS = 10.0
@@ -34,16 +35,18 @@ class Front:
     def __init__(
         self,
         url: str,
-        target: str,
+        target: ServerTarget,
         ticket: str,
         session: Session,
         emit: Callable[[bytes | events.Exit], None],
         fail: Callable[[WiretapeError], None],
     ) -> None:
         self._tap = _address(url)
-        self._target = f"/http/{STDIO_HOST}{target}"
+        self._target = f"/http/{STDIO_HOST}{target.path}"
         # By the session header the tap knows an event stream for MCP's, and holds it open in replay.
         self._headers = {STDIO_HEADER: ticket, "mcp-session-id": "stdio"}
+        if target.folders:
+            self._headers[FOLDERS_HEADER] = target.folders
         if self._tap.token:
             self._headers[TOKEN_HEADER] = self._tap.token
         self._session, self._emit, self._fail = session, emit, fail

@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
 from urllib.parse import quote
 
 from wiretape_store.redaction.credentials import clean_command
@@ -15,15 +17,35 @@ _LAUNCHER = re.compile(
 _TAKES_A_VALUE = dict.fromkeys(("-c", "-e", "--directory", "--project", "--from", "--with", "--package"), True)
 _TAKES_A_VALUE |= dict.fromkeys(("--python", "-X", "-W"), False)
 
+_MAX_PATHS, _MAX_FOLDERS = 32, 8
 _ROOT = r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\]"
 _FOLDERS = re.compile(rf"(?<![^\s=,\"']){_ROOT}(?:[^\s=,:\"']*[/\\])?(?=[^\s=,:\"'/\\])")
 
 
-def server_target(words: Sequence[str], name: str | None = None) -> str:
-    """The path and query of the server's URL."""
-    name, arguments = (name, []) if name else _identify(clean_command(list(words), lambda _: None))
+@dataclass(frozen=True, slots=True)
+class ServerTarget:
+    path: str
+    """With the query."""
+    folders: str
+
+
+def server_target(words: Sequence[str], name: str | None = None) -> ServerTarget:
+    """A name that the user gave is all that counts."""
+    if name:
+        return ServerTarget(f"/{_quoted(name)}", "")
+    name, arguments = _identify(clean_command(list(words), lambda _: None))
     query = "&".join(f"arg={_quoted(argument)}" for argument in arguments)
-    return f"/{_quoted(name)}?{query}".removesuffix("?")
+    return ServerTarget(f"/{_quoted(name)}?{query}".removesuffix("?"), folder_tags(words, os.getcwd()))
+
+
+def folder_tags(words: Sequence[str], working: str) -> str:
+    """What the name leaves out: the folders of the command's paths, and the one that it runs in."""
+    program, *arguments = clean_command(list(words), lambda _: None)
+    if _base_name(program) != program and not re.match(_ROOT, program):  # Only here does a relative path lose them.
+        program = f"./{program}"
+    paths = [path for word in (program, *arguments) for path in _folders_in(word)]
+    parts = (re.findall(r"[^/\\]+", path)[-_MAX_FOLDERS:] or [""] for path in (*paths[:_MAX_PATHS], working))
+    return " ".join("/".join(sha256(os.fsencode(part)).hexdigest()[:6] for part in path) for path in parts)
 
 
 def _identify(command: list[str]) -> tuple[str, list[str]]:
@@ -43,10 +65,16 @@ def _identify(command: list[str]) -> tuple[str, list[str]]:
 
 
 def _portable(word: str) -> str:
-    """A word that is one path may have spaces in it; in any other, such as a script, each path is shortened."""
-    if re.match(_ROOT, word) and not re.search(rf"\s(?:-|{_ROOT})", word):
-        return _base_name(word)
-    return _FOLDERS.sub("", word)
+    return _base_name(word) if _is_one_path(word) else _FOLDERS.sub("", word)
+
+
+def _folders_in(word: str) -> list[str]:
+    return [word.rstrip("/\\").removesuffix(_base_name(word))] if _is_one_path(word) else _FOLDERS.findall(word)
+
+
+def _is_one_path(word: str) -> bool:
+    """Such a word may have spaces in it. In any other, such as a script, each path is found by itself."""
+    return bool(re.match(_ROOT, word)) and not re.search(rf"\s(?:-|{_ROOT})", word)
 
 
 def _base_name(path: str) -> str:

@@ -1,22 +1,20 @@
 """The finder that puts today's made-up values where an answer repeats the recorded ones."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from wiretape_replay.rules.rule import Taken
 from wiretape_store.editing import Edit, Finder
 from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.patterns import compile_bytes, literal, regex
+from wiretape_store.patterns import AnyOf, any_of, regex
 
 _MAX_KEPT = 512
-_PLAIN_RUN = regex(rb"[A-Za-z0-9]+")
 _WORD_GOES_ON = regex(rb"[A-Za-z0-9]")
 
 
 class Echoes(Finder):
     def __init__(self) -> None:
         self._today: dict[bytes, bytes] = {}
-        self._compiled: tuple[Any, Any] | None = None
+        self._compiled: AnyOf | None = None
 
     def __bool__(self) -> bool:
         return bool(self._today)
@@ -36,7 +34,7 @@ class Echoes(Finder):
         return sum(new in (old, self._today.get(old)) for old, new in zip(ours, theirs, strict=False))
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
-        trigger = self._patterns()[0]
+        trigger = self._patterns().trigger
         return lambda start: match.start() if (match := trigger.search(data, start)) else -1
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
@@ -46,15 +44,13 @@ class Echoes(Finder):
     def _edits(self, text: bytes) -> list[Edit]:
         return [
             Edit(match.start(), match.end(), self._today[match[0]])
-            for match in self._patterns()[1].finditer(text)
+            for match in self._patterns().whole.finditer(text)
             if not _WORD_GOES_ON.match(text, match.end())
         ]
 
-    def _patterns(self) -> tuple[Any, Any]:
+    def _patterns(self) -> AnyOf:
         if self._compiled is None:
-            values = sorted(self._today, key=len, reverse=True)
-            runs = {max(_PLAIN_RUN.findall(value), key=len, default=value) for value in values}
-            self._compiled = compile_bytes("|".join(map(literal, runs))), compile_bytes("|".join(map(literal, values)))
+            self._compiled = any_of(self._today)
         return self._compiled
 
 

@@ -27,6 +27,8 @@ _DATES = "|".join(
         rf"\b{_WEEKDAY},? +(?:{_MONTH} +{_DAY}|{_DAY} {_MONTH})",
     ]
 )
+# With no comma and no weekday, as in "on March 3 2000 shares were sold", the word after the number decides.
+_A_DAY_AND_AN_AMOUNT = rf"{_MONTH} +{_DAY} {_YEAR} (?!(?:at|and|{_WEEKDAY})\b)[A-Za-z]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +36,17 @@ class Preset:
     pattern: str
     looks_like: str
     echoes: bool = False
+    among_digits: bool = False
+    """A match counts even where a number runs into it."""
+    unless: str = ""
+    """A match is none if this matches where it begins."""
 
 
 PRESETS = {
-    "date": Preset(_DATES, "a date"),
+    "date": Preset(_DATES, "a date", unless=_A_DAY_AND_AN_AMOUNT),
     "time": Preset(rf"{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?", "a time"),
-    "uuid": Preset(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", echoes=True),
-    "port": Preset(r"(?:localhost|127\.0\.0\.1|\[::1\]):\d{2,5}", "a local port", echoes=True),
+    "uuid": Preset(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", echoes=True, among_digits=True),
+    "port": Preset(r"(?:localhost|127\.0\.0\.1|\[::1\]):\d{2,5}", "a local port", echoes=True, among_digits=True),
     "path": Preset("", "a folder", echoes=True),
 }
 
@@ -55,13 +61,14 @@ def spans_of(mask: str, folders: tuple[Folder, ...]) -> Spans:
         pattern = compile_users(mask, "--mask")
         group = min(pattern.groupindex.values(), default=0)
         return lambda text: (match.span(group) for match in pattern.finditer(text) if match[group])
-    preset = compile_bytes(PRESETS[mask].pattern)
+    preset = PRESETS[mask]
+    found, unless = compile_bytes(preset.pattern), regex(preset.unless.encode())
 
     def spans(text: bytes) -> Iterator[tuple[int, int]]:
-        for match in preset.finditer(text):
+        for match in found.finditer(text):
             start, end = match.span()
             within_a_number = text[start - 1 : start].isdigit() or _GOES_ON.match(text, end)
-            if not within_a_number or mask in ("uuid", "port"):
+            if (preset.among_digits or not within_a_number) and not (preset.unless and unless.match(text, start)):
                 yield start, end
 
     return spans

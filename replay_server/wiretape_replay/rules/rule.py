@@ -1,3 +1,5 @@
+"""One rule, and what it took out of a request."""
+
 import shlex
 from dataclasses import dataclass
 from enum import StrEnum

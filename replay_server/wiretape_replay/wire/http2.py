@@ -15,12 +15,13 @@ from h2.settings import SettingCodes
 from wiretape_replay import answers
 from wiretape_replay.answers import Answer
 from wiretape_replay.conversation import converse
-from wiretape_replay.delivery import respond
+from wiretape_replay.delivery import report_damage, respond
 from wiretape_replay.matching.script import Message, whole_messages
 from wiretape_replay.play import Reply
 from wiretape_replay.request import BadRequest, Head, head_too_large, too_large
 from wiretape_replay.wire.connection import Connection
 from wiretape_store.encodings import Decoder, Undecodable, codings
+from wiretape_store.errors import Damage
 from wiretape_store.headers import Headers, from_wire, head_size, header
 from wiretape_store.limits import MIB
 from wiretape_store.step import Ending, Frame
@@ -120,6 +121,8 @@ class _Stream:
             await self._play()
         except BadRequest as error:
             self.answer(door.turn_away(error, self._head))
+        except Damage as damage:  # Telling a conversation from a call reads the steps of a long run.
+            self.answer(report_damage(self._owner.server.player(), damage))
         if answer := self._answer:
             if self._head and self._head.is_grpc:
                 answer = answers.for_grpc(answer)

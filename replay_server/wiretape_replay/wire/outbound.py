@@ -30,7 +30,7 @@ def tunnel(connection: Connection, door: Door, url: Url, early: bytes) -> None:
         connection.write(ESTABLISHED)
         return streams
 
-    door.passed[url.host] += 1
+    door.let_through(url.host)
     Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
 
 
@@ -56,7 +56,7 @@ def forward(connection: Connection, door: Door, request: RequestHead, url: Url, 
         writer.write(f"{request.method} {target} HTTP/1.{int(not request.old)}\r\n".encode() + field_bytes(headers))
         return reader, writer
 
-    door.passed[url.host] += 1
+    door.let_through(url.host)
     admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
     Pipe(connection, asyncio.ensure_future(start()), admit, last_answer=True).receive(early)
 

@@ -7,13 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.patterns import compile_bytes, literal, regex
+from wiretape_store.patterns import AnyOf, any_of
 
 MIN_SIZE = 16
 
 _MAX_SIZE = 8192
 _MAX_KEPT = 10_000
-_PLAIN_RUN = regex(rb"[A-Za-z0-9]+")
 
 
 class KnownValues:
@@ -27,7 +26,7 @@ class KnownValues:
         self.version = 0
         self._active = dict.fromkeys(values)
         self._capacity = max(capacity, len(self._active))
-        self._compiled: tuple[Any, Any] | None = None
+        self._compiled: AnyOf | None = None
 
     def __bool__(self) -> bool:
         return bool(self._active)
@@ -54,22 +53,18 @@ class KnownValues:
 
     @property
     def trigger(self) -> Any:
-        """Matches a stretch of each value that no escaping touches."""
-        return self._patterns()[0]
+        return self._patterns().trigger
 
     @property
     def pattern(self) -> Any:
-        return self._patterns()[1]
+        return self._patterns().whole
 
     def _set_aside(self, value: bytes) -> None:
         self.late[value] = None
         if len(self.late) > _MAX_KEPT:
             del self.late[next(iter(self.late))]
 
-    def _patterns(self) -> tuple[Any, Any]:
+    def _patterns(self) -> AnyOf:
         if self._compiled is None:
-            values = [*self._active, *(View(value, IN_PROSE).text for value in self._active)]
-            values = sorted(set(values), key=len, reverse=True)
-            runs = {max(_PLAIN_RUN.findall(value), key=len, default=value)[:32] for value in values}
-            self._compiled = compile_bytes("|".join(map(literal, runs))), compile_bytes("|".join(map(literal, values)))
+            self._compiled = any_of([*self._active, *(View(value, IN_PROSE).text for value in self._active)])
         return self._compiled

@@ -58,3 +58,8 @@ def test_a_page_has_every_option_once_and_examples_that_parse(verb, tmp_path, mo
 def test_a_mistake_is_answered_with_what_to_type(words, advice):
     done = run(*words.split())
     assert (done.exit_code, advice in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("verb", sorted(set(cli.VERBS) - {"completion"}))
+def test_every_verb_takes_a_store(verb):
+    assert run(verb, "--store", "elsewhere", "--help").exit_code == 0

@@ -34,6 +34,9 @@ TRIAL = ("store", *RULES, "reuse", "upstream_ca", "block", "sealed", "clock")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+unused_store_option = click.option("--store", hidden=True, expose_value=False)
+"""For a verb that needs no store, so that a script may give the same one to all."""
+
 
 def run_names(ctx: click.Context, _param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
     from wiretape.commands._completing import runs

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from wiretape.commands._options import Verb, json_option
+from wiretape.commands._options import Verb, json_option, unused_store_option
 from wiretape.commands._output import print_json, print_table, print_text
 from wiretape.doctor import Finding, examine
 from wiretape.doctor.probes import PROBES, RUNTIMES
@@ -11,6 +11,7 @@ from wiretape.doctor.probes import PROBES, RUNTIMES
 @click.command("doctor", cls=Verb)
 @click.argument("runtimes", metavar="[RUNTIME]...", nargs=-1, type=click.Choice(RUNTIMES))
 @json_option
+@unused_store_option
 def command(runtimes: tuple[str, ...], as_json: bool) -> None:
     """Try this machine's runtimes through a tap, and say which would bypass it.
 

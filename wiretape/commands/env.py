@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from wiretape.commands._options import Verb, json_option, options
+from wiretape.commands._options import Verb, json_option, options, unused_store_option
 from wiretape.commands._output import print_json
 from wiretape.configuration import load_settings
 from wiretape.environment.address import TapAddress
@@ -26,6 +26,7 @@ from wiretape_store.errors import UsageError
 @click.option("--base-urls", "with_base_urls", is_flag=True, help="Also set OPENAI_BASE_URL and its kin.")
 @options(ready_file="The tap's ready file.", listen="Where the tap listens.", token="The tap's token, if it has one.")
 @json_option
+@unused_store_option
 def command(url: str | None, form: str, with_base_urls: bool, as_json: bool, **flags: Any) -> None:
     """Print the variables that send a program's traffic through a standing tap.
 

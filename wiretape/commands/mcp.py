@@ -3,7 +3,7 @@ import sys
 
 import click
 
-from wiretape.commands._options import Verb
+from wiretape.commands._options import Verb, unused_store_option
 from wiretape.stdio.discovery import find_tap, without_tap
 from wiretape.stdio.process import become
 
@@ -12,6 +12,7 @@ from wiretape.stdio.process import become
 @click.command("mcp", cls=Verb, context_settings={"allow_interspersed_args": False})
 @click.option("--name", metavar="NAME", help="What the server is called in the run. Default: from its command.")
 @click.argument("words", metavar="-- SERVER...", nargs=-1, required=True)
+@unused_store_option
 def command(name: str | None, words: tuple[str, ...]) -> None:
     """Put a stdio MCP server's calls on the run.
 

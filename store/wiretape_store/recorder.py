@@ -17,6 +17,8 @@ from wiretape_store.step_writer import StepWriter
 from wiretape_store.writer import RunWriter, Written
 
 _FLUSH_SECONDS = 0.2
+_NEXT_CALL_SECONDS = 0.002
+_QUICK_ANSWER_SECONDS = 0.01
 _MAX_BACKLOG = 16 * MIB
 _WORTH_WAKING = 2 * MIB
 _TASK_WEIGHT = 1024
@@ -58,6 +60,9 @@ class Recorder:
         self._tasks: deque[tuple[Callable[[], object], int] | None] = deque()
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._backlog = 0
+        self._unanswered = 0
+        self._all_answered = threading.Event()
+        self._all_answered.set()
         self._room = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="wiretape writer", daemon=True)
@@ -120,6 +125,10 @@ class Recorder:
         if not can_wait or self._backlog > _WORTH_WAKING:
             self._bell.put(None)
 
+    def count_unanswered(self, change: int) -> None:
+        self._unanswered += change
+        self._all_answered.clear() if self._unanswered else self._all_answered.set()
+
     def so_far(self) -> Written:
         """Waits until all that has been handed in is in the file."""
         self.submit(lambda: self.writer.flush(2**62))
@@ -173,6 +182,12 @@ class Recorder:
         while True:
             with suppress(queue.Empty):
                 self._bell.get(timeout=max(0.0, due - time.monotonic()))
+                while True:
+                    self._bell.get_nowait()
+            if self._tasks and not self._closed and self._backlog < _WORTH_WAKING:
+                # An agent's next call follows at once. It is let out, and a quick answer in, before the work starts.
+                time.sleep(_NEXT_CALL_SECONDS)
+                self._all_answered.wait(_QUICK_ANSWER_SECONDS)
             for _ in range(len(self._tasks)):
                 if (item := self._tasks.popleft()) is None:
                     return
@@ -209,7 +224,8 @@ class Exchange:
 
     def __init__(self, recorder: Recorder, begin: Callable[[], StepWriter]) -> None:
         self._recorder = recorder
-        self._ended = False
+        self._ended = self._answered = False
+        recorder.count_unanswered(1)
         recorder.submit(lambda: setattr(self, "_step", begin()), can_wait=True)
 
     def request_data(self, data: bytes, frame: Frame | None = None) -> None:
@@ -223,6 +239,7 @@ class Exchange:
 
     def response_data(self, data: bytes, frame: Frame | None = None) -> None:
         self._later(lambda at: self._step.data(at, "response", data, frame), len(data))
+        self._is_answered()
 
     def came_from(self, origin: Origin) -> None:
         self._later(lambda _: self._step.came_from(origin))
@@ -234,6 +251,12 @@ class Exchange:
         self._later(lambda at: self._step.end(at, ending, error, trailers), can_wait=False)
         self._recorder.open_steps -= not self._ended
         self._ended = True
+        self._is_answered()
+
+    def _is_answered(self) -> None:
+        if not self._answered:
+            self._answered = True
+            self._recorder.count_unanswered(-1)
 
     def _later(self, task: Callable[[int], object], size: int = 0, *, can_wait: bool = True) -> None:
         if not self._ended:

@@ -21,14 +21,24 @@ def record(settings: Settings, name: str, command: Sequence[str]) -> int:
     from wiretape_sharing.buckets import Uploader
 
     uploader = Uploader(settings.push, Store(settings.folder), overwrite=settings.overwrite, on_failure=say)
+    closed = 0
+
+    def push(run: str) -> None:
+        nonlocal closed
+        closed += 1
+        uploader.submit(run)
+
     try:
-        status = _serve(settings, name, command, uploader.submit)
+        status = _serve(settings, name, command, push)
     finally:
         if unsent := uploader.close():
             which = unsent if len(unsent) <= _MOST_NAMED else [f"{name}/*"]
             store = ["--store", str(settings.folder)] * (settings.folder != Path("recordings"))
             words = ["wiretape", "push", settings.push, *which, *store, *["--overwrite"] * settings.overwrite]
-            say(f"{counted(len(unsent), 'run')} not pushed, and kept in {settings.folder}. Type: {shlex.join(words)}")
+            kept = f"{counted(len(unsent), 'run')} not pushed, and kept in {settings.folder}"
+            say(f"{kept}. Once the cause is mended: {shlex.join(words)}")
+    if closed and not unsent:
+        say(f"pushed {counted(closed, 'run')} to {settings.push}")
     return FAILED if unsent else status
 
 

@@ -26,7 +26,8 @@ def summary(result: Result, door: Door) -> Iterator[str]:
         yield f"not HTTP, so tunnelled and not recorded: {', '.join(sorted(door.not_http))}"
     for rule, count in door.blocked.items():
         yield f"blocked {counted(count, 'request')} by --block {rule}"
-    if (report := result.report) and report.unplayed and not (report.hits or report.miss_count or door.had_visitors):
+    report, forked = result.report, result.fork and result.fork.origins.total()
+    if report and report.unplayed and not (report.hits or report.miss_count or forked or door.had_visitors):
         yield "no request reached the tap. If the command made any, its client ignores the proxy: try wiretape doctor"
     if result.report and result.fork:
         yield from _fork_summary(result.report, result.fork)

@@ -35,6 +35,8 @@ class Redacted:
     """Empty if there was nothing more to take out."""
     objects_deleted: int = 0
     still_held_by: tuple[str, ...] = ()
+    rewritten: bool = True
+    """If only to hold the stricter rules."""
 
 
 def leaks_in(run: Run, redactor: Redactor) -> Iterator[Leak]:
@@ -61,7 +63,7 @@ def redact_run(store: Store, name: str, stricter: Policy) -> Redacted:
     for leak in leaks_in(run, Redactor(policy, known)):
         values.add(leak.found.value)
     if not values and policy == run.header.redaction:
-        return Redacted({})
+        return Redacted({}, rewritten=False)
     parent = Parent(run.name, run.header.id, run.digest)
     header = replace(run.header, id=RunHeader().id, parent=parent, redaction=policy)
     written = _rewrite(store, run, header, known)

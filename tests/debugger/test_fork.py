@@ -8,10 +8,12 @@ import pytest
 
 from support.playing import ask, player_of
 from support.runs import write_run
+from support.secrets import EMAIL
 from support.shell import eventually
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_debugger.forking.promotion import promote
 from wiretape_store.errors import UsageError
+from wiretape_store.redaction import Level, Policy
 from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writer import RunWriter
@@ -93,6 +95,14 @@ def test_with_no_step_given_it_forks_at_the_first_change_and_refuses_new_effects
     assert (
         "refused when this fork was made" in ask(player_of(sh.store.open("f")), {"amount": 99}, url=agent.pay).message
     )
+
+
+def test_a_fork_of_an_unredacted_run_redacts_what_goes_live(sh, provider):
+    write_run(sh.store, "r", [(b"q", b"a")], Policy(Level.OFF, keep=("*",)))
+    with sh.tap("fork", "r", "--as", "f") as tap:
+        assert tap.ask(f"{provider.https}/who?is={EMAIL}").status == 200
+    assert "no request reached" not in tap.done.ok().err
+    assert EMAIL.encode() not in sh.stored_bytes()
 
 
 def test_a_change_before_the_step_is_a_miss_and_nothing_is_kept(sh, provider, agent):

@@ -81,7 +81,8 @@ def test_a_command_from_elsewhere_runs_only_once_it_is_approved(sh):
     approval.pass_on(sh.store, header, writer.header)
     writer.close(1, 0)
     sh("redact", "r", "--redact-pattern", "import|-c$x").ok()
-    assert "wiretape check r --approve" in sh("check").ok().out
+    held = sh("check")
+    assert (held.status, "wiretape check r --approve" in held.out) == (2, True)
     assert not (sh.folder / "ran").exists()
     assert "1 passed" in sh("check", "--approve").ok().out
     assert (sh.folder / "ran").exists()

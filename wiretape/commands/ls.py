@@ -32,7 +32,8 @@ def command(patterns: tuple[str, ...], size: bool, as_json: bool, **flags: Any) 
     if as_json:
         print_json(sized or runs)
     elif runs:
-        rows = [_row(run) for run in (sized["runs"] if sized else runs)]
+        names = {run["id"]: run["name"] for run in runs if "id" in run}
+        rows = [_row(run, names) for run in (sized["runs"] if sized else runs)]
         titles = [title for title in _TITLES if any(title in row for row in rows)]
         print_table(titles, ([row.get(title, "") for title in titles] for row in rows), right=_NUMBERS)
         if sized:
@@ -41,12 +42,12 @@ def command(patterns: tuple[str, ...], size: bool, as_json: bool, **flags: Any) 
         say(no_runs_in(store))
 
 
-def _row(run: dict[str, Any]) -> dict[str, object]:
+def _row(run: dict[str, Any], names: dict[str, str]) -> dict[str, object]:
     row = {"name": run["name"]} | {kind: in_units(run[key]) for kind in _NUMBERS if (key := f"{kind}_bytes") in run}
     if "error" in run:
         return row | {"end": run["state"], "command": run["error"]}
-    if run["forked_from"]:
-        row["fork of"] = run["forked_from"]["name"]
+    if parent := run["forked_from"]:
+        row["fork of"] = names.get(parent["id"], parent["name"])
     started = datetime.fromisoformat(run["started"]).astimezone()
     end = run["state"] if run["exit_status"] is None else f"exit {run['exit_status']}"
     words = shlex.join(run["command"])

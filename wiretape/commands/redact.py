@@ -23,9 +23,7 @@ def command(names: tuple[str, ...], **flags: Any) -> None:
     for name in list(map(store.resolve, names)):
         done = redact_run(store, name, settings.policy)
         deleted = f"; deleted {counted(done.objects_deleted, 'object')}" * bool(done.objects_deleted)
-        say(
-            f'run "{name}": '
-            + (f"redacted {by_rule(done.counts)}{deleted}" if done.counts else "nothing more to redact")
-        )
+        nothing = "nothing more to redact" + ". It was written anew, to hold the stricter rules" * done.rewritten
+        say(f'run "{name}": ' + (f"redacted {by_rule(done.counts)}{deleted}" if done.counts else nothing))
         if done.still_held_by:
             say(f"these runs still hold the same values: {', '.join(done.still_held_by)}")

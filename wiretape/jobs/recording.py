@@ -11,7 +11,6 @@ from wiretape_store import approval, run_rules
 from wiretape_store.errors import WiretapeError
 from wiretape_store.folders import current_folders
 from wiretape_store.recorder import Recorder
-from wiretape_store.redaction import Policy
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.run import Run
 from wiretape_store.run_header import Parent, RunHeader
@@ -55,7 +54,8 @@ def start_from(
         folder=own.folder or old.folder,
         block=tuple(dict.fromkeys(own.block + old.block)),
         folders=tuple(dict.fromkeys(old.folders + own.folders)),
-        redaction=old.redaction if own.redaction == Policy() else old.redaction.tightened(own.redaction),
+        # The parent may be a stranger's, and the live traffic is the user's own.
+        redaction=old.redaction.tightened(own.redaction),
         parent=parent,
         forked_from=parent if fork else old.forked_from,
     )

@@ -1,5 +1,6 @@
 """Golden runs: whether today's code still does what a run recorded."""
 
+import os
 import shlex
 import tempfile
 import time
@@ -70,8 +71,8 @@ class Checker:
             why = "it was never closed"
         elif approval.is_held(self.store, run.header):
             why = (
-                f"its command came from elsewhere: {shlex.join(run.header.command)}, in {run.header.folder or '.'} "
-                f"from the store. If you trust it: wiretape check {shlex.quote(run.name)} --approve"
+                f"its command came from elsewhere: {shlex.join(run.header.command)}, to be run in "
+                f"{os.path.normpath(self.store.root.absolute() / run.header.folder)}. If you trust it: wiretape check {shlex.quote(run.name)} --approve"
             )
         else:
             return None

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from wiretape_replay import json_rpc
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.request import Head
 from wiretape_store.hashing import Hashes
+from wiretape_store.headers import header
 
 _NO_CONTENT = Content(Kind.BYTES, b"", b"")
 
@@ -16,19 +18,30 @@ class LastAnswers:
     """For requests whose steps are all played. When the same bytes come again, they need no scan and no parse."""
 
     def __init__(self, matchers: Sequence[Matcher]) -> None:
-        self._aims = [matcher.lens.aim for matcher in matchers]
+        self._matchers = matchers
+        self._kind_of = lru_cache(maxsize=512)(self._work_out_kind)
+        self._kinds: dict[object, int] = {}
         self._room = 1024 + 4 * sum(len(matcher.run.steps) for matcher in matchers)
-        self._kept: dict[tuple[object, ...], Match] = {}
+        self._kept: dict[tuple[str, int], Match] = {}
 
     def to(self, head: Head, address: str) -> Match | None:
-        return self._kept.get((address, *[aim(head) for aim in self._aims]))
+        return self._kept.get((address, self._kind_of(head)))
 
     def keep(self, head: Head, address: str, match: Match) -> None:
-        probe = match.probe
-        if probe and len(self._kept) < self._room and json_rpc.MARK not in probe.body:  # Its id will be new.
+        probe, kind = match.probe, self._kind_of(head)
+        if probe and kind and len(self._kept) < self._room and json_rpc.MARK not in probe.body:  # Its id will be new.
             # What the rules took out is all that the answer still has to follow.
             probe = replace(probe, body=b"", content=_NO_CONTENT) if probe.taken else None
-            self._kept[address, *[aim(head) for aim in self._aims]] = match._replace(probe=probe)
+            self._kept[address, kind] = match._replace(probe=probe)
+
+    def _work_out_kind(self, head: Head) -> int:
+        """A number for all that counts in a head, since that is quicker to look up by. 0 once there is no room."""
+        key = (header(head.headers, "content-type"), *[matcher.lens.aim(head) for matcher in self._matchers])
+        return (
+            self._kinds.setdefault(key, len(self._kinds) + 1)
+            if len(self._kinds) < self._room
+            else self._kinds.get(key, 0)
+        )
 
 
 class Prepared(dict[object, bytes]):

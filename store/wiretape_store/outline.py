@@ -14,7 +14,7 @@ EMPTY = sha256().hexdigest()
 
 START = regex(
     rb'\{"kind":"(step|begin|data|end)","step":([1-9]\d{0,17}),'
-    rb'(?:"at":(\d{1,18}),)?(?:"took":(\d{1,18}),"ending":"complete",)?'
+    rb'(?:"at":(\d{1,18}),)?(?:"origin":"[a-z]+",)?(?:"took":(\d{1,18}),"ending":"complete",)?'
 )
 """The kind and the step; and the times, if it is the line that begins or completes one."""
 

@@ -130,11 +130,14 @@ class Recorder:
         self._all_answered.clear() if self._unanswered else self._all_answered.set()
 
     def so_far(self) -> Written:
+        self.catch_up()
+        return self.writer.so_far()
+
+    def catch_up(self) -> None:
         """Waits until all that has been handed in is in the file."""
         self.submit(lambda: self.writer.flush(2**62))
         with self._room:
             self._room.wait_for(lambda: not self._backlog)
-        return self.writer.so_far()
 
     def stop(self) -> None:
         """Take nothing more, and end the run when it was last heard of. Any thread may then `close` it."""

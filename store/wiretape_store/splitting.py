@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -105,8 +104,7 @@ class Splitter:
         """Waits until every run is closed."""
         recorders = (*self._lingering, *self._recorders())
         for recorder in recorders:  # A credential that one has yet to read may stand in another.
-            with suppress(AttributeError):  # It has no writer, and says why when it is closed.
-                recorder.so_far()
+            recorder.catch_up()
         for recorder in recorders:
             self._close(recorder)
         self._taking.clear()

@@ -196,6 +196,7 @@ def test_past_a_limit_recording_lets_the_traffic_through_and_marks_the_step(sh, 
         refused = client(tap)
     assert [got.status for got in refused] == [413, 400, 431, 400]
     assert all("limit of" in got.json()["message"] for got in refused)
+    assert "CONNECT" not in refused[2].json()["message"]
     assert "4 misses" in tap.done.err
 
 

@@ -14,6 +14,7 @@ from wiretape_replay.matching import content
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
 from wiretape_replay.rules import Kind, Rule, RuleSet
+from wiretape_store.errors import Damage
 from wiretape_store.store import LONG_RUN
 from wiretape_store.urls import parse_url
 
@@ -289,3 +290,14 @@ def test_under_reuse_each_spelling_of_a_request_keeps_getting_its_own_values_bac
     player = player_of(run, reuse=True, rules=(Rule(Kind.MASK, "uuid"),))
     for asked in [one, two, three] * 3:
         assert json.loads(ask(player, {"id": asked})) == {"echo": asked}
+
+
+def test_under_reuse_bytes_that_matched_as_json_do_not_match_as_something_else(store):
+    player = player_of(write_run(store, "r", [(b'{"n": 1}', b"one")]), reuse=True)
+    assert [ask(player, b'{"n":1}') for _ in range(3)] == [b"one"] * 3
+    assert ask(player, b'{"n":1}', headers=[("content-type", "application/octet-stream")]).cause == "changed"
+
+
+def test_a_step_whose_url_is_none_is_damage(store):
+    with pytest.raises(Damage, match="step 1: its URL"):
+        ask(player_of(write_run(store, "r", [(b"q", b"a")], url="nowhere")), b"q")

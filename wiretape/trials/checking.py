@@ -70,9 +70,10 @@ class Checker:
         elif run.closing is None:
             why = "it was never closed"
         elif approval.is_held(self.store, run.header):
+            folder = os.path.normpath(self.store.root.absolute() / run.header.folder)
             why = (
-                f"its command came from elsewhere: {shlex.join(run.header.command)}, to be run in "
-                f"{os.path.normpath(self.store.root.absolute() / run.header.folder)}. If you trust it: wiretape check {shlex.quote(run.name)} --approve"
+                f"its command came from elsewhere: {shlex.join(run.header.command)}, to be run in {folder}. "
+                f"If you trust it: wiretape check {shlex.quote(run.name)} --approve"
             )
         else:
             return None

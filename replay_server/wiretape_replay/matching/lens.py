@@ -10,6 +10,7 @@ from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
 from wiretape_replay.request import Head, Incoming
 from wiretape_replay.rules import RuleSet, Taken
 from wiretape_store.editing import Found, apply
+from wiretape_store.errors import Damage
 from wiretape_store.headers import Headers, without
 from wiretape_store.limits import IN_MEMORY
 from wiretape_store.redaction import Redactor
@@ -42,7 +43,10 @@ class Lens:
         self._aim_of = lru_cache(maxsize=1024)(self._work_out_aim)
 
     def step_aim(self, step: Step) -> Aim:
-        return self._aim_of(step.request.method, step.request.url, step.request.headers)
+        try:
+            return self._aim_of(step.request.method, step.request.url, step.request.headers)
+        except ValueError:
+            raise Damage(f'run "{self._run.name}" is damaged at step {step.number}: its URL is not one') from None
 
     def step_content(self, step: Step) -> Content:
         request = step.request

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, cast
 
-_READ_SIZE = 256 * 1024
+_RECORD = 16 * 1024
 
 
 class Skin(Protocol):
@@ -50,22 +50,25 @@ class Connection(asyncio.Protocol):
             self.skin.receive(data)
             return
         self._incoming.write(data)
+        # A request that is longer than one record is quicker to take whole.
+        records, closed = [], False
         try:
             if self._on_distrust:
                 self._tls.do_handshake()
                 self._on_distrust = None
-            while self._incoming.pending or self._tls.pending():
-                plain = self._tls.read(_READ_SIZE)
-                if not plain:
-                    self.close()
-                    return
-                self.skin.receive(plain)
+            while not closed and (self._incoming.pending or self._tls.pending()):
+                records.append(self._tls.read(_RECORD))
+                closed = not records[-1]
         except ssl.SSLWantReadError:
             pass
         except ssl.SSLError:
             self.transport.write(self._outgoing.read())
             self.transport.close()
-        if self._outgoing.pending and not self.transport.is_closing():
+        if plain := b"".join(records):
+            self.skin.receive(plain)
+        if closed:
+            self.close()
+        elif self._outgoing.pending and not self.transport.is_closing():
             self.transport.write(self._outgoing.read())
 
     def start_tls(self, context: ssl.SSLContext, on_distrust: Callable[[], None]) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from wiretape_replay.answers import Answer
@@ -17,6 +17,7 @@ from wiretape_replay.wire.http1_parsing import ChunkedBody, RequestHead, parse_h
 from wiretape_replay.wire.http1_sink import Http1Sink, answer_bytes, whole_response
 from wiretape_store.encodings import codings
 from wiretape_store.errors import Damage
+from wiretape_store.limits import IN_MEMORY
 from wiretape_store.patterns import regex
 from wiretape_store.urls import Url
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _COULD_BE_HTTP = regex(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
+_REQUEST_LINE = regex(rb"([A-Z]{1,20}) (/[!->@-~]{0,2000})\S* HTTP/")
 _MAX_AHEAD = 1024 * 1024
 _MAX_HEADS = 64
 _LINGER_SECONDS = 5
@@ -49,6 +51,7 @@ class Http1:
         self._heads: dict[bytes, _Known] = {}
         self._buffer = b""
         self._reading: tuple[_Known, BodyCollector] | None = None
+        self._awaited: tuple[_Known, list[bytes]] | None = None
         self._remaining = 0
         self._chunked: ChunkedBody | None = None
         self._task: asyncio.Task[None] | None = None
@@ -61,6 +64,10 @@ class Http1:
         known = None
         try:
             while self._buffer and not (self._task or self._finished):
+                if self._awaited:
+                    known = self._awaited[0]
+                    self._await_body(*self._awaited)
+                    continue
                 if self._reading:
                     known = self._reading[0]
                     self._read_body(*self._reading)
@@ -125,6 +132,9 @@ class Http1:
         if known.ordinary and len(buffer) >= length <= door.limits.body:
             self._buffer = buffer[length:]
             return self._replay(known, Incoming(known.head, buffer[:length]), None)
+        if known.ordinary and length <= min(door.limits.body, IN_MEMORY):
+            self._awaited, self._remaining = (known, []), length
+            return None
         if known.parsed.method == "CONNECT":
             self._finished = True
             return tunnel.connect(self._connection, self._server, url, buffer)
@@ -143,6 +153,15 @@ class Http1:
         self._reading = known, door.collector(known.head)
         self._remaining, self._chunked = length, ChunkedBody() if known.parsed.chunked else None
         return None if self._chunked else self._read_body(*self._reading)
+
+    def _await_body(self, known: _Known, parts: list[bytes]) -> None:
+        """For an ordinary request that comes in several reads."""
+        parts.append(self._buffer[: self._remaining])
+        self._buffer = self._buffer[self._remaining :]
+        self._remaining -= len(parts[-1])
+        if not self._remaining:
+            self._awaited = None
+            self._replay(known, Incoming(known.head, b"".join(parts)), None)
 
     def _read_body(self, known: _Known, collector: BodyCollector) -> None:
         if self._chunked:
@@ -202,13 +221,18 @@ class Http1:
     def _turn_away(self, error: BadRequest, known: _Known | None) -> None:
         # Inside a tunnel, bytes that are no request are traffic that the agent needed and did not get.
         garbled = self._through if error.status not in (401, 403) else None
-        head = known.head if known else garbled and Head("CONNECT", garbled, ())
+        head = known.head if known else garbled and self._as_far_as_it_reads(garbled)
         answer = self._server.door.turn_away(error, head or None)
         self._connection.write(answer_bytes(answer, close=True))
         self._finished, self._buffer = True, b""
         # Closing on a client that is still sending would reset the connection, and the answer with it.
         linger = _LINGER_SECONDS if error.status in (413, 431) else 0.05
         asyncio.get_running_loop().call_later(linger, self._connection.close)
+
+    def _as_far_as_it_reads(self, through: Url) -> Head:
+        if line := _REQUEST_LINE.match(self._buffer):
+            return Head(line[1].decode(), replace(through, path=line[2].decode()), ())
+        return Head("CONNECT", through, ())
 
 
 def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:

@@ -46,7 +46,7 @@ def install(plan: dict[str, Any], reads: Reads | None) -> None:
         return original(clock.seconds() if seconds is None else seconds)
 
     def by_id(read: Callable[[], float]) -> Callable[..., Any]:
-        return lambda original, which: read() if which == time.CLOCK_REALTIME else original(which)
+        return lambda original, which: read() if which == getattr(time, "CLOCK_REALTIME", None) else original(which)
 
     replace_function(time, "time", lambda _: clock.seconds())
     replace_function(time, "time_ns", lambda _: clock.nanoseconds())

@@ -94,7 +94,7 @@ def _longest(
         near = expected[source]
         start, end = max(0, near - 64), near + _NEARBY + 4 * (probe - done)
         found = content.find(needle, start, end)
-        if found < 0 and (len(content) <= _NEARBY or probe - done >= len(content) // 256):
+        if found < 0 and (len(content) <= _NEARBY or probe - done >= len(content) // 64):
             found = content.find(needle, 0, start + _PROBE) if start else -1
             found = content.find(needle, end - _PROBE) if found < 0 and end < len(content) else found
         if found >= 0:

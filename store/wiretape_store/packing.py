@@ -47,7 +47,10 @@ class Packer:
 
     def pack_part(self, data: bytes, base: int | None = None) -> list[Piece]:
         likely = [*([] if base is None else [base]), *islice(reversed(self._sources), 2)]
-        matches = find_matches(data, {body: self._sources[body].content for body in likely})
+        # A short answer has little to gain from a long request, and much to search.
+        sources = {body: self._sources[body].content for body in likely}
+        worth_it = {body: content for body, content in sources.items() if body == base or len(content) < 64 * len(data)}
+        matches = find_matches(data, worth_it)
         if len(data) - sum(match.size for match in matches) > _MAX_LITERAL:
             # So much that is new compresses better in one stretch than between short ranges.
             matches = [match for match in matches if match.size >= 1024]

@@ -18,7 +18,8 @@ from wiretape_store.writer import RunWriter, Written
 
 _FLUSH_SECONDS = 0.2
 _NEXT_CALL_SECONDS = 0.002
-_QUICK_ANSWER_SECONDS = 0.01
+_QUICK_ANSWER_SECONDS = 0.02
+_PASSING_ON_SECONDS = 0.001
 _MAX_BACKLOG = 16 * MIB
 _WORTH_WAKING = 2 * MIB
 _TASK_WEIGHT = 1024
@@ -190,7 +191,8 @@ class Recorder:
             if self._tasks and not self._closed and self._backlog < _WORTH_WAKING:
                 # An agent's next call follows at once. It is let out, and a quick answer in, before the work starts.
                 time.sleep(_NEXT_CALL_SECONDS)
-                self._all_answered.wait(_QUICK_ANSWER_SECONDS)
+                if self._unanswered and self._all_answered.wait(_QUICK_ANSWER_SECONDS):
+                    time.sleep(_PASSING_ON_SECONDS)
             for _ in range(len(self._tasks)):
                 if (item := self._tasks.popleft()) is None:
                     return

@@ -17,9 +17,8 @@ from wiretape_store.step_writer import StepWriter
 from wiretape_store.writer import RunWriter, Written
 
 _FLUSH_SECONDS = 0.2
-_NEXT_CALL_SECONDS = 0.002
-_QUICK_ANSWER_SECONDS = 0.02
-_PASSING_ON_SECONDS = 0.001
+_LULL_SECONDS = 0.004
+_PATIENCE_SECONDS = 0.03
 _MAX_BACKLOG = 16 * MIB
 _WORTH_WAKING = 2 * MIB
 _TASK_WEIGHT = 1024
@@ -61,9 +60,7 @@ class Recorder:
         self._tasks: deque[tuple[Callable[[], object], int] | None] = deque()
         self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._backlog = 0
-        self._unanswered = 0
-        self._all_answered = threading.Event()
-        self._all_answered.set()
+        self._hurried = False
         self._room = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="wiretape writer", daemon=True)
@@ -126,19 +123,17 @@ class Recorder:
         if not can_wait or self._backlog > _WORTH_WAKING:
             self._bell.put(None)
 
-    def count_unanswered(self, change: int) -> None:
-        self._unanswered += change
-        self._all_answered.clear() if self._unanswered else self._all_answered.set()
-
     def so_far(self) -> Written:
         self.catch_up()
         return self.writer.so_far()
 
     def catch_up(self) -> None:
         """Waits until all that has been handed in is in the file."""
+        self._hurried = True
         self.submit(lambda: self.writer.flush(2**62))
         with self._room:
             self._room.wait_for(lambda: not self._backlog)
+        self._hurried = self._closed
 
     def stop(self) -> None:
         """Take nothing more, and end the run when it was last heard of. Any thread may then `close` it."""
@@ -173,7 +168,7 @@ class Recorder:
                 delete_unused(store, objects)
 
     def _finish(self) -> None:
-        self._closed = True
+        self._closed = self._hurried = True
         self._tasks.append(None)
         self._bell.put(None)
 
@@ -188,11 +183,7 @@ class Recorder:
                 self._bell.get(timeout=max(0.0, due - time.monotonic()))
                 while True:
                     self._bell.get_nowait()
-            if self._tasks and not self._closed and self._backlog < _WORTH_WAKING:
-                # An agent's next call follows at once. It is let out, and a quick answer in, before the work starts.
-                time.sleep(_NEXT_CALL_SECONDS)
-                if self._unanswered and self._all_answered.wait(_QUICK_ANSWER_SECONDS):
-                    time.sleep(_PASSING_ON_SECONDS)
+            self._wait_for_a_lull()
             for _ in range(len(self._tasks)):
                 if (item := self._tasks.popleft()) is None:
                     return
@@ -204,6 +195,15 @@ class Recorder:
                 a_moment_ago = time.monotonic_ns() // 1000 - self._zero - 50_000
                 self._attempt(lambda: self.writer.flush(a_moment_ago))  # noqa: B023
                 due = time.monotonic() + _FLUSH_SECONDS
+
+    def _wait_for_a_lull(self) -> None:
+        """An agent's next call follows at once. It is let out before the work starts, while the model thinks."""
+        latest = time.monotonic() + _PATIENCE_SECONDS
+        while self._tasks and not self._hurried and self._backlog < _WORTH_WAKING and time.monotonic() < latest:
+            used = time.process_time()
+            time.sleep(_LULL_SECONDS)
+            if time.process_time() - used < _LULL_SECONDS / 10:
+                return
 
     def _attempt(self, task: Callable[[], object]) -> None:
         """After one failure nothing more is written: a run may end early, and may have no holes."""
@@ -229,8 +229,7 @@ class Exchange:
 
     def __init__(self, recorder: Recorder, begin: Callable[[], StepWriter]) -> None:
         self._recorder = recorder
-        self._ended = self._answered = False
-        recorder.count_unanswered(1)
+        self._ended = False
         recorder.submit(lambda: setattr(self, "_step", begin()), can_wait=True)
 
     def request_data(self, data: bytes, frame: Frame | None = None) -> None:
@@ -244,7 +243,6 @@ class Exchange:
 
     def response_data(self, data: bytes, frame: Frame | None = None) -> None:
         self._later(lambda at: self._step.data(at, "response", data, frame), len(data))
-        self._is_answered()
 
     def came_from(self, origin: Origin) -> None:
         self._later(lambda _: self._step.came_from(origin))
@@ -256,12 +254,6 @@ class Exchange:
         self._later(lambda at: self._step.end(at, ending, error, trailers), can_wait=False)
         self._recorder.open_steps -= not self._ended
         self._ended = True
-        self._is_answered()
-
-    def _is_answered(self) -> None:
-        if not self._answered:
-            self._answered = True
-            self._recorder.count_unanswered(-1)
 
     def _later(self, task: Callable[[int], object], size: int = 0, *, can_wait: bool = True) -> None:
         if not self._ended:

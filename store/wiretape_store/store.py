@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import time
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from io import BufferedReader, FileIO
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from wiretape_store.run_header import RunHeader
 
 LONG_RUN = 500
 """In steps."""
+
+_BEGINNING_SECONDS = 0.1
 
 
 class Store:
@@ -88,7 +92,8 @@ class Store:
         name = self.resolve(name)
         path = self.path(name)
         try:
-            with open(path, "rb", buffering=1 << 16) as file:
+            with BufferedReader(open(path, "rb", buffering=0), 1 << 16) as file:
+                _wait_for_header(file)
                 return read_run(name, file, self.objects, f'run "{name}" ({path})')
         except (FileNotFoundError, NotADirectoryError):
             raise self._not_found(name) from None
@@ -127,6 +132,12 @@ class Store:
             f'there is no run "{name}" in {self.location}.{guess} '
             f"To make it: wiretape record {shlex.quote(name)} -- COMMAND"
         )
+
+
+def _wait_for_header(file: "BufferedReader[FileIO]") -> None:
+    """A run that has just taken its name is empty for a moment."""
+    while not file.peek(1) and 0 <= time.time() - os.fstat(file.fileno()).st_mtime < _BEGINNING_SECONDS:
+        time.sleep(0.005)
 
 
 def _header(path: Path) -> RunHeader | None:

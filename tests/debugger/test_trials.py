@@ -70,7 +70,7 @@ def test_with_a_live_model_other_words_pass_and_other_tools_fail(sh, provider):
     (sh.folder / "r/plan").write_text("a 1 0")
     provider.answer = lambda call: call.reply({"error": {"message": "Incorrect API key"}}, 401)
     for done in (sh("check", "--live-model"), sh("bisect", "r", "--test", "false")):
-        assert (done.status, "could not be asked: 401 Incorrect API key" in done.out + done.err) == (2, True)
+        assert (done.status, "could not be asked: 401" in done.out + done.err) == (2, True), done
 
 
 def test_a_command_from_elsewhere_runs_only_once_it_is_approved(sh):

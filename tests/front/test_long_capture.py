@@ -193,7 +193,7 @@ def test_a_failed_push_keeps_the_run_and_says_what_to_type(sh, provider):
     done = sh("record", "r", "--push", bucket.root.as_uri(), "--", "curl", "-s", provider.http)
     assert done.status == 2
     bucket.path("r").unlink()
-    sh(*shlex.split(done.err.rpartition("Type: wiretape")[2])).ok()
+    sh(*shlex.split(done.err.rpartition("mended: wiretape")[2])).ok()
     assert bucket.open("r").digest == sh.store.open("r").digest
 
 

@@ -114,6 +114,7 @@ def test_a_killed_recorder_keeps_what_the_get_stream_had_brought(sh):
         with subprocess.Popen(words, env=sh.env | tap.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
             assert [client.stdout.readline().decode().strip() for _ in RESTOCKED] == RESTOCKED
             eventually(lambda: b"list_changed" in sh.stored_bytes())
+            eventually(lambda: all(s.ended for s in sh.store.read("r").steps if s.request.method == "POST"))
             tap.process.kill()
             client.kill()
     done = sh("replay", "r", "--", *agent("legacy", server, "restock"))

@@ -16,7 +16,7 @@ from wiretape.configuration import load_settings
 from wiretape.console import say
 from wiretape.trials.checking import Checked, Checker, Status, golden_runs
 from wiretape_store import approval
-from wiretape_store.errors import RunNotFound, UsageError
+from wiretape_store.errors import RunNotFound
 from wiretape_store.printable import counted
 from wiretape_store.store import Store
 
@@ -90,7 +90,8 @@ def command(
         print_text(f"checked {counted(len(results), 'run')}: {tally}")
     headers = (store.header(name) for name in names if counts[Status.SKIPPED] == len(results))
     if any(header and approval.is_held(store, header) for header in headers):
-        raise UsageError("nothing was checked, since the commands await approval")
+        say("nothing was checked, since the commands await approval")
+        sys.exit(2)
     sys.exit(2 if counts[Status.ERROR] else 1 if counts[Status.FAILED] else 0)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretape.rule_tables import parse_profile, parse_table
 from wiretape_replay.rules import Kind, Rule
@@ -119,8 +119,7 @@ def address(value: Any) -> tuple[str, int]:
         raise ValueError("HOST:PORT, such as 127.0.0.1:8080") from None
 
 
-@dataclass(frozen=True, slots=True)
-class Option:
+class Option(NamedTuple):
     key: str
     """The flag without its dashes, and the key in the file."""
     parse: Parse

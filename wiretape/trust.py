@@ -5,10 +5,10 @@ import os
 import ssl
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from wiretape_replay.authority import Authority
 from wiretape_store import files
@@ -31,8 +31,7 @@ CA_VARIABLES = (
 _BEGIN, _END = b"-----BEGIN CERTIFICATE-----", b"-----END CERTIFICATE-----"
 
 
-@dataclass(frozen=True, slots=True)
-class Trust:
+class Trust(NamedTuple):
     authority: Authority
     bundle: Path
     """For clients: the tap's CA first, then every root that was trusted before."""

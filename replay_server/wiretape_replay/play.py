@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.request import Head
@@ -19,8 +20,7 @@ _UNSAFE_NAME = regex(r"[^!#$%&'*+.^_`|~0-9A-Za-z-]")
 _UNSAFE_VALUE = regex(r"[^\t\x20-\x7e\x80-\xff]")
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     status: int
     reason: str
     headers: Headers

@@ -1,7 +1,7 @@
 """Checking everything that a store holds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.redaction import Policy, Redactor
@@ -9,8 +9,7 @@ from wiretape_store.run import Run
 from wiretape_store.store import Store
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     name: str
     problems: tuple[str, ...]
     run: Run | None

@@ -3,16 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 PRELOADS = Path(__file__).parent.parent / "preloads"
 PATH_ENTRY = "wiretape-tap"
 """MCP clients hand a server little but PATH, so a folder of this name on it holds the tap's address in `url`."""
 
 
-@dataclass(frozen=True, slots=True)
-class ListVariable:
+class ListVariable(NamedTuple):
     name: str
     separator: str
     split: Callable[[str], list[str]]

@@ -154,7 +154,7 @@ class View:
             seen = views.seen(body_content(request.body, request.headers, views.rules, self.url))
         if views.room >= request.body.size:
             views.room -= request.body.size
-            self._request = seen = replace(seen, content=replace(seen.content, taken=()))
+            self._request = seen = replace(seen, content=seen.content._replace(taken=()))
         return seen
 
     @cached_property

@@ -2,9 +2,8 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_replay import json_rpc
@@ -28,8 +27,7 @@ class Kind(StrEnum):
     BYTES = "bytes"
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(NamedTuple):
     kind: Kind
     value: Any
     canonical: bytes

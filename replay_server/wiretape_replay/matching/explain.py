@@ -2,9 +2,9 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from itertools import chain, islice
+from typing import NamedTuple
 
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
 from wiretape_replay.matching.likeness import distance, sketch_of
@@ -24,8 +24,7 @@ type Rerecord = Callable[[str], str]
 """Gives the command that records the named run afresh."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     matcher: Matcher
     probe: Probe
     step: Step

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from wiretape_store.framing import Framing, frames, framing_of, is_websocket
@@ -24,8 +23,7 @@ def is_two_way(step: Step) -> bool:
     return overlapped and framing_of(request.headers) is Framing.GRPC
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(NamedTuple):
     step: Step
     said: list[Message]
     answered: list[Message]

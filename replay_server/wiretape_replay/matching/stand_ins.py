@@ -5,8 +5,7 @@ a credential cannot be known for one when it first comes. Nothing but that one p
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from wiretape_replay.matching.target import Target
 from wiretape_store.patterns import regex
@@ -45,8 +44,7 @@ def with_dummies_replaced(target: Target, recorded: Parameters) -> Target:
     return target._replace(query=tuple((name, as_recorded(name, value)) for name, value in target.query))
 
 
-@dataclass(frozen=True, slots=True)
-class Ends:
+class Ends(NamedTuple):
     """What comes before a body's first secret and after its last: enough to rule most steps out unread."""
 
     front: int

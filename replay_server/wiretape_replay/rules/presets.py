@@ -1,7 +1,7 @@
 """The masks that have a name. Adding one is adding a row."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_replay.rules.paths import path_spans
 from wiretape_store.folders import Folder
@@ -31,8 +31,7 @@ _DATES = "|".join(
 _A_DAY_AND_AN_AMOUNT = rf"{_MONTH} +{_DAY} {_YEAR} (?!(?:at|and|{_WEEKDAY})\b)[A-Za-z]"
 
 
-@dataclass(frozen=True, slots=True)
-class Preset:
+class Preset(NamedTuple):
     pattern: str
     looks_like: str
     echoes: bool = False

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Coroutine
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wiretape_replay.answers import Answer
 from wiretape_replay.delivery import respond
@@ -32,8 +32,7 @@ _MAX_HEADS = 64
 _LINGER_SECONDS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class _Known:
+class _Known(NamedTuple):
     """A head, with everything that follows from it."""
 
     parsed: RequestHead

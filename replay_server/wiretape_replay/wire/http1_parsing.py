@@ -1,6 +1,6 @@
 """Reading HTTP/1 requests from bytes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import httptools
 
@@ -13,8 +13,7 @@ _REQUEST_LINE = regex(rb"([!#$%&'*+.^_`|~0-9A-Za-z-]+) ([^\x00-\x20\x7f]+) HTTP/
 _LENGTH = regex(rb"\r\n[Cc]ontent-[Ll]ength: (\d{1,18})(?=\r\n)")
 
 
-@dataclass(frozen=True, slots=True)
-class RequestHead:
+class RequestHead(NamedTuple):
     method: str
     target: str
     headers: Headers

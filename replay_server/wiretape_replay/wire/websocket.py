@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 
 from wsproto import events
 from wsproto.connection import Connection as Framer
@@ -31,7 +30,7 @@ class WebSocket(Http1Sink):
     """It is an HTTP/1 response until the handshake has been accepted."""
 
     def __init__(self, connection: Connection, request: RequestHead, player: Player, head: Head, limit: int) -> None:
-        super().__init__(connection, replace(request, keep_alive=False))
+        super().__init__(connection, request._replace(keep_alive=False))
         self._player = player
         self._head = head
         self._limit = limit

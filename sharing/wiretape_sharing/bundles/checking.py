@@ -1,7 +1,6 @@
 """Checking every line, object and body of an unpacked bundle."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from wiretape_sharing.bundles.manifest import Entry
 from wiretape_sharing.bundles.packing import whole_lines
@@ -33,7 +32,7 @@ def verdicts(bundle: Bundle) -> Iterator[Verdict]:
             problems += _against_manifest(bundle, entry, verdict.run)
             used |= verdict.run.objects
         sound = sound and not problems
-        yield replace(verdict, problems=tuple(problems))
+        yield verdict._replace(problems=tuple(problems))
     if sound and (stray := set(bundle.manifest.objects) - used):
         raise Damage(f"{bundle.where} is damaged: no run in it uses object {min(stray)}")
 

@@ -4,8 +4,8 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 from wiretape_store.editing.edits import Edit
@@ -18,8 +18,7 @@ _COLOURS_AT_END = regex(rb"(?:%b){1,8}\Z" % _COLOUR)
 _NEEDS_JSON_ESCAPE = regex(rb'["\\\x00-\x1f]')
 
 
-@dataclass(frozen=True, slots=True)
-class Escaping:
+class Escaping(NamedTuple):
     pattern: re.Pattern[bytes]
     escape: Callable[[bytes, bytes], bytes]
     """Takes new text, and the escaped text that it replaces."""

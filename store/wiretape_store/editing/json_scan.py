@@ -6,7 +6,7 @@ This is a lexer and not a parser: it takes JSON that is cut short, or that has p
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_store.editing.edits import Edit, apply
 from wiretape_store.editing.escapes import JSON_STRING, View
@@ -27,8 +27,7 @@ _CHECKPOINT_EVERY = 2048
 _LONGEST_TRIGGER = 1024
 
 
-@dataclass(frozen=True, slots=True)
-class _Checkpoint:
+class _Checkpoint(NamedTuple):
     offset: int
     path: Path
     claimed: int

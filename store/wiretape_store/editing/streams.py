@@ -7,6 +7,7 @@ delta where the old began, and the rest of the old is taken out of the deltas af
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from wiretape_store.editing.edits import Edit, apply, found_in
 from wiretape_store.editing.escapes import JSON_STRING, View
@@ -48,8 +49,7 @@ class _Event:
     edits: list[Edit] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class _Delta:
+class _Delta(NamedTuple):
     event: int
     start: int
     view: View | None

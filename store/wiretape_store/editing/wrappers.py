@@ -3,7 +3,7 @@
 import binascii
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_store.editing.edits import Edit
 from wiretape_store.editing.finder import Finder
@@ -15,8 +15,7 @@ _BASE64_EVENT = regex(rb'"bytes"\s*:\s*"([A-Za-z0-9+/]+={0,2})"')
 _CONTROL = regex(rb"[\x00-\x06\x0e-\x1a]")
 
 
-@dataclass(frozen=True, slots=True)
-class Unwrapped:
+class Unwrapped(NamedTuple):
     text: bytes
     rebuild: Callable[[bytes], bytes] = bytes
     binary: Callable[[Finder, bytes], list[Edit]] | None = None

@@ -4,10 +4,9 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretape_store.editing import Edit, Finder, Found
 from wiretape_store.editing.escapes import IN_PROSE, View
@@ -31,8 +30,7 @@ _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     edit: Edit
     rank: int
     """Of two that cover the same bytes, the lower wins."""

@@ -9,7 +9,7 @@ what stands around a match.
 import ipaddress
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_store.patterns import regex
 from wiretape_store.redaction.policy import Level
@@ -18,8 +18,7 @@ type Check = Callable[[bytes, int, int], bool]
 """Takes the text and the span of a match."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(NamedTuple):
     rule: str
     level: Level
     pattern: str

@@ -48,6 +48,12 @@ def questions_in(events: bytes) -> set[bytes]:
     return {orjson.dumps(_parsed(values["id",][0])) for values in found if ("id",) in values and ("method",) in values}
 
 
+def has_result(events: bytes) -> bool:
+    """Whether an event stream holds the answer to a call."""
+    found = (values for frame in frames(events, Framing.EVENTS) for values in _messages(frame))
+    return any(("id",) in values and ("method",) not in values for values in found)
+
+
 def replies_to(body: bytes) -> bytes | None:
     """The id, as JSON, of the request that this answers."""
     message = _parsed(body)

@@ -30,7 +30,11 @@ def is_listening(step: Step) -> bool:
     request, response = step.request, step.response
     subscribes = request.method == "GET" or header(request.headers, "mcp-method") == "subscriptions/listen"
     endless = subscribes or (step.ending is not Ending.COMPLETE and _is_mcp(step))
-    return endless and response is not None and framing_of(response.headers) is Framing.EVENTS
+    if not (endless and response and framing_of(response.headers) is Framing.EVENTS):
+        return False
+    with suppress(Damage):  # A client may hang up on reading its result, before the server has closed the stream.
+        return subscribes or not json_rpc.has_result(response.body.read())
+    return True
 
 
 def _is_mcp(step: Step) -> bool:

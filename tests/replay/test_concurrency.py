@@ -5,12 +5,14 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 
 import httpx
 import pytest
 
 from support.provider import nonce
-from wiretape_replay.order import Order
+from support.runs import write_run
+from wiretape_replay.order import Order, is_listening
 from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writer import RunWriter
@@ -93,3 +95,11 @@ def test_many_streams_are_open_at_once_and_none_is_lost_or_swapped(sh, provider,
     live, again = sh.both_ways(client)
     assert again == live
     assert all(answer.startswith(b"data: %b\n\ndata: " % body) for body, answer in live.items())
+
+
+@pytest.mark.parametrize(("last", "listens"), [('"id": 3, "result": {}', False), ('"method": "progress"', True)])
+def test_a_call_whose_client_left_on_reading_its_result_is_no_listening_stream(store, last, listens):
+    events = [("content-type", "text/event-stream")]
+    said = f'data: {{"jsonrpc": "2.0", {last}}}\n\n'.encode()
+    run = write_run(store, "r", [(b"{}", said)], headers=[("mcp-session-id", "s")], response_headers=events)
+    assert is_listening(replace(run.step(1), ending=Ending.CLIENT_LEFT)) == listens

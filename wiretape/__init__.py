@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from wiretape.api.reading import Difference, Run, Step, diff, load, runs
     from wiretape.api.reports import Miss, ReplayDiverged, Report
     from wiretape.api.taps import Tap, fork, record, replay
-    from wiretape_store.errors import Damage, RunExists, RunNotFound, WiretapeError
+    from wiretape_protocols.errors import WiretapeError
+    from wiretape_store.errors import Damage, RunExists, RunNotFound
 
 __all__ = [
     "Damage",
@@ -31,7 +32,13 @@ __all__ = [
     "runs",
 ]
 
-_HOMES = ("wiretape_store.errors", "wiretape.api.reports", "wiretape.api.reading", "wiretape.api.taps")
+_HOMES = (
+    "wiretape_protocols.errors",
+    "wiretape_store.errors",
+    "wiretape.api.reports",
+    "wiretape.api.reading",
+    "wiretape.api.taps",
+)
 
 
 def __getattr__(name: str) -> object:

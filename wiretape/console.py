@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from wiretape_store.printable import printable
+from wiretape_protocols.printable import printable
 
 
 def say(message: str) -> None:

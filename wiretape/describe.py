@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Step
 from wiretape_store.store import Store
 
@@ -98,11 +99,11 @@ def describe_timeline(run: Run) -> dict[str, Any]:
 
 
 def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
-    from wiretape_calls.call import ModelCall
     from wiretape_calls.history import changed_instructions, continued
-    from wiretape_calls.loose import as_json, parse
     from wiretape_calls.prices import cost
     from wiretape_calls.reading import call_in
+    from wiretape_protocols.providers.call import ModelCall
+    from wiretape_protocols.providers.loose import as_json, parse
 
     call = call_in(run, step)
     if not isinstance(call, ModelCall):
@@ -132,3 +133,17 @@ def _body(body: Body, *, whole: bool) -> dict[str, Any]:
         except UnicodeDecodeError:
             described["base64"] = base64.b64encode(data).decode()
     return described
+
+
+def readable(headers: Headers) -> list[tuple[str, str]]:
+    """Values are kept a byte to a character, and are as a rule UTF-8."""
+    return [(name, value.encode("latin-1", "replace").decode(errors="replace")) for name, value in headers]
+
+
+def first_bytes(body: Body, most: int) -> bytes:
+    data = bytearray()
+    for block in body.blocks():
+        if len(data) >= most:
+            break
+        data += block
+    return bytes(data[:most])

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from wiretape.settings import Settings
-from wiretape_store.errors import RunNotFound, UsageError
+from wiretape.settings.table import Settings
+from wiretape_protocols.errors import UsageError
+from wiretape_store.errors import RunNotFound
 from wiretape_store.store import Store
 
 type Located = tuple[Store, str]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from wiretape_calls.call import Message, PartKind, Prompt, Role
-from wiretape_calls.loose import text
 from wiretape_calls.reading import events_of, may_be_model_call, prompt_of
-from wiretape_store.run import Run
+from wiretape_protocols.providers.call import Message, PartKind, Prompt, Role
+from wiretape_protocols.providers.loose import text
+from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 
 # Looking back ends after so many bytes or prompts, but not before a few prompts, however large.

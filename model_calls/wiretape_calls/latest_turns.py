@@ -6,11 +6,11 @@ An agent resends its whole conversation, so reading every request of a long run 
 import json
 from collections.abc import Iterator
 
-from wiretape_calls.call import Message, Role
 from wiretape_calls.events import MAX_BODY
-from wiretape_calls.loose import Json, parse, text
 from wiretape_calls.reading import prompt_of, read_turns
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Message, Role
+from wiretape_protocols.providers.loose import Json, parse, text
 from wiretape_store.step import Body, Step
 
 # Each dialect's sign of a tool's result. With its bare quote, none can stand inside a JSON string.

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wiretape_calls.call import McpCall, Part, PartKind
-from wiretape_calls.dialects.dialect import media, other
-from wiretape_calls.loose import Json, as_json, fields, get, items, text, without
+from wiretape_protocols.providers.call import McpCall, Part, PartKind
+from wiretape_protocols.providers.dialects.dialect import media, other
+from wiretape_protocols.providers.loose import Json, as_json, fields, get, items, text, without
 
 # Other protocols use JSON-RPC too. These are the first words of MCP's methods.
 _FAMILIES = frozenset(

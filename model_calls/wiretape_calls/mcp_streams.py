@@ -4,10 +4,10 @@ from functools import cached_property
 from urllib.parse import urljoin
 
 from wiretape_calls.events import MAX_BODY, arrival, read_events
-from wiretape_calls.loose import Json, as_json
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.patterns import regex
-from wiretape_store.run import Run
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.loose import Json, as_json
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 
 # The stream begins by naming the URL to post to, which is what ties a call to it.

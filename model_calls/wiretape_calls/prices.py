@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from wiretape_calls.call import Usage
+from wiretape_protocols.providers.call import Usage
 
 
 def cost(url: str, model: str, usage: Usage | None, when: datetime) -> float | None:

@@ -5,16 +5,16 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wiretape_calls.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
-from wiretape_calls.dialects import DIALECTS
-from wiretape_calls.dialects.dialect import Dialect
 from wiretape_calls.events import MAX_BODY, Event, arrival, read_events
-from wiretape_calls.loose import Json, as_text, get, parse, text
 from wiretape_calls.mcp import is_mcp, mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
-from wiretape_store.run import Run
+from wiretape_protocols.providers.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
+from wiretape_protocols.providers.dialects import DIALECTS
+from wiretape_protocols.providers.dialects.dialect import Dialect
+from wiretape_protocols.providers.loose import Json, as_text, get, parse, text
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Origin, Step
-from wiretape_store.urls import parse_url
 
 _MAX_PATH = 4096
 _ERROR_SHOWN = 500

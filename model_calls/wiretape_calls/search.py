@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wiretape_calls.call import ModelCall, Part, PartKind, Role
 from wiretape_calls.events import MAX_BODY, read_events
-from wiretape_calls.loose import Json, as_json, parse
 from wiretape_calls.reading import read_call
-from wiretape_store.run import Run
+from wiretape_protocols.providers.call import ModelCall, Part, PartKind, Role
+from wiretape_protocols.providers.loose import Json, as_json, parse
+from wiretape_store.format.run import Run
 from wiretape_store.step import Request, Response
 
 _AROUND = 60

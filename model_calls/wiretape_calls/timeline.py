@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-from wiretape_calls.call import Part, PartKind, Usage
 from wiretape_calls.failures import tells_of_failure
-from wiretape_calls.loose import as_json, count
 from wiretape_calls.mcp import is_named_for
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
 from wiretape_calls.tool_runs import ToolRun, tool_runs
-from wiretape_store.run import Run
+from wiretape_protocols.providers.call import Part, PartKind, Usage
+from wiretape_protocols.providers.loose import as_json, count
+from wiretape_store.format.run import Run
 from wiretape_store.step import Origin, Step
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wiretape_calls.call import Message, Part, PartKind, Role
 from wiretape_calls.latest_turns import latest_turns
 from wiretape_calls.reading import Answer
+from wiretape_protocols.providers.call import Message, Part, PartKind, Role
 from wiretape_store.step import Step
 
 _MAX_WAITING = 256

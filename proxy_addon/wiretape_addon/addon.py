@@ -12,15 +12,16 @@ from mitmproxy.proxy import layer, layers
 from mitmproxy.proxy.layers.http import HTTPMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
-from wiretape_addon import faults, repairs, routing
+from wiretape_addon import compat as repairs
+from wiretape_addon import faults, routing
 from wiretape_addon.capture import Capture
 from wiretape_addon.passage import Passage
-from wiretape_replay.door import Door
+from wiretape_protocols.wire.headers import from_wire
+from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.request import BadRequest, Head
-from wiretape_store.headers import from_wire
+from wiretape_replay.server.door import Door
+from wiretape_replay.tap.request import BadRequest, Head
 from wiretape_store.step import Ending
-from wiretape_store.urls import Url
 
 logger = logging.getLogger("wiretape")
 

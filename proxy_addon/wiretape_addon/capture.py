@@ -6,10 +6,10 @@ from mitmproxy.http import HTTPFlow
 from mitmproxy.websocket import WebSocketData, WebSocketMessage
 
 from wiretape_addon.faults import upstream_reset
-from wiretape_replay.request import Head
-from wiretape_store.headers import from_wire
-from wiretape_store.recorder import Recorder
+from wiretape_protocols.wire.headers import from_wire
+from wiretape_replay.tap.request import Head
 from wiretape_store.step import Ending, Frame
+from wiretape_store.writing.recorder import Recorder
 
 _NO_CLOSE_FRAME = 1006
 

@@ -5,8 +5,8 @@ import re
 
 from mitmproxy.http import HTTPFlow
 
-from wiretape_addon.repairs import FAULT, handlers, was_reset
-from wiretape_replay.wire.connection import arm_reset
+from wiretape_addon.compat import FAULT, handlers, was_reset
+from wiretape_replay.server.connection import arm_reset
 from wiretape_store.step import Ending
 
 _UNFRAMED = "wiretape unframed"

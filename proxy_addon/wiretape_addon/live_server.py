@@ -16,9 +16,9 @@ from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from wiretape_addon.addon import Wiretape
-from wiretape_replay.authority import Authority
-from wiretape_replay.door import Door
-from wiretape_replay.server import ReplayServer
+from wiretape_replay.server.door import Door
+from wiretape_replay.server.server import ReplayServer
+from wiretape_replay.tap.authority import Authority
 
 SETTINGS = {
     "connection_strategy": "lazy",  # Dial nobody before the request says where it is to go.

@@ -6,16 +6,17 @@ from mitmproxy.http import HTTPFlow, Request
 
 from wiretape_addon import routing
 from wiretape_addon.capture import Capture
-from wiretape_replay import answers
-from wiretape_replay.conversation import can_converse
-from wiretape_replay.delivery import report_damage
-from wiretape_replay.door import Door
+from wiretape_protocols.limits import MIB
+from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.mixing import Mixer, Served
-from wiretape_replay.player import Player
-from wiretape_replay.request import BadRequest, Head, Incoming
+from wiretape_replay.playback.conversation import can_converse
+from wiretape_replay.playback.delivery import report_damage
+from wiretape_replay.playback.mixing import Mixer, Served
+from wiretape_replay.playback.player import Player
+from wiretape_replay.server.door import Door
+from wiretape_replay.tap import answers
+from wiretape_replay.tap.request import BadRequest, Head
 from wiretape_store.errors import Damage
-from wiretape_store.limits import MIB
 from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending
 

@@ -9,14 +9,14 @@ from mitmproxy.proxy.layers import TCPLayer
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 from mitmproxy.proxy.tunnel import LayerStack
 
-from wiretape_replay.answers import Answer, for_grpc
-from wiretape_replay.door import TICKET_HEADER, Door
-from wiretape_replay.guard import OWN_HEADERS
-from wiretape_replay.hosts import STDIO_HEADER, STDIO_HOST
-from wiretape_replay.request import Head
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.headers import from_wire, without
-from wiretape_store.urls import Url, target_text
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.headers import from_wire, without
+from wiretape_protocols.wire.urls import Url, target_text
+from wiretape_replay.server.door import TICKET_HEADER, Door
+from wiretape_replay.tap.answers import Answer, for_grpc
+from wiretape_replay.tap.guard import OWN_HEADERS
+from wiretape_replay.tap.hosts import STDIO_HEADER, STDIO_HOST
+from wiretape_replay.tap.request import Head
 
 
 def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:

@@ -8,13 +8,13 @@ from mitmproxy import addonmanager, ctx
 
 from wiretape_addon.addon import Wiretape
 from wiretape_addon.live_server import SETTINGS
-from wiretape_replay.door import Door
-from wiretape_store.errors import WiretapeError
-from wiretape_store.printable import counted
-from wiretape_store.recorder import Recorder
-from wiretape_store.run_header import RunHeader
+from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.printable import counted
+from wiretape_replay.server.door import Door
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.recorder import Recorder
+from wiretape_store.writing.writer import RunWriter
 
 logger = logging.getLogger("wiretape")
 

@@ -1,6 +1,6 @@
 """No damaged run leaves its store, or enters one."""
 
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 
 
 def check_bodies(run: Run) -> None:

@@ -12,7 +12,7 @@ import orjson
 
 from wiretape_store import files
 from wiretape_store.errors import WriteFailed
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 
 FOLDER = "unapproved"

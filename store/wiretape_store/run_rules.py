@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import orjson
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
 from wiretape_store import files
-from wiretape_store.errors import Damage, UsageError
-from wiretape_store.patterns import regex
-from wiretape_store.run_header import RunHeader
+from wiretape_store.errors import Damage
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 
 FOLDER = "rules"
@@ -103,8 +104,8 @@ def pass_on(store: Store, old: RunHeader, new: RunHeader, into: Store | None = N
 
 
 def _rule(item: Any) -> tuple[str, str, str]:
-    from wiretape_store.json_paths import selector
-    from wiretape_store.patterns import compile_users
+    from wiretape_protocols.patterns import compile_users
+    from wiretape_protocols.wire.json_paths import selector
 
     match item:
         case [str(kind), str(text), str(place)] if kind in _KINDS and text:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from wiretape_store.headers import Headers
+from wiretape_protocols.wire.headers import Headers
 
 
 class Ending(StrEnum):

@@ -9,12 +9,14 @@ from io import BufferedReader, FileIO
 from itertools import chain
 from pathlib import Path
 
-from wiretape_store import files, names
-from wiretape_store.chain import Chain, parse_line
-from wiretape_store.errors import Damage, RunNotFound, WiretapeError
-from wiretape_store.objects import Objects
-from wiretape_store.run import Run, read_run
-from wiretape_store.run_header import RunHeader
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store import files
+from wiretape_store.bodies.objects import Objects
+from wiretape_store.errors import Damage, RunNotFound
+from wiretape_store.format import names
+from wiretape_store.format.chain import Chain, parse_line
+from wiretape_store.format.run import Run, read_run
+from wiretape_store.format.run_header import RunHeader
 
 LONG_RUN = 500
 """In steps."""

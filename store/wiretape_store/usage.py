@@ -9,10 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wiretape_store import files, names
-from wiretape_store.errors import Damage, NewerFormat, WiretapeError
-from wiretape_store.run import read_run
-from wiretape_store.run_header import RunHeader
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store import files
+from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.format import names
+from wiretape_store.format.run import read_run
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 
 DIGEST = "[0-9a-f]{64}"

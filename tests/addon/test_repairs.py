@@ -15,8 +15,8 @@ from mitmproxy.proxy import commands, events, server
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import http as layers
 
-from wiretape_addon import repairs
-from wiretape_store.limits import MIB
+from wiretape_addon import compat as repairs
+from wiretape_protocols.limits import MIB
 
 GET = [(":method", "GET"), (":scheme", "https"), (":authority", "a.test"), (":path", "/")]
 OPEN = connection.ConnectionState.OPEN

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from support.runs import write_run
-from wiretape_calls.call import Usage
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import call_in, read_call, read_prompt
 from wiretape_calls.timeline import timeline
+from wiretape_protocols.providers.call import Usage
 from wiretape_store.step import Origin
 
 ASK = {"role": "user", "content": "hello"}

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from support.runs import write_run
-from wiretape_calls.dialects import openai_chat
 from wiretape_calls.history import changed_instructions, continued
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import is_timed, timeline, totals
 from wiretape_debugger.text_form import run_of
+from wiretape_protocols.providers.dialects import openai_chat
 
 
 def chat(n, result):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from wiretape_store.urls import parse_url
+from wiretape_protocols.wire.urls import parse_url
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pytest
 
 from support.provider import AUTHORITY
 from support.shell import WIRETAPE
-from wiretape.environment import tap_environment
-from wiretape.environment.base_urls import base_urls
-from wiretape.environment.formats import FORMATS
+from wiretape.launch.environment import tap_environment
+from wiretape.launch.environment.base_urls import base_urls
+from wiretape.launch.environment.formats import FORMATS
 from wiretape.stdio.discovery import without_tap
 
 URL = "http://127.0.0.1:8080"

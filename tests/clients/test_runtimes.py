@@ -109,7 +109,7 @@ def test_the_python_preload_imports_no_client_and_minds_a_module_of_the_same_nam
         "import sys, aiohttp\n"
         "print(aiohttp.MARK, type(aiohttp.__loader__).__name__, {'socket', 'ssl', 'http.client'} & set(sys.modules))"
     )
-    preloads = Path(wiretape.__file__).with_name("preloads") / "proxy"
+    preloads = Path(wiretape.__file__).with_name("launch") / "preloads" / "proxy"
     done = sh.run(*agent, env={"PYTHONPATH": str(preloads), "WIRETAPE_URL": "http://127.0.0.1:1"}).ok()
     assert (done.out, done.err) == ("mine SourceFileLoader set()\n", "")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.shell import WIRETAPE
-from wiretape.environment.address import TapAddress
-from wiretape.environment.base_urls import base_urls
+from wiretape.launch.environment.address import TapAddress
+from wiretape.launch.environment.base_urls import base_urls
 
 TOKEN = "let-me-in"
 

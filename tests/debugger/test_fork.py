@@ -12,11 +12,11 @@ from support.secrets import EMAIL
 from support.shell import eventually
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_debugger.forking.promotion import promote
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Ending
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 RECORDED = {"id": "c", "choices": [{"index": 0, "message": {"role": "assistant", "content": "recorded"}}]}
 

@@ -16,11 +16,12 @@ from support.secrets import EMAIL, KEY
 from wiretape_debugger.resending import Change, Keeping, parse_change, parse_header, plan, resend, sending
 from wiretape_debugger.resending.keys import key_header
 from wiretape_debugger.resending.splicing import spliced
-from wiretape_replay.upstream import Upstream
-from wiretape_store.errors import RunExists, UsageError
-from wiretape_store.limits import Limits
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import Limits
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.tap.upstream import Upstream
+from wiretape_store.errors import RunExists
 from wiretape_store.redaction.policy import Level, Policy
-from wiretape_store.urls import parse_url
 
 OPENAI = "https://api.openai.com/v1/chat/completions"
 BEDROCK = "https://bedrock-runtime.us-east-1.amazonaws.com/model/old/converse"

@@ -21,14 +21,14 @@ from wiretape_debugger.text_form import InvalidText, run_of, save_text, text_of,
 from wiretape_debugger.text_form.content import CONTENT, dump_content, load_content
 from wiretape_debugger.text_form.emitting import emit
 from wiretape_debugger.text_form.fields import document
+from wiretape_protocols.printable import printable
 from wiretape_store import approval
 from wiretape_store.errors import RunExists
-from wiretape_store.printable import printable
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Ending, Frame, Origin
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 OFF = Policy(Level.OFF)
 EVENTS = (("content-type", "text/event-stream"),)

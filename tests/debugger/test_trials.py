@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 from support.provider import nonce
 from support.runs import write_run
 from wiretape_store import approval
-from wiretape_store.run_header import RunHeader
-from wiretape_store.writer import RunWriter
+from wiretape_store.format.run_header import RunHeader
+from wiretape_store.writing.writer import RunWriter
 
 AGENT = """
 import json, os, sys, urllib.request

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from wiretape.configuration import load_settings
-from wiretape_store.errors import UsageError
+from wiretape.settings.loading import load_settings
+from wiretape_protocols.errors import UsageError
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from support.shell import eventually
 from wiretape.demo import agent, walkthrough
-from wiretape_store.errors import WiretapeError
+from wiretape_protocols.errors import WiretapeError
 
 
 def answers(done):

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from wiretape import cli
-from wiretape.commands._manual import MANUAL
+from wiretape.cli.manual import MANUAL
 
 
 def run(*words):

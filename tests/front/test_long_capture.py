@@ -10,16 +10,17 @@ from hypothesis import strategies as st
 
 from support.runs import URL, write_run
 from support.shell import eventually
-from wiretape_store import files, names
-from wiretape_store.recorder import Recorder
+from wiretape_store import files
+from wiretape_store.format import names
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.redaction.known import KnownValues
-from wiretape_store.run_header import RunHeader
-from wiretape_store.split_names import free_name, part_for
-from wiretape_store.splitting import Cuts, Splitter
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.recorder import Recorder
+from wiretape_store.writing.split_names import free_name, part_for
+from wiretape_store.writing.splitting import Cuts, Splitter
+from wiretape_store.writing.writer import RunWriter
 
 POLICY = Policy().salted("salt")
 

@@ -16,8 +16,8 @@ from support.shell import WIRETAPE, eventually
 from wiretape.stdio.back import Back
 from wiretape.stdio.naming import ServerTarget, folder_tags, server_target
 from wiretape.stdio.session import Session
-from wiretape_replay.hosts import STDIO_HEADER
 from wiretape_replay.matching.namesakes import nearest
+from wiretape_replay.tap.hosts import STDIO_HEADER
 
 SUPPORT = Path(__file__).parents[1] / "support"
 # -P keeps support/secrets.py from shadowing the standard library.

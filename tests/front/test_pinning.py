@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from wiretape.pinning import reads, variables
-from wiretape.pinning.shift import Shift, faketime_variables
-from wiretape_store.errors import UsageError
+from wiretape.launch.pinning import reads, variables
+from wiretape.launch.pinning.shift import Shift, faketime_variables
+from wiretape_protocols.errors import UsageError
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy, Redactor
-from wiretape_store.run_header import RunHeader
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 THEN = datetime(2021, 3, 4, 12, tzinfo=UTC)
 PINNED = {"kind": "clock", "at": 0, "started": "2021-03-04T12:00:00Z", "pinned": True}

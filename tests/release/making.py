@@ -18,15 +18,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from wiretape_debugger.text_form import text_of
+from wiretape_protocols.limits import Limits
 from wiretape_sharing.bundles.packing import pack, write_bundle
-from wiretape_store.folders import Folder
-from wiretape_store.limits import Limits
+from wiretape_store.format.folders import Folder
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.run_rules import RunRules
 from wiretape_store.step import Ending, Frame, Origin
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 RELEASED = Path(__file__).with_name("format-1")
 SITE = "https://shop.example.test"

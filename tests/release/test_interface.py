@@ -22,8 +22,8 @@ from release.making import RELEASED, TOUR
 from support.runs import write_run
 from wiretape import cli
 from wiretape.api import reading
-from wiretape.configuration import load_settings
-from wiretape.settings import OPTIONS, Source
+from wiretape.settings.loading import load_settings
+from wiretape.settings.table import OPTIONS, Source
 
 PROMISES = Path(__file__).with_name("interface.txt")
 ROOT = Path(__file__).parents[2]

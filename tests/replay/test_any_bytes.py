@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 
 from support.playing import player_of
 from support.runs import write_run
-from wiretape_replay import json_rpc
-from wiretape_replay.authority import Authority
-from wiretape_replay.door import Door
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.framing import Framing
+from wiretape_protocols.wire.json_depth import nests_deeper
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.script import whole_messages
-from wiretape_replay.server import ReplayServer
-from wiretape_store.editing import apply
-from wiretape_store.framing import Framing
-from wiretape_store.json_depth import nests_deeper
+from wiretape_replay.server.door import Door
+from wiretape_replay.server.server import ReplayServer
+from wiretape_replay.tap.authority import Authority
+from wiretape_store.redaction.editing import apply
 from wiretape_store.store import Store
-from wiretape_store.urls import parse_url
 
 AUTHORITY = Authority.create(timedelta(days=1))
 

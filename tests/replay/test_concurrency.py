@@ -12,10 +12,10 @@ import pytest
 
 from support.provider import nonce
 from support.runs import write_run
-from wiretape_replay.order import Order, is_listening
-from wiretape_store.run_header import RunHeader
+from wiretape_replay.playback.order import Order, is_listening
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.step import Ending
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 
 def write_spans(store, spans):

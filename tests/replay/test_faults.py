@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from support.shell import WIRETAPE
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.step import Ending
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 EVENT = b'data: {"tool": {"done": true, "type": "message_stop"}}\n\n'
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.runs import write_run
-from wiretape_replay.request import BadRequest
-from wiretape_replay.wire.http1_parsing import ChunkedBody, parse_head, split_length
-from wiretape_store.encodings import encode
+from wiretape_protocols.wire.encodings import encode
+from wiretape_replay.server.http1_parsing import ChunkedBody, parse_head, split_length
+from wiretape_replay.tap.request import BadRequest
 
 PLAIN = "http://api.example.test/x"
 

@@ -6,10 +6,10 @@ import random
 import pytest
 
 from support.runs import add_step
-from wiretape_store.chain import Chain
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format.chain import Chain
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import LONG_RUN
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 PLAIN = "http://api.example.test/x"
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from support.playing import ask, incoming, player_of
 from support.runs import JSON, URL, write_run
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching import content
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
-from wiretape_replay.rules import Kind, Rule, RuleSet
+from wiretape_replay.matching.rules import Kind, Rule, RuleSet
 from wiretape_store.errors import Damage
 from wiretape_store.store import LONG_RUN
-from wiretape_store.urls import parse_url
 
 FORM = (("content-type", "application/x-www-form-urlencoded"),)
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from support.playing import ask, player_of
 from support.provider import openai_events
 from support.runs import URL, write_run
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.rules import Kind, Rule, RuleSet
-from wiretape_replay.rules.presets import PRESETS
-from wiretape_store.folders import current_folders
-from wiretape_store.urls import parse_url
+from wiretape_replay.matching.rules import Kind, Rule, RuleSet
+from wiretape_replay.matching.rules.presets import PRESETS
+from wiretape_store.format.folders import current_folders
 
 ONE, TWO, THREE, FOUR = (f"{n}23e4567-e89b-12d3-a456-426614174000" for n in range(1, 5))
 

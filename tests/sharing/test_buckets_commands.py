@@ -19,7 +19,7 @@ from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.failures import BucketFailed
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.store import Store
-from wiretape_store.verify import verify_runs
+from wiretape_store.upkeep.verify import verify_runs
 
 AGENT = """
 import hashlib, random, sys, urllib.request

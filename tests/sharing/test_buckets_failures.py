@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from support.buckets import no_cloud as no_cloud
 from support.buckets import record
+from wiretape_protocols.errors import UsageError
 from wiretape_sharing.buckets import Uploader, open_bucket, uploader
 from wiretape_sharing.buckets.address import address_of
 from wiretape_sharing.buckets.failures import BucketFailed
-from wiretape_store.errors import UsageError
 
 
 @pytest.fixture

@@ -11,15 +11,17 @@ from hypothesis import strategies as st
 
 from support.bundles import DATES, EXCHANGES, an_object, bundle_of, members_of, rechain, repacked
 from support.runs import URL, add_step, write_run
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles.importing import arrivals, take
 from wiretape_sharing.bundles.unpacking import MAX_SIZE, unpacked
-from wiretape_store import approval, run_rules, zstd
-from wiretape_store.errors import Damage, NewerFormat, RunExists, UsageError, WiretapeError
+from wiretape_store import approval, run_rules
+from wiretape_store.errors import Damage, NewerFormat, RunExists
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.rewrite import redact_run
-from wiretape_store.run_header import RunHeader
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.rewrite import redact_run
+from wiretape_store.writing.writer import RunWriter
 
 TOMORROW = {"ask": "first", "today": "2026-04-13"}
 

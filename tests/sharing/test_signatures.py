@@ -10,17 +10,18 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 
 from support.bundles import DATES, EXCHANGES, an_object, bundle_of, members_of, rechain, repacked
 from support.runs import write_run
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles.checking import verdicts
 from wiretape_sharing.bundles.importing import arrivals, take
+from wiretape_sharing.bundles.judging import judge_bundle, judge_in_store, worst
 from wiretape_sharing.bundles.unpacking import unpacked
-from wiretape_sharing.signing.judging import judge_bundle, judge_in_store, worst
 from wiretape_sharing.signing.keys import private_key, public_key
-from wiretape_store import run_rules, zstd
-from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_store import run_rules
 from wiretape_store.redaction import Policy
-from wiretape_store.rewrite import redact_run
 from wiretape_store.store import Store
-from wiretape_store.verify import verify_runs
+from wiretape_store.upkeep.verify import verify_runs
+from wiretape_store.writing.rewrite import redact_run
 
 KEY, OTHER = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
 

@@ -8,12 +8,13 @@ from support.buckets import answers, begin, document, needs_s3, record
 from support.buckets import no_cloud as no_cloud
 from support.buckets import s3 as s3
 from support.buckets import seaweed as seaweed
+from wiretape_protocols.errors import UsageError
 from wiretape_sharing.buckets import open_bucket
 from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_store import run_rules
-from wiretape_store.errors import Damage, RunNotFound, UsageError
+from wiretape_store.errors import Damage, RunNotFound
 from wiretape_store.store import Store
-from wiretape_store.verify import verify_runs
+from wiretape_store.upkeep.verify import verify_runs
 
 NAMES = ["Café au lait", "a%20b", "con", "suite/test[x=1]~y", "what?#+"]
 

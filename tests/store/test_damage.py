@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from support.runs import write_run
 from wiretape.describe import describe_run, describe_step
-from wiretape_store.chain import Chain
-from wiretape_store.errors import Damage, NewerFormat, WiretapeError
-from wiretape_store.run import read_run
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.format.chain import Chain
+from wiretape_store.format.run import read_run
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
 

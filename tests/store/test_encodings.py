@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wiretape_store.encodings import Decoder, Undecodable, encode
+from wiretape_protocols.wire.encodings import Decoder, Undecodable, encode
 
 NAMES = ["gzip", "deflate", "br", "zstd"]
 

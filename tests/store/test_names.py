@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.runs import write_run
-from wiretape_store import names
-from wiretape_store.errors import RunNotFound, UsageError
+from wiretape_protocols.errors import UsageError
+from wiretape_store.errors import RunNotFound
+from wiretape_store.format import names
 
 
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/../../x", "/etc/x", "a//b", "a/", "..\\x", "a\nb", "x" * 300])

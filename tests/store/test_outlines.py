@@ -6,12 +6,12 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from support.runs import URL
-from wiretape_store.outline import Outline
-from wiretape_store.run import read_run
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format.outline import Outline
+from wiretape_store.format.run import read_run
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.step import Ending, Frame, Origin
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 LOOKALIKES = [b'"took":1', b'"sha256":"%b"' % (b"0" * 64), b'"response":{', b'"request":{', b'"body":', b"\\", b"\xff"]
 HEADERS = {

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from support.provider import openai_events
 from support.runs import as_bytes, write_run
-from wiretape_store.hashing import Hashes
-from wiretape_store.json_depth import DepthLimit
-from wiretape_store.overlap import common_prefix, common_suffix, longest_beginning
+from wiretape_protocols.overlap import common_prefix, common_suffix, longest_beginning
+from wiretape_protocols.wire.json_depth import DepthLimit
+from wiretape_store.bodies.hashing import Hashes
 from wiretape_store.store import Store
 
 EVENTS = (("content-type", "text/event-stream"),)

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from support.provider import anthropic_events, openai_events, sse
 from support.runs import JSON, URL, as_bytes, write_run
 from support.secrets import CARD, EMAIL, JWT, KEY, PEM, aws_event
-from wiretape_store.body_filter import BodyFilter
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
 from wiretape_store.redaction import Level, Policy, Redactor, detector, placeholders
+from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.step import Chunk
 from wiretape_store.store import Store
 

@@ -13,12 +13,13 @@ import pytest
 
 from support.runs import URL, add_step, write_run
 from support.shell import eventually
+from wiretape_protocols.errors import UsageError
 from wiretape_store import approval, files, run_rules, usage
-from wiretape_store.errors import RunNotFound, UsageError
-from wiretape_store.retention import collect, remove
-from wiretape_store.run_header import Parent, RunHeader
+from wiretape_store.errors import RunNotFound
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.step import Ending
-from wiretape_store.writer import RunWriter
+from wiretape_store.upkeep.retention import collect, remove
+from wiretape_store.writing.writer import RunWriter
 
 MONTH = timedelta(days=30)
 

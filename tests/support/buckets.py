@@ -7,9 +7,9 @@ import pytest
 
 from support.runs import add_step
 from support.seaweed import BUCKET, Seaweed, aws_environment, free_ports
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Policy
-from wiretape_store.run_header import Parent, RunHeader
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 needs_s3 = pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_S3"), reason="run by scripts/test --s3")
 

@@ -6,10 +6,10 @@ import random
 import tarfile
 
 from support.runs import write_run
+from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles.container import ZstdFile
 from wiretape_sharing.bundles.packing import pack, write_bundle
-from wiretape_store import zstd
-from wiretape_store.chain import Chain
+from wiretape_store.format.chain import Chain
 from wiretape_store.run_rules import RunRules
 
 WORDS = random.Random(1)

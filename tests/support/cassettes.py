@@ -3,8 +3,8 @@
 import json
 
 from support.runs import URL
-from wiretape_formats.importing import ImportOptions, import_recording
-from wiretape_formats.reading import read
+from wiretape_sharing.formats.importing import ImportOptions, import_recording
+from wiretape_sharing.formats.reading import read
 
 ASKED, ANSWER = '{"q": "café"}', '{"a": "naïve"}'
 

@@ -3,8 +3,8 @@
 import json
 
 from support.runs import add_step
-from wiretape_store.run_header import Parent, RunHeader
-from wiretape_store.writer import RunWriter
+from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.writing.writer import RunWriter
 
 CHAT = "https://api.example.test/v1/chat/completions"
 

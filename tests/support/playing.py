@@ -3,10 +3,11 @@
 import asyncio
 
 from support.runs import JSON, URL, as_bytes
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.player import Player, PlayOptions
-from wiretape_replay.request import Head, Incoming
-from wiretape_store.urls import parse_url
+from wiretape_replay.playback.player import Player, PlayOptions
+from wiretape_replay.tap.request import Head
 
 
 def player_of(*runs, **options):

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from wiretape_replay.authority import Authority
+from wiretape_replay.tap.authority import Authority
 
 AUTHORITY = Authority.create(timedelta(days=2))
 

@@ -2,11 +2,11 @@
 
 import json
 
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Policy
-from wiretape_store.rewrite import scrub
-from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Ending
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.rewrite import scrub
+from wiretape_store.writing.writer import RunWriter
 
 URL = "https://api.example.test/v1/chat"
 JSON = (("content-type", "application/json"),)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from support.browser import CHROMIUM, chromium
-from wiretape.settings import Settings
+from wiretape.settings.table import Settings
 from wiretape.viewer.api import Api
 from wiretape.viewer.server import Server
 

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 from support.conversations import record, refund
 from support.shell import eventually
-from wiretape.settings import Settings
+from wiretape.settings.table import Settings
 from wiretape.viewer.api import Api, encoded
 from wiretape.viewer.forking import shell_line
 from wiretape.viewer.reports import read_report, report_page
+from wiretape_protocols.errors import UsageError
 from wiretape_store.approval import hold
-from wiretape_store.errors import UsageError
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format.run_header import RunHeader
 
 
 def ask(url, path, body=None, method=None, token=True, **headers):

@@ -15,7 +15,7 @@ from playwright.sync_api import Error, expect
 from support.conversations import CHAT, calls, record, refund, result, says, turn, user
 from support.provider import openai_events
 from support.runs import JSON, add_step
-from wiretape.settings import Settings
+from wiretape.settings.table import Settings
 from wiretape.viewer.exporting import export_html
 from wiretape.viewer.reports import read_report
 from wiretape_store.redaction import Level, Policy

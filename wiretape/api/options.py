@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypedDict
 
-from wiretape.configuration import load_settings
-from wiretape.settings import Settings
+from wiretape.settings.loading import load_settings
+from wiretape.settings.table import Settings
 
 type Place = str | os.PathLike[str]
 

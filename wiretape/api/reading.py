@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Unpack
 
 from wiretape.api.options import Place, RuleOptions, settings_for
-from wiretape.configuration import with_overrides
+from wiretape.settings.loading import with_overrides
 from wiretape.stores import locate, open_store
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.printable import counted
 from wiretape_store import step as stored
-from wiretape_store.errors import UsageError
-from wiretape_store.printable import counted
 
 
 @dataclass(frozen=True, slots=True)

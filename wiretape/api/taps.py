@@ -10,10 +10,10 @@ from typing import Any, Literal, Unpack
 
 from wiretape.api.options import ForkOptions, RecordOptions, ReplayOptions, as_settings, settings_for
 from wiretape.api.reading import Step, public_step
+from wiretape.api.remote import RemoteTap
 from wiretape.api.reports import ReplayDiverged, Report
-from wiretape.preloads.proxy import sitecustomize as preload
-from wiretape.remote import RemoteTap
-from wiretape.settings import Settings
+from wiretape.launch.preloads.proxy import sitecustomize as preload
+from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all, open_store
 
 

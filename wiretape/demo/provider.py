@@ -14,7 +14,7 @@ from socketserver import TCPServer
 from typing import Any
 
 from wiretape.demo import model
-from wiretape_replay.authority import Authority
+from wiretape_replay.tap.authority import Authority
 
 _HOST = "127.0.0.1"
 _SECONDS_PER_EVENT = 0.006

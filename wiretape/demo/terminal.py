@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from wiretape_store.errors import WiretapeError
+from wiretape_protocols.errors import WiretapeError
 
 _INDENT = "   "
 

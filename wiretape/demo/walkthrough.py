@@ -8,8 +8,8 @@ from pathlib import Path
 from wiretape.demo import agent
 from wiretape.demo.provider import running_provider
 from wiretape.demo.terminal import Terminal
-from wiretape.serving import DIVERGED
-from wiretape_store.errors import WiretapeError
+from wiretape.session.serving import DIVERGED
+from wiretape_protocols.errors import WiretapeError
 
 # With --store the run is overwritten, so it has a name that a user's own is unlikely to have.
 RUN = "demo-refund"

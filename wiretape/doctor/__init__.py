@@ -14,10 +14,10 @@ from pathlib import Path
 
 from wiretape.doctor.probes import NOT_INSTALLED, Outcome, Probe
 from wiretape.doctor.server import running_server
-from wiretape.environment.standing import from_ready_file
-from wiretape_store.errors import WiretapeError
+from wiretape.launch.environment.standing import from_ready_file
+from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_store.store import Store
-from wiretape_store.urls import parse_url
 
 _SECONDS = 90  # Go may have to compile its standard library first.
 

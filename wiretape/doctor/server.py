@@ -9,7 +9,7 @@ from socket import socket
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Any
 
-from wiretape_replay.authority import Authority
+from wiretape_replay.tap.authority import Authority
 
 
 class Server(ThreadingTCPServer):

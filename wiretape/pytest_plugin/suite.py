@@ -13,16 +13,16 @@ from typing import Any
 import pytest
 
 from wiretape.api.options import as_settings
+from wiretape.api.remote import RemoteTap
 from wiretape.api.taps import Tap, environment
-from wiretape.configuration import find_file, load_settings, with_overrides
 from wiretape.pytest_plugin import is_marked
 from wiretape.pytest_plugin.bypass import Bypass
 from wiretape.pytest_plugin.naming import prefix_of, run_name
-from wiretape.remote import RemoteTap
-from wiretape.settings import Settings
-from wiretape_replay.rules import RuleSet
-from wiretape_store.errors import WiretapeError
-from wiretape_store.printable import printable
+from wiretape.settings.loading import find_file, load_settings, with_overrides
+from wiretape.settings.table import Settings
+from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.printable import printable
+from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.store import Store
 
 _MAX_LISTED = 50

@@ -15,7 +15,7 @@ from wiretape.stdio import events
 from wiretape.stdio.messages import Message, parse
 from wiretape.stdio.routing import Stream
 from wiretape.stdio.session import Session
-from wiretape_replay.hosts import STDIO_HEADER
+from wiretape_replay.tap.hosts import STDIO_HEADER
 
 _PARTING_SECONDS = 0.5
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from wiretape.environment.address import TapAddress
-from wiretape.environment.lists import LISTS, PATH
-from wiretape_store.errors import UsageError
+from wiretape.launch.environment.address import TapAddress
+from wiretape.launch.environment.lists import LISTS, PATH
+from wiretape_protocols.errors import UsageError
 
 _BUNDLE = re.compile(r"[/\\]bundle-[0-9a-f]{12}\.pem$")
 

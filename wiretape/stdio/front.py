@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 
 from wiretape.console import say
-from wiretape.environment.address import TapAddress, without_token
+from wiretape.launch.environment.address import TapAddress, without_token
 from wiretape.stdio import events
 from wiretape.stdio.messages import Id, Message, error_line, split_lines
 from wiretape.stdio.naming import ServerTarget
 from wiretape.stdio.session import Session
-from wiretape_replay.guard import TOKEN_HEADER
-from wiretape_replay.hosts import FOLDERS_HEADER, STDIO_HEADER, STDIO_HOST
-from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_replay.tap.guard import TOKEN_HEADER
+from wiretape_replay.tap.hosts import FOLDERS_HEADER, STDIO_HEADER, STDIO_HOST
 
 _CONNECT_SECONDS = 10.0
 # How long a request holds the next line back while there is no sign of it. Going live, it soon reaches the

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from wiretape.stdio.messages import Message, read_messages, write_line
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
 
 # Clients follow their SIGTERM with a SIGKILL after two seconds, and the server must be gone by then.
 _GRACE_SECONDS = 1.0

@@ -9,7 +9,7 @@ from wiretape.stdio.messages import Id, Message
 from wiretape.stdio.process import ServerProcess
 from wiretape.stdio.routing import Routes, Stream
 from wiretape.stdio.transit import Transit
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
 
 # What a server must have been told before a later call means the same to it. None of these acts on the world.
 _SET_UP = frozenset(

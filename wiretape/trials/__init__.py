@@ -11,9 +11,9 @@ from pathlib import Path
 import orjson
 
 from wiretape.trials.outcome import Trial
+from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_store import approval
-from wiretape_store.errors import UsageError, WiretapeError
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Origin
 from wiretape_store.store import Store
 

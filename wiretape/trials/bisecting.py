@@ -12,8 +12,8 @@ from pathlib import Path
 from wiretape.trials import Agent, recorded_agent, require_a_model
 from wiretape.trials.outcome import Trial
 from wiretape_calls.reading import is_model_call
-from wiretape_store.errors import UsageError
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError
+from wiretape_store.format.run import Run
 from wiretape_store.store import Store
 
 

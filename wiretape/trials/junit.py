@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wiretape.trials.checking import Checked, Status
-from wiretape_store.printable import printable
+from wiretape_protocols.printable import printable
 
 _ELEMENTS = {Status.FAILED: "failure", Status.ERROR: "error", Status.SKIPPED: "skipped"}
 _COUNTS = {Status.FAILED: "failures", Status.ERROR: "errors", Status.SKIPPED: "skipped"}

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wiretape.configuration import find_file, read_text
-from wiretape.rule_tables import table_fields
+from wiretape.settings.loading import find_file, read_text
+from wiretape.settings.rule_tables import table_fields
 from wiretape.trials import Agent
-from wiretape_replay.rules import Kind, Rule
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.rules import Kind, Rule
 from wiretape_store import files
-from wiretape_store.errors import UsageError
-from wiretape_store.urls import parse_url
 
 _MAX_TRIALS = 30
 

@@ -7,15 +7,15 @@ import orjson
 
 from wiretape.comparing import compare_runs
 from wiretape.describe import describe_run
-from wiretape.settings import Settings
+from wiretape.settings.table import Settings
 from wiretape.viewer import comparisons, reports, runs, steps
 from wiretape.viewer.catalog import Catalog
 from wiretape.viewer.entries import Row
 from wiretape.viewer.shelf import Opened, Shelf
-from wiretape_calls.loose import Json, items, text
 from wiretape_debugger.diffing import Comparison
-from wiretape_store.errors import UsageError, WiretapeError
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.providers.loose import Json, items, text
+from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 from wiretape_store.store import Store
 

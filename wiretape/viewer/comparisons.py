@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from wiretape.viewer.entries import LINE, Row
-from wiretape_calls.loose import Json
 from wiretape_debugger.diffing import Comparison, Pair, State, word_diff
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.printable import counted
+from wiretape_protocols.providers.loose import Json
 from wiretape_replay.matching.difference import ABSENT, Difference
-from wiretape_store.errors import UsageError
-from wiretape_store.printable import counted
 
 _MOST_CHANGES = 50
 

@@ -6,11 +6,11 @@ from http import HTTPStatus
 from typing import Any
 
 from wiretape.viewer.protocols import label_of, protocol_of
-from wiretape_calls.loose import Json, as_json, parse, text, without
 from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.timeline import Entry, Kind, timeline
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.run import Run
+from wiretape_protocols.providers.loose import Json, as_json, parse, text, without
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
 
 LINE = 160

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 
 from wiretape.comparing import compare_runs
-from wiretape.settings import Settings
+from wiretape.settings.table import Settings
 from wiretape.viewer import page
 from wiretape.viewer.addresses import address_of
 from wiretape.viewer.comparisons import comparison_page, pair_page
@@ -13,9 +13,9 @@ from wiretape.viewer.entries import Row, rows_of
 from wiretape.viewer.packing import Pack
 from wiretape.viewer.runs import run_line, run_page
 from wiretape.viewer.steps import entry_of, raw_page, step_page
-from wiretape_calls.loose import Json
-from wiretape_store.errors import UsageError
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.loose import Json
+from wiretape_store.format.run import Run
 from wiretape_store.store import Store
 
 

@@ -5,8 +5,8 @@ import secrets
 from dataclasses import dataclass, field
 from email.message import Message
 
-from wiretape_replay.guard import TOKEN_HEADER, is_loopback
-from wiretape_store.urls import split_authority
+from wiretape_protocols.wire.urls import split_authority
+from wiretape_replay.tap.guard import TOKEN_HEADER, is_loopback
 
 
 class Refusal(Exception):

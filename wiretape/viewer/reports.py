@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wiretape.configuration import read_text
+from wiretape.settings.loading import read_text
 from wiretape.viewer.comparisons import change_of
 from wiretape.viewer.entries import LINE, Row
-from wiretape_calls.loose import Json, count, items, parse, text
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.printable import counted
+from wiretape_protocols.providers.loose import Json, count, items, parse, text
 from wiretape_replay.matching.difference import Difference
-from wiretape_store.errors import UsageError
-from wiretape_store.printable import counted
 
 _MOST_BYTES = 64 << 20
 _VALUES = ("recorded  ", "received  ", "It also differs")

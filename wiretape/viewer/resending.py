@@ -4,15 +4,15 @@ import os
 import tempfile
 from pathlib import Path
 
-from wiretape.settings import Settings
-from wiretape.trust import throwaway_trust
-from wiretape_calls.loose import Json, count, items, text
+from wiretape.launch.trust import throwaway_trust
+from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import word_diff
 from wiretape_debugger.resending import Plan, parse_header, plan, resend
-from wiretape_replay.upstream import Upstream
-from wiretape_store.errors import UsageError
-from wiretape_store.json_paths import path_text
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.loose import Json, count, items, text
+from wiretape_protocols.wire.json_paths import path_text
+from wiretape_replay.tap.upstream import Upstream
+from wiretape_store.format.run import Run
 
 # The library's advice names flags, where the page has fields.
 _FIELDS = {"give --header 'Name: value'": "fill in Header", "--set can put": "An edit can put"}

@@ -8,12 +8,12 @@ from itertools import islice
 
 from wiretape.describe import describe_run
 from wiretape.viewer.entries import LINE, Row, rows_of
-from wiretape_calls.call import PartKind, Role
-from wiretape_calls.loose import Json
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import Kind, is_timed, totals_of
-from wiretape_store.errors import UsageError
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.call import PartKind, Role
+from wiretape_protocols.providers.loose import Json
+from wiretape_store.format.run import Run
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
 

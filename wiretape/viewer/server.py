@@ -13,10 +13,11 @@ from urllib.parse import parse_qs
 from wiretape.viewer import page
 from wiretape.viewer.api import Api, encoded
 from wiretape.viewer.guard import Guard, Refusal
-from wiretape_calls.loose import Json, parse
-from wiretape_replay.guard import is_loopback
-from wiretape_store.errors import RunNotFound, UsageError, WiretapeError
-from wiretape_store.urls import join_authority
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.providers.loose import Json, parse
+from wiretape_protocols.wire.urls import join_authority
+from wiretape_replay.tap.guard import is_loopback
+from wiretape_store.errors import RunNotFound
 
 _API = "/api/"
 _MOST_POSTED = 32 << 20

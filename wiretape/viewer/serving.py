@@ -10,16 +10,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wiretape.console import say
-from wiretape.process import clear_output, write_json
-from wiretape.settings import Settings
+from wiretape.session.process import clear_output, write_json
+from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all, open_store
 from wiretape.viewer.addresses import REPORT, address_of
 from wiretape.viewer.api import Api
 from wiretape.viewer.reports import read_report
 from wiretape.viewer.server import Server
-from wiretape_calls.call import Usage
 from wiretape_calls.prices import cost
-from wiretape_store.errors import UsageError, WiretapeError
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.providers.call import Usage
 from wiretape_store.store import Store
 
 

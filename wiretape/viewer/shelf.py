@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from wiretape.viewer.entries import Row, rows_of
 from wiretape.viewer.stamps import stamp_of
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 from wiretape_store.store import Store
 
 _KEPT = 6

@@ -3,8 +3,8 @@
 import os
 from contextlib import suppress
 
-from wiretape_store import names
-from wiretape_store.errors import WiretapeError
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store.format import names
 from wiretape_store.store import Store
 
 type Stamp = tuple[int, ...]

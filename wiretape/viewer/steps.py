@@ -3,15 +3,14 @@
 import base64
 import codecs
 
-from wiretape.describe import describe_call, describe_step
-from wiretape.reading.http_text import first_bytes, readable
+from wiretape.describe import describe_call, describe_step, first_bytes, readable
 from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import Row, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
-from wiretape_calls.loose import Json
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import Headers, media_type
-from wiretape_store.run import Run
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.loose import Json
+from wiretape_protocols.wire.headers import Headers, media_type
+from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Step
 
 MOST_BYTES = 4 << 20

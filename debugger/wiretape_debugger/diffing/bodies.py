@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from wiretape_replay.matching import exact_json
+from wiretape_protocols.limits import IN_MEMORY, human_size
+from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire.framing import Framing, frames, framing_of
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.content import Content, Kind, content_of
 from wiretape_replay.matching.large import LargeBody
-from wiretape_replay.rules import RuleSet
-from wiretape_store.framing import Framing, frames, framing_of
-from wiretape_store.headers import Headers
-from wiretape_store.limits import IN_MEMORY, human_size
+from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.step import Body
-from wiretape_store.urls import Url
 
 
 def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answer: bool = False) -> Content:

@@ -7,7 +7,7 @@ from wiretape_debugger.diffing.comparison import Change, Comparison, DiffOptions
 from wiretape_debugger.diffing.steps import step_pairs
 from wiretape_debugger.diffing.structure import last_model_call, tool_pairs
 from wiretape_debugger.diffing.views import Views
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 
 _DEFAULTS = DiffOptions()
 

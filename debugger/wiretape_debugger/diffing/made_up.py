@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container, Hashable, Iterable
 
-from wiretape_calls.call import Completion
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Completion
 from wiretape_store.redaction import placeholders
 
 # Where a model's answer has such a value, and where a later request brings it back.

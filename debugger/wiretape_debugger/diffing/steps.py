@@ -9,8 +9,8 @@ from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.made_up import pattern_of
 from wiretape_debugger.diffing.values import body_differences
 from wiretape_debugger.diffing.views import Sent, View, Views, periods
+from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.difference import Difference, target_differences
-from wiretape_store.patterns import regex
 
 type Key = Callable[[View], Hashable]
 

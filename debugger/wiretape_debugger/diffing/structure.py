@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wiretape_calls.call import McpCall
 from wiretape_calls.mcp import is_named_for
 from wiretape_calls.reading import read_call
 from wiretape_debugger.diffing import findings
@@ -12,6 +11,7 @@ from wiretape_debugger.diffing.bodies import as_content, plain
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.values import body_differences
 from wiretape_debugger.diffing.views import View, Views, periods
+from wiretape_protocols.providers.call import McpCall
 from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.difference import Difference
 from wiretape_store.step import Ending, Step

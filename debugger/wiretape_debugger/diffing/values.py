@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from wiretape_debugger.diffing.sequences import gaps, shared
+from wiretape_protocols.wire.exact_json import dumps
+from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences, value_differences
-from wiretape_replay.matching.exact_json import dumps
-from wiretape_store.json_paths import path_text
 
 
 def body_differences(a: Content, b: Content) -> Iterator[Difference]:

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from wiretape_calls.call import Completion, Part, PartKind
 from wiretape_calls.reading import read_completion
 from wiretape_debugger.diffing import made_up
 from wiretape_debugger.diffing.alignment import Period
 from wiretape_debugger.diffing.bodies import as_content, body_content, plain
 from wiretape_debugger.diffing.comparison import DiffOptions
-from wiretape_replay.matching import exact_json
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Completion, Part, PartKind
+from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire.headers import media_type
+from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.content import Content, Kind, content_of
 from wiretape_replay.matching.lens import Lens
+from wiretape_replay.matching.rules import RuleSet
 from wiretape_replay.matching.target import Target
-from wiretape_replay.rules import RuleSet
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import media_type
-from wiretape_store.limits import IN_MEMORY
-from wiretape_store.patterns import regex
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
-from wiretape_store.urls import Url, parse_url
 
 _CONVERSATIONS = ("messages", "input", "contents")
 _KEPT = 2 * IN_MEMORY

@@ -4,13 +4,13 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wiretape_calls.call import Part, Prompt
-from wiretape_calls.writing import Wire, write_answer, write_error, write_mcp_result
-from wiretape_replay.matching import exact_json
-from wiretape_replay.play import without_checksums
-from wiretape_replay.request import Incoming
-from wiretape_store.framing import Framing, frames, framing_of
-from wiretape_store.headers import Headers, header, media_type, without
+from wiretape_protocols.providers.call import Part, Prompt
+from wiretape_protocols.providers.writing import Wire, write_answer, write_error, write_mcp_result
+from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire.framing import Framing, frames, framing_of
+from wiretape_protocols.wire.headers import Headers, header, media_type, without
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.playback.play import without_checksums
 from wiretape_store.step import Body, Chunk, Ending, Response, Step
 
 _OF_THE_OLD_BYTES = frozenset({"content-length", "content-encoding", "etag", "content-range"})

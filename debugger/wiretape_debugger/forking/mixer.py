@@ -5,21 +5,22 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from wiretape_calls.call import Prompt
 from wiretape_calls.reading import read_prompt
 from wiretape_debugger.forking import edited
 from wiretape_debugger.forking.places import Places
 from wiretape_debugger.forking.plan import EditKind, Plan
 from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
-from wiretape_replay.hosts import place_matches
+from wiretape_protocols.providers.call import Prompt
+from wiretape_protocols.wire.encodings import codings
 from wiretape_replay.matching.explain import MAX_DIFFERENCES
+from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.matcher import Match
 from wiretape_replay.matching.miss import Cause, Miss
-from wiretape_replay.mixing import Decision, Live, Served
-from wiretape_replay.play import Play
-from wiretape_replay.player import Player
-from wiretape_replay.request import Head, Incoming
-from wiretape_store.encodings import codings
+from wiretape_replay.playback.mixing import Decision, Live, Served
+from wiretape_replay.playback.play import Play
+from wiretape_replay.playback.player import Player
+from wiretape_replay.tap.hosts import place_matches
+from wiretape_replay.tap.request import Head
 from wiretape_store.step import Body, Origin, Step
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")

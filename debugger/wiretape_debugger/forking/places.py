@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 from wiretape_store.step import Ending
 
 

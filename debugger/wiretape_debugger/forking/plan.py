@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from wiretape_calls.call import McpCall, ModelCall, Part, PartKind
 from wiretape_calls.reading import is_model_call, read_call
-from wiretape_calls.writing import write_answer
-from wiretape_replay.hosts import check_places
-from wiretape_replay.matching import exact_json
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.call import McpCall, ModelCall, Part, PartKind
+from wiretape_protocols.providers.writing import write_answer
+from wiretape_protocols.wire import exact_json
 from wiretape_replay.matching.script import is_two_way
-from wiretape_store.errors import UsageError
-from wiretape_store.run import Run
+from wiretape_replay.tap.hosts import check_places
+from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
 
 FAULTS = ("reset", "timeout", "cut")

@@ -5,10 +5,11 @@ import shutil
 from dataclasses import dataclass, replace
 from itertools import count
 
-from wiretape_store import files, names
-from wiretape_store.errors import UsageError
-from wiretape_store.run_file import creating
+from wiretape_protocols.errors import UsageError
+from wiretape_store import files
+from wiretape_store.format import names
 from wiretape_store.store import Store
+from wiretape_store.writing.run_file import creating
 
 
 @dataclass(frozen=True, slots=True)

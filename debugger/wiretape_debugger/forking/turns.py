@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wiretape_calls.call import Message, Part, PartKind, Place, Prompt
 from wiretape_calls.reading import read_prompt
-from wiretape_replay.matching import exact_json
+from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Prompt
+from wiretape_protocols.wire import exact_json
 from wiretape_replay.matching.difference import ABSENT, Difference
-from wiretape_replay.request import Incoming
+from wiretape_replay.matching.incoming import Incoming
 
 type Spot = tuple[int, int]
 """A message of a prompt, and a part of that message."""

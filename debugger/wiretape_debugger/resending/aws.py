@@ -6,8 +6,8 @@ from typing import Any
 
 from wiretape_debugger.resending.keys import BEDROCK, is_at
 from wiretape_debugger.resending.outgoing import Outgoing
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import Headers
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.headers import Headers
 
 
 def signature(request: Outgoing, environment: Mapping[str, str]) -> Headers:

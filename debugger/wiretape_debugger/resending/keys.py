@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import Headers
-from wiretape_store.patterns import regex
-from wiretape_store.urls import Url, parse_url
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.urls import Url, parse_url
 
 BEDROCK = r"bedrock-runtime(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.amazonaws\.com"
 """The region is spelled out because anyone can own `bedrock-runtime.s3.amazonaws.com`."""

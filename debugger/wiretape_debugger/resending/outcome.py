@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from wiretape_calls.call import ModelCall, Part, PartKind, Usage
-from wiretape_calls.loose import encodable
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import fault_of, read_call
-from wiretape_store.limits import human_size
+from wiretape_protocols.limits import human_size
+from wiretape_protocols.providers.call import ModelCall, Part, PartKind, Usage
+from wiretape_protocols.providers.loose import encodable
 from wiretape_store.step import Step
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from wiretape_debugger.resending.splicing import Change, spliced, value_of
-from wiretape_store.errors import UsageError
-from wiretape_store.framing import Framing, framing_of, is_websocket
-from wiretape_store.headers import Headers, header, without
-from wiretape_store.patterns import regex
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
+from wiretape_protocols.wire.headers import Headers, header, without
+from wiretape_protocols.wire.urls import DEFAULT_PORTS, Url, parse_url
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, is_credential_header
 from wiretape_store.step import Step
-from wiretape_store.urls import DEFAULT_PORTS, Url, parse_url
 
 # A recorded Host could lead a request, and its key, to another site behind the same address.
 STALE = regex(

@@ -8,13 +8,13 @@ from wiretape_debugger.resending.aws import signature
 from wiretape_debugger.resending.keys import key_header, keys_for
 from wiretape_debugger.resending.outgoing import STALE, Outgoing, changed, outgoing
 from wiretape_debugger.resending.splicing import Change, value_of
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import Headers, without
-from wiretape_store.json_paths import selector
-from wiretape_store.patterns import regex
-from wiretape_store.printable import counted
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.printable import counted
+from wiretape_protocols.wire.headers import Headers, without
+from wiretape_protocols.wire.json_paths import selector
+from wiretape_store.format.run import Run
 from wiretape_store.redaction.credentials import is_credential_header
-from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
 
 _HEADER = regex(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([\t -~]*)")

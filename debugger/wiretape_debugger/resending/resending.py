@@ -10,16 +10,16 @@ from wiretape_debugger.resending.outcome import Resent, Side, side_of
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_debugger.resending.planning import Plan
 from wiretape_debugger.resending.sending import send
-from wiretape_replay.upstream import Upstream
-from wiretape_store.limits import Limits
+from wiretape_protocols.limits import Limits
+from wiretape_replay.tap.upstream import Upstream
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
-from wiretape_store.rewrite import scrub
-from wiretape_store.run import Run
-from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Chunk, Step
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.rewrite import scrub
+from wiretape_store.writing.writer import RunWriter
 
 _SHORTEST_KEY = 8
 

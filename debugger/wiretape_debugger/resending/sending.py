@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 import h11
 
 from wiretape_debugger.resending.outgoing import Outgoing
-from wiretape_replay.upstream import Proxy, Upstream
-from wiretape_store.encodings import Decoder, Undecodable, codings
-from wiretape_store.errors import UsageError
-from wiretape_store.headers import Headers, from_wire
-from wiretape_store.limits import Limits, human_size
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import Limits, human_size
+from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
+from wiretape_protocols.wire.headers import Headers, from_wire
+from wiretape_protocols.wire.urls import Url, join_authority
+from wiretape_replay.tap.upstream import Proxy, Upstream
 from wiretape_store.step import Body, Chunk, Ending, Request, Response, Step
-from wiretape_store.urls import Url, join_authority
 
 CONNECT_SECONDS = 30
 SILENT_SECONDS = 600

@@ -5,10 +5,10 @@ import shlex
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from wiretape_calls.call import Place
-from wiretape_store.errors import UsageError
-from wiretape_store.json_paths import selector
-from wiretape_store.patterns import regex
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Place
+from wiretape_protocols.wire.json_paths import selector
 
 type _Span = tuple[int, int]
 type _Edit = tuple[int, int, str]

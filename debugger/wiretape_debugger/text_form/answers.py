@@ -2,15 +2,15 @@
 
 import hashlib
 
-from wiretape_calls.call import Part, PartKind
 from wiretape_debugger.text_form.fields import Field, Fields
 from wiretape_debugger.text_form.json_text import json_of, spelled
-from wiretape_store.headers import Headers
+from wiretape_protocols.providers.call import Part, PartKind
+from wiretape_protocols.wire.headers import Headers
 
 
 def answer_of(fields: Fields, method: str, url: str, request: bytes, number: int) -> tuple[bytes, Headers]:
     from wiretape_calls.reading import read_prompt
-    from wiretape_calls.writing import write_answer
+    from wiretape_protocols.providers.writing import write_answer
 
     key = "say" if "say" in fields else "call"
     fields.one_of(key, "json", "body", "events")

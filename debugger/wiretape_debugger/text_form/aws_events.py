@@ -4,11 +4,11 @@ import base64
 import re
 from typing import Any
 
-from wiretape_calls.aws_messages import aws_message
 from wiretape_debugger.text_form.content import CONTENT, dump_content, load_content
 from wiretape_debugger.text_form.emitting import flow
 from wiretape_debugger.text_form.fields import Field
-from wiretape_store.framing import Framing, frames
+from wiretape_protocols.wire.aws_messages import aws_message
+from wiretape_protocols.wire.framing import Framing, frames
 
 # Bedrock's InvokeModel puts the model's own event, in base64, inside the event.
 _INNER = re.compile(rb'(?<="bytes":")[A-Za-z0-9+/=]*(?=")')

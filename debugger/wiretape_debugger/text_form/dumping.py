@@ -11,11 +11,11 @@ from wiretape_debugger.text_form.aws_events import dump_events
 from wiretape_debugger.text_form.content import dump_content
 from wiretape_debugger.text_form.emitting import Bare, Block, emit, fits_block, flow
 from wiretape_debugger.text_form.sameness import check_of, steadied
-from wiretape_store.chain import Line
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.headers import Headers
-from wiretape_store.run import Run
+from wiretape_store.format.chain import Line
+from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Frame, Origin, Step
 
 FORM = 1

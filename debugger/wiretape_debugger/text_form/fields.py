@@ -12,10 +12,10 @@ from typing import Any
 
 import yaml
 
-from wiretape_calls.call import Place
-from wiretape_formats import plain_yaml
-from wiretape_formats.errors import Unreadable
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.call import Place
+from wiretape_sharing.formats import plain_yaml
+from wiretape_sharing.formats.errors import Unreadable
 
 # Causes that the parser's own words do not name.
 _UNSEEN = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from wiretape_debugger.text_form.emitting import ODD
 from wiretape_debugger.text_form.fields import Field
-from wiretape_formats.plain_yaml import Unquoted
+from wiretape_sharing.formats.plain_yaml import Unquoted
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(_STRING + r'|[\[\]{},:]|[^\s"\[\]{},:]+')

@@ -10,11 +10,11 @@ from wiretape_debugger.text_form.dumping import FORM
 from wiretape_debugger.text_form.fields import Field, Fields, InvalidText, document
 from wiretape_debugger.text_form.json_text import json_of
 from wiretape_debugger.text_form.steps import step_of
-from wiretape_store.chain import Line
-from wiretape_store.folders import Folder
+from wiretape_store.format.chain import Line
+from wiretape_store.format.folders import Folder
+from wiretape_store.format.run import Closing, Run
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.policy import Level, Policy
-from wiretape_store.run import Closing, Run
-from wiretape_store.run_header import RunHeader
 from wiretape_store.step import Step
 
 _RUN = ("steps", "format", "command", "folder", "exit", "block", "folders", "redaction", "started", "took")

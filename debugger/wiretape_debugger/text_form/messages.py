@@ -8,9 +8,9 @@ from itertools import accumulate
 from wiretape_debugger.text_form.aws_events import load_events
 from wiretape_debugger.text_form.content import CONTENT, load_content
 from wiretape_debugger.text_form.fields import Field, Fields
-from wiretape_formats.plain_yaml import Unquoted
-from wiretape_store.framing import Framing, frames, framing_of
-from wiretape_store.headers import Headers
+from wiretape_protocols.wire.framing import Framing, frames, framing_of
+from wiretape_protocols.wire.headers import Headers
+from wiretape_sharing.formats.plain_yaml import Unquoted
 from wiretape_store.step import Body, Chunk
 
 MESSAGE = ("headers", *CONTENT, "events", "chunks", "decoded", "redacted", "missing")

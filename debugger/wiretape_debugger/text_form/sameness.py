@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import orjson
 
-from wiretape_store.headers import Headers
+from wiretape_protocols.wire.headers import Headers
 from wiretape_store.step import Body, Step
 
 _VOLATILE = re.compile(

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from wiretape_debugger.text_form.dumping import text_of
 from wiretape_debugger.text_form.loading import decoded, run_of
 from wiretape_debugger.text_form.sameness import check_of, steadied
+from wiretape_protocols.limits import Limits
 from wiretape_store import approval, run_rules
 from wiretape_store.errors import RunExists
-from wiretape_store.limits import Limits
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Policy, Redactor
-from wiretape_store.rewrite import delete_unused, scrub
-from wiretape_store.run import Run
-from wiretape_store.run_header import Parent, RunHeader
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter, Written
+from wiretape_store.writing.rewrite import delete_unused, scrub
+from wiretape_store.writing.writer import RunWriter, Written
 
 _NO_LIMIT = Limits(2**62, 2**62, 2**62)
 

@@ -9,13 +9,13 @@ from wiretape_debugger.text_form.content import CONTENT, load_content
 from wiretape_debugger.text_form.fields import Field, Fields
 from wiretape_debugger.text_form.messages import MESSAGE, body_of, chunks_of, data_of, headers_of, refuse_missing
 from wiretape_debugger.text_form.sameness import check_of
-from wiretape_formats.agreement import Unusable, agreeing
-from wiretape_formats.exchange import Message
-from wiretape_store.framing import Framing, framing_of
-from wiretape_store.headers import Headers
-from wiretape_store.limits import Limits
+from wiretape_protocols.limits import Limits
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.urls import parse_url, target_text
+from wiretape_sharing.formats.agreement import Unusable, agreeing
+from wiretape_sharing.formats.exchange import Message
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
-from wiretape_store.urls import parse_url, target_text
 
 _STEP = ("url", "method", "request", "response", "messages", "ending", "error", "unreplayable", "ambiguous")
 _BOOKKEEPING = ("times", "redactions", "origin", "check")

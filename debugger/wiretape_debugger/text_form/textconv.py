@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from wiretape_debugger.text_form.dumping import text_of
-from wiretape_store.errors import Damage, WiretapeError
-from wiretape_store.objects import Objects
-from wiretape_store.run import read_run
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store.bodies.objects import Objects
+from wiretape_store.errors import Damage
+from wiretape_store.format.run import read_run
 from wiretape_store.store import Store
 
 

@@ -6,14 +6,12 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from wiretape_replay import json_rpc
-from wiretape_replay.matching import exact_json
-from wiretape_replay.rules import RuleSet, Taken
-from wiretape_store import multipart
-from wiretape_store.headers import Headers, boundary_of, header, media_type
-from wiretape_store.json_depth import STARTS_AS_JSON
+from wiretape_protocols.wire import exact_json, json_rpc, multipart
+from wiretape_protocols.wire.headers import Headers, boundary_of, header, media_type
+from wiretape_protocols.wire.json_depth import STARTS_AS_JSON
+from wiretape_protocols.wire.urls import Url
+from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_store.redaction import placeholders
-from wiretape_store.urls import Url
 
 _FORM = "application/x-www-form-urlencoded"
 # curl -d labels JSON a form, and fetch labels it plain text.

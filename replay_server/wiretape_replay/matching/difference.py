@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wiretape_replay.matching import exact_json
+from wiretape_protocols.overlap import common_prefix
+from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.target import Target
-from wiretape_store.json_paths import path_text
-from wiretape_store.overlap import common_prefix
 
 ABSENT = "(absent)"
 

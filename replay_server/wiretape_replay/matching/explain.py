@@ -6,13 +6,13 @@ from hashlib import sha256
 from itertools import chain, islice
 from typing import NamedTuple
 
+from wiretape_protocols.printable import counted
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
 from wiretape_replay.matching.likeness import distance, sketch_of
 from wiretape_replay.matching.matcher import Matcher, Probe, Queue
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.target import Target
-from wiretape_replay.request import Head
-from wiretape_store.printable import counted
+from wiretape_replay.tap.request import Head
 from wiretape_store.step import Step
 
 _SHORTLIST = 4
@@ -60,7 +60,7 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rer
 def explain_change(
     head: Head, matcher: Matcher, number: int, subject: str, found: Iterable[Difference], rerecord: Rerecord
 ) -> Miss:
-    from wiretape_replay.rules.suggest import describe, suggest, without_the_volatile
+    from wiretape_replay.matching.rules.suggest import describe, suggest, without_the_volatile
 
     differences = list(islice(found, MAX_DIFFERENCES))
     suggestions = [suggest(difference, matcher.lens.rules.folders) for difference in differences]
@@ -95,7 +95,7 @@ def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:
 
 def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
     """The steps whose address differs only in something like a port or a UUID."""
-    from wiretape_replay.rules.suggest import suggest
+    from wiretape_replay.matching.rules.suggest import suggest
 
     def skeleton(target: Target) -> tuple[str, str, int]:
         return target.method, target.origin.rstrip("0123456789"), len(target.path)

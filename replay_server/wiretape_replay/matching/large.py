@@ -2,10 +2,10 @@
 
 import hashlib
 
-from wiretape_store.body_filter import BodyFilter
-from wiretape_store.headers import Headers, boundary_of
-from wiretape_store.limits import MIB
+from wiretape_protocols.limits import MIB
+from wiretape_protocols.wire.headers import Headers, boundary_of
 from wiretape_store.redaction import Redactor
+from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.step import Chunk
 
 _START = 64 * 1024

@@ -4,20 +4,21 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.wire.headers import Headers, without
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.stand_ins import Parameters, recorded_parameters, with_dummies_replaced
 from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
-from wiretape_replay.request import Head, Incoming
-from wiretape_replay.rules import RuleSet, Taken
-from wiretape_store.editing import Found, apply
+from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
-from wiretape_store.headers import Headers, without
-from wiretape_store.limits import IN_MEMORY
+from wiretape_store.format.run import Run
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
-from wiretape_store.run import Run
+from wiretape_store.redaction.editing import Found, apply
 from wiretape_store.step import Origin, Step
-from wiretape_store.urls import parse_url
 
 _OF_THE_SDK = frozenset({"anthropic-version", "anthropic-beta", "openai-beta", "x-github-api-version"})
 

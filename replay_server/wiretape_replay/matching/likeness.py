@@ -3,7 +3,7 @@
 import zlib
 from itertools import pairwise
 
-from wiretape_store.overlap import common_prefix, common_suffix, find_matches
+from wiretape_protocols.overlap import common_prefix, common_suffix, find_matches
 
 type Sketch = frozenset[int]
 

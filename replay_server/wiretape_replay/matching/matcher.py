@@ -7,21 +7,22 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from wiretape_replay import json_rpc
-from wiretape_replay.adapter import Adapter
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.headers import boundary_of
+from wiretape_replay.matching.adapter import Adapter
 from wiretape_replay.matching.content import Content
+from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.lens import Lens
 from wiretape_replay.matching.likeness import Sketch, sketch_of
+from wiretape_replay.matching.rules import Taken
 from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stand_ins import Ends, stands_in
 from wiretape_replay.matching.target import Target
-from wiretape_replay.request import Head, Incoming
-from wiretape_replay.rules import Taken
-from wiretape_store.headers import boundary_of
-from wiretape_store.limits import IN_MEMORY
+from wiretape_replay.tap.request import Head
+from wiretape_store.format.run import Run
 from wiretape_store.redaction import placeholders
-from wiretape_store.run import Run
 from wiretape_store.step import Ending, Step
 
 _MAX_COMPARED = 256

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from wiretape_protocols.printable import printable
 from wiretape_replay.matching.difference import Difference
-from wiretape_replay.rules import Rule
-from wiretape_store.printable import printable
+from wiretape_replay.matching.rules import Rule
 
 
 class Cause(StrEnum):

@@ -8,11 +8,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from wiretape_replay.hosts import FOLDERS_HEADER
+from wiretape_protocols.wire.headers import header, without
 from wiretape_replay.matching.matcher import Matcher
-from wiretape_replay.request import Head
+from wiretape_replay.tap.hosts import FOLDERS_HEADER
+from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
-from wiretape_store.headers import header, without
 
 
 def with_recorded_folders(head: Head, matchers: Sequence[Matcher]) -> Head:

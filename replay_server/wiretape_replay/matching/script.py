@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
-from wiretape_store.framing import Framing, frames, framing_of, is_websocket
+from wiretape_protocols.wire.framing import Framing, frames, framing_of, is_websocket
 from wiretape_store.step import Body, Frame, Step
 
 

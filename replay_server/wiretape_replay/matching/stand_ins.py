@@ -7,8 +7,8 @@ a credential cannot be known for one when it first comes. Nothing but that one p
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
+from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.target import Target
-from wiretape_store.patterns import regex
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE

@@ -4,12 +4,12 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from wiretape_store.framing import is_websocket
-from wiretape_store.headers import Headers, header
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.framing import is_websocket
+from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.urls import parse_url
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
-from wiretape_store.urls import parse_url
 
 # Headers that change the answer. All others describe the client, the transport or the caller.
 COUNTING_HEADERS = frozenset(

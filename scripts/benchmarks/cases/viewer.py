@@ -17,11 +17,11 @@ from benchmarks.figures import Figure
 from benchmarks.workloads.text import prose
 from support.browser import CHROMIUM, chromium
 from support.runs import add_step
-from wiretape_calls.loose import without
-from wiretape_store.chain import Chain
-from wiretape_store.run_header import RunHeader
+from wiretape_protocols.providers.loose import without
+from wiretape_store.format.chain import Chain
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
-from wiretape_store.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter
 
 _STEPS, _RUNS = 2000, 5000
 _URL = "https://api.openai.com/v1/chat/completions"

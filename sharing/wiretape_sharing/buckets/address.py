@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
 
 # For each scheme, the variables that say which server is meant. The first that is set counts.
 _ENDPOINTS = {

@@ -14,11 +14,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import MIB, human_size
 from wiretape_sharing.buckets.address import address_of
 from wiretape_sharing.buckets.failures import NO_BUCKET, BucketFailed, failure
 from wiretape_store import files
-from wiretape_store.errors import Damage, UsageError
-from wiretape_store.limits import MIB, human_size
+from wiretape_store.errors import Damage
 
 AT_ONCE = 16
 

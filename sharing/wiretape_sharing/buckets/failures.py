@@ -2,8 +2,8 @@
 
 import re
 
+from wiretape_protocols.errors import WiretapeError
 from wiretape_sharing.buckets.address import Address
-from wiretape_store.errors import WiretapeError
 
 
 class BucketFailed(WiretapeError):

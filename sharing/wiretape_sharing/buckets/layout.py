@@ -3,15 +3,17 @@
 import io
 from contextlib import suppress
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import MIB
 from wiretape_sharing.buckets.bucket import Bucket, Fetched
 from wiretape_sharing.signing import kept
 from wiretape_sharing.soundness import check_bodies
-from wiretape_store import names, run_rules
-from wiretape_store.errors import Damage, RunNotFound, UsageError
-from wiretape_store.limits import MIB
-from wiretape_store.objects import MAX_SIZE, Objects
-from wiretape_store.run import Run, read_run
-from wiretape_store.run_header import RunHeader
+from wiretape_store import run_rules
+from wiretape_store.bodies.objects import MAX_SIZE, Objects
+from wiretape_store.errors import Damage, RunNotFound
+from wiretape_store.format import names
+from wiretape_store.format.run import Run, read_run
+from wiretape_store.format.run_header import RunHeader
 
 MAX_RUN = 1024 * MIB
 MAX_COMPANION = MIB

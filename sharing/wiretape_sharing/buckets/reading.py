@@ -9,11 +9,12 @@ from pathlib import Path
 
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
-from wiretape_store import approval, files, names
+from wiretape_store import approval, files
+from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
-from wiretape_store.objects import Objects
-from wiretape_store.run import Run
-from wiretape_store.run_header import RunHeader
+from wiretape_store.format import names
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 
 CACHE_VARIABLE = "WIRETAPE_CACHE"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from wiretape_store.errors import Damage, NewerFormat
-from wiretape_store.run import Run
+from wiretape_store.format.run import Run
 
 BATCH = 64
 """How many runs are in memory at once."""

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
+from wiretape_protocols.errors import WiretapeError
 from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.failures import BucketFailed
 from wiretape_sharing.buckets.pushing import push
-from wiretape_store.errors import WiretapeError
 from wiretape_store.store import Store
 
 PAUSES = (0.5, 2.0)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
-from wiretape_store.limits import MIB
+from wiretape_protocols.limits import MIB
 
 if sys.version_info >= (3, 14):
     from compression.zstd import CompressionParameter, ZstdError, ZstdFile

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_sharing.bundles.checking import headers_of, verdicts
+from wiretape_sharing.bundles.judging import Standing, judge_bundle
 from wiretape_sharing.bundles.manifest import Entry
 from wiretape_sharing.bundles.unpacking import Bundle
 from wiretape_sharing.signing import kept
-from wiretape_sharing.signing.judging import Standing, judge_bundle
-from wiretape_store import approval, files, names, run_rules
-from wiretape_store.errors import Damage, NewerFormat, RunExists, UsageError, WiretapeError
-from wiretape_store.run_file import creating
-from wiretape_store.run_header import RunHeader
+from wiretape_store import approval, files, run_rules
+from wiretape_store.errors import Damage, NewerFormat, RunExists
+from wiretape_store.format import names
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
+from wiretape_store.writing.run_file import creating
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey

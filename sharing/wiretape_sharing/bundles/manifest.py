@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import orjson
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.patterns import regex
 from wiretape_sharing.signing.statement import Signature
-from wiretape_store import names
-from wiretape_store.errors import NewerFormat, UsageError
-from wiretape_store.patterns import regex
+from wiretape_store.errors import NewerFormat
+from wiretape_store.format import names
 from wiretape_store.run_rules import RunRules
 
 FORMAT = 1

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import write_members
 from wiretape_sharing.bundles.manifest import Entry, Manifest, object_member
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes
 from wiretape_sharing.soundness import check_bodies
-from wiretape_store import run_rules, zstd
-from wiretape_store.errors import UsageError
-from wiretape_store.run import Run, read_run
+from wiretape_store import run_rules
+from wiretape_store.format.run import Run, read_run
 from wiretape_store.run_rules import RunRules
 from wiretape_store.store import Store
 

@@ -10,12 +10,13 @@ from typing import IO
 
 import orjson
 
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.limits import MIB, human_size
 from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import MAGIC, Member, read_members
 from wiretape_sharing.bundles.manifest import Manifest, object_member
-from wiretape_store import objects
-from wiretape_store.errors import Damage, UsageError, WriteFailed
-from wiretape_store.limits import MIB, human_size
+from wiretape_store.bodies import objects
+from wiretape_store.errors import Damage, WriteFailed
 from wiretape_store.store import Store
 
 MAX_SIZE = 1024 * MIB

@@ -9,7 +9,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from wiretape_store.errors import UsageError
+from wiretape_protocols.errors import UsageError
 
 _MAX_FILE = 64 * 1024
 _MAKE_ONE = "Make one: ssh-keygen -t ed25519 -f KEY"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 
+from wiretape_store.format.steps import STEP_KINDS
 from wiretape_store.run_rules import RunRules
-from wiretape_store.steps import STEP_KINDS
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import quote, unquote_plus
 
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
 
 PLACEHOLDER = "[redacted:credential]"
 URL_PLACEHOLDER = "%5Bredacted%3Acredential%5D"

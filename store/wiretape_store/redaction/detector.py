@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from wiretape_store.editing import Edit, Finder, Found
-from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.editing.finder import Path
-from wiretape_store.json_paths import selector
-from wiretape_store.patterns import compile_bytes, compile_users, literal, regex
+from wiretape_protocols.patterns import compile_bytes, compile_users, literal, regex
+from wiretape_protocols.wire.json_paths import selector
 from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.editing import Edit, Finder, Found
+from wiretape_store.redaction.editing.escapes import IN_PROSE, View
+from wiretape_store.redaction.editing.finder import Path
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.redaction.shapes import CREDENTIAL_FIELD, DOUBTFUL_FIELD, SHAPES, Shape

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from wiretape_store.editing.escapes import IN_PROSE, View
-from wiretape_store.patterns import AnyOf, any_of
+from wiretape_protocols.patterns import AnyOf, any_of
+from wiretape_store.redaction.editing.escapes import IN_PROSE, View
 
 MIN_SIZE = 16
 

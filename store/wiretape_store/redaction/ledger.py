@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 
-from wiretape_store.editing import Found
+from wiretape_store.redaction.editing import Found
 from wiretape_store.step import Redaction
 
 _MAX_SEEN = 20_000

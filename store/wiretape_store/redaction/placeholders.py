@@ -1,6 +1,6 @@
 """What stands in a run where a value was: `[redacted:RULE]`, or `[redacted:RULE:TAG]` if it counts in matching."""
 
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
 
 _COLON = rb"(?::|%3[Aa])"
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import orjson
 
-from wiretape_store.editing import Edit, Finder, Found, Scan, apply, edits_in, scan_for
-from wiretape_store.editing.addresses import header_edits, url_edits
-from wiretape_store.editing.bodies import Ends, is_json
-from wiretape_store.editing.edits import found_in
-from wiretape_store.editing.json_scan import JsonScan, value_edits
-from wiretape_store.headers import Headers
-from wiretape_store.limits import IN_MEMORY
-from wiretape_store.overlap import longest_beginning
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.overlap import longest_beginning
+from wiretape_protocols.wire.headers import Headers
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
+from wiretape_store.redaction.editing import Edit, Finder, Found, Scan, apply, edits_in, scan_for
+from wiretape_store.redaction.editing.addresses import header_edits, url_edits
+from wiretape_store.redaction.editing.bodies import Ends, is_json
+from wiretape_store.redaction.editing.edits import found_in
+from wiretape_store.redaction.editing.json_scan import JsonScan, value_edits
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.placeholders import placeholder
 from wiretape_store.redaction.policy import Level, Policy, tag_key

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from wiretape_store.editing import Edit, Finder
-from wiretape_store.editing.escapes import IN_PROSE
 from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.editing import Edit, Finder
+from wiretape_store.redaction.editing.escapes import IN_PROSE
 
 
 class Restorer(Finder):

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from wiretape_store.patterns import regex
+from wiretape_protocols.patterns import regex
 from wiretape_store.redaction.policy import Level
 
 type Check = Callable[[bytes, int, int], bool]

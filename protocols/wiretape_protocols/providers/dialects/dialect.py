@@ -1,0 +1,144 @@
+"""What a dialect provides, and the pieces that dialects build their values from."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Prompt, Role
+from wiretape_protocols.providers.loose import Json, as_json, as_text, get, items, placed, text, without
+
+type PartReader = Callable[[Any, Place], Part]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str
+    path: re.Pattern[str]
+    """Searched for in the URL's decoded path. A group `model` is the model's name."""
+    prompt: Callable[[Json, str], Prompt | None]
+    """From the request and its path. None unless it is beyond doubt a model call."""
+    answers: Callable[[Json], bool]
+    """Whether only a model's answer would hold this event."""
+    completion: Callable[[list[Json]], Completion]
+    """From the events of a stream, or from the one that is a whole answer."""
+
+
+_ROLES = {
+    "user": Role.USER,
+    "system": Role.SYSTEM,
+    "developer": Role.SYSTEM,
+    "assistant": Role.ASSISTANT,
+    "model": Role.ASSISTANT,
+    "tool": Role.TOOL,
+    "function": Role.TOOL,
+}
+
+
+def has_turns(request: Json) -> bool:
+    turns = items(request, "messages")
+    return all(text(turn, "role") for turn in turns) and any(map(has_known_role, turns))
+
+
+def has_known_role(turn: Any) -> bool:
+    return text(turn, "role").lower() in _ROLES
+
+
+def message(role: str, parts: Iterable[Part], place: Place) -> Message:
+    held, known = tuple(parts), _ROLES.get(role.lower(), Role.USER)
+    only_results = known is Role.USER and held and all(part.kind is PartKind.TOOL_RESULT for part in held)
+    return Message(Role.TOOL if only_results else known, held, place)
+
+
+def system(parts: list[Part], place: Place) -> list[Message]:
+    return [Message(Role.SYSTEM, tuple(parts), place)] if parts else []
+
+
+def worded(kind: PartKind, holder: Any, place: Place, *path: str, name: str = "", id: str = "") -> Part:
+    """A part whose text is the value at `path` in `holder`, which stands at `place`."""
+    value = get(holder, *path)
+    return Part(kind, as_text(value), name, id, text_place=(*place, *path) if isinstance(value, str) else ())
+
+
+def other(value: Any, name: str = "") -> Part:
+    # A cache mark is not content, and it moves along as the conversation grows.
+    kept = without(value, "cache_control") if isinstance(value, dict) else value
+    return Part(PartKind.OTHER, as_json(kept), name or text(value, "type"))
+
+
+def media(media_type: str, data: str = "", url: str = "") -> Part:
+    if data:
+        url = data if data.startswith("data:") else f"data:{media_type};base64,{data}"
+    stated = url[5:100].partition(";")[0].partition(",")[0] if url.startswith("data:") else ""
+    return Part(PartKind.MEDIA, url, stated or media_type)
+
+
+def listed(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]:
+    return [replace(read(item, at), place=at) for item, at in placed(holder, place, key)]
+
+
+def content(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]:
+    """The parts of a field that is either a string or a list of blocks."""
+    value = get(holder, key)
+    if isinstance(value, list):
+        return listed(holder, place, key, read)
+    if isinstance(value, str):
+        return [worded(PartKind.TEXT, holder, place, key)] if value else []
+    return [] if value is None else [other(value, key)]
+
+
+def result(holder: Any, place: Place, key: str, read: PartReader, id: str, *, failed: bool = False) -> Part:
+    """A tool's result, from a field that is a string, a list of blocks or any other JSON."""
+    if not isinstance(get(holder, key), list):
+        return replace(worded(PartKind.TOOL_RESULT, holder, place, key, id=id), failed=failed)
+    parts = listed(holder, place, key, read)
+    texts = [part for part in parts if part.kind is PartKind.TEXT]
+    return Part(
+        PartKind.TOOL_RESULT,
+        "\n".join(part.text for part in texts),
+        id=id,
+        failed=failed,
+        text_place=texts[0].text_place if len(texts) == 1 else (),
+        attached=tuple(part for part in parts if part.kind is not PartKind.TEXT),
+    )
+
+
+class Growing:
+    """The parts of an answer, put together from deltas in the order that they began."""
+
+    def __init__(self) -> None:
+        self._parts: dict[Hashable, tuple[Part, list[str]]] = {}
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._parts
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def put(self, key: Hashable, part: Part) -> None:
+        self._parts[key] = part, []
+
+    def add(self, key: Hashable, delta: Part) -> None:
+        part, pieces = self._parts.setdefault(key, (replace(delta, text=""), []))
+        pieces.append(delta.text)
+        if (delta.name and not part.name) or (delta.id and not part.id):
+            self._parts[key] = replace(part, name=part.name or delta.name, id=part.id or delta.id), pieces
+
+    def append(self, part: Part) -> None:
+        """For a dialect whose deltas have no index: text continues the text before it, and all else is whole."""
+        last = len(self._parts) - 1
+        if part.kind not in (PartKind.TEXT, PartKind.REASONING):
+            self.put(last + 1, part)
+        elif part.text:
+            self.add(last if last in self._parts and self._parts[last][0].kind is part.kind else last + 1, part)
+
+    def parts(self) -> tuple[Part, ...]:
+        whole = (_joined(part, "".join(pieces)) for part, pieces in self._parts.values())
+        return tuple(part for part in whole if part.text or part.kind not in (PartKind.TEXT, PartKind.REASONING))
+
+
+def _joined(part: Part, deltas: str) -> Part:
+    # A streamed call opens with empty arguments, which its deltas replace.
+    joined = (deltas or part.text or "{}") if part.kind is PartKind.TOOL_CALL else part.text + deltas
+    attached = tuple(_joined(each, "") for each in part.attached)
+    return Part(part.kind, joined, part.name, part.id, part.failed, part.by_provider, attached=attached)

@@ -1,0 +1,73 @@
+"""What changes in a run's answers to suit today's requests."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.framing import framing_of
+from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.rules.echoes import Echoes
+from wiretape_store.redaction import Redactor
+from wiretape_store.redaction.editing import Edit, Finder, apply, apply_to_chunks, scan_for
+from wiretape_store.redaction.editing.addresses import header_edits
+from wiretape_store.step import Chunk, Response, Step
+
+
+class Adapter:
+    def __init__(self, redactor: Redactor) -> None:
+        self.echoes = Echoes()
+        self._redactor = redactor
+        self._has_tags: dict[int, bool] = {}
+        self._ids: dict[object, json_rpc.Ids] = {}
+
+    def may_change(self, step: Step) -> bool:
+        if self._ids or self.echoes:
+            return True
+        if step.number not in self._has_tags:
+            redacted = step.response and (step.response.body.redacted or "redacted" in str(step.response.headers))
+            self._has_tags[step.number] = bool(redacted)
+        return self._has_tags[step.number] and self._redactor.restorer is not None
+
+    def note(self, step: Step, recorded: bytes, received: bytes) -> None:
+        """A JSON-RPC call has matched. Its answer may come on another step of the same session."""
+        ids = json_rpc.pair_ids(recorded, received)
+        for scope in _scopes(step) if ids else ():
+            self._ids.setdefault(scope, {}).update(ids)
+
+    def headers(self, headers: Headers) -> Headers:
+        for finder in self._finders():
+            headers = header_edits(finder, headers)[0]
+        return headers
+
+    def content(
+        self, step: Step, response: Response, data: bytes, chunks: Sequence[Chunk]
+    ) -> tuple[bytes, Sequence[Chunk]]:
+        """For a whole body, or for whole events or one message of it."""
+
+        def ends(_: bytes) -> Iterator[int]:
+            return accumulate(chunk.size for chunk in chunks)
+
+        def edited(edits: list[Edit]) -> tuple[bytes, Sequence[Chunk]]:
+            return (apply(data, edits), apply_to_chunks(chunks, edits)) if edits else (data, chunks)
+
+        for finder in self._finders():
+            scan = scan_for(
+                finder, response.headers, response=True, message_ends=ends if response.status == 101 else None
+            )
+            data, chunks = edited(scan.scan(data, True)[1])
+        if self._ids and json_rpc.MARK in data:
+            ids = ChainMap(*(self._ids.get(scope, {}) for scope in _scopes(step)))
+            data, chunks = edited([Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)])
+        return data, chunks
+
+    def _finders(self) -> tuple[Finder, ...]:
+        restorer = self._redactor.restorer
+        return tuple(finder for finder in (restorer, self.echoes) if finder)
+
+
+def _scopes(step: Step) -> tuple[object, ...]:
+    """From the narrowest to the widest."""
+    url = parse_url(step.request.url)
+    return step.number, (url.authority, url.path, header(step.request.headers, "mcp-session-id")), url.authority

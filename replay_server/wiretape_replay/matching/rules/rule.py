@@ -1,0 +1,39 @@
+"""One rule, and what it took out of a request."""
+
+import shlex
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from wiretape_protocols.wire.urls import Url
+from wiretape_replay.tap.hosts import place_matches
+
+
+class Kind(StrEnum):
+    IGNORE = "ignore"
+    MASK = "mask"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    kind: Kind
+    text: str
+    """A JSONPath; or the name of a preset, or a pattern."""
+    place: str = ""
+    """`HOST` or `HOST/PATH`, as globs. Empty for everywhere."""
+
+    def covers(self, url: Url) -> bool:
+        return not self.place or place_matches(self.place, url)
+
+    def __str__(self) -> str:
+        return f"--{self.kind} {shlex.quote(self.text)}"
+
+
+class Taken(NamedTuple):
+    """One thing that a rule took out of a request."""
+
+    rule: str
+    value: str
+    masked: bool = False
+    echoes: bool = False
+    """The agent made it up, so an answer that repeats it should repeat today's."""

@@ -1,0 +1,179 @@
+"""Sending a step to a client in its turn, at its pace and with its ending, whatever the protocol."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+import orjson
+
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.framing import Framing, frame_ends
+from wiretape_protocols.wire.headers import Headers
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.playback.order import is_listening
+from wiretape_replay.playback.play import Play, Reply
+from wiretape_replay.playback.player import Player
+from wiretape_replay.tap import answers
+from wiretape_replay.tap.answers import Answer
+from wiretape_store.errors import Damage
+from wiretape_store.step import Chunk, Ending, Response
+
+_LAST_TYPES = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_LONGEST_EVENT = 256 * 1024
+_OVERSTAY_SECONDS = 10
+
+
+class Sink(Protocol):
+    """One response on its way to a client. When the client leaves, the task that writes to it is cancelled."""
+
+    def answer(self, answer: Answer) -> None: ...
+    def start(self, reply: Reply) -> None: ...
+    async def send(self, data: bytes) -> None: ...
+    def finish(self, trailers: Headers) -> None: ...
+    async def fail(self, ending: Ending) -> None: ...
+
+
+async def respond(player: Player, request: Incoming, found: Play | None, sink: Sink) -> None:
+    try:
+        outcome = found or player.play_at_once(request) or await player.play(request)
+    except Damage as damage:
+        return sink.answer(report_damage(player, damage))
+    if isinstance(outcome, Miss):
+        return sink.answer(answers.missed(outcome.message, 400, request.body))
+    return await Delivery(player, outcome, sink).run()
+
+
+def report_damage(player: Player, damage: Damage) -> Answer:
+    """Notes it for the replay's report, and gives what the client is told."""
+    player.damaged(damage)
+    return answers.damaged(damage)
+
+
+class Delivery:
+    def __init__(self, player: Player, play: Play, sink: Sink) -> None:
+        self._player = player
+        self._play = play
+        self._step = play.step
+        self._order = player.orders[play.matcher]
+        self._sink = sink
+        self._loop = asyncio.get_running_loop()
+        self._began = 0.0
+        self._started = False
+
+    async def run(self) -> None:
+        step = self._step
+        try:
+            await self._player.pause_before(step)
+            self._began = self._loop.time()
+            if step.response and is_listening(step):
+                await self._listen(step.response)
+            elif step.response:
+                await self._answer(step.response)
+            else:
+                await self._break_off(step.started)
+        except Damage as damage:
+            if self._started:
+                self._player.damaged(damage)
+                await self._sink.fail(Ending.RESET)
+            else:
+                self._sink.answer(report_damage(self._player, damage))
+        finally:
+            self._order.finished(step)
+
+    async def _answer(self, response: Response) -> None:
+        step, reply = self._step, self._play.reply(response)
+        chunks = iter(reply.chunks)
+        # Reading ahead finds damage while it can still be told, and shows which chunk is the last.
+        current, following = next(chunks, None), next(chunks, None)
+        await self._wait_until(response.started)
+        completes = not step.ending.is_fault
+        if following is None and completes:  # A client may take the headers of such an answer for all of it.
+            await self._order.turn_to_finish(step)
+        self._start(reply)
+        sent, tail, at = 0, b"", response.started
+        while current:
+            at, data = current[0].at, current[1]
+            await self._wait_until(at)
+            if following is None and sent and completes:
+                await self._order.turn_to_finish(step)
+            await self._sink.send(data)
+            sent, tail = sent + len(data), data if step.ending is Ending.COMPLETE else tail[-_LONGEST_EVENT:] + data
+            current, following = following, next(chunks, None)
+        if step.ending is Ending.COMPLETE or (completes and (sent == reply.size or _ends_well(tail))):
+            self._sink.finish(reply.trailers)
+        else:
+            await self._break_off(at)
+
+    async def _listen(self, response: Response) -> None:
+        step, adapter = self._step, self._play.matcher.adapter
+        reply = self._play.reply(response, streamed=True)
+        await self._wait_until(response.started)
+        self._start(reply)
+        since, tail = step.started, b""
+        adaptable = response.body.redacted or json_rpc.MARK in next(response.body.blocks(), b"")
+        for chunk, data in _whole_events(reply.chunks) if adaptable else reply.chunks:
+            await self._wait_until(chunk.at)
+            await self._order.turn_of_event(step, since, chunk.at)
+            await self._sink.send(adapter.content(step, response, data, [chunk])[0])
+            since, tail = chunk.at, tail[-_LONGEST_EVENT:] + data
+        if step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
+            # On MCP's older transport, every call's result comes on the one GET stream.
+            if _ends_well(tail) and not (step.request.method == "GET" and json_rpc.MARK in tail):
+                return self._sink.finish(reply.trailers)
+            await self._loop.create_future()
+        await self._wait_until(step.last_seen)
+        await self._order.turn_of_event(step, since, step.last_seen)
+        if step.ending is Ending.COMPLETE:
+            return self._sink.finish(reply.trailers)
+        return await self._sink.fail(step.ending)
+
+    async def _break_off(self, last_heard: int) -> None:
+        step = self._step
+        if step.ending.is_fault:
+            await self._wait_until(step.last_seen)
+            await self._order.turn_to_finish(step)
+        else:
+            # The client gave up here. It is left to do so again, and told if it wants more than there is.
+            if step.response:
+                self._order.finished(step)
+            silence = (step.last_seen - last_heard) / 1e6
+            await asyncio.sleep(1.5 * silence + _OVERSTAY_SECONDS)
+            why = f"step {step.number} ended {silence:.1f} s into a silence ({step.ending}); this client waits on"
+            name = self._play.matcher.run.name
+            miss = Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number)
+            self._player.miss(miss, fatal=True)
+        await self._sink.fail(step.ending)
+
+    def _start(self, reply: Reply) -> None:
+        self._started = True
+        self._sink.start(reply)
+
+    async def _wait_until(self, at: int) -> None:
+        if speed := self._player.options.speed:
+            asked = min(at, self._step.request.ended or self._step.started)
+            await asyncio.sleep(self._began + (at - asked) / 1e6 / speed - self._loop.time())
+
+
+def _ends_well(tail: bytes) -> bool:
+    """SDKs hang up on reading a stream's last event, often before the server has closed it."""
+    data = tail.rstrip().rpartition(b"\n")[2].removeprefix(b"data:").strip() if tail.endswith(b"\n") else b""
+    try:
+        event = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return data == b"[DONE]"
+    if not isinstance(event, dict):
+        return False
+    result = "jsonrpc" in event and ("result" in event or "error" in event)
+    return result or event.get("type") in _LAST_TYPES or event.get("done") is True
+
+
+def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk, bytes]]:
+    held, at = b"", 0
+    for chunk, data in chunks:
+        held, at = held + data, chunk.at
+        if end := max(frame_ends(held, Framing.EVENTS), default=0):
+            yield Chunk(end, at), held[:end]
+            held = held[end:]
+    if held:
+        yield Chunk(len(held), at), held

@@ -1,0 +1,181 @@
+"""Calls that overlapped finish in the order in which they did, without waiting out the time they took."""
+
+import asyncio
+import time
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.matcher import was_asked
+from wiretape_replay.matching.script import is_two_way
+from wiretape_store.errors import Damage
+from wiretape_store.format.outline import crowded
+from wiretape_store.format.run import Run
+from wiretape_store.step import Ending, Step
+
+_PATIENCE = 1.0
+_LEAST_PATIENCE = 0.004
+_IN_FLIGHT = 3.0
+# Completions that come closer than this reach a client in one poll, and it may take them in any order.
+_MAX_GAP = 0.02
+
+
+def is_listening(step: Step) -> bool:
+    """A stream on which the server reports what other calls have caused, for as long as the client stays."""
+    request, response = step.request, step.response
+    subscribes = request.method == "GET" or header(request.headers, "mcp-method") == "subscriptions/listen"
+    endless = subscribes or (step.ending is not Ending.COMPLETE and _is_mcp(step))
+    if not (endless and response and framing_of(response.headers) is Framing.EVENTS):
+        return False
+    with suppress(Damage):  # A client may hang up on reading its result, before the server has closed the stream.
+        return subscribes or not json_rpc.has_result(response.body.read())
+    return True
+
+
+def _is_mcp(step: Step) -> bool:
+    return any(header(step.request.headers, name) for name in ("mcp-session-id", "mcp-protocol-version"))
+
+
+def finish_of(step: Step) -> int:
+    """When the client had all that it was going to get. An SDK moves on without waiting for a stream to close."""
+    response = step.response
+    if response is None or step.ending.is_fault:
+        return step.last_seen
+    return response.body.chunks[-1].at if response.body.chunks else response.started
+
+
+class Order:
+    def __init__(self, run: Run, speed: float) -> None:
+        self._run = run
+        self._crowded = crowded(run.outlines)
+        self._speed = speed
+        self._asked: set[int] = set()
+        self._finished: dict[int, float] = {}
+        self._given_up: set[int] = set()
+        self._patience = _PATIENCE
+        self._waiters: dict[int, list[asyncio.Future[None]]] = {}
+
+    @cached_property
+    def _steps(self) -> list[Step]:
+        """A step that had its time to itself waits for none, and none waits for it."""
+        steps = []
+        for number in sorted(self._crowded):
+            with suppress(Damage):  # It is never played, and is reported when it is asked for or the replay ends.
+                steps.append(self._run.step(number))
+        return list(filter(was_asked, steps))
+
+    @cached_property
+    def _by_finish(self) -> tuple[list[int], list[Step]]:
+        """The steps that have a completion for others to wait for."""
+        calls = [(finish_of(step), step.number, step) for step in self._steps if _completes(step)]
+        calls.sort()
+        return [call[0] for call in calls], [call[2] for call in calls]
+
+    @cached_property
+    def _overlapping(self) -> set[int]:
+        """The steps that have something to wait for: another finished while they were under way."""
+        times, steps = self._by_finish
+        return {step.number for earlier, step in zip(times, steps[1:], strict=False) if earlier > step.started}
+
+    @cached_property
+    def _accepted(self) -> list[Step]:
+        """What MCP clients sent and expected no answer to: notifications, and replies to the server's questions."""
+        return [step for step in self._steps if step.response and step.response.status == 202 and _is_mcp(step)]
+
+    def _accepted_during(self, step: Step) -> list[Step]:
+        if not (self._accepted and step.response and framing_of(step.response.headers) is Framing.EVENTS):
+            return []
+        url, end = step.request.url, finish_of(step)
+        return [other for other in self._accepted if step.started < other.started < end and other.request.url == url]
+
+    def _replies_to(self, step: Step) -> list[Step]:
+        """The client's replies to questions that the server asked in this step. The result depends on them."""
+        if not (step.response and (accepted := self._accepted_during(step))):
+            return []
+        asked = json_rpc.questions_in(step.response.body.read())
+        return [other for other in accepted if json_rpc.replies_to(other.request.body.read()) in asked]
+
+    def must_wait(self, step: Step) -> bool:
+        if step.number not in self._crowded:
+            return False
+        overlaps = step.number in self._overlapping or bool(self._accepted_during(step))
+        return overlaps and step.number not in self._finished
+
+    def asked(self, step: Step) -> None:
+        self._asked.add(step.number)
+        self._wake(step)
+
+    def finished(self, step: Step) -> None:
+        self._finished.setdefault(step.number, time.monotonic())
+        self._wake(step)
+
+    async def turn_to_finish(self, step: Step) -> None:
+        if not self.must_wait(step):
+            return
+        await self._wait_for(self._replies_to(step), patient=True, host_of=step, to_finish=False)
+        times, steps = self._by_finish
+        before = steps[bisect_right(times, step.started) : bisect_left(times, finish_of(step))]
+        await self._wait_for(before, patient=False)
+        if last := next((other for other in reversed(before) if other.number in self._finished), None):
+            gap = min((finish_of(step) - finish_of(last)) / 1e6, _MAX_GAP)
+            await asyncio.sleep(self._finished[last.number] + gap - time.monotonic())
+
+    async def turn_of_event(self, step: Step, since: int, at: int) -> None:
+        """On a listening stream: wait for the calls that ended, or began, between two of its moments."""
+        patient = step.ending is not Ending.COMPLETE or _is_mcp(step)
+        times, steps = self._by_finish
+        ended = bisect_left(times, at)
+        await self._wait_for(steps[bisect_right(times, since) : ended], patient=patient, host_of=step)
+        under_way = [other for other in steps[ended:] if since < other.started < at]
+        await self._wait_for(under_way, patient=patient, host_of=step, to_finish=False)
+
+    async def _wait_for(
+        self, steps: Iterable[Step], *, patient: bool, host_of: Step | None = None, to_finish: bool = True
+    ) -> None:
+        """A patient wait lasts until a call to the same host has come, however long that takes."""
+        absent = False
+        for other in steps:
+            number = other.number
+            if number not in self._asked:
+                if (
+                    patient
+                    and host_of
+                    and parse_url(other.request.url).authority == parse_url(host_of.request.url).authority
+                ):
+                    await self._change(other, None)
+                elif number not in self._given_up:
+                    absent = absent or not await self._arrival(other)
+                    self._given_up.add(number)
+            if to_finish and number in self._asked and number not in self._finished:
+                # A call that the client gave up on takes its whole time again, and so does any at a set pace.
+                took = (finish_of(other) - other.started) / 1e6
+                await self._change(
+                    other, _IN_FLIGHT + (took / self._speed if self._speed else took * (not other.response))
+                )
+
+    async def _arrival(self, step: Step) -> bool:
+        """An agent that no longer makes its calls at once soon stops being waited for."""
+        await self._change(step, self._patience)
+        came = step.number in self._asked
+        self._patience = _PATIENCE if came else max(self._patience / 2, _LEAST_PATIENCE)
+        return came
+
+    async def _change(self, step: Step, seconds: float | None) -> None:
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.setdefault(step.number, []).append(waiter)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(waiter, seconds)
+
+    def _wake(self, step: Step) -> None:
+        for waiter in self._waiters.pop(step.number, ()):
+            if not waiter.done():
+                waiter.set_result(None)
+
+
+def _completes(step: Step) -> bool:
+    return step.ending is not Ending.OPEN and not (is_listening(step) or is_two_way(step))

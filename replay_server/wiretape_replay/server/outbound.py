@@ -1,0 +1,166 @@
+"""The only code in replay that opens a connection: for hosts that `--pass` or `--only` lets through."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from wiretape_protocols.wire.framing import is_websocket
+from wiretape_protocols.wire.headers import Headers, without
+from wiretape_protocols.wire.urls import Url, join_authority
+from wiretape_replay.server.connection import Connection
+from wiretape_replay.server.door import Door
+from wiretape_replay.server.http1_parsing import ChunkedBody, RequestHead
+from wiretape_replay.server.http1_sink import field_bytes
+from wiretape_replay.tap.guard import TOKEN_HEADER
+from wiretape_replay.tap.request import BadRequest
+from wiretape_replay.tap.upstream import Proxy
+
+ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+
+_OURS = frozenset({"host", "connection", "proxy-connection", "proxy-authorization", "keep-alive", TOKEN_HEADER})
+
+type _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+def tunnel(connection: Connection, door: Door, url: Url, early: bytes) -> None:
+    async def start() -> _Streams:
+        streams = await _open(door, url, door.upstream.proxy_for("https", url.host, url.port), through=True)
+        connection.write(ESTABLISHED)
+        return streams
+
+    door.let_through(url.host)
+    Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
+
+
+def forward(connection: Connection, door: Door, request: RequestHead, url: Url, length: int, early: bytes) -> None:
+    """One request and no more, since the client's next may be for a host that is replayed."""
+    proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
+    secure = url.scheme == "https"
+    upgrade = is_websocket(request.headers)
+    headers: Headers = (
+        ("Host", url.authority),
+        *without(request.headers, _OURS),
+        *[("Content-Length", str(length))]
+        * (request.length is None and (length > 0 or request.method == "POST") and not request.chunked),
+        *(_login(proxy) if proxy and not secure else ()),
+        ("Connection", "upgrade" if upgrade else "close"),
+    )
+
+    async def start() -> _Streams:
+        reader, writer = await _open(door, url, proxy, through=secure)
+        if secure:
+            await writer.start_tls(_trust(door.upstream.trust), server_hostname=url.host)
+        target = str(url) if proxy and not secure else url.target
+        writer.write(f"{request.method} {target} HTTP/1.{int(not request.old)}\r\n".encode() + field_bytes(headers))
+        return reader, writer
+
+    door.let_through(url.host)
+    admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
+    Pipe(connection, asyncio.ensure_future(start()), admit, last_answer=True).receive(early)
+
+
+class _OneBody:
+    def __init__(self, length: int, *, chunked: bool) -> None:
+        self._remaining = length
+        self._chunked = ChunkedBody() if chunked else None
+
+    def admit(self, data: bytes) -> bytes:
+        if self._chunked is None:
+            data = data[: self._remaining]
+            self._remaining -= len(data)
+            return data
+        rest = self._chunked.feed(data)[1]
+        if rest is not None:
+            self._chunked = None
+        return data[: len(data) - len(rest or b"")]
+
+
+class Pipe:
+    def __init__(
+        self,
+        connection: Connection,
+        opening: "asyncio.Future[_Streams]",
+        admit: Callable[[bytes], bytes],
+        *,
+        last_answer: bool = False,
+    ) -> None:
+        connection.skin = self
+        self._connection = connection
+        self._admit = admit
+        self._last_answer = last_answer
+        self._waiting: asyncio.Queue[bytes] = asyncio.Queue()
+        self._task = asyncio.ensure_future(self._run(opening))
+
+    def receive(self, data: bytes) -> None:
+        try:
+            if data and (admitted := self._admit(data)):
+                self._waiting.put_nowait(admitted)
+                self._connection.transport.pause_reading()
+        except BadRequest:
+            self._connection.close()
+
+    def lost(self) -> None:
+        self._task.cancel()
+
+    async def _run(self, opening: "asyncio.Future[_Streams]") -> None:
+        try:
+            reader, writer = await opening
+            sending = asyncio.ensure_future(self._send(writer))
+            try:
+                if self._last_answer:
+                    await self._say_it_is_the_last(reader)
+                while data := await reader.read(256 * 1024):
+                    self._connection.write(data)
+                    await self._connection.drain()
+            finally:
+                sending.cancel()
+                writer.close()
+        except (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+            await self._connection.break_off(reset=True)
+        self._connection.close()
+
+    async def _say_it_is_the_last(self, reader: asyncio.StreamReader) -> None:
+        """A server need not say that it closes, and the client would send its next request into the gap."""
+        while (head := await reader.readuntil(b"\r\n\r\n"))[9:10] == b"1":
+            self._connection.write(head)
+            if head[9:12] == b"101":
+                return
+        lines = [
+            line for line in head[:-4].split(b"\r\n") if not line.lower().startswith((b"connection:", b"keep-alive:"))
+        ]
+        self._connection.write(b"\r\n".join([*lines, b"Connection: close", b"", b""]))
+
+    async def _send(self, writer: asyncio.StreamWriter) -> None:
+        try:
+            while True:
+                writer.write(await self._waiting.get())
+                await writer.drain()
+                if self._waiting.empty() and not self._connection.transport.is_closing():
+                    self._connection.transport.resume_reading()
+        except (OSError, RuntimeError):
+            pass  # The server's answer, or its lack, reaches the client by the other direction.
+
+
+async def _open(door: Door, url: Url, proxy: Proxy | None, *, through: bool) -> _Streams:
+    if proxy is None:
+        return await asyncio.open_connection(url.host, url.port)
+    context = _trust(door.upstream.trust) if proxy.scheme == "https" else None
+    reader, writer = await asyncio.open_connection(proxy.host, proxy.port, ssl=context)
+    if through:
+        authority = join_authority(url.host, url.port)
+        writer.write(f"CONNECT {authority} HTTP/1.1\r\n".encode() + field_bytes((("Host", authority), *_login(proxy))))
+        if (await reader.readuntil(b"\r\n\r\n"))[9:10] != b"2":
+            writer.close()
+            raise ConnectionRefusedError
+    return reader, writer
+
+
+def _login(proxy: Proxy) -> Headers:
+    return (("Proxy-Authorization", proxy.authorization),) if proxy.authorization else ()
+
+
+@cache
+def _trust(roots: Path | None) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=roots)

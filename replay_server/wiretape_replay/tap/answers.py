@@ -1,0 +1,61 @@
+"""The answers that a tap gives in its own name."""
+
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+import orjson
+
+from wiretape_protocols.wire.headers import Headers
+from wiretape_store.errors import Damage
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    headers: Headers
+    body: bytes
+    message: str = ""
+
+
+def json_answer(value: object, status: int = 200, headers: Headers = ()) -> Answer:
+    return Answer(status, (("content-type", "application/json"), *headers), orjson.dumps(value))
+
+
+def refusal(kind: str, message: str, status: int = 400, request_body: bytes = b"") -> Answer:
+    """An error in a form that every provider's SDK shows to its user and none retries.
+
+    OpenAI, Anthropic and Google read `error.message`; AWS reads `message` and `x-amzn-errortype`; an
+    MCP client waits until it sees its own `id`.
+    """
+    message = message.encode(errors="backslashreplace").decode()
+    error = {"type": kind, "code": status, "status": kind.upper(), "message": message}
+    body = {"type": "error", "message": message, "jsonrpc": "2.0", "id": _rpc_id(request_body), "error": error}
+    headers = (("x-should-retry", "false"), ("x-amzn-errortype", kind.title().replace("_", "")))
+    challenge = (("proxy-authenticate", 'Basic realm="wiretape"'),) if status == 407 else ()
+    return replace(json_answer(body, status, headers + challenge), message=message)
+
+
+def for_grpc(answer: Answer) -> Answer:
+    """FAILED_PRECONDITION, which no client retries. Clients drop headers of more than 8 KiB."""
+    message = quote(answer.message, safe=" !\"#$&'()*+,/:;<=>?@[]{}")[:3000]
+    return Answer(200, (("content-type", "application/grpc"), ("grpc-status", "9"), ("grpc-message", message)), b"")
+
+
+def missed(message: str, status: int = 400, request_body: bytes = b"") -> Answer:
+    return refusal("replay_miss", message, status, request_body)
+
+
+def damaged(damage: Damage) -> Answer:
+    return refusal("replay_damage", f"wiretape: {damage}")
+
+
+def blocked(rule: str) -> Answer:
+    return refusal("blocked", f"wiretape refused this request, because of --block {rule}", 403)
+
+
+def _rpc_id(body: bytes) -> object:
+    try:
+        found = orjson.loads(body)["id"] if b'"jsonrpc"' in body else None
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        return None
+    return found if isinstance(found, str | int) else None

@@ -1,0 +1,67 @@
+"""Which hosts a tap lets through, and which it refuses."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.urls import Url, join_authority
+
+STDIO_HOST = "stdio.invalid"
+"""Calls to an MCP server on stdio are steps to this host."""
+STDIO_HEADER = "x-wiretape-stdio"
+"""`PORT/TOKEN`: where on loopback `wiretape mcp` takes such a call when it goes live."""
+FOLDERS_HEADER = "x-wiretape-folders"
+"""Tells stdio servers of one name apart: a word for each path, of its folders' tags between slashes."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostRules:
+    passed: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    blocked: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_places("pass", self.passed, paths=False)
+        check_places("only", self.only, paths=False)
+        check_places("block", self.blocked)
+
+    def passes(self, host: str, port: int) -> bool:
+        if host == STDIO_HOST:
+            return False
+        if any(host_matches(pattern, host, port) for pattern in self.passed):
+            return True
+        return bool(self.only) and not any(host_matches(pattern, host, port) for pattern in self.only)
+
+    def tunnels(self, host: str, port: int) -> bool:
+        """A host with a blocked path cannot be tunnelled blind: its requests are passed one by one."""
+        watched = any(host_matches(pattern.partition("/")[0], host, port) for pattern in self.blocked)
+        return not watched and self.passes(host, port)
+
+    def blocking(self, url: Url) -> str | None:
+        """The rule that refuses this address."""
+        return next((pattern for pattern in self.blocked if place_matches(pattern, url)), None)
+
+
+def check_places(option: str, patterns: tuple[str, ...], *, paths: bool = True) -> None:
+    for pattern in patterns:
+        host, slash, _ = pattern.partition("/")
+        if not re.fullmatch(r"[\w.*?:\[\]-]+", host) or "://" in pattern or (slash and not paths):
+            raise UsageError(
+                f"--{option} takes a host such as api.example.com, *.example.com or localhost:8000"
+                f"{', then a path if you like' * paths}; not {pattern!r}"
+            )
+
+
+def host_matches(pattern: str, host: str, port: int) -> bool:
+    pattern = pattern.lower().replace("[", "[[]")  # Brackets are an IPv6 address here, not a set.
+    spellings = (host, join_authority(host, None), join_authority(host, port))
+    return any(fnmatchcase(spelling, pattern) for spelling in spellings)
+
+
+def place_matches(pattern: str, url: Url) -> bool:
+    """`HOST` or `HOST/PATH`. A path also covers everything below it."""
+    host, _, path = pattern.partition("/")
+    path = "/" + path.rstrip("/")
+    within = path == "/" or fnmatchcase(url.path, path) or fnmatchcase(url.path, path + "/*")
+    return within and host_matches(host, url.host, url.port)

@@ -1,0 +1,64 @@
+"""A request as it reaches a tap."""
+
+import re
+from dataclasses import dataclass
+
+from wiretape_protocols.limits import human_size
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.urls import Url, parse_url
+
+CONTROL_PREFIX = "/_wiretape/"
+
+_BASE_URL = regex(r"/(https?)/([^/?]+)(.*)", re.DOTALL)
+
+
+class BadRequest(Exception):
+    """The client sent something that no tap can take. It is told, and the tap carries on."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Head:
+    """Equal only to itself: an agent sends one head again and again, and work on it is cached."""
+
+    method: str
+    url: Url
+    headers: Headers
+    for_tap: bool = False
+    """It is for the tap's own routes."""
+
+    @property
+    def is_websocket(self) -> bool:
+        return is_websocket(self.headers)
+
+    @property
+    def is_grpc(self) -> bool:
+        return framing_of(self.headers) is Framing.GRPC
+
+
+def base_url_target(target: str) -> Url:
+    """What `/https/api.openai.com/v1/models` stands for."""
+    match = _BASE_URL.fullmatch(target)
+    try:
+        if match:
+            return parse_url(f"{match[1]}://{match[2]}{match[3]}")
+    except ValueError as error:
+        raise BadRequest(f"the base URL is wrong: {error}") from None
+    raise BadRequest(
+        "this is a wiretape tap. Use it as a proxy, or put the provider in the path, "
+        "as in /https/api.openai.com/v1/chat/completions",
+        404,
+    )
+
+
+def too_large(limit: int) -> BadRequest:
+    return BadRequest(f"its body is over the limit of {human_size(limit)}; --max-body raises that", 413)
+
+
+def head_too_large(limit: int) -> BadRequest:
+    return BadRequest(f"its headers are over the limit of {human_size(limit)}; --max-headers raises that", 431)

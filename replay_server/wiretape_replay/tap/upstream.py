@@ -1,0 +1,67 @@
+"""How traffic that goes live leaves the machine: which proxy it takes, and whom it trusts."""
+
+import base64
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
+
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.urls import DEFAULT_PORTS, join_authority
+
+
+@dataclass(frozen=True, slots=True)
+class Proxy:
+    scheme: str
+    host: str
+    port: int
+    authorization: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    proxies: Mapping[str, Proxy] = field(default_factory=dict)
+    no_proxy: tuple[str, ...] = ()
+    trust: Path | None = None
+    """A file of every root that a provider's certificate may come from."""
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str], trust: Path | None = None) -> Self:
+        def variable(name: str) -> str:
+            return environment.get(name) or environment.get(name.upper(), "")
+
+        proxies = {}
+        for scheme in DEFAULT_PORTS:
+            name = f"{scheme}_proxy" if variable(f"{scheme}_proxy") else "all_proxy"
+            if variable(name):
+                proxies[scheme] = _parse_proxy(name.upper(), variable(name))
+        return cls(proxies, tuple(variable("no_proxy").lower().replace(",", " ").split()), trust)
+
+    def proxy_for(self, scheme: str, host: str, port: int) -> Proxy | None:
+        return None if any(_covers(entry, host, port) for entry in self.no_proxy) else self.proxies.get(scheme)
+
+
+def _parse_proxy(name: str, value: str) -> Proxy:
+    try:
+        parts = urlsplit(value if "://" in value else f"http://{value}")
+        if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
+            raise ValueError
+        port = parts.port or DEFAULT_PORTS[parts.scheme]
+    except ValueError:
+        # The value is left out of the message: it may hold a password.
+        raise UsageError(f"{name} must be an http:// or https:// proxy for wiretape to go through it") from None
+    login = f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else ""
+    authorization = f"Basic {base64.b64encode(login.encode()).decode()}" if login else ""
+    return Proxy(parts.scheme, parts.hostname, port, authorization)
+
+
+def _covers(entry: str, host: str, port: int) -> bool:
+    if entry == "*":
+        return True
+    try:
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False)
+    except ValueError:
+        domain = entry.lstrip("*.")
+        return any(name == domain or name.endswith("." + domain) for name in (host, join_authority(host, port)))

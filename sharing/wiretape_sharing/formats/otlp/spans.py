@@ -1,0 +1,130 @@
+"""What a run's spans say. Times are microseconds since the run began."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wiretape_calls.reading import mcp_request, read_answer, read_completion
+from wiretape_calls.timeline import Entry, Kind, timeline
+from wiretape_protocols.providers.call import Part, PartKind
+from wiretape_protocols.providers.loose import text
+from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_sharing.formats.otlp import model_call
+from wiretape_sharing.formats.otlp.content import without_media
+from wiretape_store.format.run import Run
+from wiretape_store.step import Ending, Step
+
+ROOT = "run"
+_TRACE_FIELDS = ("traceparent", "tracestate")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    key: str
+    """Tells it from the run's other spans, and is the same in every export."""
+    name: str
+    started: int
+    ended: int
+    attributes: dict[str, Any]
+    """None and the empty string stand for an absent one."""
+    client: bool = False
+    error_type: str = ""
+    error: str = ""
+    marks: tuple[tuple[int, str], ...] = ()
+    sent_context: dict[str, str] = field(default_factory=dict)
+    """The agent's `traceparent` and `tracestate`, unchecked."""
+
+
+def spans_of(run: Run, *, prompts: bool) -> Iterator[Span]:
+    """One at a time: with prompts, each model call holds the whole conversation."""
+    entries, taken = timeline(run), set[str]()
+    yield _root(run, entries, prompts)
+    for entry in entries:
+        if entry.step is not None:
+            span = _step(run.step(entry.step), entry, prompts)
+        elif entry.called_in is not None:
+            span = _local_tool(run.step(entry.called_in), entry, taken, prompts)
+        else:
+            continue
+        # A provider's or a tool's error may quote the prompt.
+        yield replace(span, error=without_media(entry.error)) if prompts else span
+
+
+def _root(run: Run, entries: tuple[Entry, ...], prompts: bool) -> Span:
+    status = run.closing.exit_status if run.closing else None
+    ended = max([run.duration, *(entry.started + (entry.duration or 0) for entry in entries)])
+    marks = tuple((e.started, without_media(e.text) if prompts else "") for e in entries if e.kind is Kind.MARK)
+    found = {"process.exit.code": status if isinstance(status, int) else None}
+    failed = f"exit {status}" if found["process.exit.code"] else ""
+    return Span(ROOT, run.name, 0, ended, found, error_type=failed, marks=marks)
+
+
+def _step(step: Step, entry: Entry, prompts: bool) -> Span:
+    request, name = step.request, step.request.method
+    sent = {each: header(request.headers, each) for each in _TRACE_FIELDS}
+    found: dict[str, Any] = _http(step, prompts) | {
+        "wiretape.step": step.number,
+        "wiretape.origin": step.origin.value,
+        "wiretape.ending": None if step.ending is Ending.COMPLETE else step.ending.value,
+        "wiretape.cost": entry.cost,
+    }
+    if entry.kind is Kind.MODEL and (answer := read_answer(step)):
+        found |= model_call.attributes(step, found.get("server.address", ""), answer, prompts=prompts)
+        name = f"{found['gen_ai.operation.name']} {found.get('gen_ai.request.model') or entry.name}".strip()
+    elif entry.kind is Kind.MCP:
+        message = mcp_request(step)
+        name = found["mcp.method.name"] = text(message, "method")
+        if name == "tools/call":
+            name, found = f"execute_tool {entry.name}", found | _tool(entry, prompts)
+        # MCP carries the context in the message, since stdio has no headers.
+        if text(message, "params", "_meta", "traceparent"):
+            sent = {each: text(message, "params", "_meta", each) for each in _TRACE_FIELDS}
+    failed = _error_type(step, entry, found)
+    return Span(f"step {step.number}", name, step.started, step.last_seen, found, True, failed, sent_context=sent)
+
+
+def _http(step: Step, prompts: bool) -> dict[str, Any]:
+    found = {
+        "http.request.method": step.request.method,
+        "http.response.status_code": step.response.status if step.response else None,
+    }
+    try:
+        url = parse_url(step.request.url)
+    except ValueError:
+        return found
+    shown = url if prompts else replace(url, path=url.path.partition("#")[0], query="")
+    return found | {"server.address": url.host, "server.port": url.port or None, "url.full": str(shown)}
+
+
+def _error_type(step: Step, entry: Entry, found: dict[str, Any]) -> str:
+    if step.ending.is_fault or step.ending is Ending.BLOCKED:
+        return step.ending.value
+    if entry.status and entry.status >= 400:
+        return str(entry.status)
+    if not entry.error:
+        return ""
+    return "tool_error" if "gen_ai.tool.name" in found else "_OTHER"
+
+
+def _local_tool(asked: Step, entry: Entry, taken: set[str], prompts: bool) -> Span:
+    said = read_completion(asked)
+    calls = {
+        f"tool {asked.number} {index}": part
+        for index, part in enumerate(said.parts if said else ())
+        if part.kind is PartKind.TOOL_CALL and (part.name, part.text) == (entry.name, entry.arguments)
+    }
+    key = next((key for key in calls if key not in taken), f"tool {asked.number} +{len(taken)}")
+    taken.add(key)
+    call = calls.get(key, Part(PartKind.TOOL_CALL))
+    found = _tool(entry, prompts) | {"gen_ai.tool.call.id": call.id, "wiretape.called_in": asked.number}
+    ended, failed = entry.started + (entry.duration or 0), "tool_error" if entry.error else ""
+    return Span(key, f"execute_tool {entry.name}", entry.started, ended, found, error_type=failed)
+
+
+def _tool(entry: Entry, prompts: bool) -> dict[str, Any]:
+    found = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": entry.name}
+    if prompts:
+        found["gen_ai.tool.call.arguments"] = without_media(entry.arguments)
+        found["gen_ai.tool.call.result"] = without_media(entry.result)
+    return found

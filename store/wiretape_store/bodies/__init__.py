@@ -1,0 +1,1 @@
+"""How a body is stored: as literal text, ranges of earlier bodies, and shared objects."""

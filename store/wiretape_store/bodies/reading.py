@@ -1,0 +1,176 @@
+"""Turning a body's pieces back into its bytes."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_store.bodies.objects import Objects
+from wiretape_store.bodies.pieces import NOWHERE, REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat, size_of
+from wiretape_store.errors import Damage
+
+_CACHE_SIZE = 2 * IN_MEMORY
+_BLOCK = 256 * 1024
+
+
+class _Leap(NamedTuple):
+    """A body begins with the same `size` bytes as `body`, which is `links` ranges away."""
+
+    body: int
+    size: int
+    links: int
+
+
+class Bodies:
+    """All the bodies of one run."""
+
+    def __init__(self, objects: Objects, where: str, written: Callable[[int], Layout]) -> None:
+        """`written` gives a body's pieces as its lines have them."""
+        self.objects = objects
+        self._where = where
+        self._written = written
+        self._layouts: dict[int, Layout] = {}
+        self._leaps: dict[int, _Leap | None] = {}
+        self._cache: dict[int | str | Range, bytes] = {}
+        self._cached_size = 0
+        self._lock = threading.Lock()
+
+    def layout(self, body: int) -> Layout:
+        """Each of its ranges points to bytes that were written before it, so following them comes to an end."""
+        if (layout := self._layouts.get(body)) is None:
+            layout, done = self._written(body), 0
+            for place, count in layout.written:
+                for piece in layout.pieces[done:count]:
+                    if type(piece) is Range and not self._is_sound(piece, body, place):
+                        raise Damage(f"{self._where} is damaged at step {abs(body)}: {NOWHERE}")
+                done = count
+            self._layouts[body] = layout
+        return layout
+
+    def objects_of(self, steps: Iterable[int]) -> set[str]:
+        layouts = (self.layout(body) for number in steps for body in (number, -number))
+        return {piece.digest for layout in layouts for piece in layout.pieces if type(piece) is ObjectPiece}
+
+    def blocks(self, body: int, digest: str | None) -> Iterator[bytes]:
+        """A body that fits in memory is checked before any of it is given out."""
+        size = self.layout(body).size
+        if size > IN_MEMORY:
+            yield from self._checked(body, digest)
+        elif size:
+            yield self._cache.get(body) or self._remember(body, b"".join(self._checked(body, digest)))
+
+    def part(self, body: int, start: int, end: int) -> bytes:
+        """A stretch of a body. Its lines and objects are checked, but not the hash of the whole."""
+        layout = self.layout(body)
+        if start >= (end := min(end, layout.size)):
+            return b""
+        if layout.repeats:
+            return b"".join(self.blocks(body, None))[start:end]
+        for piece, _, _ in layout.overlap(start, end - start):
+            # What follows the conversation in each request is a range of a range, as deep as the run is long.
+            if isinstance(piece, Range) and piece.size <= _BLOCK and piece not in self._cache:
+                self._remember(piece, b"".join(self._parts(piece)))
+        return b"".join(self._parts(Range(body, start, end - start)))
+
+    def _leap_from(self, body: int) -> _Leap | None:
+        """Two leaps of equal length join, so early bytes of a conversation are a logarithmic number of leaps away."""
+        chain, source = [], body
+        while source not in self._leaps:
+            beginning = next(iter(self.layout(source).pieces), None)
+            if isinstance(beginning, Range) and not beginning.offset:
+                chain.append((source, beginning))
+                source = beginning.body
+            else:
+                self._leaps[source] = None
+        for source, beginning in reversed(chain):
+            leap, first = _Leap(beginning.body, beginning.size, 1), self._leaps[beginning.body]
+            if first and (second := self._leaps[first.body]) and first.links == second.links:
+                leap = _Leap(second.body, min(leap.size, first.size, second.size), 2 * first.links + 1)
+            self._leaps[source] = leap
+        return self._leaps[body]
+
+    def _is_sound(self, piece: Range, body: int, place: int) -> bool:
+        source = self._written(piece.body)
+        fits = piece.offset + piece.size <= source.size_before(place) and source.size <= IN_MEMORY
+        return fits and piece.body != body and not source.repeats
+
+    def _checked(self, body: int, digest: str | None) -> Iterator[bytes]:
+        hashed = hashlib.sha256()
+        for block in self._assemble(self.layout(body)):
+            hashed.update(block)
+            yield block
+        if digest not in (None, hashed.hexdigest()):
+            side = "request" if body > 0 else "response"
+            raise Damage(f"{self._where} is damaged: the {side} of step {abs(body)} does not match its hash")
+
+    def _assemble(self, layout: Layout) -> Iterator[bytes]:
+        held = bytearray()
+        kept = REPEAT_WINDOW if layout.repeats else 0
+        for piece in layout.pieces:
+            if isinstance(piece, Repeat):
+                start = len(held) - piece.distance
+                held += held[start : start + piece.size]
+            else:
+                for part in self._parts(piece):
+                    held += part
+            if len(held) >= _BLOCK + kept:
+                yield bytes(held[: len(held) - kept])
+                del held[: len(held) - kept]
+        yield bytes(held)
+
+    def _parts(self, first: Piece) -> Iterator[memoryview]:
+        """Follows ranges with a stack of its own: a long conversation nests deeper than Python's."""
+        stack = [(first, 0, size_of(first))]
+        followed: dict[Range, list[tuple[Piece, int, int]]] = {}
+        while stack:
+            piece, offset, size = stack.pop()
+            if isinstance(piece, Range):
+                content = self._cache.get(piece)
+                if content is None:
+                    offset += piece.offset
+                    content = self._cache.get(piece.body)
+                if content is None:
+                    stack += reversed(self._under(Range(piece.body, offset, size), followed))
+                    continue
+            elif isinstance(piece, ObjectPiece):
+                content = self._object(piece)
+            elif isinstance(piece, bytes):
+                content = piece
+            else:
+                raise Damage(f"{self._where} is damaged: a range points into a stream")
+            yield memoryview(content)[offset : offset + size]
+
+    def _under(
+        self, wanted: Range, followed: dict[Range, list[tuple[Piece, int, int]]]
+    ) -> list[tuple[Piece, int, int]]:
+        """The pieces that a range comes to. Every turn of a conversation ends alike, so a chain is followed once."""
+        passed = []
+        while (found := followed.get(wanted)) is None:
+            passed.append(wanted)
+            body, offset, size = wanted
+            if (leap := self._leap_from(body)) and offset + size <= leap.size:
+                wanted = Range(leap.body, offset, size)
+                continue
+            found = list(self.layout(body).overlap(offset, size))
+            piece, skipped, _ = found[0]
+            if found[1:] or not isinstance(piece, Range) or piece in self._cache or piece.body in self._cache:
+                break
+            wanted = Range(piece.body, piece.offset + skipped, size)
+        followed.update(dict.fromkeys(passed, found))
+        return found
+
+    def _object(self, piece: ObjectPiece) -> bytes:
+        content = self._cache.get(piece.digest) or self._remember(piece.digest, self.objects.get(piece.digest))
+        if len(content) != piece.size:
+            raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
+        return content
+
+    def _remember(self, key: int | str | Range, content: bytes) -> bytes:
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = content
+                self._cached_size += len(content)
+            while self._cached_size > _CACHE_SIZE:
+                self._cached_size -= len(self._cache.pop(next(iter(self._cache))))
+        return content

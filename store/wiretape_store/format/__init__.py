@@ -1,0 +1,1 @@
+"""The lines of a run file, and reading them."""

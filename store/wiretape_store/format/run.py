@@ -1,0 +1,119 @@
+"""Reading a run file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.printable import counted
+from wiretape_store.bodies.objects import Objects
+from wiretape_store.bodies.reading import Bodies
+from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.format.chain import Chain, Line, parse_line
+from wiretape_store.format.outline import Outline
+from wiretape_store.format.run_header import RunHeader
+from wiretape_store.format.steps import STEP_KINDS, Steps, malformed
+from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
+from wiretape_store.redaction.shapes import SECRET_RULES
+from wiretape_store.step import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """What is known only once a run has ended."""
+
+    at: int
+    exit_status: int | None
+    redactions: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    header: RunHeader
+    steps: Sequence[Step]
+    notes: tuple[Line, ...]
+    """The lines that are not exchanges, as written. Kinds that this release does not know are among them."""
+    closing: Closing | None
+    """None while the run is being recorded, and for good if its recorder died."""
+    digest: str
+    bodies: Bodies | None = field(default=None, repr=False, compare=False)
+    """None for a run that is not from a file."""
+
+    def parsed(self) -> "Run":
+        """With every step's lines parsed and checked."""
+        return replace(self, steps=tuple(self.steps))
+
+    @cached_property
+    def objects(self) -> frozenset[str]:
+        return frozenset(self.bodies.objects_of(step.number for step in self.steps) if self.bodies else ())
+
+    @cached_property
+    def outlines(self) -> list[Outline]:
+        return self.steps.outlines() if isinstance(self.steps, Steps) else list(map(Outline.of, self.steps))
+
+    @property
+    def duration(self) -> int:
+        return self.closing.at if self.closing else max((step.last_seen for step in self.steps), default=0)
+
+    @property
+    def redaction_counts(self) -> Counter[str]:
+        if self.closing:
+            return Counter(self.closing.redactions)
+        return Counter(entry.rule for step in self.steps for entry in step.redactions)
+
+    @property
+    def has_tags(self) -> bool:
+        return any(rule not in SECRET_RULES for rule in self.redaction_counts)
+
+    def require_tag_key(self) -> None:
+        """Without the key that its tags were made with, no request that holds such a value could match."""
+        policy = self.header.redaction
+        if policy.key_check and policy.key_check != policy.check_of(tag_key()) and self.has_tags:
+            now = "has another value" if tag_key() else "is not set"
+            raise UsageError(f'run "{self.name}" was recorded with a secret in {TAG_KEY_VARIABLE}, which now {now}')
+
+    def step(self, number: int) -> Step:
+        try:
+            return self._numbered(number)
+        except KeyError:
+            has = counted(len(self.steps), "step")
+            raise UsageError(f'run "{self.name}" has no step {number}: it has {has}') from None
+
+    @cached_property
+    def _numbered(self) -> Callable[[int], Step]:
+        if isinstance(self.steps, Steps):
+            return self.steps.numbered
+        return {step.number: step for step in self.steps}.__getitem__
+
+    def notes_of(self, kind: str) -> list[Line]:
+        return [note for note in self.notes if note["kind"] == kind]
+
+
+def read_run(name: str, file: Iterable[bytes], objects: Objects, where: str) -> Run:
+    """Every line's hash is checked. What a step's lines say is checked when the step is first used."""
+    chain, steps = Chain(), Steps(objects, where)
+    header, closing, notes, place = None, None, [], 1
+    try:
+        for place, text in chain.read(file, where):
+            if closing:
+                raise ValueError("it follows the line that closed the run")
+            if header and steps.skim(place, text):
+                continue
+            line = parse_line(text, where, place)
+            if header is None:
+                header = RunHeader.from_line(line)
+            elif line["kind"] in STEP_KINDS:
+                steps.take(place, text, line)
+            elif line["kind"] == "close":
+                closing = Closing(int(line["at"]), line.get("exit"), dict(line.get("redactions", {})))
+            elif line.get("required"):
+                raise NewerFormat(f"{where} needs a newer wiretape: line {place} is of the kind {line['kind']!r}")
+            else:
+                notes.append(line)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise malformed(where, f"line {place}", error) from None
+    if header is None:
+        raise Damage(f"{where} is damaged: it has no header")
+    return Run(name, header, steps, tuple(notes), closing, chain.digest, steps.bodies)

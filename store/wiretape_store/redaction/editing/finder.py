@@ -1,0 +1,61 @@
+"""The two halves of editing a body: what looks for text, and what walks the body for it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from wiretape_store.redaction.editing.edits import Edit
+
+type Path = tuple[str | int, ...]
+
+CLAIMED = "password"
+"""The name under which a field is offered to a finder that has claimed it by what stands beside it."""
+
+
+class Finder(ABC):
+    thorough = False
+    """Every string must be looked at, whatever `hot_spots` says."""
+
+    @abstractmethod
+    def hot_spots(self, data: bytes) -> Callable[[int], int]:
+        """Asked with rising offsets, it gives the next place worth a closer look, escaped or not; or -1."""
+
+    @abstractmethod
+    def in_text(self, text: bytes, key: str = "") -> list[Edit]:
+        """`key` is the name of the field that holds the text, if one does."""
+
+    def in_binary(self, data: bytes) -> list[Edit]:
+        """These edits keep the length, since binary formats hold offsets."""
+        return []
+
+    def claims(self, key: str) -> bool:
+        """Whether a field of this name may be replaced whole."""
+        return False
+
+    def claims_beside(self, key: str, value: bytes) -> str:
+        """A later field of the same object that this one shows to be a credential, if there is one."""
+        return ""
+
+    def in_field(self, key: str, value: bytes) -> list[Edit]:
+        return []
+
+    def choose(self, document: bytes) -> Mapping[Path, bool]:
+        """The parts of a JSON document to replace whole (True), or to leave alone (False)."""
+        return {}
+
+    def in_chosen(self, value: bytes) -> list[Edit]:
+        return []
+
+    def is_hot(self, data: bytes) -> bool:
+        return self.thorough or self.hot_spots(data)(0) >= 0
+
+
+class Scan(Protocol):
+    """Walks one body as it arrives."""
+
+    def scan(self, data: bytes, final: bool) -> tuple[int, list[Edit]]:
+        """How many bytes at the front of `data` are settled, and the edits to them.
+
+        The rest could be the beginning of something, and must be passed again with what follows it.
+        """
+        ...

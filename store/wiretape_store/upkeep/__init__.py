@@ -1,0 +1,1 @@
+"""Checking a store, and deleting what it no longer needs."""

@@ -1,0 +1,1 @@
+"""Writing runs: from live traffic, or from other runs."""

@@ -1,0 +1,143 @@
+"""One body on its way to the disk: decoded, redacted, hashed and packed."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from wiretape_protocols.limits import MIB, Limits, human_size
+from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
+from wiretape_protocols.wire.framing import Framing, frames
+from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.json_depth import DepthLimit
+from wiretape_store.bodies.hashing import Hashes
+from wiretape_store.bodies.objects import Objects
+from wiretape_store.bodies.packing import Packer, StreamPacker, to_json
+from wiretape_store.bodies.pieces import Piece
+from wiretape_store.format.chain import Line
+from wiretape_store.redaction import Redactor
+from wiretape_store.redaction.body_filter import BodyFilter
+from wiretape_store.redaction.editing import Found
+from wiretape_store.step import Chunk, Frame
+
+_WHOLE = 8 * MIB
+_SEGMENT = 2 * MIB
+
+
+class Tools:
+    """What the bodies of one run have in common. Most of it remembers the latest ones, to do less for the next."""
+
+    def __init__(self, objects: Objects, redactor: Redactor, limits: Limits) -> None:
+        self.redactor = redactor
+        self.limits = limits
+        self.packer = Packer(objects)
+        self.depth = DepthLimit(limits.json_depth)
+        self.hashes = Hashes()
+
+
+class BodyWriter:
+    def __init__(self, body: int, headers: Headers, framing: Framing, at: int, tools: Tools) -> None:
+        self.problem = ""
+        self.ended = False
+        self.hash = hashlib.sha256()
+        self._body = body
+        self._framing = framing
+        self._tools = tools
+        self._packer = tools.packer
+        self._stream = None if framing is Framing.DOCUMENT else StreamPacker(tools.packer)
+        self._limits = tools.limits
+        self._decoder = Decoder(codings(headers))
+        self._filter = BodyFilter(tools.redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
+        self._flags: set[str] = set()
+        # A document of known length is soon over, and packs best in one piece.
+        self._drawn_out = bool(self._stream) or (body < 0 and not header(headers, "content-length"))
+        self._last_at = at
+        self._received = self._written = 0
+        self._news = False
+
+    @property
+    def full(self) -> bool:
+        return self._filter.unseen >= (_SEGMENT if self._received > _WHOLE + _SEGMENT else _WHOLE)
+
+    def feed(self, data: bytes, at: int, frame: Frame | None = None) -> Iterator[None]:
+        """Pauses whenever enough is held to be worth a line, since a few bytes can decode to many."""
+        if self.problem or self.ended:
+            return
+        size = 0
+        try:
+            for plain in self._decoder.feed(data):
+                self._received += len(plain)
+                if self._received > self._limits.body:
+                    self.problem = f"is over the limit of {human_size(self._limits.body)}"
+                    break
+                self._filter.feed(plain)
+                size += len(plain)
+                if self.full and not frame:
+                    self._mark(Chunk(size, at))
+                    size = 0
+                    yield
+        except Undecodable as error:
+            self.problem = f"cannot be decoded: {error}"
+        if size or frame:
+            self._mark(Chunk(size, at, frame))
+
+    def comes_from_a_run(self, *, decoded: bool, redacted: bool) -> None:
+        """What is fed has been through all this once, and is not decoded a second time."""
+        self._decoder = Decoder([])
+        self._flags |= {flag for flag, on in (("decoded", decoded), ("redacted", redacted)) if on}
+
+    def end(self, at: int, *, whole: bool) -> None:
+        if self.ended:
+            return
+        self.ended = self._news = True
+        if whole and not self.problem:
+            try:
+                if rest := self._decoder.finish():
+                    self._filter.feed(rest)
+                    self._mark(Chunk(len(rest), at))
+            except Undecodable as error:
+                self.problem = f"cannot be decoded: {error}"
+
+    def take(self) -> tuple[Line, tuple[Found, ...]]:
+        """The fields that the next line gives to this body, and what was taken out of them."""
+        if not (self._news and (self.ended or self.full or self._drawn_out)):
+            return {}, ()
+        self._news = False
+        data, chunks, found = self._filter.take(final=self.ended)
+        if self._body > 0 and not self._written and self._tools.depth.is_passed_by(data):
+            self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
+        fields: Line = {}
+        if data:
+            fields["body"] = to_json(self._pack(data, chunks))
+            if self.ended and not self._written:
+                self.hash = self._tools.hashes.of(data)
+            else:
+                self.hash.update(data)
+            self._written += len(data)
+        if chunks and (self._body < 0 or self._stream):
+            fields["chunks"] = [self._chunk(chunk) for chunk in chunks]
+        if self.ended or data:
+            flags = {"decoded": self._decoder.decoded, "redacted": self._filter.changed}
+            fields |= {flag: True for flag, on in flags.items() if on or flag in self._flags}
+        if self.ended and self._written:
+            fields["sha256"] = self.hash.hexdigest()
+        return fields, found
+
+    def _mark(self, chunk: Chunk) -> None:
+        self._filter.mark(chunk)
+        self._news = True
+
+    def _pack(self, data: bytes, chunks: list[Chunk]) -> list[Piece]:
+        if self._stream is None or len(data) >= _SEGMENT // 2:
+            if self._stream:
+                self._stream.skip(len(data))
+            elif self.ended and not self._written:
+                return self._packer.pack_whole(self._body, data)
+            return self._packer.pack_part(data)
+        if self._framing is Framing.WEBSOCKET:
+            bounds = accumulate((chunk.size for chunk in chunks), initial=0)
+            return self._stream.pack(data[start:end] for start, end in pairwise(bounds))
+        return self._stream.pack(frames(data, self._framing))
+
+    def _chunk(self, chunk: Chunk) -> list[int | str]:
+        gap, self._last_at = chunk.at - self._last_at, chunk.at
+        return [chunk.size, gap, chunk.frame] if chunk.frame else [chunk.size, gap]

@@ -1,0 +1,155 @@
+"""One step on its way to the disk: a single line if it is short, and line by line as it goes if not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wiretape_protocols.limits import human_size
+from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
+from wiretape_protocols.wire.headers import Headers, head_size
+from wiretape_store.format.chain import Line
+from wiretape_store.format.header_lists import HeaderPacker, spelled_out
+from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
+from wiretape_store.redaction.editing import Found
+from wiretape_store.redaction.ledger import Ledger, fingerprint
+from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
+from wiretape_store.writing.body_writer import BodyWriter, Tools
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What the steps of one run have in common."""
+
+    tools: Tools
+    headers: HeaderPacker
+    ledger: Ledger
+    write: Callable[[Callable[[], Line | None]], None]
+    ended: Callable[["StepWriter"], None]
+
+
+class StepWriter:
+    def __init__(
+        self, shared: Shared, number: int, at: int, method: str, url: str, headers: Headers, http: str
+    ) -> None:
+        self.number = number
+        self.started = at
+        self.unreplayable = self.fault = ""
+        self.twin: int | None = None
+        self._shared = shared
+        self._begun = False
+        self._spelled = {"request": 0, "response": 0}
+        self._fields: Line = {"at": at}
+        if head_size(headers) + len(url) > shared.tools.limits.head:
+            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.tools.limits.head)}"
+        self._redactions: list[Redaction] = []
+        # A signature or a cookie is new in each call, and does not show that another person made it.
+        callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
+        caller = [
+            Found("", value.encode()) for value in callers if "Signature=" not in value and PLACEHOLDER not in value
+        ]
+        headers = self._redacted("request header", headers)
+        found: list[Found] = []
+        url = shared.tools.redactor.url(url, found)
+        self._redactions += shared.ledger.enter("url", found)
+        self._secrets = fingerprint(b"", caller + found)
+        self.label = f"{method} {url}"
+        self._parts: dict[str, Line] = {"request": {"method": method, "url": url, "headers": headers}}
+        if http != "1.1":
+            self._parts["request"]["http"] = http
+        self._websocket = is_websocket(headers)
+        self._bodies = {"request": self._body(number, headers, websocket=self._websocket)}
+
+    def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
+        headers = self._redacted("response header", headers)
+        reason = self._shared.tools.redactor.text(reason) if len(reason) > 5 else reason
+        head = {"status": status, "reason": reason, "after": at - self.started, "headers": headers}
+        self._parts["response"] = {key: value for key, value in head.items() if value != ""}
+        self._bodies["response"] = self._body(-self.number, headers, websocket=status == 101)
+
+    def data(self, at: int, side: str, data: bytes, frame: Frame | None = None) -> None:
+        body = self._bodies[side]
+        for _ in body.feed(data, at, frame):
+            self.flush()
+        if body.full:
+            self.flush()
+
+    def end_request(self, at: int) -> None:
+        self._parts.setdefault("request", {})["took"] = at - self.started
+        if not self._websocket:
+            self._bodies["request"].end(at, whole=True)
+
+    def came_from(self, origin: Origin) -> None:
+        if origin is not Origin.LIVE:
+            self._fields["origin"] = origin
+
+    def copy(self, step: Step, shift: int) -> None:
+        """The rest of a recorded step whose request's head began this one."""
+        request, response = step.request, step.response
+        self.unreplayable = step.unreplayable
+        self._redactions += self._shared.ledger.carry_over(step.redactions)
+        if step.ambiguous:
+            self._fields["ambiguous"] = []
+        for side, body in zip(("request", "response"), step.bodies, strict=False):
+            if response and side == "response":
+                self.respond(response.started + shift, response.status, response.reason, response.headers)
+            self._bodies[side].comes_from_a_run(decoded=body.decoded, redacted=body.redacted)
+            for chunk, data in body.by_chunk():
+                self.data(chunk.at + shift, side, data, chunk.frame)
+            if side == "request" and request.ended is not None:
+                self.end_request(request.ended + shift)
+        self.end(step.last_seen + shift, step.ending, step.error, response.trailers if response else ())
+
+    def end(self, at: int, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
+        for side, body in self._bodies.items():
+            body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
+        if trailers:
+            self._parts.setdefault("response", {})["trailers"] = self._redacted("response header", trailers)
+        error = error and self._shared.tools.redactor.text(error)
+        if ending.is_fault:
+            self.fault = f"{ending} ({error})" if error else ending
+        self._fields |= {"took": at - self.started, "ending": ending} | ({"error": error} if error else {})
+        self.flush()
+        self._shared.ended(self)
+
+    def flush(self) -> None:
+        self._shared.write(self._line)
+
+    def _line(self) -> Line | None:
+        line, self._fields = self._fields, {}
+        for side, body in self._bodies.items():
+            part = self._parts.pop(side, {})
+            for key in ("headers", "trailers"):
+                if key in part:
+                    message = self.number if side == "request" else -self.number
+                    part[key] = self._shared.headers.pack(part[key], message, self._spelled[side])
+                    self._spelled[side] += len(spelled_out(part[key]))
+            fields, found = body.take()
+            self._redactions += self._shared.ledger.enter(side, found)
+            if side == "request":
+                self._secrets = fingerprint(self._secrets, found)
+            if part := part | fields:
+                line[side] = part
+            if body.problem:
+                self.unreplayable = f"its {side} {body.problem}"
+        if "ending" in line and self.unreplayable:
+            line["unreplayable"] = self.unreplayable
+        if "ending" in line and self._secrets:
+            stored = (self.label, self._bodies["request"].hash.digest())
+            if twin := self._shared.ledger.twin_of(self.number, stored, self._secrets):
+                line["ambiguous"], self.twin = [twin], twin
+        if self._redactions:
+            line["redactions"], self._redactions = [list(entry) for entry in self._redactions], []
+        if not line:
+            return None
+        kind = (("begin", "step"), ("data", "end"))[self._begun]["ending" in line]
+        self._begun = True
+        return {"kind": kind, "step": self.number} | line
+
+    def _redacted(self, part: str, headers: Headers) -> Headers:
+        found: list[Found] = []
+        headers = self._shared.tools.redactor.headers(headers, found)
+        self._redactions += self._shared.ledger.enter(part, found)
+        return headers
+
+    def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
+        framing = Framing.WEBSOCKET if websocket else framing_of(headers)
+        return BodyWriter(body, headers, framing, self.started, self._shared.tools)

@@ -1,0 +1,22 @@
+"""Settings that several verbs take together, and that a help page lists under one heading."""
+
+TAP = (
+    "store",
+    "listen",
+    "token",
+    "ready_file",
+    "upstream_ca",
+    "passed",
+    "only",
+    "block",
+    "max_body",
+    "max_headers",
+    "max_json_depth",
+)
+
+REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
+
+RULES = ("ignore", "mask", "rule", "profile", "match_header", "ignore_header")
+
+TRIAL = ("store", *RULES, "reuse", "upstream_ca", "block", "sealed", "clock")
+"""What a command that runs the agent many times hands on to each tap."""

@@ -1,0 +1,111 @@
+"""A run in words: a heading, its timeline as a table, and what follows from it."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wiretape.cli.text.figures import clipped, dollars, status
+from wiretape.cli.text.output import duration
+from wiretape_calls.timeline import Entry, Kind, is_timed, totals_of
+from wiretape_protocols.printable import by_rule, counted
+from wiretape_store.format.run import Run
+from wiretape_store.step import Ending, Step
+
+FIGURES = ("step", "at", "took", "first token", "in", "out", "cost")
+_TITLES = (*FIGURES, "origin", "what happened")
+_LISTED = 20
+
+
+class Table(NamedTuple):
+    titles: list[str]
+    rows: list[list[str]]
+
+
+def heading_lines(run: Run, state: str) -> Iterator[str]:
+    header, exit_status = run.header, run.closing.exit_status if run.closing else None
+    end = state if exit_status is None else f"exit {exit_status}"
+    started = f"{header.started.astimezone():%Y-%m-%d %H:%M:%S}"
+    yield f'run "{run.name}": {counted(len(run.steps), "step")}, started {started}, {end}'
+    if header.command:
+        yield f"command: {shlex.join(header.command)}"
+    if header.forked_from:
+        yield f'forked from "{header.forked_from.name}"'
+    elif header.parent and header.parent.name != run.name:
+        yield f'made from "{header.parent.name}"'
+
+
+def timeline_table(run: Run, entries: Sequence[Entry]) -> Table:
+    """Without the columns that would be empty."""
+    steps = {step.number: step for step in run.steps}
+    origins = bool(run.header.forked_from) or len({step.origin for step in run.steps}) > 1
+    timed = is_timed(run)
+    rows = [_row(entry, steps.get(entry.step or 0), origins=origins, timed=timed) for entry in entries]
+    kept = [column for column in range(len(_TITLES)) if any(row[column] for row in rows)]
+    return Table([_TITLES[column] for column in kept], [[row[column] for column in kept] for row in rows])
+
+
+def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
+    if (total := totals_of(entries)).model_calls:
+        words = [counted(total.model_calls, "model call")]
+        if total.input_tokens or total.output_tokens:
+            words.append(f"{total.input_tokens:,} tokens in, {total.output_tokens:,} out")
+        if total.cost is not None:
+            unpriced = f" without {counted(total.unpriced_calls, 'call')} of unknown price"
+            words.append(dollars(total.cost) + unpriced * bool(total.unpriced_calls))
+        yield f"total: {', '.join(words)}" + f", {duration(run.duration)}" * (is_timed(run) and run.duration >= 500)
+    if counts := run.redaction_counts:
+        yield f"redacted ({run.header.redaction.level}): {by_rule(counts)}"
+    places = [f"  step {step.number}: {rule} at {place}" for step in run.steps for rule, place in step.redactions]
+    yield from places[:_LISTED]
+    if len(places) > _LISTED:
+        yield f"  and {len(places) - _LISTED} more: --json has all"
+    if ambiguous := [str(step.number) for step in run.steps if step.ambiguous]:
+        yield f"ambiguous, since they differ only in a redacted secret: steps {', '.join(ambiguous)}"
+    for note in run.notes_of("tunnel"):
+        yield f"not recorded ({note.get('why')}): {note.get('host')}"
+
+
+def _row(entry: Entry, step: Step | None, *, origins: bool, timed: bool) -> list[str]:
+    times = (entry.started, entry.duration, entry.first_token)
+    unreplayable = f" (cannot be replayed: {step.unreplayable})" if step and step.unreplayable else ""
+    return [
+        str(entry.step or ""),
+        *(duration(time) if timed and time is not None else "" for time in times),
+        *((f"{entry.usage.input:,}", f"{entry.usage.output:,}") if entry.usage else ("", "")),
+        "" if entry.cost is None else dollars(entry.cost),
+        (entry.origin or "") if origins else "",
+        (_step_text(entry, step) if step else _aside_text(entry)) + unreplayable,
+    ]
+
+
+def _step_text(entry: Entry, step: Step) -> str:
+    if entry.kind is Kind.HTTP:
+        return f"{step.request.method} {step.request.url} → {status(step)}"
+    failed = clipped(entry.error.removeprefix(f"{step.ending}").lstrip(": "), 70)
+    plain = step.ending is Ending.COMPLETE and (entry.status or 0) < 300
+    trouble = ": ".join(filter(None, ("" if plain else status(step), failed)))
+    outcome = f" {'FAILED ' * bool(entry.error)}({trouble})" if trouble else ""
+    if entry.kind is Kind.MODEL:
+        return f"{entry.name or 'model'}:" + f" {clipped(entry.text, 70)}" * bool(entry.text) + outcome
+    if entry.name == "initialize":
+        return f"MCP initialize {clipped(step.request.url, 70)}{outcome}"
+    return f"MCP {_call_text(entry)}{outcome}"
+
+
+def _aside_text(entry: Entry) -> str:
+    if entry.kind is Kind.MARK:
+        return f"mark {clipped(entry.text, 120)}"
+    failed = f" FAILED ({clipped(entry.error, 50)})" * bool(entry.error)
+    match entry.meanwhile:
+        case ():
+            note = "not replayed"
+        case (only,):
+            note = f"step {only} is replayed"
+        case several:
+            note = f"steps {several[0]} to {several[-1]} are replayed"
+    return f"  tool {_call_text(entry)}{failed}  [in the agent; {note}]"
+
+
+def _call_text(entry: Entry) -> str:
+    arguments = "" if entry.arguments == "{}" else clipped(entry.arguments, 40)
+    return f"{entry.name}({arguments})" + f" → {clipped(entry.result, 40)}" * bool(entry.result and not entry.error)

@@ -1,0 +1,78 @@
+import re
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wiretape.cli.option_groups import REDACTION, RULES, TAP
+from wiretape.cli.options import WithCommand, by_metavar, options, run_names
+from wiretape.settings.loading import load_settings
+from wiretape_protocols.limits import human_size
+
+
+@click.command("fork", cls=WithCommand)
+@click.argument("name", shell_complete=run_names)
+@click.option("--at", metavar="N", type=int, help="Ask the model afresh from this step. Default: at the first change.")
+@click.option("--as", "new", metavar="NEW", help="The fork's name. Default: NAME-fork-1, and so on.")
+@click.option("--say", metavar="N=TEXT", multiple=True, help="At step N the model, or an MCP tool, says this.")
+@click.option("--call", metavar="N=TOOL:JSON", multiple=True, help="At step N the model calls this tool.")
+@click.option("--body", metavar="N=FILE", multiple=True, help="Step N is answered with this file.")
+@click.option("--fail", metavar="N=FAULT", multiple=True, help="Step N fails once: 429, 500, reset, timeout or cut.")
+@click.option(
+    "--insert",
+    metavar="N=TOOL:JSON",
+    multiple=True,
+    help="Before step N the model calls this tool. The recording then carries on.",
+)
+@options("live", "offline")
+@click.option("--recorded-tools", is_flag=True, help="Refuse every new tool call, even one with a safe method.")
+@click.option(
+    "--into",
+    metavar="DIR",
+    shell_complete=by_metavar,
+    type=Path,
+    help="Keep the fork in this store, and not beside its parent.",
+)
+@options("reset", "overwrite", *TAP, *RULES, "speed", "reuse", "fail_fast", "report", "sealed", "clock", *REDACTION)
+def command(
+    name: str,
+    at: int | None,
+    new: str | None,
+    recorded_tools: bool,
+    into: Path | None,
+    words: tuple[str, ...],
+    **flags: Any,
+) -> None:
+    """Replay a run up to a step, change one thing, and keep what follows as a new run.
+
+    Tool calls that match the run are answered from it. A new one is sent only if its method is safe or --live
+    names its host. Tools that run inside the agent run again.
+    """
+    from wiretape.session.jobs.forking import Forking
+    from wiretape.session.serving import serve
+    from wiretape.trials import run_reset
+    from wiretape_debugger.forking.plan import EditKind, Plan, edit_of
+
+    given = {kind: flags.pop(kind) for kind in EditKind}
+    settings = replace(load_settings(flags, "replay"), on_miss="fail")
+    edits = []
+    for kind, value in ((kind, value) for kind, values in given.items() for value in values):
+        if not (match := re.fullmatch(r"(\d{1,9})=(.*)", value, re.DOTALL | re.ASCII)):
+            raise click.UsageError(f"--{kind} takes a step's number first, as in --{kind} 3=…; not {value[:40]!r}.")
+        content = _read(Path(match[2]).expanduser(), settings.max_body) if kind is EditKind.BODY else match[2]
+        edits.append(edit_of(kind, int(match[1]), content))
+    if flags["offline"] and flags["live"]:
+        raise click.UsageError("--offline lets nothing go live, so it does not go with --live.")
+    plan = Plan(at, tuple(edits), settings.offline, settings.live, recorded_tools)
+    make_job = partial(Forking, settings, name, new, plan, words, into=into)
+    sys.exit(serve(settings, make_job, words, before=partial(run_reset, settings.reset)))
+
+
+def _read(path: Path, limit: int) -> bytes:
+    with open(path, "rb") as file:
+        if len(data := file.read(limit + 1)) > limit:
+            raise click.UsageError(f"{path} is over the limit of {human_size(limit)}; --max-body raises that.")
+    return data

@@ -1,0 +1,54 @@
+import shutil
+import sys
+from typing import Any
+
+import click
+
+from wiretape.cli.option_groups import REDACTION, RULES, TAP
+from wiretape.cli.options import WithCommand, options, run_names
+from wiretape.settings.loading import load_settings
+from wiretape.settings.table import Settings
+from wiretape.stores import open_store
+from wiretape_protocols.errors import UsageError
+
+
+@click.command("replay", cls=WithCommand)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=run_names)
+@options("on_miss", "prune", "require_all", "fail_fast", "reuse", "speed", "report", "breaks", "sealed", "clock")
+@options(*TAP, *RULES, *REDACTION)
+def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
+    """Answer a command's requests from runs, and fail on any other.
+
+    `last` names the newest run, and FILE.wiretape all those of a bundle. Without a command the tap stands until Ctrl-C.
+    """
+    from wiretape.session.jobs.replaying import OnMiss, Replaying
+    from wiretape.session.serving import serve
+
+    settings = load_settings(flags, "replay")
+    if flags["prune"] and settings.on_miss != "record":
+        raise click.UsageError("--prune goes with --on-miss record.")
+    if not words and (program := next((name for name in names[1:] if _is_program(settings, name)), None)):
+        raise click.UsageError(f"There is no run {program!r}. A command goes after --.")
+
+    def make_job(on_miss: OnMiss) -> Replaying:
+        job = Replaying(settings, names, words, on_miss)
+        if settings.breaks:
+            from wiretape.cli.breaks import set_breaks
+
+            try:
+                set_breaks(job.player, settings.breaks)
+            except UsageError:
+                job.abandon()
+                raise
+        return job
+
+    sys.exit(serve(settings, make_job, words))
+
+
+def _is_program(settings: Settings, name: str) -> bool:
+    return (
+        name != "last"
+        and not name.lower().endswith(".wiretape")
+        and bool(shutil.which(name))
+        and name not in open_store(settings).names()
+    )

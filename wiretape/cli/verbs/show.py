@@ -1,0 +1,80 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wiretape.cli.options import Verb, json_option, options, run_names
+from wiretape.cli.text.http_text import http_lines
+from wiretape.cli.text.output import print_json, print_table, print_text
+from wiretape.cli.text.run_text import FIGURES, closing_lines, heading_lines, timeline_table
+from wiretape.cli.text.step_text import step_lines
+from wiretape.describe import describe_call, describe_run, describe_step, describe_timeline
+from wiretape.session.brought import brought_rules
+from wiretape.settings.loading import load_settings
+from wiretape.stores import locate, open_store
+from wiretape_calls.timeline import timeline
+from wiretape_protocols.errors import UsageError
+from wiretape_store.format.run import Run
+from wiretape_store.step import Body
+from wiretape_store.store import Store
+
+
+@click.command("show", cls=Verb)
+@click.argument("name", shell_complete=run_names)
+@click.argument("number", metavar="[STEP]", type=int, required=False)
+@click.option("--request", is_flag=True, help="Print the raw bytes of the step's request body.")
+@click.option("--response", is_flag=True, help="Print the raw bytes of the step's response body.")
+@click.option("--text", is_flag=True, help="Take NAME as a run's file and print it as text, for git's textconv.")
+@click.option("--raw", is_flag=True, help="Show a model call or an MCP call as HTTP.")
+@options("store")
+@json_option
+def command(
+    name: str, number: int | None, request: bool, response: bool, text: bool, raw: bool, as_json: bool, **flags: Any
+) -> None:
+    """Show a run's steps, or one step. NAME may be FILE.wiretape or FILE.wiretape:NAME."""
+    if request + response + as_json > 1 or (number is None and (request or response)):
+        raise click.UsageError("Give one of --request, --response and --json; the first two need a STEP.")
+    settings = load_settings(flags)
+    if text:
+        if number is not None or as_json:
+            raise click.UsageError("--text takes a file alone.")
+        from wiretape_debugger.text_form import text_of_file
+
+        return print_text(text_of_file(Path(name), open_store(settings)).removesuffix("\n"))
+    store, name = locate(settings, name)
+    run = store.open(name)
+    if number is None:
+        brought_rules(store, run)
+        return _show_run(store, run, as_json=as_json)
+    step = run.step(number)
+    if response and not step.response:
+        raise UsageError(f"step {number} has no response: {step.ending}")
+    if request or response:
+        return _print_raw(step.response.body if response and step.response else step.request.body)
+    if as_json:
+        return print_json(describe_step(step, whole=True) | {"call": describe_call(run, step)})
+    return print_text("\n".join(http_lines(step) if raw else step_lines(run, step)))
+
+
+def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
+    about = describe_run(store, run)
+    if as_json:
+        about |= describe_timeline(run)
+        return print_json(about | {"steps": [describe_step(step) for step in run.steps], "notes": run.notes})
+    for line in heading_lines(run, about["state"]):
+        print_text(line)
+    if entries := timeline(run):
+        print_table(*timeline_table(run, entries), right=FIGURES)
+    for line in closing_lines(run, entries):
+        print_text(line)
+    return None
+
+
+def _print_raw(body: Body) -> None:
+    if sys.stdout.isatty():  # Raw bytes are for files and pipes. A terminal would obey them.
+        print_text(body.read().decode(errors="backslashreplace"))
+        return
+    for block in body.blocks():
+        sys.stdout.buffer.write(block)
+    sys.stdout.buffer.flush()

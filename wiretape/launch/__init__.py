@@ -1,0 +1,1 @@
+"""Starting the user's command under a tap: its environment, trust, seal and pinned reads."""

@@ -1,0 +1,98 @@
+"""A command's clock and pinned reads, from before it starts until it has ended."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wiretape.launch.pinning import reads
+from wiretape.launch.pinning.shift import Shift, faketime_variables, preload_variables
+from wiretape.launch.pinning.spool import RUN_LIMIT, SITE_LIMIT, Spool
+from wiretape_protocols.printable import counted
+from wiretape_store.errors import Damage
+from wiretape_store.format.run import Run
+from wiretape_store.writing.recorder import Recorder
+
+_COLLECT_SECONDS = 2.0
+_LISTED = 5
+
+
+class Timekeeper:
+    def __init__(
+        self,
+        run: Run | None,
+        recorder: Recorder | None,
+        environment: Mapping[str, str],
+        cleanup: ExitStack,
+        *,
+        everywhere: bool,
+    ) -> None:
+        """`everywhere` also shifts programs that have no preload."""
+        self._replaying = run is not None
+        self._recorder = recorder
+        self._remarks: list[str] = []
+        if run:
+            started, pinned, recorded, self._part = _recorded(run)
+            shift = Shift.to(started)
+            self._remarks.append(f"the clock was set back to {started:%Y-%m-%d %H:%M:%S} UTC")
+        else:
+            started, pinned, recorded, self._part = datetime.now(UTC), True, [], 0
+            shift = Shift()
+        # A later version of the run has a start of its own, and must still be replayed at this one.
+        if recorder and not (run and run.notes_of("clock")):
+            recorder.note("clock", {"started": started.isoformat().replace("+00:00", "Z"), "pinned": pinned})
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wiretape-pins-")))
+        self._spool = Spool(folder, shift, recorded, pinned=pinned)
+        self.variables = preload_variables(environment, folder)
+        others = faketime_variables(environment, shift) if everywhere else {}
+        self.variables |= others
+        if run and not others:
+            lacking = everywhere and "libfaketime" not in environment.get("LD_PRELOAD", "")
+            self._remarks[0] += " in Python and Node" + ". Other programs need libfaketime" * lacking
+        self._collect_often()
+        cleanup.callback(lambda: self._timer.cancel())
+
+    def finish(self) -> list[str]:
+        self._timer.cancel()
+        self._collect()
+        spool, remarks = self._spool, self._remarks
+        count = spool.fresh.total()
+        if self._replaying:
+            if count:
+                amount = "at least " * bool(spool.overflowed) + counted(count, "read")
+                remarks.append(f"not in the run, so from the shifted clock or fresh: {amount} at {_some(spool.fresh)}")
+        elif count:
+            remarks.append(f"pinned {counted(spool.kept, 'read')} of the clock, random or uuid")
+        else:
+            remarks.append("nothing was pinned: no Python or Node code outside installed packages made a read")
+        if spool.overflowed and self._recorder:
+            limits = f"{SITE_LIMIT} at one site or {RUN_LIMIT} in all"
+            remarks.append(f"reads beyond {limits} are not pinned: {_some(spool.overflowed)}")
+        return remarks
+
+    def _collect_often(self) -> None:
+        """So that a run that is cut short has the reads of the steps that it holds."""
+        self._collect()
+        self._timer = asyncio.get_running_loop().call_later(_COLLECT_SECONDS, self._collect_often)
+
+    def _collect(self) -> None:
+        for process in self._spool.collect():
+            if recorder := self._recorder:
+                self._part += 1
+                recorder.note("reads", process.to_fields(self._part))
+
+
+def _recorded(run: Run) -> tuple[datetime, bool, list[reads.Process], int]:
+    try:
+        clock = next(iter(run.notes_of("clock")), None)
+        started = datetime.fromisoformat(clock["started"]).astimezone(UTC) if clock else run.header.started
+        return started, bool(clock and clock.get("pinned")), *reads.from_notes(run.notes_of("reads"))
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        raise Damage(f'run "{run.name}" has a malformed clock or reads line. Record it again') from None
+
+
+def _some(sites: Iterable[str]) -> str:
+    ordered = sorted(sites)
+    return ", ".join(ordered[:_LISTED]) + ", …" * (len(ordered) > _LISTED)

@@ -1,0 +1,25 @@
+"""What the user is told of a run that is handed on, or that came from elsewhere."""
+
+import shlex
+
+from wiretape.console import say
+from wiretape_store import run_rules
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import RunHeader
+from wiretape_store.run_rules import RunRules
+from wiretape_store.store import Store
+
+
+def brought_rules(store: Store, run: Run) -> RunRules:
+    """They loosen a match, so they are never applied in silence."""
+    if rules := run_rules.read(store, run.header):
+        say(f'run "{run.name}" brought rules: {rules}')
+    return rules
+
+
+def warn_if_unredacted(name: str, header: RunHeader) -> None:
+    if not header.redaction.level:
+        say(
+            f'warning: run "{name}" was recorded with --redact off, so it may hold secrets. '
+            f"To take them out: wiretape redact {shlex.quote(name)}"
+        )

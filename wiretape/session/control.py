@@ -1,0 +1,201 @@
+"""The control API of `wiretape serve`: many taps, opened, switched and closed over HTTP."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
+
+import orjson
+
+from wiretape.launch.trust import Trust
+from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs.recording import Recording
+from wiretape.session.jobs.replaying import Replaying
+from wiretape.session.summary import summary
+from wiretape.session.tap import Tap
+from wiretape.settings.loading import with_overrides
+from wiretape.settings.table import Settings
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.urls import split_authority
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.server.door import Door
+from wiretape_replay.tap import answers
+from wiretape_replay.tap.answers import Answer
+from wiretape_replay.tap.request import CONTROL_PREFIX
+from wiretape_store.errors import RunExists, RunNotFound
+
+_STATUSES: dict[type[WiretapeError], int] = {UsageError: 400, RunNotFound: 404, RunExists: 409}
+_ORDER_FIELDS = frozenset({"mode", "run", "runs", "options", "port", "keep", "as", "at", "edits"})
+
+type Json = dict[str, Any]
+
+
+@dataclass
+class _Open:
+    tap: Tap
+    job: Job
+    unheard: Json | None = None
+    """The report of a run that was ended by a switch which then failed."""
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Control:
+    def __init__(self, recording: Settings, replaying: Settings, trust: Trust) -> None:
+        self._settings = {"record": recording, "replay": replaying, "fork": replaying}
+        self._trust = trust
+        self._taps: dict[str, _Open] = {}
+        self._ids = count(1)
+
+    async def answer(self, request: Incoming) -> Answer:
+        method, path = request.head.method, request.head.url.path.removeprefix(CONTROL_PREFIX).split("/")
+        try:
+            host, order = _host(request), _order(request.body)
+            match method, path:
+                case "GET", ["taps"]:
+                    return answers.json_answer({"taps": [self._describe(name, host) for name in self._taps]})
+                case "POST", ["taps"]:
+                    return answers.json_answer(self._describe(await self._open(order), host), 201)
+                case _, ["taps", name, *rest] if name in self._taps:
+                    async with self._taps[name].lock:
+                        if name in self._taps and (found := await self._on_tap(method, name, rest, order, host)):
+                            return answers.json_answer(found)
+        except WiretapeError as error:
+            kind = "".join(f"_{char.lower()}" if char.isupper() else char for char in type(error).__name__)[1:]
+            return answers.refusal(kind, str(error), _STATUSES.get(type(error), 500))
+        return answers.refusal("not_found", f"wiretape has no route or tap for {method} {request.head.url.path}", 404)
+
+    async def close(self) -> list[Json]:
+        """The reports of the taps that were still open."""
+        reports = []
+        for name in list(self._taps):
+            try:
+                reports.append(await self._close(name, keep=None))
+            except WiretapeError as error:
+                reports.append({"diverged": False, "damage": [str(error)], "summary": str(error)})
+        return reports
+
+    async def _on_tap(self, method: str, name: str, rest: list[str], order: Json, host: str) -> Json | None:
+        opened = self._taps[name]
+        match method, rest:
+            case "GET", []:
+                return self._describe(name, host)
+            case "GET", ["report"]:
+                await opened.tap.settle()
+                return opened.unheard or _report(opened.job.so_far(), opened.tap.door)
+            case "PUT", []:
+                previous = await self._switch(opened, order)
+                return self._describe(name, host) | {"previous": previous}
+            case "DELETE", []:
+                return await self._close(name, order.get("keep"))
+        return None
+
+    async def _open(self, order: Json) -> str:
+        settings, port = self._settings["replay"], order.get("port", 0)
+        if not isinstance(port, int) or not 0 <= port <= 65535:
+            raise UsageError("port is a number from 0 to 65535")
+        tap = Tap(replace(settings, listen=(settings.listen[0], port), sealed=False), self._trust)
+        try:
+            job = self._job(order)
+            await _start(tap, job)
+        except BaseException:
+            tap.stop()
+            raise
+        self._taps[name := str(next(self._ids))] = _Open(tap, job)
+        return name
+
+    async def _switch(self, opened: _Open, order: Json) -> Json:
+        """An order that is plainly wrong leaves the tap as it was. If its run cannot be had, the tap is idle."""
+        mode, settings, _ = self._read(order)
+        previous = await self._finish(opened, order.get("keep"), Job(settings if mode == "idle" else Settings()))
+        if mode != "idle":
+            opened.unheard = previous
+            job = self._job(order)
+            await _start(opened.tap, job)
+            opened.job, opened.unheard = job, None
+        return previous
+
+    async def _close(self, name: str, keep: bool | None) -> Json:
+        opened = self._taps.pop(name)
+        try:
+            return await self._finish(opened, keep, Job(Settings()))
+        finally:
+            opened.tap.stop()
+
+    async def _finish(self, opened: _Open, keep: bool | None, following: Job) -> Json:
+        await opened.tap.settle()
+        job, door = opened.job, opened.tap.door
+        opened.job = following
+        await opened.tap.start(following)
+        unheard, opened.unheard = opened.unheard, None
+        return unheard or _report(job.finish(None, keep=keep), door)
+
+    def _read(self, order: Json) -> tuple[str, Settings, list[str]]:
+        mode, names = order.get("mode", "replay" if order.keys() & {"run", "runs"} else "idle"), order.get("runs")
+        names = [order["run"]] if "run" in order else names or []
+        if mode not in ("record", "replay", "fork", "idle"):
+            raise UsageError("mode is record, replay, fork or idle")
+        fits = isinstance(names, list) and {"replay": bool(names), "idle": not names}.get(mode, len(names) == 1)
+        if not fits or not all(isinstance(name, str) for name in names):
+            raise UsageError('record and fork take one "run", replay a "run" or a list of "runs", and idle none')
+        if not (isinstance(order.get("as"), str | None) and isinstance(order.get("at"), int | None)):
+            raise UsageError('"as" is the name of a fork, and "at" the number of a step')
+        base = self._settings.get(mode) or replace(self._settings["replay"], passed=(), only=())
+        return mode, with_overrides(base, order.get("options", {})), names
+
+    def _job(self, order: Json) -> Job:
+        mode, settings, names = self._read(order)
+        if mode == "record":
+            return Recording(settings, names[0], ())
+        if mode == "fork":
+            from wiretape.session.jobs.forking import Forking
+            from wiretape_debugger.forking.plan import Plan, edits_from_json
+
+            plan = Plan(order.get("at"), edits_from_json(order.get("edits", [])), settings.offline, settings.live)
+            return Forking(settings, names[0], order.get("as"), plan, (), lambda _: None)
+        return Replaying(settings, names, (), lambda _: None) if mode == "replay" else Job(settings)
+
+    def _describe(self, name: str, host: str) -> Json:
+        opened = self._taps[name]
+        proxy, environment = opened.tap.reached_as(host)
+        base = environment["WIRETAPE_URL"]
+        return {
+            "id": name,
+            "mode": opened.job.mode,
+            "proxy": proxy,
+            "url": base,
+            "ca": str(self._trust.bundle),
+            "env": environment,
+        }
+
+
+async def _start(tap: Tap, job: Job) -> None:
+    try:
+        await tap.start(job)
+    except WiretapeError:
+        job.abandon()
+        await tap.start(Job(Settings()))
+        raise
+
+
+def _host(request: Incoming) -> str:
+    try:
+        return split_authority(header(request.head.headers, "host") or "127.0.0.1", 0)[0]
+    except ValueError as error:
+        raise UsageError(f"the Host header is wrong: {error}") from None
+
+
+def _order(body: bytes) -> Json:
+    try:
+        order = orjson.loads(body or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise UsageError(f"the body is not JSON: {error}") from None
+    if not isinstance(order, dict) or order.keys() - _ORDER_FIELDS:
+        raise UsageError(f"the body is a JSON object, whose fields may be {', '.join(sorted(_ORDER_FIELDS))}")
+    if not isinstance(order.get("keep"), bool | None):
+        raise UsageError("keep is true or false")
+    return order
+
+
+def _report(result: Result, door: Door) -> Json:
+    return result.to_json(door) | {"summary": "\n".join(summary(result, door)) if door.player or door.recorder else ""}

@@ -1,0 +1,90 @@
+"""Forking a run: replaying it up to a point, and keeping all that happens as a new one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from wiretape.console import say
+from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs.recording import carry_notes_over, start_from
+from wiretape.session.jobs.replaying import OnMiss, final_report, open_runs, player_for
+from wiretape.settings.table import Settings
+from wiretape.stores import in_bundle, locate
+from wiretape_debugger.forking.mixer import ForkMixer
+from wiretape_debugger.forking.plan import Plan, check_plan
+from wiretape_protocols.errors import UsageError
+from wiretape_protocols.printable import counted
+from wiretape_replay.playback.player import Player
+from wiretape_replay.playback.report import Report
+from wiretape_store import run_rules
+from wiretape_store.step import Origin
+from wiretape_store.store import Store
+from wiretape_store.writing.recorder import Recorder
+
+
+class Forking(Job):
+    mode = "fork"
+    goes_live = True
+    player: Player
+    mixer: ForkMixer
+    recorder: Recorder
+
+    def __init__(
+        self,
+        settings: Settings,
+        parent: str,
+        name: str | None,
+        plan: Plan,
+        command: Sequence[str],
+        on_miss: OnMiss,
+        into: Path | None = None,
+    ) -> None:
+        """`into` is the new run's store, if that is not its parent's."""
+        settings = replace(settings, on_miss="fail", require_all=False)
+        if plan.offline:
+            settings = replace(settings, passed=(), only=())
+        if bundled := in_bundle(settings, parent):
+            locate(settings, parent)  # It refuses a bundle of several runs.
+        self._opened = open_runs(settings, [parent])
+        [(self._store, run)] = self._opened
+        self.runs = [run]
+        super().__init__(settings)
+        for warning in check_plan(plan, run):
+            say(warning)
+        if name == run.name and into is None and not bundled:
+            raise UsageError("a fork needs a name of its own. Afterwards, wiretape promote gives it its parent's")
+        self.player = player_for(self._opened, settings, command, on_miss)
+        self.mixer = ForkMixer(self.player, plan, say)
+        settings = replace(settings, store=into or settings.store)
+        name = _free_name(Store(settings.folder), run.name) if name is None else name
+        self.recorder = start_from(run, settings, name, command, self._store, fork=True)
+
+    def so_far(self) -> Result:
+        return Result(self._verdict(self.player.report()), self.recorder.so_far(), fork=self.mixer.account())
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        report, account = self._verdict(final_report(self, self._opened)), self.mixer.account()
+        run, file = self.runs[0], self.recorder.writer.file
+        if keep is False or report.damage or (report.divergence and not account.left):
+            self.recorder.discard()
+            return Result(report, kept=file.name if file.replaces else "", discarded=True, fork=account)
+        for number in sorted(self.player.matchers[0].played.keys() - self.mixer.decided):
+            self.recorder.copy(run.step(number), Origin.REPLAYED)
+            account.origins[Origin.REPLAYED] += 1
+        carry_notes_over(run, self.recorder)
+        run_rules.pass_on(self._store, run.header, self.recorder.writer.header, file.store)
+        return Result(report, self.recorder.close(exit_status), fork=account)
+
+    def _verdict(self, report: Report) -> Report:
+        """A fork is meant to leave steps unplayed."""
+        undone = self.mixer.account().undone
+        if report.miss_count:
+            return replace(report, divergence=counted(report.miss_count, "miss", "misses"))
+        if undone:
+            return replace(report, divergence=f"the agent never came to {', '.join(undone)}")
+        return replace(report, divergence="") if self.recorder.steps else report
+
+
+def _free_name(store: Store, parent: str) -> str:
+    return next(name for number in count(1) if (name := f"{parent}-fork-{number}") not in store)

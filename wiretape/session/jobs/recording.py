@@ -1,0 +1,103 @@
+"""Recording a run: from nothing, or from another that is being replayed."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from wiretape.console import say
+from wiretape.session.jobs import Job, Result
+from wiretape.settings.table import Settings
+from wiretape_protocols.errors import WiretapeError
+from wiretape_store import approval, run_rules
+from wiretape_store.format.folders import current_folders
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.redaction.known import KnownValues
+from wiretape_store.store import Store
+from wiretape_store.writing.recorder import Recorder
+from wiretape_store.writing.writer import RunWriter
+
+_MADE_AFRESH = ("mark", "tunnel")
+
+
+class Recording(Job):
+    mode = "record"
+    goes_live = True
+    recorder: Recorder
+
+    def __init__(
+        self, settings: Settings, name: str, command: Sequence[str], on_closed: Callable[[str], None] = lambda _: None
+    ) -> None:
+        super().__init__(settings)
+        self._on_closed = on_closed
+        self.recorder = _start(settings, name, header_for(settings, command))
+
+    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+        file = self.recorder.writer.file
+        if keep is False or (keep is None and file.replaces and not self.recorder.steps):
+            self.recorder.discard()
+            return Result(kept=file.name if file.replaces else "", discarded=keep is False)
+        written = self.recorder.close(exit_status)
+        self._on_closed(written.name)
+        return Result(written=written)
+
+
+def start_from(
+    run: Run, settings: Settings, name: str, command: Sequence[str], source: Store, *, fork: bool = False
+) -> Recorder:
+    """The recorder of a run that has this one, from the store `source`, as its parent."""
+    old, own = run.header, header_for(settings, command)
+    parent = Parent(run.name, old.id, run.digest)
+    header = replace(
+        own,
+        command=own.command or old.command,
+        folder=own.folder or old.folder,
+        block=tuple(dict.fromkeys(own.block + old.block)),
+        folders=tuple(dict.fromkeys(old.folders + own.folders)),
+        # The parent may be a stranger's, and the live traffic is the user's own.
+        redaction=old.redaction.tightened(own.redaction),
+        parent=parent,
+        forked_from=parent if fork else old.forked_from,
+    )
+    run_rules.pass_on(source, old, header, Store(settings.folder))
+    recorder = _start(settings, name, header)
+    if not command:
+        approval.pass_on(source, old, recorder.writer.header, Store(settings.folder))
+    return recorder
+
+
+def carry_notes_over(run: Run, recorder: Recorder) -> None:
+    for note in run.notes:
+        if note["kind"] not in _MADE_AFRESH:
+            recorder.note(note["kind"], note)
+
+
+def header_for(settings: Settings, command: Sequence[str]) -> RunHeader:
+    try:
+        folder = os.path.relpath(os.getcwd(), os.path.realpath(settings.folder)).replace(os.sep, "/")
+    except ValueError:  # On Windows, another drive.
+        folder = ""
+    folder = folder.encode(errors="backslashreplace").decode()
+    return RunHeader(
+        command=tuple(command),
+        folder=folder if command else "",
+        block=settings.block,
+        folders=current_folders(),
+        redaction=settings.policy,
+    )
+
+
+def known_at_first(settings: Settings) -> KnownValues:
+    known = KnownValues()
+    known.learn(settings.token.encode())
+    return known
+
+
+def warn_of(error: WiretapeError) -> None:
+    say(f"{error}. Traffic still passes, but is no longer recorded")
+
+
+def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
+    store, known = Store(settings.folder), known_at_first(settings)
+    writer = RunWriter(store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known)
+    return Recorder(writer, warn_of)

@@ -1,0 +1,137 @@
+"""A tap's life in the foreground: around a command, or standing until it is told to stop."""
+
+import asyncio
+import gc
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from wiretape.console import say
+from wiretape.launch.command import Command
+from wiretape.launch.environment.address import TapAddress
+from wiretape.launch.pinning import Pins
+from wiretape.launch.trust import standing_trust, throwaway_trust
+from wiretape.session.jobs import Job, Result
+from wiretape.session.process import clear_output, on_signals, raise_file_limit, run_loop, write_json
+from wiretape.session.summary import summary
+from wiretape.session.tap import Tap
+from wiretape.settings.table import Settings
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_replay.matching.miss import Miss
+
+DIVERGED = 3
+FAILED = 2
+
+_MISSES_SHOWN = 20
+
+type MakeJob = Callable[[Callable[[Miss], None]], Job]
+
+
+def serve(
+    settings: Settings, make_job: MakeJob, command: Sequence[str], before: Callable[[], None] = lambda: None
+) -> int:
+    """Returns the exit status. `before` is called once the job is known to be sound."""
+    return run_loop(_Serving(settings, command).run(make_job, before))
+
+
+class _Serving:
+    def __init__(self, settings: Settings, words: Sequence[str]) -> None:
+        self._settings = settings
+        self._words = words
+        self._command: Command | None = None
+        self._stopped = asyncio.Event()
+        self._misses = 0
+
+    async def run(self, make_job: MakeJob, before: Callable[[], None]) -> int:
+        settings = self._settings
+        if settings.sealed and not self._words:
+            raise UsageError("--sealed needs a command after --, since only what wiretape starts can be sealed in")
+        on_signals(self._signalled)
+        restore_limits = raise_file_limit()
+        for output in filter(None, (settings.report, settings.ready_file)):
+            clear_output(output)
+        with ExitStack() as cleanup:
+            if self._words:
+                folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wiretape-")))
+                tap = Tap(settings, throwaway_trust(folder, settings.upstream_ca))
+            else:
+                tap = Tap(settings, standing_trust(settings.upstream_ca))
+            cleanup.callback(tap.stop)
+            job = make_job(self._missed)
+            if not job.goes_live:
+                # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
+                gc.freeze()
+                gc.set_threshold(10_000, 2, 1_000)
+            try:
+                before()
+                await tap.start(job)
+                goes_live = job.goes_live or bool(job.hosts.passed or job.hosts.only)
+                pins = Pins(
+                    settings, job.runs, job.recorder, os.environ | tap.environment, cleanup, goes_live=goes_live
+                )
+                tap.environment |= pins.variables
+                status = await self._attend(tap, restore_limits)
+                remarks = pins.finish()
+            except WiretapeError:
+                job.abandon()
+                raise
+            result = job.finish(status)
+        for line in (*remarks, *summary(result, tap.door)):
+            say(line)
+        if settings.report and result.report:
+            write_json(settings.report, result.to_json(tap.door) | {"exit_status": status})
+        return _exit_status(result, status)
+
+    async def _attend(self, tap: Tap, restore_limits: Callable[[], None]) -> int | None:
+        if ready := self._settings.ready_file:
+            write_json(
+                ready,
+                {"proxy": tap.url, "ca": str(tap.trust.bundle), "env": tap.environment},
+                private=bool(self._settings.token),
+            )
+        if not self._words:
+            address = TapAddress.parse(tap.url).origin  # A log is no place for a token.
+            say(f'listening on {address}. Stop with Ctrl-C. To use it:\n  eval "$(wiretape env {address})"')
+            await self._stopped.wait()
+            status = None
+        elif self._stopped.is_set():
+            raise WiretapeError("stopped before the command was started")
+        else:
+
+            def prepare() -> None:
+                restore_limits()
+                if tap.seal:
+                    tap.seal.enter()
+
+            self._command = Command(self._words, os.environ | tap.environment, prepare)
+            status = await self._command.wait()
+        await tap.settle()
+        return status
+
+    def _signalled(self, number: int) -> None:
+        if self._command:
+            self._command.pass_on(number)
+        else:
+            self._stopped.set()
+
+    def _missed(self, miss: Miss) -> None:
+        self._misses += 1
+        if self._settings.on_miss != "fail":
+            return
+        if not self._words and self._misses <= _MISSES_SHOWN:
+            say(miss.message)
+        elif self._misses == 1:  # In full at the end, where the command's own output cannot bury it.
+            say(miss.message.partition("\n")[0])
+        if self._settings.fail_fast and self._misses == 1:
+            # A moment later, so that the client gets the miss first.
+            asyncio.get_running_loop().call_later(0.05, self._command.stop if self._command else self._stopped.set)
+
+
+def _exit_status(result: Result, command_status: int | None) -> int:
+    if (result.report and result.report.damage) or (result.tally and result.tally.incomplete):
+        return FAILED
+    if result.report and result.report.divergence:
+        return DIVERGED
+    return command_status or 0

@@ -1,0 +1,133 @@
+"""What a tap says when it closes."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from wiretape.session.jobs import Result
+from wiretape_protocols.printable import by_rule, counted
+from wiretape_replay.playback.report import Report
+from wiretape_replay.server.door import Door
+from wiretape_store.step import Origin
+
+if TYPE_CHECKING:
+    from wiretape.session.jobs.capturing import Tally
+    from wiretape_debugger.forking.mixer import Account
+    from wiretape_store.writing.writer import Written
+
+_LISTED = 5
+_FAULTS = "these failed, and will fail in replay too"
+_UNREPLAYABLE = "these cannot be replayed"
+
+
+def summary(result: Result, door: Door) -> Iterator[str]:
+    if door.passed:
+        yield f"let through, unrecorded: {', '.join(sorted(door.passed))}"
+    if door.not_http:
+        yield f"not HTTP, so tunnelled and not recorded: {', '.join(sorted(door.not_http))}"
+    for rule, count in door.blocked.items():
+        yield f"blocked {counted(count, 'request')} by --block {rule}"
+    report, forked = result.report, result.fork and result.fork.origins.total()
+    if report and report.unplayed and not (report.hits or report.miss_count or forked or door.had_visitors):
+        yield "no request reached the tap. If the command made any, its client ignores the proxy: try wiretape doctor"
+    if result.report and result.fork:
+        yield from _fork_summary(result.report, result.fork)
+    elif result.report:
+        yield from _replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
+    if result.pruned:
+        yield f"dropped {counted(result.pruned, 'unplayed step')}"
+    if result.written:
+        yield from _recording_summary(result.written)
+    if result.tally and (result.tally.runs or result.tally.incomplete):
+        yield from _capture_summary(result.tally)
+    elif not (result.report or result.discarded) and not (result.written and result.written.steps):
+        yield _nothing_recorded(door)
+    if result.kept:
+        yield f'run "{result.kept}" is left as it was'
+
+
+def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
+    yield from _misses(report, live=live)
+    several = len(report.runs) > 1
+    unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
+    yield from _listing("unplayed", unplayed)
+    yield from report.damage
+    for rule, hits in report.rules.items():
+        yield f"{counted(hits, 'hit')} needed {rule}"
+    if report.ambiguous:
+        yield _ambiguous([f"{f'{step.run} ' * several}{step.step}" for step in report.ambiguous])
+    names = ", ".join(f'"{name}"' for name in report.runs)
+    counts = (counted(report.hits, "hit"), counted(report.miss_count, "miss", "misses"))
+    yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
+    if report.divergence:
+        yield f"the replay diverged: {report.divergence}"
+
+
+def _recording_summary(written: "Written") -> Iterator[str]:
+    yield from _listing(_FAULTS, written.faults)
+    if any("Certificate verify failed" in fault for fault in written.faults):
+        yield "if the provider has a private CA, give its certificate to --upstream-ca"
+    if written.redactions:
+        yield f"redacted {by_rule(written.redactions)}"
+    if written.scrubbed:
+        places = counted(written.scrubbed, "place")
+        yield f"scrubbed {places} where a value had been written before it proved to be a credential"
+    if written.ambiguous:
+        yield _ambiguous([str(number) for number in written.ambiguous])
+    yield from _listing(_UNREPLAYABLE, written.unreplayable)
+    yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
+
+
+def _capture_summary(tally: "Tally") -> Iterator[str]:
+    yield from _listing(_FAULTS, tally.examples["faults"], tally.troubles["faults"])
+    if tally.redactions:
+        yield f"redacted {by_rule(tally.redactions)}"
+    yield from _listing(_UNREPLAYABLE, tally.examples["unreplayable"], tally.troubles["unreplayable"])
+    yield f'recorded {counted(tally.steps, "step")} as {counted(tally.runs, "run")} under "{tally.name}/"'
+    if tally.incomplete:
+        yield f"{counted(tally.incomplete, 'more run')} could not be written whole"
+
+
+def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
+    yield from _misses(report, live=False)
+    yield from report.damage
+    if report.rules:
+        yield f"to replay, the fork needs what its parent did: {', '.join(report.rules)}"
+    origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
+    if fork.left:
+        yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
+    elif not report.divergence:
+        yield f'no request changed, so the fork never left "{report.runs[0]}": {origins}'
+    if report.divergence:
+        yield f"the fork diverged: {report.divergence}"
+
+
+def _misses(report: Report, *, live: bool) -> Iterator[str]:
+    requests = [f"{miss.request} ({miss.cause})" for miss in report.misses]
+    if live:
+        yield from _listing("sent to the provider", requests, report.miss_count)
+    elif report.misses:
+        yield report.misses[0].message
+        yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
+
+
+def _ambiguous(steps: list[str]) -> str:
+    listed = ", ".join(steps[:20]) + ", …" * (len(steps) > 20)
+    return f"ambiguous: steps {listed} differ from others only in a redacted secret, and are served in recorded order"
+
+
+def _nothing_recorded(door: Door) -> str:
+    if door.distrusted:
+        hosts = ", ".join(sorted(door.distrusted))
+        return f"nothing was recorded: the client refused the tap's certificate for {hosts}"
+    if door.had_visitors:
+        return "nothing was recorded: all the traffic was let through"
+    return (
+        "nothing was recorded: no request reached the tap. If the agent made any, its client ignores HTTPS_PROXY. "
+        "Try wiretape doctor, or give it a base URL such as $WIRETAPE_URL/https/api.openai.com/v1"
+    )
+
+
+def _listing(title: str, items: Sequence[str], total: int = 0) -> Iterator[str]:
+    if items:
+        more = (total or len(items)) - _LISTED
+        yield "\n  ".join([f"{title}:", *items[:_LISTED], *[f"and {more} more"] * (more > 0)])

@@ -1,0 +1,55 @@
+"""Rules as users write them: `[[rule]]` tables, in the configuration file, a flag or a profile."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from wiretape_replay.matching.rules import Kind, Rule
+
+PROFILES = Path(__file__).with_name("profiles")
+
+_FORM = 'a table of host, path, ignore and mask, such as host = "api.example.com", ignore = ["$.id"]'
+
+
+def parse_table(value: Any) -> tuple[Rule, ...]:
+    """A flag gives the inside of an inline table. Raises ValueError."""
+    import tomllib
+
+    try:
+        table = tomllib.loads(f"rule = {{{value}}}")["rule"] if isinstance(value, str) else value
+        table = {key.lower(): item if isinstance(item, list) else [item] for key, item in table.items()}
+    except (tomllib.TOMLDecodeError, AttributeError):
+        raise ValueError(_FORM) from None
+    words = all(isinstance(item, str) and item for items in table.values() for item in items)
+    if not words or table.keys() - {"host", "path", *Kind} or not table.keys() & set(Kind):
+        raise ValueError(_FORM)
+    places = [f"{host}/{path.lstrip('/')}" for host in table.get("host", ["*"]) for path in table.get("path", [""])]
+    return tuple(Rule(kind, text, place) for kind in Kind for text in table.get(kind, ()) for place in places)
+
+
+def parse_profile(value: Any) -> tuple[Rule, ...]:
+    import tomllib
+
+    files = {file.stem: file for file in sorted(PROFILES.glob("*.toml"))}
+    if str(value).lower() not in files:
+        raise ValueError(f"one of {', '.join(files)}")
+    tables = tomllib.loads(files[str(value).lower()].read_text("utf-8"))["rule"]
+    return tuple(rule for table in tables for rule in parse_table(table))
+
+
+def table_fields(rules: Iterable[Rule]) -> list[list[str]]:
+    """The `key = value` lines of one table for each place."""
+    places: dict[str, list[Rule]] = {}
+    for rule in rules:
+        places.setdefault(rule.place, []).append(rule)
+    tables = []
+    for place, own in places.items():
+        lists = {kind: [_string(rule.text) for rule in own if rule.kind is kind] for kind in Kind}
+        host = [f"host = {_string(place)}"] if place else []
+        tables.append(host + [f"{kind} = [{', '.join(texts)}]" for kind, texts in lists.items() if texts])
+    return tables
+
+
+def _string(text: str) -> str:
+    return f"'{text}'" if text.isprintable() and "'" not in text else json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,220 @@
+"""Splitting a JSON object into its members: its fields, and the items of one long list among them.
+
+This is how a conversation is worked on once for each message and not once for each request. A `Splitter` hands each
+distinct member to its reader once. What a document has in common with an earlier one is found by comparing bytes, and
+is neither parsed nor hashed again.
+"""
+
+import json
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable
+from hashlib import sha256
+from typing import NamedTuple
+
+from wiretape_protocols.overlap import common_prefix
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.recent import Earlier, RecentBodies
+
+_SPACE = rb"[ \t\r\n]*+"
+_OPENING = regex(_SPACE + rb"\{")
+_NAME = regex(rb'%b("(?:[^"\\]++|\\.)*+")%b:%b' % (_SPACE, _SPACE, _SPACE))
+_AFTER_FIELD = regex(rb"%b(?:(,)|\}%b\Z)" % (_SPACE, _SPACE))
+_FIRST_ITEM = regex(_SPACE + rb"(?=\{)")
+_NEXT_ITEM = regex(rb"%b,%b(?=\{)" % (_SPACE, _SPACE))
+_LIST_END = regex(_SPACE + rb"\]")
+_DECODER = json.JSONDecoder()
+
+
+class Member(NamedTuple):
+    """A top-level field, or one item of the list."""
+
+    name: str
+    """The field's, or the list's."""
+    value: bytes
+    """Its JSON, as it was spelled."""
+    position: int | None = None
+    """For an item, its index, or the splitter's `positions` if that is less. None for a field."""
+
+    @property
+    def document(self) -> bytes:
+        """A JSON object that has this member and no other."""
+        form = b"{%b:%b}" if self.position is None else b"{%b:[%b]}"
+        return form % (json.dumps(self.name, ensure_ascii=False).encode(errors="backslashreplace"), self.value)
+
+
+class Split[T](NamedTuple):
+    """A document, as what the reader made of each of its members."""
+
+    fields: dict[str, T]
+    items: list[T] | None
+    """None unless the list is there and holds only objects. Any other value under its name is a field."""
+    bounds: list[int]
+    """The offset after the list's opening bracket, and then that after each item."""
+
+
+class _Notes[T](NamedTuple):
+    split: Split[T]
+    spans: dict[str, tuple[int, int]]
+    digests: list[bytes]
+    """Of the items."""
+
+
+class Splitter[T]:
+    """Splits the documents of one run. Equal members give the very same object, in whichever document they stand.
+
+    An item is the same wherever it stands in the list, except in the first `positions` places.
+    """
+
+    def __init__(self, list_name: str, read: Callable[[Member], T], positions: int = 0) -> None:
+        self._list_name = list_name
+        self._read = read
+        self._positions = positions
+        self._known: dict[tuple[str, int | None, bytes], T] = {}
+        self._recent: RecentBodies[_Notes[T]] = RecentBodies()
+
+    def split(self, data: bytes) -> Split[T] | None:
+        """None unless it is one JSON object with at least one field, and none twice."""
+        walk = _Walk(self, data)
+        try:
+            notes = walk.document()
+        except _NotAnObject:
+            return None
+        self._recent.add(data, notes, walk.continued())
+        return notes.split
+
+    def forget(self, is_affected: Callable[[bytes], object]) -> None:
+        """The reader has changed its mind about some text: read the members of such documents afresh."""
+        self._known.clear()
+        if any(is_affected(earlier.data) for earlier in self._recent):
+            self._recent = RecentBodies()
+
+    def _member(self, name: str, value: bytes, index: int | None) -> tuple[T, bytes, bool]:
+        """What the reader makes of it, its digest, and whether it is new."""
+        position = None if index is None else min(index, self._positions)
+        key = (name, position, sha256(value).digest())
+        if new := key not in self._known:
+            self._known[key] = self._read(Member(name, value, position))
+        return self._known[key], key[2], new
+
+
+class _NotAnObject(Exception):
+    pass
+
+
+class _Walk[T]:
+    """One pass over a document, beside the earlier one that it most resembles."""
+
+    def __init__(self, splitter: Splitter[T], data: bytes) -> None:
+        self._splitter = splitter
+        self._data = data
+        self._earlier = splitter._recent.nearest(data) or Earlier(0, b"", _Notes(Split({}, None, []), {}, []), 0)
+        self._reused: Counter[int] = Counter()
+        """In bytes, by the number of the earlier document."""
+        self._text = ""
+        self._text_start = 0
+
+    def continued(self) -> Earlier[_Notes[T]] | None:
+        """The earlier document that this one took most from."""
+        for number, size in self._reused.most_common(1):
+            return next(each for each in self._splitter._recent if each.number == number)._replace(shared=size)
+        return None
+
+    def document(self) -> _Notes[T]:
+        data = self._data
+        fields: dict[str, T] = {}
+        spans: dict[str, tuple[int, int]] = {}
+        listed = None
+        names = set()
+        before = _OPENING.match(data)
+        while before and (key := _NAME.match(data, before.end())):
+            name, start = _text_of(key[1]), key.end()
+            if name in names:
+                break
+            names.add(name)
+            if name == self._splitter._list_name and (listed := self._list(start)):
+                end = listed[0]
+            else:
+                fields[name], end = self._field(name, start)
+                spans[name] = start, end
+            before = _AFTER_FIELD.match(data, end)
+            if before and not before[1]:
+                _, items, bounds, digests = listed or (0, None, [], [])
+                return _Notes(Split(fields, items, bounds), spans, digests)
+        raise _NotAnObject
+
+    def _field(self, name: str, start: int) -> tuple[T, int]:
+        earlier = self._earlier
+        if span := earlier.notes.spans.get(name):
+            end = start + span[1] - span[0]
+            same = self._data.startswith(memoryview(earlier.data)[span[0] : span[1]], start)
+            if same and _AFTER_FIELD.match(self._data, end):
+                self._reused[earlier.number] += end - start
+                return earlier.notes.split.fields[name], end
+        end = self._end_of_value(start)
+        return self._splitter._member(name, self._data[start:end], None)[0], end
+
+    def _list(self, start: int) -> tuple[int, list[T], list[int], list[bytes]] | None:
+        """Its end, and its items with their bounds and digests. None if it is not a list of objects."""
+        data, splitter = self._data, self._splitter
+        if not data.startswith(b"[", start):
+            return None
+        items: list[T] = []
+        bounds, digests = [start + 1], list[bytes]()
+        expected = 0  # The item of the earlier list that should come next.
+        while True:
+            if count := self._alike(len(items), bounds[-1], expected):
+                old, first, expected = self._earlier.notes, expected, expected + count
+                items += (old.split.items or [])[first:expected]
+                digests += old.digests[first:expected]
+                ends, shift = old.split.bounds[first + 1 : expected + 1], bounds[-1] - old.split.bounds[first]
+                self._reused[self._earlier.number] += ends[-1] + shift - bounds[-1]
+                bounds += map(shift.__add__, ends) if shift else ends
+            if not (item := (_NEXT_ITEM if items else _FIRST_ITEM).match(data, bounds[-1])):
+                closing = _LIST_END.match(data, bounds[-1])
+                return (closing.end(), items, bounds, digests) if closing else None
+            end = self._end_of_value(item.end())
+            read, digest, new = splitter._member(splitter._list_name, data[item.end() : end], len(items))
+            items.append(read)
+            bounds.append(end)
+            digests.append(digest)
+            # A new item most likely stands in for the expected one. A known one shows where to pick up again.
+            expected = (expected if new else self._pick_up(digest, expected)) + 1
+
+    def _pick_up(self, digest: bytes, expected: int) -> int:
+        """Where an earlier list has this item. If another document's has, the walk goes on beside that one."""
+        if digest in (ahead := self._earlier.notes.digests[expected:]):
+            return expected + ahead.index(digest)
+        for earlier in self._splitter._recent:
+            if digest in earlier.notes.digests:
+                self._earlier = earlier
+                return earlier.notes.digests.index(digest)
+        return expected
+
+    def _alike(self, index: int, offset: int, expected: int) -> int:
+        """How many items in a row, from this one on, are those of the earlier list from the expected one on."""
+        bounds = self._earlier.notes.split.bounds
+        # A first item has no comma before it.
+        movable = min(index, expected) >= max(1, self._splitter._positions)
+        if expected >= len(bounds) - 1 or not (index == expected or movable):
+            return 0
+        shared = common_prefix(self._data, self._earlier.data, offset, bounds[expected])
+        return bisect_right(bounds, bounds[expected] + shared) - 1 - expected
+
+    def _end_of_value(self, start: int) -> int:
+        if not self._text or start < self._text_start:
+            # In Latin-1 an offset in the text is an offset in the bytes.
+            self._text, self._text_start = str(memoryview(self._data)[start:], "latin-1"), start
+        try:
+            return self._text_start + _DECODER.raw_decode(self._text, start - self._text_start)[1]
+        except (ValueError, RecursionError):
+            raise _NotAnObject from None
+
+
+def _text_of(string: bytes) -> str:
+    if string.isascii() and b"\\" not in string and (plain := string[1:-1].decode()).isprintable():
+        return plain
+    try:
+        return str(json.loads(string.decode()))
+    except ValueError:
+        raise _NotAnObject from None

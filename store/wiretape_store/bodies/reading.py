@@ -3,9 +3,11 @@
 import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
+from wiretape_store.bodies.hashing import ResumableHash
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.pieces import NOWHERE, REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat, size_of
 from wiretape_store.errors import Damage
@@ -23,7 +25,13 @@ class _Leap(NamedTuple):
 
 
 class Bodies:
-    """All the bodies of one run."""
+    """Reads the bodies of one run.
+
+    A body is known by its step's number, negated for a response. It is stored as pieces, most of them ranges of
+    earlier bodies. The bodies that were read last are kept, each with its hash, so the next request of a conversation
+    costs one copy of its bytes and the hashing of what is new in it. Any other body is put together by following
+    ranges back to literal text and objects. Any thread may read.
+    """
 
     def __init__(self, objects: Objects, where: str, written: Callable[[int], Layout]) -> None:
         """`written` gives a body's pieces as its lines have them."""
@@ -34,6 +42,8 @@ class Bodies:
         self._leaps: dict[int, _Leap | None] = {}
         self._cache: dict[int | str | Range, bytes] = {}
         self._cached_size = 0
+        self._hashes: dict[int | str | Range, ResumableHash] = {}
+        """Of the whole bodies in the cache."""
         self._lock = threading.Lock()
 
     def layout(self, body: int) -> Layout:
@@ -54,11 +64,17 @@ class Bodies:
 
     def blocks(self, body: int, digest: str | None) -> Iterator[bytes]:
         """A body that fits in memory is checked before any of it is given out."""
-        size = self.layout(body).size
-        if size > IN_MEMORY:
-            yield from self._checked(body, digest)
-        elif size:
-            yield self._cache.get(body) or self._remember(body, b"".join(self._checked(body, digest)))
+        layout = self.layout(body)
+        if layout.size > IN_MEMORY:
+            running = hashlib.sha256()
+            for block in self._assemble(layout):
+                running.update(block)
+                yield block
+            self._check(body, digest, running.hexdigest())
+        elif layout.size:
+            content, hashed = self._whole(body, layout)
+            self._check(body, digest, hashed.digest)
+            yield content
 
     def part(self, body: int, start: int, end: int) -> bytes:
         """A stretch of a body. Its lines and objects are checked, but not the hash of the whole."""
@@ -95,16 +111,32 @@ class Bodies:
         fits = piece.offset + piece.size <= source.size_before(place) and source.size <= IN_MEMORY
         return fits and piece.body != body and not source.repeats
 
-    def _checked(self, body: int, digest: str | None) -> Iterator[bytes]:
-        hashed = hashlib.sha256()
-        for block in self._assemble(self.layout(body)):
-            hashed.update(block)
-            yield block
-        if digest not in (None, hashed.hexdigest()):
+    def _check(self, body: int, expected: str | None, found: str) -> None:
+        if expected not in (None, found):
             side = "request" if body > 0 else "response"
             raise Damage(f"{self._where} is damaged: the {side} of step {abs(body)} does not match its hash")
 
+    def _whole(self, body: int, layout: Layout) -> tuple[bytes, ResumableHash]:
+        """A body and the hash that it has in fact, which the caller compares with the one that it should have."""
+        content, hashed = self._cache.get(body), self._hashes.get(body)
+        if content and hashed:
+            return content, hashed
+        if layout.size > _BLOCK:
+            _reuse_freed_memory()
+        if layout.repeats:
+            content = b"".join(self._assemble(layout))
+        else:
+            content = b"".join([part for piece in layout.pieces for part in self._parts(piece)])
+            self._keep_sources(layout.pieces[1:])
+        first = layout.pieces[0]
+        if isinstance(first, Range) and not first.offset:
+            hashed = ResumableHash.of(content, self._hashes.get(first.body), first.size)
+        else:
+            hashed = ResumableHash.of(content)
+        return self._remember(body, content, hashed), hashed
+
     def _assemble(self, layout: Layout) -> Iterator[bytes]:
+        """In blocks, for a body that is too large to hold or that repeats its own bytes."""
         held = bytearray()
         kept = REPEAT_WINDOW if layout.repeats else 0
         for piece in layout.pieces:
@@ -166,11 +198,34 @@ class Bodies:
             raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
         return content
 
-    def _remember(self, key: int | str | Range, content: bytes) -> bytes:
+    def _keep_sources(self, pieces: list[Piece]) -> None:
+        """What follows the conversation in a request comes from one old body or object, turn after turn."""
+        with self._lock:
+            for piece in pieces:
+                key = piece.body if type(piece) is Range else piece.digest if type(piece) is ObjectPiece else None
+                if key is not None and key in self._cache:
+                    self._cache[key] = self._cache.pop(key)
+
+    def _remember(self, key: int | str | Range, content: bytes, hashed: ResumableHash | None = None) -> bytes:
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = content
                 self._cached_size += len(content)
+                if hashed:
+                    self._hashes[key] = hashed
             while self._cached_size > _CACHE_SIZE:
-                self._cached_size -= len(self._cache.pop(next(iter(self._cache))))
+                oldest = next(iter(self._cache))
+                self._cached_size -= len(self._cache.pop(oldest))
+                self._hashes.pop(oldest, None)
         return content
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Have glibc serve large bodies from its heap.
+
+    It maps fresh pages for any block that is larger than the largest it has freed, and each request of a conversation
+    is the largest yet. Faulting those pages in takes four times as long as filling them. Freeing one untouched block
+    raises that threshold (M_MMAP_THRESHOLD in mallopt(3)), and does nothing under another allocator.
+    """
+    bytes(IN_MEMORY)

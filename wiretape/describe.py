@@ -103,7 +103,7 @@ def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
     from wiretape_calls.prices import cost
     from wiretape_calls.reading import call_in
     from wiretape_protocols.providers.call import ModelCall
-    from wiretape_protocols.providers.loose import as_json, parse
+    from wiretape_protocols.wire.loose import as_json, parse
 
     call = call_in(run, step)
     if not isinstance(call, ModelCall):

@@ -8,9 +8,9 @@ from typing import Any
 
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.patterns import regex
-from wiretape_protocols.providers.loose import Json, as_text, parse, text
 from wiretape_protocols.wire.framing import Framing, frames, framing_of
 from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.loose import Json, as_text, parse, text
 from wiretape_store.step import Body
 
 type Event = tuple[int, Json]

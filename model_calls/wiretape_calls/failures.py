@@ -1,6 +1,6 @@
 """Tool results that tell of a failure without being marked as one. Some dialects have no such mark."""
 
-from wiretape_protocols.providers.loose import fields, parse
+from wiretape_protocols.wire.loose import fields, parse
 
 # What may stand beside `error`. With any other key, the tool is taken to have given something too.
 _BESIDE = frozenset(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wiretape_calls.reading import events_of, may_be_model_call, prompt_of
 from wiretape_protocols.providers.call import Message, PartKind, Prompt, Role
-from wiretape_protocols.providers.loose import text
+from wiretape_protocols.wire.loose import text
 from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 

@@ -10,7 +10,7 @@ from wiretape_calls.events import MAX_BODY
 from wiretape_calls.reading import prompt_of, read_turns
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Message, Role
-from wiretape_protocols.providers.loose import Json, parse, text
+from wiretape_protocols.wire.loose import Json, parse, text
 from wiretape_store.step import Body, Step
 
 # Each dialect's sign of a tool's result. With its bare quote, none can stand inside a JSON string.

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from wiretape_protocols.providers.call import McpCall, Part, PartKind
-from wiretape_protocols.providers.dialects.dialect import media, other
-from wiretape_protocols.providers.loose import Json, as_json, fields, get, items, text, without
+from wiretape_protocols.providers.reading import media, other
+from wiretape_protocols.wire.loose import Json, as_json, fields, get, items, text, without
 
 # Other protocols use JSON-RPC too. These are the first words of MCP's methods.
 _FAMILIES = frozenset(

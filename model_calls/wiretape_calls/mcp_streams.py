@@ -5,8 +5,8 @@ from urllib.parse import urljoin
 
 from wiretape_calls.events import MAX_BODY, arrival, read_events
 from wiretape_protocols.patterns import regex
-from wiretape_protocols.providers.loose import Json, as_json
 from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.loose import Json, as_json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 

@@ -3,29 +3,18 @@
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from wiretape_calls.events import MAX_BODY, Event, arrival, read_events
 from wiretape_calls.mcp import is_mcp, mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
+from wiretape_protocols.providers import Endpoint, endpoint_of, first_and_last
 from wiretape_protocols.providers.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
-from wiretape_protocols.providers.dialects import DIALECTS
-from wiretape_protocols.providers.dialects.dialect import Dialect
-from wiretape_protocols.providers.loose import Json, as_text, get, parse, text
-from wiretape_protocols.wire.urls import parse_url
+from wiretape_protocols.wire.loose import Json, as_text, get, parse, text
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Origin, Step
 
-_MAX_PATH = 4096
 _ERROR_SHOWN = 500
 _GLANCE = 4096
-_TURN_LISTS = ("messages", "contents", "input")
-
-
-class _Endpoint(NamedTuple):
-    dialect: Dialect
-    path: str
-    model: str
 
 
 class Answer(NamedTuple):
@@ -36,16 +25,21 @@ class Answer(NamedTuple):
 
 def read_prompt(method: str, url: str, body: bytes) -> Prompt | None:
     """A fork lets a request go live on this test alone, so both the end of the path and the body must fit."""
-    endpoint = _endpoint(method, url)
+    endpoint = endpoint_of(method, url)
     request = endpoint and parse(body)
     if not endpoint or not isinstance(request, dict):
         return None
-    prompt = endpoint.dialect.prompt(request, endpoint.path)
-    return prompt and replace(prompt, model=prompt.model or endpoint.model, messages=_named(prompt.messages))
+    provider = endpoint.provider
+    fields, turns = provider.split(request)
+    if not provider.recognises(fields, first_and_last(turns), endpoint.path):
+        return None
+    messages = [provider.read_turn(turn, (provider.turns_field, index)) for index, turn in enumerate(turns)]
+    prompt = provider.read_prompt(fields, messages, endpoint.path)
+    return replace(prompt, model=prompt.model or endpoint.model, messages=_named(prompt.messages))
 
 
 def read_call(step: Step) -> ModelCall | McpCall | None:
-    endpoint, prompt = _endpoint(step.request.method, step.request.url), prompt_of(step)
+    endpoint, prompt = endpoint_of(step.request.method, step.request.url), prompt_of(step)
     if endpoint and prompt:
         answer = _answer(step, endpoint, *events_of(step))
         return ModelCall(prompt, answer.completion, answer.first_token)
@@ -68,10 +62,10 @@ def read_completion(step: Step) -> Completion | None:
 
 def read_answer(step: Step) -> Answer | None:
     """As `read_completion`, with the time to the first token."""
-    if not (endpoint := _endpoint(step.request.method, step.request.url)):
+    if not (endpoint := endpoint_of(step.request.method, step.request.url)):
         return None
     events, streamed = events_of(step)
-    if any(endpoint.dialect.answers(event) for _, event in events):
+    if any(endpoint.provider.is_answer(event) for _, event in events):
         return _answer(step, endpoint, events, streamed)
     prompt = prompt_of(step)
     return _answer(step, endpoint._replace(model=prompt.model), events, streamed) if prompt else None
@@ -79,7 +73,7 @@ def read_answer(step: Step) -> Answer | None:
 
 def may_be_model_call(step: Step) -> bool:
     """By its method and path alone."""
-    return _endpoint(step.request.method, step.request.url) is not None
+    return endpoint_of(step.request.method, step.request.url) is not None
 
 
 def is_model_call(step: Step) -> bool:
@@ -87,16 +81,14 @@ def is_model_call(step: Step) -> bool:
 
 
 def read_turns(step: Step, turns: list[Json]) -> tuple[Message, ...]:
-    """Some of the turns of a step's prompt, as the least request that each dialect takes for a model call."""
-    endpoint = _endpoint(step.request.method, step.request.url)
-    least = {"model": "m", "max_tokens": 1, "anthropic_version": "v"} | dict.fromkeys(_TURN_LISTS, turns)
-    prompt = endpoint.dialect.prompt(least, endpoint.path) if endpoint else None
-    return prompt.messages if prompt else ()
+    """Some of the turns of a step's prompt."""
+    endpoint = endpoint_of(step.request.method, step.request.url)
+    return tuple(endpoint.provider.read_turn(turn, ()) for turn in turns) if endpoint else ()
 
 
 def prompt_of(step: Step) -> Prompt | None:
     request = step.request
-    if not _endpoint(request.method, request.url):
+    if not endpoint_of(request.method, request.url):
         return None
     return _recent_prompt(request.method, request.url, _bytes(request.body))
 
@@ -133,19 +125,6 @@ def fault_of(step: Step) -> str:
     return ""
 
 
-@lru_cache(maxsize=256)
-def _endpoint(method: str, url: str) -> _Endpoint | None:
-    try:
-        path = unquote(parse_url(url).path.partition("#")[0]).rstrip("/")
-    except ValueError:
-        return None
-    if method == "POST" and len(path) <= _MAX_PATH:
-        for dialect in DIALECTS:
-            if match := dialect.path.search(path):
-                return _Endpoint(dialect, path, match.groupdict().get("model") or "")
-    return None
-
-
 def _bytes(body: Body) -> bytes:
     return body.read() if body.size <= MAX_BODY else b""
 
@@ -164,9 +143,9 @@ def _named(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     return tuple(named)
 
 
-def _answer(step: Step, endpoint: _Endpoint, events: list[Event], streamed: bool) -> Answer:
-    values, response, read = [event for _, event in events], step.response, endpoint.dialect.completion
-    dialect = endpoint.dialect.name
+def _answer(step: Step, endpoint: Endpoint, events: list[Event], streamed: bool) -> Answer:
+    values, response, read = [event for _, event in events], step.response, endpoint.provider.read_completion
+    dialect = endpoint.provider.dialect
     if response and response.status >= 400:
         said = next(filter(None, (_error(value, failed=True) for value in values)), "")
         said = said or _bytes(response.body)[:_ERROR_SHOWN].decode(errors="replace").strip()

@@ -8,7 +8,7 @@ from typing import Any
 from wiretape_calls.events import MAX_BODY, read_events
 from wiretape_calls.reading import read_call
 from wiretape_protocols.providers.call import ModelCall, Part, PartKind, Role
-from wiretape_protocols.providers.loose import Json, as_json, parse
+from wiretape_protocols.wire.loose import Json, as_json, parse
 from wiretape_store.format.run import Run
 from wiretape_store.step import Request, Response
 

@@ -13,7 +13,7 @@ from wiretape_calls.prices import cost
 from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
 from wiretape_calls.tool_runs import ToolRun, tool_runs
 from wiretape_protocols.providers.call import Part, PartKind, Usage
-from wiretape_protocols.providers.loose import as_json, count
+from wiretape_protocols.wire.loose import as_json, count
 from wiretape_store.format.run import Run
 from wiretape_store.step import Origin, Step
 

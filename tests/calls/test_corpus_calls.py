@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from support.corpus import read_corpus
 from wiretape_calls.reading import read_call
 from wiretape_protocols.providers.call import ModelCall, PartKind
-from wiretape_protocols.providers.loose import as_json
+from wiretape_protocols.wire.loose import as_json
 from wiretape_store.step import Body, Ending, Request, Response, Step
 
 CORPUS = os.environ.get("WIRETAPE_CORPUS")

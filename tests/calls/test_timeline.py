@@ -9,7 +9,6 @@ from wiretape_calls.history import changed_instructions, continued
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import is_timed, timeline, totals
 from wiretape_debugger.text_form import run_of
-from wiretape_protocols.providers.dialects import openai_chat
 
 
 def chat(n, result):
@@ -172,16 +171,6 @@ def test_a_tool_whose_name_only_ends_like_an_mcp_call_is_listed(sh):
     first, second = (json.loads(json.dumps(each).replace('"f"', '"shopping"')) for each in conversation(chat, ["a"]))
     run = write_run(sh.store, "r", [first, ({"jsonrpc": "2.0", "id": 1, "method": "ping"}, {}), second])
     assert [tool.name for tool in tools_of(run)] == ["shopping"]
-
-
-def test_a_turn_that_is_resent_is_read_once_and_one_that_changed_is_read_again(sh, monkeypatch):
-    read, places = openai_chat._message, []
-    monkeypatch.setattr(openai_chat, "_message", lambda turn, place: places.append(place) or read(turn, place))
-    run = write_run(sh.store, "r", [*conversation(chat, ["a"] * 20), *conversation(chat, ["a"] * 19 + ["b"])])
-    prompts = list(map(prompt_of, run.steps))
-    assert len(places) == 42
-    assert [prompts[n].messages[-1].parts[0].text for n in (20, 41)] == ["a", "b"]
-    assert [message.place for message in prompts[-1].messages] == [("messages", n) for n in range(41)]
 
 
 def test_a_stream_with_no_times_is_not_timed_however_long(sh):

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from support.runs import write_run
 from wiretape_calls.reading import read_call, read_prompt
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers import write_answer, write_error
 from wiretape_protocols.providers.call import Part, PartKind
-from wiretape_protocols.providers.writing import write_answer, write_error, write_mcp_result
-from wiretape_protocols.providers.writing.answer import pieces
+from wiretape_protocols.providers.writing import pieces, write_mcp_result
 
 TEXT = 'Let me "look" at\nthat, café \u2028 🙂'
 ARGUMENTS = {"order": 7, "note": "é"}

@@ -6,8 +6,8 @@ from support.provider import Provider, nonce
 from support.sdk_loops import LOOPS
 from support.shell import Shell
 from wiretape_calls.reading import read_prompt
+from wiretape_protocols.providers import write_answer
 from wiretape_protocols.providers.call import Part, PartKind
-from wiretape_protocols.providers.writing import write_answer
 
 FIRST = range(1, 2 * len(LOOPS), 2)
 

@@ -14,7 +14,7 @@ from wiretape.viewer.entries import Row
 from wiretape.viewer.shelf import Opened, Shelf
 from wiretape_debugger.diffing import Comparison
 from wiretape_protocols.errors import UsageError, WiretapeError
-from wiretape_protocols.providers.loose import Json, items, text
+from wiretape_protocols.wire.loose import Json, items, text
 from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 from wiretape_store.store import Store

@@ -9,7 +9,7 @@ from wiretape.viewer.entries import rows_of
 from wiretape.viewer.runs import run_line
 from wiretape.viewer.stamps import Stamp, is_folder, stamps_of
 from wiretape_protocols.errors import WiretapeError
-from wiretape_protocols.providers.loose import Json
+from wiretape_protocols.wire.loose import Json
 from wiretape_store.store import Store
 
 _FIRST_SECONDS, _BATCH_SECONDS = 0.05, 0.2

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from wiretape_calls.events import read_events
-from wiretape_protocols.providers.loose import as_json, parse
 from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.loose import as_json, parse
 from wiretape_store.step import Chunk, Frame
 
 _NOT_LOADED = "(not loaded)"

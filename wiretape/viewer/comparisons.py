@@ -6,7 +6,7 @@ from wiretape.viewer.entries import LINE, Row
 from wiretape_debugger.diffing import Comparison, Pair, State, word_diff
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
-from wiretape_protocols.providers.loose import Json
+from wiretape_protocols.wire.loose import Json
 from wiretape_replay.matching.difference import ABSENT, Difference
 
 _MOST_CHANGES = 50

@@ -8,8 +8,8 @@ from typing import Any
 from wiretape.viewer.protocols import label_of, protocol_of
 from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.timeline import Entry, Kind, timeline
-from wiretape_protocols.providers.loose import Json, as_json, parse, text, without
 from wiretape_protocols.wire.framing import Framing, framing_of
+from wiretape_protocols.wire.loose import Json, as_json, parse, text, without
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
 

@@ -14,7 +14,7 @@ from wiretape.viewer.packing import Pack
 from wiretape.viewer.runs import run_line, run_page
 from wiretape.viewer.steps import entry_of, raw_page, step_page
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.providers.loose import Json
+from wiretape_protocols.wire.loose import Json
 from wiretape_store.format.run import Run
 from wiretape_store.store import Store
 

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 
 from wiretape.viewer.api import encoded
 from wiretape_protocols.overlap import common_prefix, common_suffix
-from wiretape_protocols.providers.loose import Json, get
+from wiretape_protocols.wire.loose import Json, get
 
 _BULKY = (("call", "prompt", "messages"), ("call", "prompt", "tools"), ("request", "text"), ("request", "headers"))
 _LOOKED_BACK = 8

@@ -1,8 +1,8 @@
 """Steps that are no call and yet more than a request: a WebSocket, and what MCP needs around its calls."""
 
-from wiretape_protocols.providers.loose import fields, parse
 from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.loose import fields, parse
 from wiretape_store.step import Body, Frame, Step
 
 _STDIO = "http://stdio.invalid/"

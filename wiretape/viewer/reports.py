@@ -9,7 +9,7 @@ from wiretape.viewer.comparisons import change_of
 from wiretape.viewer.entries import LINE, Row
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
-from wiretape_protocols.providers.loose import Json, count, items, parse, text
+from wiretape_protocols.wire.loose import Json, count, items, parse, text
 from wiretape_replay.matching.difference import Difference
 
 _MOST_BYTES = 64 << 20

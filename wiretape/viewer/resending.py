@@ -9,8 +9,8 @@ from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import word_diff
 from wiretape_debugger.resending import Plan, parse_header, plan, resend
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.providers.loose import Json, count, items, text
 from wiretape_protocols.wire.json_paths import path_text
+from wiretape_protocols.wire.loose import Json, count, items, text
 from wiretape_replay.tap.upstream import Upstream
 from wiretape_store.format.run import Run
 

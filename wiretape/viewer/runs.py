@@ -12,7 +12,7 @@ from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import Kind, is_timed, totals_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import PartKind, Role
-from wiretape_protocols.providers.loose import Json
+from wiretape_protocols.wire.loose import Json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Origin
 from wiretape_store.store import Store

@@ -14,7 +14,7 @@ from wiretape.viewer import page
 from wiretape.viewer.api import Api, encoded
 from wiretape.viewer.guard import Guard, Refusal
 from wiretape_protocols.errors import UsageError, WiretapeError
-from wiretape_protocols.providers.loose import Json, parse
+from wiretape_protocols.wire.loose import Json, parse
 from wiretape_protocols.wire.urls import join_authority
 from wiretape_replay.tap.guard import is_loopback
 from wiretape_store.errors import RunNotFound

@@ -8,8 +8,8 @@ from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import Row, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.providers.loose import Json
 from wiretape_protocols.wire.headers import Headers, media_type
+from wiretape_protocols.wire.loose import Json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Step
 

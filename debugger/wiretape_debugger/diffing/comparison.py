@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-from wiretape_protocols.providers.loose import encodable
+from wiretape_protocols.wire.loose import encodable
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.rules import Rule
 from wiretape_store.step import Step

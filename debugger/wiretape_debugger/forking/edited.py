@@ -4,8 +4,9 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wiretape_protocols.providers import write_answer, write_error
 from wiretape_protocols.providers.call import Part, Prompt
-from wiretape_protocols.providers.writing import Wire, write_answer, write_error, write_mcp_result
+from wiretape_protocols.providers.writing import WrittenResponse, write_mcp_result
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.framing import Framing, frames, framing_of
 from wiretape_protocols.wire.headers import Headers, header, media_type, without
@@ -34,7 +35,7 @@ def with_body(step: Step, body: bytes) -> Step:
         if not media_type(headers) or (framing_of(headers) is Framing.EVENTS and b'"jsonrpc"' in body):
             headers = (*without(headers, frozenset({"content-type"})), ("content-type", "application/json"))
     status = old.status if old and old.status not in (204, 304) else 200
-    return _answered(step, Wire(status, headers, tuple(frames(body, framing_of(headers)))))
+    return _answered(step, WrittenResponse(status, headers, tuple(frames(body, framing_of(headers)))))
 
 
 def failing(step: Step, prompt: Prompt | None, fault: str) -> Step:
@@ -56,10 +57,10 @@ def _cut(step: Step, response: Response) -> Step:
     half = events[: len(events) // 2] or [whole[: len(whole) // 2]]
     promise = [("content-length", str(len(whole)))] * (framing is Framing.DOCUMENT)
     headers = (*_for_other_bytes(response.headers), *promise)
-    return replace(_answered(step, Wire(response.status, headers, tuple(half))), ending=Ending.CLOSED)
+    return replace(_answered(step, WrittenResponse(response.status, headers, tuple(half))), ending=Ending.CLOSED)
 
 
-def _answered(step: Step, wire: Wire) -> Step:
+def _answered(step: Step, wire: WrittenResponse) -> Step:
     data, at, headers = b"".join(wire.chunks), step.request.ended or step.started, wire.headers
     if len(wire.chunks) <= 1 and framing_of(headers) is Framing.DOCUMENT and not header(headers, "content-length"):
         headers = (*headers, ("content-length", str(len(data))))

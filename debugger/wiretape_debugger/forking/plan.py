@@ -9,8 +9,8 @@ from enum import StrEnum
 
 from wiretape_calls.reading import is_model_call, read_call
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers import write_answer
 from wiretape_protocols.providers.call import McpCall, ModelCall, Part, PartKind
-from wiretape_protocols.providers.writing import write_answer
 from wiretape_protocols.wire import exact_json
 from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.tap.hosts import check_places

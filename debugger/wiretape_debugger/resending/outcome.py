@@ -10,7 +10,7 @@ from wiretape_calls.prices import cost
 from wiretape_calls.reading import fault_of, read_call
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.providers.call import ModelCall, Part, PartKind, Usage
-from wiretape_protocols.providers.loose import encodable
+from wiretape_protocols.wire.loose import encodable
 from wiretape_store.step import Step
 
 

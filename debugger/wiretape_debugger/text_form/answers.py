@@ -10,7 +10,7 @@ from wiretape_protocols.wire.headers import Headers
 
 def answer_of(fields: Fields, method: str, url: str, request: bytes, number: int) -> tuple[bytes, Headers]:
     from wiretape_calls.reading import read_prompt
-    from wiretape_protocols.providers.writing import write_answer
+    from wiretape_protocols.providers import write_answer
 
     key = "say" if "say" in fields else "call"
     fields.one_of(key, "json", "body", "events")

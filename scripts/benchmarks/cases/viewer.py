@@ -17,7 +17,7 @@ from benchmarks.figures import Figure
 from benchmarks.workloads.text import prose
 from support.browser import CHROMIUM, chromium
 from support.runs import add_step
-from wiretape_protocols.providers.loose import without
+from wiretape_protocols.wire.loose import without
 from wiretape_store.format.chain import Chain
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store

@@ -12,7 +12,7 @@ from wiretape_calls.reading import call_in, fault_of, read_completion
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.printable import counted
 from wiretape_protocols.providers.call import McpCall, ModelCall, Part, PartKind
-from wiretape_protocols.providers.loose import as_json
+from wiretape_protocols.wire.loose import as_json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Origin, Step
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Part, PartKind, Prompt, Role
-from wiretape_protocols.providers.loose import Json, as_json, parse
+from wiretape_protocols.wire.loose import Json, as_json, parse
 
 _LEFT_OUT = "[media left out]"
 _DATA_URL = regex(r"data:[\w.+/=;-]{0,100};base64,(?:[A-Za-z0-9+/=_-]|\\/)++")

@@ -18,7 +18,7 @@ from opentelemetry.util.re import parse_env_headers
 
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.printable import counted
-from wiretape_protocols.providers.loose import get, parse
+from wiretape_protocols.wire.loose import get, parse
 from wiretape_protocols.wire.urls import DEFAULT_PORTS, Url, parse_url
 
 BATCH_BYTES = 1 << 20

@@ -5,7 +5,7 @@ from typing import Any
 
 from wiretape_calls.reading import Answer, events_of, prompt_of
 from wiretape_protocols.providers.call import Prompt, Usage
-from wiretape_protocols.providers.loose import fields, text
+from wiretape_protocols.wire.loose import fields, text
 from wiretape_sharing.formats.otlp import content
 from wiretape_store.step import Step
 

@@ -7,8 +7,8 @@ from typing import Any
 from wiretape_calls.reading import mcp_request, read_answer, read_completion
 from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_protocols.providers.call import Part, PartKind
-from wiretape_protocols.providers.loose import text
 from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.loose import text
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_sharing.formats.otlp import model_call
 from wiretape_sharing.formats.otlp.content import without_media

@@ -2,13 +2,11 @@
 
 import codecs
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
 from wiretape_protocols.patterns import regex
-from wiretape_protocols.providers.call import Place
 
 type Json = dict[str, Any]
 
@@ -79,11 +77,6 @@ def fields(value: Any, *path: str | int) -> Json:
 def items(value: Any, *path: str | int) -> list[Any]:
     found = get(value, *path)
     return found if isinstance(found, list) else []
-
-
-def placed(value: Any, place: Place, *path: str) -> Iterator[tuple[Any, Place]]:
-    """The items of a list, each with its place. `place` is that of `value`."""
-    return ((item, (*place, *path, index)) for index, item in enumerate(items(value, *path)))
 
 
 def without(value: Json, *keys: str) -> Json:

@@ -1,28 +1,13 @@
-"""What a dialect provides, and the pieces that dialects build their values from."""
+"""The pieces from which each provider builds the values in `call`."""
 
-import re
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Prompt, Role
-from wiretape_protocols.providers.loose import Json, as_json, as_text, get, items, placed, text, without
+from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Role
+from wiretape_protocols.wire.loose import Json, as_json, as_text, get, items, text, without
 
 type PartReader = Callable[[Any, Place], Part]
-
-
-@dataclass(frozen=True, slots=True)
-class Dialect:
-    name: str
-    path: re.Pattern[str]
-    """Searched for in the URL's decoded path. A group `model` is the model's name."""
-    prompt: Callable[[Json, str], Prompt | None]
-    """From the request and its path. None unless it is beyond doubt a model call."""
-    answers: Callable[[Json], bool]
-    """Whether only a model's answer would hold this event."""
-    completion: Callable[[list[Json]], Completion]
-    """From the events of a stream, or from the one that is a whole answer."""
-
 
 _ROLES = {
     "user": Role.USER,
@@ -35,8 +20,8 @@ _ROLES = {
 }
 
 
-def has_turns(request: Json) -> bool:
-    turns = items(request, "messages")
+def are_turns(turns: Sequence[Json]) -> bool:
+    """Whether each has a role, and some role is one that models know."""
     return all(text(turn, "role") for turn in turns) and any(map(has_known_role, turns))
 
 
@@ -50,8 +35,14 @@ def message(role: str, parts: Iterable[Part], place: Place) -> Message:
     return Message(Role.TOOL if only_results else known, held, place)
 
 
-def system(parts: list[Part], place: Place) -> list[Message]:
-    return [Message(Role.SYSTEM, tuple(parts), place)] if parts else []
+def system(parts: list[Part], key: str) -> tuple[Message, ...]:
+    """The system prompt that the top-level field `key` holds, unless it is empty."""
+    return (Message(Role.SYSTEM, tuple(parts), (key,)),) if parts else ()
+
+
+def system_field(request: Mapping[str, Any], key: str, read: PartReader) -> tuple[Message, ...]:
+    """The system prompt in a field that is either a string or a list of blocks."""
+    return system(content({key: request.get(key)}, (), key, read), key)
 
 
 def worded(kind: PartKind, holder: Any, place: Place, *path: str, name: str = "", id: str = "") -> Part:
@@ -75,6 +66,11 @@ def media(media_type: str, data: str = "", url: str = "") -> Part:
 
 def listed(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]:
     return [replace(read(item, at), place=at) for item, at in placed(holder, place, key)]
+
+
+def placed(holder: Any, place: Place, key: str) -> list[tuple[Any, Place]]:
+    """The items of a list, each with its place. `place` is that of `holder`."""
+    return [(item, (*place, key, index)) for index, item in enumerate(items(holder, key))]
 
 
 def content(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]:

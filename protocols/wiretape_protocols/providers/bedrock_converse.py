@@ -1,0 +1,185 @@
+"""Amazon Bedrock's Converse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
+from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.reading import (
+    Growing,
+    are_turns,
+    listed,
+    media,
+    message,
+    other,
+    result,
+    system,
+    worded,
+)
+from wiretape_protocols.providers.writing import (
+    Draft,
+    WrittenResponse,
+    arguments,
+    aws_events,
+    by_status,
+    document,
+    encoded,
+    is_call,
+    pieces,
+)
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.loose import Json, as_json, as_text, count, fields, get, items, text, without
+
+_MEDIA = {"image": "image", "video": "video", "audio": "audio", "document": "application"}
+
+_DELTAS = {
+    ("text",): PartKind.TEXT,
+    ("reasoningContent", "text"): PartKind.REASONING,
+    ("toolUse", "input"): PartKind.TOOL_CALL,
+}
+
+_METADATA = {"usage": {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}, "metrics": {"latencyMs": 0}}
+
+_ERROR_TYPES = {
+    400: "ValidationException",
+    401: "UnrecognizedClientException",
+    403: "AccessDeniedException",
+    404: "ResourceNotFoundException",
+    429: "ThrottlingException",
+    500: "InternalServerException",
+    503: "ServiceUnavailableException",
+    529: "ServiceUnavailableException",
+}
+
+
+class BedrockConverse(Provider):
+    """Bedrock's Converse API. The model is in the path, and a stream is an AWS event stream."""
+
+    dialect = "bedrock-converse"
+    call_path = regex(r"/model/(?P<model>.{1,2048}?)/converse(?:-stream)?$")
+    turns_field = "messages"
+    prompt_fields = ("system", "messages", "toolConfig")
+    volatile_fields = (("requestMetadata",),)
+    streamed_fields = ("text", "input")
+    cache_mark_block = "cachePoint"
+
+    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+        return are_turns(turns) or bool(fields(request.get("promptVariables")))
+
+    def is_streamed(self, request: Fields, path: str) -> bool:
+        return path.endswith("-stream")
+
+    def is_answer(self, event: Json) -> bool:
+        return "stopReason" in event or "messageStart" in event
+
+    def read_model(self, request: Fields) -> str:
+        return ""
+
+    def read_system(self, request: Fields) -> tuple[Message, ...]:
+        return system(_blocks({"system": request.get("system")}, (), "system"), "system")
+
+    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+        specs = items(request.get("toolConfig"), "tools")
+        return tuple(_tool(tool) for spec in specs if (tool := fields(spec, "toolSpec") or fields(spec, "systemTool")))
+
+    def read_parameters(self, request: Fields) -> Json:
+        choice = without(fields(request.get("toolConfig")), "tools")
+        return super().read_parameters(request) | ({"toolConfig": choice} if choice else {})
+
+    def read_turn(self, turn: Any, place: Place) -> Message:
+        return message(text(turn, "role"), _blocks(turn, place, "content"), place)
+
+    def read_completion(self, events: list[Json]) -> Completion:
+        grown, finish, usage = Growing(), "", None
+        for event in events:
+            for position, part in enumerate(_blocks(get(event, "output", "message"), (), "content")):
+                grown.put(position, part)
+            if start := fields(event, "contentBlockStart", "start"):
+                grown.put(count(event, "contentBlockStart", "contentBlockIndex"), _block(start, ()))
+            change = fields(event, "contentBlockDelta")
+            for path, kind in _DELTAS.items():
+                if piece := as_text(get(change, "delta", *path)):
+                    grown.add(count(change, "contentBlockIndex"), Part(kind, piece))
+            finish = text(event, "stopReason") or text(event, "messageStop", "stopReason") or finish
+            if used := fields(event, "usage") or fields(event, "metadata", "usage"):
+                read, written = count(used, "cacheReadInputTokens"), count(used, "cacheWriteInputTokens")
+                usage = Usage(count(used, "inputTokens") + read + written, count(used, "outputTokens"), read, written)
+        # A result can be in an answer only if the provider ran the tool.
+        parts = (
+            replace(part, by_provider=True) if part.kind is PartKind.TOOL_RESULT else part for part in grown.parts()
+        )
+        return Completion(tuple(parts), finish, usage)
+
+    def write_answer(self, draft: Draft) -> WrittenResponse:
+        reason = "tool_use" if draft.calls else "end_turn"
+        if draft.prompt.streamed:
+            return aws_events(_events(draft, reason))
+        message = {"role": "assistant", "content": [_written_block(part) for part in draft.parts]}
+        return document({"output": {"message": message}, "stopReason": reason} | _METADATA)
+
+    def write_error(self, status: int, message: str) -> WrittenResponse:
+        return document({"message": message}, status, aws_error_header(status))
+
+
+def aws_error_header(status: int) -> Headers:
+    """The header by which an AWS SDK chooses its exception."""
+    return (("x-amzn-errortype", by_status(_ERROR_TYPES, status)),)
+
+
+def _tool(tool: Json) -> Tool:
+    return Tool(text(tool, "name"), text(tool, "description"), get(tool, "inputSchema", "json"))
+
+
+def _blocks(holder: Any, place: Place, key: str) -> list[Part]:
+    # A cache point is not content, and it moves along as the conversation grows.
+    parts = listed(holder, place, key, _block)
+    return [part for part in parts if (part.kind, part.name) != (PartKind.OTHER, "cachePoint")]
+
+
+def _block(block: Any, place: Place) -> Part:
+    if call := fields(block, "toolUse"):
+        arguments, by_provider = as_json(call.get("input", {})), text(call, "type") == "server_tool_use"
+        return Part(PartKind.TOOL_CALL, arguments, text(call, "name"), text(call, "toolUseId"), by_provider=by_provider)
+    if answer := fields(block, "toolResult"):
+        failed = text(answer, "status") == "error"
+        return result(answer, (*place, "toolResult"), "content", _plain, text(answer, "toolUseId"), failed=failed)
+    if fields(block, "reasoningContent", "reasoningText"):
+        return worded(PartKind.REASONING, block, place, "reasoningContent", "reasoningText", "text")
+    if cited := items(block, "citationsContent", "content"):
+        return Part(PartKind.TEXT, "".join(text(each, "text") for each in cited))
+    return _plain(block, place)
+
+
+def _plain(block: Any, place: Place) -> Part:
+    held = fields(block)
+    if "text" in held:
+        return worded(PartKind.TEXT, block, place, "text")
+    if "json" in held:
+        return Part(PartKind.TEXT, as_json(held["json"]))
+    for key, family in _MEDIA.items():
+        data, url = text(held, key, "source", "bytes"), text(held, key, "source", "s3Location", "uri")
+        if data or url:
+            return media(f"{family}/{text(held, key, 'format')}", data, url)
+    return other(block, next(iter(held), ""))
+
+
+def _written_block(part: Part) -> Json:
+    if is_call(part):
+        return {"toolUse": {"toolUseId": part.id, "name": part.name, "input": arguments(part)}}
+    return {"text": part.text}
+
+
+def _events(draft: Draft, reason: str) -> Iterator[tuple[str, Json]]:
+    yield "messageStart", {"role": "assistant"}
+    for index, part in enumerate(draft.parts):
+        place: Json = {"contentBlockIndex": index}
+        if is_call(part):
+            yield "contentBlockStart", place | {"start": {"toolUse": {"toolUseId": part.id, "name": part.name}}}
+            yield "contentBlockDelta", place | {"delta": {"toolUse": {"input": encoded(arguments(part)).decode()}}}
+        else:
+            yield from (("contentBlockDelta", place | {"delta": {"text": piece}}) for piece in pieces(part.text))
+        yield "contentBlockStop", place
+    yield "messageStop", {"stopReason": reason}
+    yield "metadata", _METADATA

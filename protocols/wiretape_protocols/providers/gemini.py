@@ -1,0 +1,182 @@
+"""Gemini's generateContent, at its own API and on Vertex."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import parse_qsl
+
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
+from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.reading import Growing, media, message, other, placed, system, worded
+from wiretape_protocols.providers.writing import (
+    Draft,
+    WrittenResponse,
+    arguments,
+    by_status,
+    data_events,
+    document,
+    encoded,
+    is_call,
+    pieces,
+    stream,
+)
+from wiretape_protocols.wire.loose import Json, as_json, count, fields, get, items, text, without
+
+NO_SIGNATURE = "skip_thought_signature_validator"
+"""Gemini 3 refuses a history with an unsigned function call. This is Google's word for a call that it did not make."""
+
+_NO_USAGE = {"promptTokenCount": 0, "candidatesTokenCount": 0, "totalTokenCount": 0}
+
+_CAPITAL = regex(r"[A-Z]")
+
+_ERROR_TYPES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+    529: "UNAVAILABLE",
+}
+
+
+class Gemini(Provider):
+    """Google's generateContent API. The model is in the path, and a field may be in camel case or in snake case."""
+
+    dialect = "gemini"
+    call_path = regex(
+        r"/(?:models|tunedModels|endpoints)/(?P<model>.{1,2048}?):(?:generateContent|streamGenerateContent)$"
+    )
+    sibling_path = regex(r"/(?:models|tunedModels|endpoints)/.{1,2048}?:countTokens$")
+    turns_field = "contents"
+    prompt_fields = ("contents", "systemInstruction", "system_instruction", "tools")
+    streamed_fields = ("text",)
+    answer_id_paths = (("responseId",),)
+
+    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+        return any("parts" in turn for turn in turns or [fields(request.get("contents"))])
+
+    def is_streamed(self, request: Fields, path: str) -> bool:
+        return path.endswith(":streamGenerateContent")
+
+    def is_answer(self, event: Json) -> bool:
+        return "candidates" in event or "usageMetadata" in event
+
+    def read_model(self, request: Fields) -> str:
+        return ""
+
+    def read_system(self, request: Fields) -> tuple[Message, ...]:
+        key = "systemInstruction" if "systemInstruction" in request else "system_instruction"
+        return system(_parts(request.get(key), (key,)), key)
+
+    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+        groups = _each({"tools": request.get("tools")}, (), "tools")
+        return tuple(tool for group, _ in groups for tool in _tools(group))
+
+    def read_lone_turn(self, request: Fields) -> Message | None:
+        turn = fields(request.get("contents"))
+        return self.read_turn(turn, ("contents",)) if turn else None
+
+    def read_turn(self, turn: Json, place: Place) -> Message:
+        return message(text(turn, "role"), _parts(turn, place), place)
+
+    def read_completion(self, events: list[Json]) -> Completion:
+        grown, finish, usage, model = Growing(), "", None, ""
+        for event in events:
+            model = text(event, "modelVersion") or model
+            finish = text(event, "promptFeedback", "blockReason") or finish
+            if "promptTokenCount" in (used := fields(event, "usageMetadata")):
+                thought = count(used, "thoughtsTokenCount")
+                asked = count(used, "promptTokenCount") + count(used, "toolUsePromptTokenCount")
+                said = count(used, "candidatesTokenCount") + thought
+                usage = Usage(asked, said, count(used, "cachedContentTokenCount"), 0, thought)
+            for candidate in items(event, "candidates"):
+                if not count(candidate, "index"):
+                    finish = text(candidate, "finishReason") or finish
+                    for part in items(candidate, "content", "parts"):
+                        grown.append(_part(part, ()))
+        return Completion(grown.parts(), finish, usage, model)
+
+    def write_answer(self, draft: Draft) -> WrittenResponse:
+        if not draft.prompt.streamed:
+            return document(_response(draft, list(_written_parts(draft)), last=True))
+        *early, last = list(_written_parts(draft)) or [{"text": ""}]
+        events = [*(_response(draft, [part], last=False) for part in early), _response(draft, [last], last=True)]
+        if ("alt", "sse") in parse_qsl(draft.url.query[1:].replace("$", "").replace("%24", "")):
+            return data_events(events)
+        items = [(b",\r\n" if index else b"[") + encoded(event) for index, event in enumerate(events)]
+        return stream("application/json", [*items, b"]"])
+
+    def write_error(self, status: int, message: str) -> WrittenResponse:
+        error = {"code": status, "message": message, "status": by_status(_ERROR_TYPES, status)}
+        return document({"error": error}, status)
+
+
+def _key(holder: Any, name: str) -> str:
+    """A request may spell any field in snake case."""
+    return name if name in fields(holder) else _CAPITAL.sub(lambda match: "_" + match[0].lower(), name)
+
+
+def _field(holder: Any, name: str) -> Any:
+    return get(holder, _key(holder, name))
+
+
+def _each(holder: Any, place: Place, key: str) -> list[tuple[Any, Place]]:
+    """A request may give a list of one as the item alone."""
+    return [(holder[key], (*place, key))] if fields(holder, key) else placed(holder, place, key)
+
+
+def _tools(group: Any) -> Iterator[Tool]:
+    key = _key(group, "functionDeclarations")
+    for tool in items(group, key):
+        schema = get(tool, "parameters") or _field(tool, "parametersJsonSchema")
+        yield Tool(text(tool, "name"), text(tool, "description"), schema)
+    yield from map(Tool, without(fields(group), key))
+
+
+def _parts(turn: Any, place: Place) -> list[Part]:
+    found = _each(turn, place, "parts")
+    return [replace(_part(part, at), place=at if isinstance(at[-1], int) else ()) for part, at in found]
+
+
+def _part(part: Any, place: Place) -> Part:
+    if isinstance(get(part, "text"), str):
+        return worded(PartKind.REASONING if part.get("thought") else PartKind.TEXT, part, place, "text")
+    if call := _field(part, "functionCall"):
+        return Part(PartKind.TOOL_CALL, as_json(fields(call, "args")), text(call, "name"), text(call, "id"))
+    if answer := _field(part, "functionResponse"):
+        said, failed = as_json(get(answer, "response")), bool(get(answer, "response", "error"))
+        attached = tuple(map(_media, items(answer, "parts")))
+        return Part(PartKind.TOOL_RESULT, said, text(answer, "name"), text(answer, "id"), failed, attached=attached)
+    for name, kind in (("executableCode", PartKind.TOOL_CALL), ("codeExecutionResult", PartKind.TOOL_RESULT)):
+        if code := _field(part, name):
+            return Part(kind, as_json(code), "code_execution", by_provider=True)
+    return _media(part)
+
+
+def _media(part: Any) -> Part:
+    if blob := _field(part, "inlineData") or _field(part, "fileData"):
+        return media(text(blob, _key(blob, "mimeType")), text(blob, "data"), text(blob, _key(blob, "fileUri")))
+    return other(part, next(iter(fields(part)), ""))
+
+
+def _written_parts(draft: Draft) -> Iterator[Json]:
+    for part in draft.parts:
+        if is_call(part):
+            call = {"id": part.id, "name": part.name, "args": arguments(part)}
+            yield {"functionCall": call, "thoughtSignature": NO_SIGNATURE}
+        else:
+            yield from ({"text": piece} for piece in (pieces(part.text) if draft.prompt.streamed else [part.text]))
+
+
+def _response(draft: Draft, parts: list[Json], *, last: bool) -> Json:
+    ending: Json = {"finishReason": "STOP"} if last else {}
+    return {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "index": 0} | ending],
+        "usageMetadata": _NO_USAGE,
+        "modelVersion": draft.prompt.model,
+        "responseId": draft.token,
+    }

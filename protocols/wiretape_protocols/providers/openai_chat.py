@@ -1,0 +1,183 @@
+"""OpenAI's Chat Completions, which most gateways and local servers also speak."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
+from wiretape_protocols.providers.gemini import NO_SIGNATURE
+from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.reading import (
+    Growing,
+    are_turns,
+    content,
+    listed,
+    media,
+    message,
+    other,
+    result,
+    worded,
+)
+from wiretape_protocols.providers.writing import Draft, WrittenResponse, by_status, data_events, document, pieces
+from wiretape_protocols.wire.loose import Json, count, fields, get, items, text
+
+OPENAI_VOLATILE_FIELDS = (("prompt_cache_key",), ("prompt_cache_retention",), ("safety_identifier",))
+
+_NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+
+_ERROR_TYPES = {400: "invalid_request_error", 429: "requests", 500: "server_error"}
+
+
+class OpenAIChat(Provider):
+    """OpenAI's Chat Completions API. The system prompt is a turn like any other. On Azure the model is in the path."""
+
+    dialect = "openai-chat"
+    call_path = regex(r"(?:/deployments/(?P<model>[^/]+))?/chat/completions$")
+    turns_field = "messages"
+    prompt_fields = ("model", "messages", "tools", "functions")
+    volatile_fields = OPENAI_VOLATILE_FIELDS
+    streamed_fields = ("content", "arguments", "refusal", "reasoning", "reasoning_content", "transcript")
+    last_data = b"[DONE]"
+    answer_id_paths = (("id",),)
+
+    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+        return are_turns(turns)
+
+    def is_answer(self, event: Json) -> bool:
+        return isinstance(event.get("choices"), list)
+
+    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+        return tuple(map(read_tool, items(request.get("tools")) + items(request.get("functions"))))
+
+    def read_turn(self, turn: Json, place: Place) -> Message:
+        if text(turn, "role") in ("tool", "function"):
+            part = result(turn, place, "content", _block, text(turn, "tool_call_id"))
+            return message("tool", [replace(part, name=text(turn, "name"))], place)
+        return message(text(turn, "role"), _words(turn, place) + _calls(turn, place), place)
+
+    def read_completion(self, events: list[Json]) -> Completion:
+        grown, finish, usage, model = Growing(), "", None, ""
+        call_ids: dict[int, str] = {}
+        for event in events:
+            model = text(event, "model") or model
+            if used := fields(event, "usage") or fields(event, "x_groq", "usage"):
+                usage = _usage(used)
+            for choice in items(event, "choices"):
+                if count(choice, "index"):
+                    continue
+                finish = text(choice, "finish_reason") or finish
+                delta = fields(choice, "delta")
+                said = delta or fields(choice, "message")
+                for part in _words(said, ()):
+                    if part.kind not in (PartKind.TEXT, PartKind.REASONING):
+                        grown.put(len(grown), part)
+                    elif part.text:
+                        grown.add(part.kind, part)
+                for position, part in enumerate(_calls(said, ())):
+                    # Some servers give every call the index 0, or none: a new id begins a new call.
+                    index = count(said, "tool_calls", position, "index") if delta else position
+                    if part.id and (part.name or index not in call_ids):
+                        call_ids[index] = part.id
+                    (grown.add if delta else grown.put)((index, call_ids.get(index)), part)
+        return Completion(grown.parts(), finish, usage, model)
+
+    def write_answer(self, draft: Draft) -> WrittenResponse:
+        head = {"id": f"chatcmpl-{draft.token}", "object": "chat.completion", "created": 1, "model": draft.prompt.model}
+        reason = "tool_calls" if draft.calls else "stop"
+        if not draft.prompt.streamed:
+            message: Json = {"role": "assistant", "content": draft.text, "refusal": None}
+            if draft.calls:
+                message |= {
+                    "content": draft.text or None,
+                    "tool_calls": [_written_call(draft, call) for call in draft.calls],
+                }
+            return document(head | {"choices": [_choice("message", message, reason)], "usage": _NO_USAGE})
+        head["object"] = "chat.completion.chunk"
+        choices = [*(_choice("delta", delta, None) for delta in _deltas(draft)), _choice("delta", {}, reason)]
+        events: list[Json] = [head | {"choices": [choice]} for choice in choices]
+        options = draft.prompt.parameters.get("stream_options")
+        if isinstance(options, dict) and options.get("include_usage"):
+            events.append(head | {"choices": [], "usage": _NO_USAGE})
+        return data_events(events, b"data: [DONE]\n\n")
+
+    def write_error(self, status: int, message: str) -> WrittenResponse:
+        return openai_error(status, message)
+
+
+def openai_error(status: int, message: str) -> WrittenResponse:
+    code = "rate_limit_exceeded" if status == 429 else None
+    error = {"message": message, "type": by_status(_ERROR_TYPES, status), "param": None, "code": code}
+    return document({"error": error}, status)
+
+
+def read_tool(tool: Any) -> Tool:
+    kind = text(tool, "type")
+    about = fields(tool, kind or "function") or tool
+    return Tool(text(about, "name") or kind, text(about, "description"), get(about, "parameters"))
+
+
+def read_tool_call(call: Any, place: Place) -> Part:
+    path = ("custom", "input") if fields(call, "custom") else ("function", "arguments")
+    return worded(PartKind.TOOL_CALL, call, place, *path, name=text(call, path[0], "name"), id=text(call, "id"))
+
+
+def _words(turn: Any, place: Place) -> list[Part]:
+    thoughts = [key for key in ("reasoning_content", "reasoning") if text(turn, key)][:1]
+    parts = [worded(PartKind.REASONING, turn, place, key) for key in thoughts] + content(turn, place, "content", _block)
+    spoken = (path for path in (("refusal",), ("audio", "transcript")) if text(turn, *path))
+    parts += [worded(PartKind.TEXT, turn, place, *path) for path in spoken]
+    return parts + listed(turn, place, "images", _block)
+
+
+def _calls(turn: Any, place: Place) -> list[Part]:
+    calls = listed(turn, place, "tool_calls", read_tool_call)
+    if older := fields(turn, "function_call"):
+        calls.append(worded(PartKind.TOOL_CALL, turn, place, "function_call", "arguments", name=text(older, "name")))
+    return calls
+
+
+def _block(block: Any, place: Place) -> Part:
+    match kind := text(block, "type"):
+        case "text" | "refusal":
+            return worded(PartKind.TEXT, block, place, kind)
+        case "thinking":
+            return Part(PartKind.REASONING, text(block, kind) or "".join(text(p, "text") for p in items(block, kind)))
+        case "image_url":
+            return media("image", url=text(block, kind, "url") or text(block, kind))
+        case "input_audio":
+            return media(f"audio/{text(block, kind, 'format')}", text(block, kind, "data"))
+        case "file" if text(block, kind, "file_data"):
+            return media("application/octet-stream", text(block, kind, "file_data"))
+    return other(block)
+
+
+def _usage(used: Json) -> Usage:
+    asked, said = count(used, "prompt_tokens"), count(used, "completion_tokens")
+    reasoning = count(used, "completion_tokens_details", "reasoning_tokens")
+    apart = count(used, "total_tokens") == asked + said + reasoning  # Not every server counts reasoning as output.
+    return Usage(
+        asked,
+        said + reasoning * apart,
+        count(used, "prompt_tokens_details", "cached_tokens") or count(used, "prompt_cache_hit_tokens"),
+        count(used, "prompt_tokens_details", "cache_write_tokens"),
+        reasoning,
+    )
+
+
+def _choice(key: str, content: Json, reason: str | None) -> Json:
+    return {"index": 0, key: content, "logprobs": None, "finish_reason": reason}
+
+
+def _deltas(draft: Draft) -> Iterator[Json]:
+    yield {"role": "assistant", "content": None if draft.calls and not draft.text else ""}
+    yield from ({"content": piece} for piece in pieces(draft.text) if piece)
+    for index, call in enumerate(draft.calls):
+        yield {"tool_calls": [{"index": index} | _written_call(draft, call)]}
+
+
+def _written_call(draft: Draft, call: Part) -> Json:
+    written = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.text or "{}"}}
+    if draft.url.host.endswith(".googleapis.com"):
+        return written | {"extra_content": {"google": {"thought_signature": NO_SIGNATURE}}}
+    return written

@@ -1,0 +1,143 @@
+"""What wiretape needs to know of a model provider's API."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from wiretape_protocols.providers.call import Completion, Message, Place, Prompt, Tool
+from wiretape_protocols.providers.writing import Draft, WrittenResponse
+from wiretape_protocols.wire.loose import Json, text
+
+type Fields = Mapping[str, Any]
+"""The top-level fields of a request, less its list of turns. Each may be parsed only when it is asked for."""
+
+
+class Provider(ABC):
+    """One API for calling a model: how its calls are recognised, read, written and refused.
+
+    Each module in this package has one subclass, and `PROVIDERS` lists an instance of each. Get the one for a request
+    from `endpoint_of`. A provider keeps no state and knows nothing of runs.
+
+    An agent resends its whole conversation, so a request is given in two parts: its turns, and its other `Fields`.
+    That lets a caller read each distinct turn once with `read_turn`, and join them with `read_prompt`. The readers
+    take JSON of any shape and do not raise: a value of the wrong type counts as absent.
+    """
+
+    dialect: str
+    """The API's name in output, such as `openai-chat`."""
+    call_path: re.Pattern[str]
+    """Searched for in the decoded path of a POST. A group `model` is the model's name."""
+    sibling_path: re.Pattern[str] | None = None
+    """The same for requests that carry a call's body and are not calls, such as one that counts its tokens."""
+    turns_field: str
+    """The top-level field that holds the list of turns."""
+    prompt_fields: tuple[str, ...]
+    """The top-level fields that hold the model, the turns, the system prompt and the tools. The rest are parameters."""
+    volatile_fields: tuple[tuple[str, ...], ...] = ()
+    """Key paths to fields that differ from run to run and cannot change the answer. A match disregards them."""
+    streamed_fields: tuple[str, ...]
+    """The keys under which the events of a stream carry the next piece of a text."""
+    last_data: bytes | None = None
+    """The data of the event that ends a stream, if that is not JSON."""
+    answer_id_paths: tuple[tuple[str, ...], ...] = ()
+    """Key paths at which an event may hold the id of its answer."""
+    previous_answer_field: str | None = None
+    """The top-level field in which a request names the answer that it follows, if the provider keeps conversations."""
+    cache_mark_field: str | None = None
+    """The key that marks a block for the provider's prompt cache. Agents move the mark as the conversation grows."""
+    cache_mark_block: str | None = None
+    """The same for a mark that is a block of its own, with this as its only key."""
+
+    # Recognising
+
+    @abstractmethod
+    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+        """Whether a POST to `call_path` is beyond doubt a model call. A fork lets a request go live on this test.
+
+        `turns` holds only the first turn and the last, so the cost does not grow with the conversation.
+        """
+
+    def recognises_sibling(self, method: str, request: Fields, turns: Sequence[Json], path: str) -> bool:
+        """Whether a request to `sibling_path` carries the body of a model call."""
+        return method == "POST" and self.recognises(request, turns, path)
+
+    @abstractmethod
+    def is_answer(self, event: Json) -> bool:
+        """Whether only a model's answer would hold this event."""
+
+    def is_last_event(self, event: Json) -> bool:
+        """Whether the provider's SDKs stop reading a stream at this event."""
+        return False
+
+    # Reading a request
+
+    def split(self, request: Json) -> tuple[Json, list[Json]]:
+        """A parsed request as its fields and its turns. Turns that are not a list of objects stay in the fields."""
+        turns = request.get(self.turns_field)
+        if isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns):
+            return {key: value for key, value in request.items() if key != self.turns_field}, turns
+        return request, []
+
+    def read_prompt(self, request: Fields, messages: Sequence[Message], path: str) -> Prompt:
+        """Join the turns that `read_turn` has read with the rest of a request."""
+        if not messages and (lone := self.read_lone_turn(request)):
+            messages = (lone,)
+        return Prompt(
+            self.dialect,
+            self.read_model(request),
+            (*self.read_system(request), *messages),
+            self.read_tools(request),
+            self.read_parameters(request),
+            self.is_streamed(request, path),
+        )
+
+    @abstractmethod
+    def read_turn(self, turn: Json, place: Place) -> Message:
+        """Read one item of the list of turns. `place` is where it stands, such as `("messages", 3)`."""
+
+    def read_lone_turn(self, request: Fields) -> Message | None:
+        """The one turn of a request that gives it without a list, where the API allows that."""
+        return None
+
+    def read_system(self, request: Fields) -> tuple[Message, ...]:
+        """The system prompt, if the request has one outside its turns."""
+        return ()
+
+    @abstractmethod
+    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+        """The tools that the model is offered."""
+
+    def read_model(self, request: Fields) -> str:
+        """The model that the body names. One that the path names is in `Endpoint.model`."""
+        return text(request.get("model"))
+
+    def read_parameters(self, request: Fields) -> Json:
+        return {key: request[key] for key in request if key not in self.prompt_fields}
+
+    def is_streamed(self, request: Fields, path: str) -> bool:
+        return request.get("stream") is True
+
+    def previous_answer_id(self, request: Fields) -> str:
+        """The id of the answer that a request says it follows, or an empty string."""
+        return text(request.get(self.previous_answer_field)) if self.previous_answer_field else ""
+
+    # Reading an answer
+
+    @abstractmethod
+    def read_completion(self, events: list[Json]) -> Completion:
+        """Read the events of a stream, or the one that is a whole answer."""
+
+    def answer_id(self, events: Iterable[Json]) -> str:
+        """The provider's id for an answer, or an empty string."""
+        return next(filter(None, (text(event, *path) for event in events for path in self.answer_id_paths)), "")
+
+    # Writing
+
+    @abstractmethod
+    def write_answer(self, draft: Draft) -> WrittenResponse:
+        """Write an answer as the provider's SDKs expect it, as a stream if the prompt asks for one."""
+
+    @abstractmethod
+    def write_error(self, status: int, message: str) -> WrittenResponse:
+        """Write a refusal. SDKs choose their exception, and whether to retry, by its status or its name."""

@@ -5,18 +5,8 @@ from typing import Any
 
 from wiretape_protocols.providers.call import McpCall, Part, PartKind
 from wiretape_protocols.providers.reading import media, other
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.loose import Json, as_json, fields, get, items, text, without
-
-# Other protocols use JSON-RPC too. These are the first words of MCP's methods.
-_FAMILIES = frozenset(
-    {"initialize", "ping", "tools", "resources", "prompts", "completion", "logging", "notifications", "subscriptions"}
-)
-_METHODS = frozenset({"server/discover", "tasks/result"})
-
-
-def is_mcp(request: Any) -> bool:
-    method = text(request, "method")
-    return text(request, "jsonrpc") == "2.0" and (method.partition("/")[0] in _FAMILIES or method in _METHODS)
 
 
 def is_named_for(name: str, tool: str) -> bool:
@@ -25,13 +15,13 @@ def is_named_for(name: str, tool: str) -> bool:
 
 
 def reply_to(request: Json, messages: Iterable[Json]) -> Json | None:
-    replies = (each for each in messages if "result" in each or "error" in each)
+    replies = filter(json_rpc.is_response, messages)
     return next((reply for reply in replies if reply.get("id") in (request.get("id"), None)), None)
 
 
 def mcp_call(request: Json, reply: Json | None) -> McpCall:
     method, parameters = request["method"], without(fields(request, "params"), "_meta")
-    tool = text(parameters, "name") if method == "tools/call" else ""
+    tool = text(parameters, "name") if method == mcp.CALL_TOOL else ""
     arguments = as_json(fields(parameters, "arguments") if tool else parameters)
     if error := get(reply, "error"):
         return McpCall(method, tool, arguments, (Part(PartKind.TEXT, text(error, "message") or as_json(error)),), True)

@@ -4,17 +4,16 @@ from functools import cached_property
 from urllib.parse import urljoin
 
 from wiretape_calls.events import MAX_BODY, arrival, read_events
-from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.loose import Json, as_json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 
-# The stream begins by naming the URL to post to, which is what ties a call to it.
-_ENDPOINT = regex(rb"(?m)^event: ?endpoint\r?\ndata: ?(\S+)|^data: ?(\S+)\r?\nevent: ?endpoint")
-
 
 class StreamedReplies:
+    """The answers on all of a run's GET streams. Ask `to` for the one to a call; the streams are read on first use."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
 
@@ -35,15 +34,16 @@ class StreamedReplies:
             data = response.body.read() if framing_of(response.headers) is Framing.EVENTS else b""
             if url := _posted_to(step.request.url, data):
                 for end, event in read_events(data, response.headers)[0]:
-                    if "result" in event or "error" in event:
+                    if json_rpc.is_response(event):
                         timed = arrival(response.body, end), event
                         found.setdefault((url, as_json(event.get("id"))), []).append(timed)
         return found
 
 
 def _posted_to(url: str, stream: bytes) -> str:
-    named = _ENDPOINT.search(stream)
+    """A stream begins by naming the URL to post to, which is what ties a call to it."""
+    named = mcp.endpoint_in(stream)
     try:
-        return urljoin(url, (named[1] or named[2]).decode()) if named else ""
+        return urljoin(url, named.decode()) if named else ""
     except ValueError:
         return ""

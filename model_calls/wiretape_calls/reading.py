@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wiretape_calls.events import MAX_BODY, Event, arrival, read_events
-from wiretape_calls.mcp import is_mcp, mcp_call, reply_to
+from wiretape_calls.mcp import mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_protocols.providers import Endpoint, endpoint_of, first_and_last
 from wiretape_protocols.providers.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.loose import Json, as_text, get, parse, text
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Origin, Step
@@ -105,10 +106,11 @@ def mcp_request(step: Step) -> Json | None:
     body = step.request.body
     if step.request.method != "POST" or body.size > MAX_BODY:
         return None
-    # Only the parameters can be long, so the version stands near one end.
-    ends = body.part(0, _GLANCE) + body.part(max(0, body.size - _GLANCE), body.size)
-    request = parse(body.read()) if b'"jsonrpc"' in ends else None
-    return request if is_mcp(request) else None
+    if not json_rpc.may_be_call(body.part(0, _GLANCE)):
+        return None
+    data = body.read()
+    request = parse(data) if json_rpc.MARK in data else None
+    return request if mcp.is_request(request) else None
 
 
 def read_mcp(step: Step, request: Json, streamed: StreamedReplies | None = None) -> McpCall:

@@ -15,6 +15,7 @@ from wiretape.stdio import events
 from wiretape.stdio.messages import Message, parse
 from wiretape.stdio.routing import Stream
 from wiretape.stdio.session import Session
+from wiretape_protocols.wire import sse
 from wiretape_replay.tap.hosts import STDIO_HEADER
 
 _PARTING_SECONDS = 0.5
@@ -89,12 +90,12 @@ class _Handler(BaseHTTPRequestHandler):
         return False
 
     def _stream(self, stream: Stream, event: Message | events.Exit | None) -> None:
-        self._head(200, {"content-type": events.MEDIA_TYPE, "transfer-encoding": "chunked"})
+        self._head(200, {"content-type": sse.MEDIA_TYPE, "transfer-encoding": "chunked"})
         while True:
             event = event or stream.events.get()
             data = events.encode(event.line if isinstance(event, Message) else event)
             last = stream.ends_with(event)
-            self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, b"0\r\n\r\n" * last))
+            self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, b"0\r\n\r\n" if last else b""))
             if last:
                 return
             event = None

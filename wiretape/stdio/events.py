@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-MEDIA_TYPE = "text/event-stream"
+from wiretape_protocols.wire import sse
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,15 +15,14 @@ class Exit:
 
 def encode(event: bytes | Exit) -> bytes:
     if isinstance(event, Exit):
-        return b"event: exit\ndata: %d\n\n" % event.status
-    return b"event: message\ndata: %b\n\n" % event
+        return sse.write_event(b"%d" % event.status, "exit")
+    return sse.write_event(event, "message")
 
 
 def decode(lines: Iterable[bytes]) -> Iterator[bytes | Exit]:
+    """Gives each of the server's lines as soon as it has come, without waiting for the end of its event."""
     kind = b""
-    for line in lines:
-        field, _, value = line.partition(b":")
-        value = value.removeprefix(b" ")
-        if field == b"data":
+    for name, value, _ in map(sse.read_field, lines):
+        if name == b"data":
             yield Exit(int(value) if value.isdigit() else 1) if kind == b"exit" else value
-        kind = value if field == b"event" else b""
+        kind = value if name == b"event" else b""

@@ -15,6 +15,7 @@ from wiretape.stdio.messages import Id, Message, error_line, split_lines
 from wiretape.stdio.naming import ServerTarget
 from wiretape.stdio.session import Session
 from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire import mcp, sse
 from wiretape_replay.tap.guard import TOKEN_HEADER
 from wiretape_replay.tap.hosts import FOLDERS_HEADER, STDIO_HEADER, STDIO_HOST
 
@@ -44,7 +45,7 @@ class Front:
         self._tap = _address(url)
         self._target = f"/http/{STDIO_HOST}{target.path}"
         # By the session header the tap knows an event stream for MCP's, and holds it open in replay.
-        self._headers = {STDIO_HEADER: ticket, "mcp-session-id": "stdio"}
+        self._headers = {STDIO_HEADER: ticket, mcp.SESSION_HEADER: "stdio"}
         if target.folders:
             self._headers[FOLDERS_HEADER] = target.folders
         if self._tap.token:
@@ -55,7 +56,7 @@ class Front:
 
     def listen(self) -> None:
         """Returns once the stream for messages that belong to no call stands."""
-        connection = self._request("GET", None, {"accept": events.MEDIA_TYPE})
+        connection = self._request("GET", None, {"accept": sse.MEDIA_TYPE})
         try:
             response = connection.getresponse()
         except (OSError, HTTPException):
@@ -68,9 +69,9 @@ class Front:
     def send(self, message: Message) -> None:
         self._session.expect(message)
         kind = "application/json" if message.is_json else "text/plain"
-        headers = {"content-type": kind, "accept": f"application/json, {events.MEDIA_TYPE}"}
+        headers = {"content-type": kind, "accept": f"application/json, {sse.MEDIA_TYPE}"}
         if message.is_endless:  # As over HTTP, and by this the tap knows the stream even if the server ends it.
-            headers["mcp-method"] = str(message.method)
+            headers[mcp.METHOD_HEADER] = str(message.method)
         connection = self._request("POST", message.line, headers)
         if (cancelled := self._calls.pop(message.cancels, None)) and not self._session.routes.standing:
             # Replay takes a client that waits on and on for an unanswered call to have diverged.
@@ -128,7 +129,7 @@ class Front:
                 self._session.to_server.arrived(message.line)
                 if response.status >= 300:
                     self._refused(message, response)
-                elif response.getheader("content-type", "").startswith(events.MEDIA_TYPE):
+                elif response.getheader("content-type", "").startswith(sse.MEDIA_TYPE):
                     self._relay(response)
                 elif body := response.read():
                     self._hand_over(body)

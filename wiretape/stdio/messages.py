@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-type Id = str | int | float
+from wiretape_protocols.wire import json_rpc, mcp
 
-_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+type Id = str | int | float
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One line between client and server, with what is needed to route it. `parse` makes one of any bytes."""
+
     line: bytes
     is_json: bool = False
     method: str | None = None
@@ -33,7 +35,7 @@ class Message:
 
     @property
     def is_endless(self) -> bool:
-        return self.method == "subscriptions/listen"
+        return self.method == mcp.LISTEN
 
 
 def parse(line: bytes) -> Message:
@@ -44,20 +46,20 @@ def parse(line: bytes) -> Message:
     if isinstance(value, list):  # A batch is one call, known by its lowest id: its answers come in any order.
         value = min((item for item in value if _id(item, "id") is not None), key=lambda i: repr(i["id"]), default=None)
     method = _at(value, "method")
-    token = ("progressToken",) if method == "notifications/progress" else ("_meta", "progressToken")
+    token = mcp.REPORTED_TOKEN if method == mcp.PROGRESS else mcp.OFFERED_TOKEN
     return Message(
         line,
         is_json=True,
         method=method if isinstance(method, str) else None,
         id=_id(value, "id"),
-        progress_token=_id(value, "params", *token),
-        subscription=_id(value, "params", "_meta", _SUBSCRIPTION),
-        cancels=_id(value, "params", "requestId") if method == "notifications/cancelled" else None,
+        progress_token=_id(value, *token),
+        subscription=_id(value, *mcp.SUBSCRIPTION_ID),
+        cancels=_id(value, *mcp.CANCELLED_ID) if method == mcp.CANCELLED else None,
     )
 
 
 def error_line(request: Id | None, text: str) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", "id": request, "error": {"code": -32603, "message": text}}).encode()
+    return json.dumps(json_rpc.error_response(request, {"code": json_rpc.INTERNAL_ERROR, "message": text})).encode()
 
 
 def read_messages(descriptor: int) -> Iterator[Message]:

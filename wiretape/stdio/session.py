@@ -10,11 +10,8 @@ from wiretape.stdio.process import ServerProcess
 from wiretape.stdio.routing import Routes, Stream
 from wiretape.stdio.transit import Transit
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire import mcp
 
-# What a server must have been told before a later call means the same to it. None of these acts on the world.
-_SET_UP = frozenset(
-    {"initialize", "notifications/initialized", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}
-)
 _PATIENCE_SECONDS = 5.0
 
 
@@ -40,7 +37,7 @@ class Session:
     def expect(self, message: Message) -> None:
         """The client has sent this. It may come through the tap, or the run may answer it."""
         self.to_server.sent(message.line)
-        if message.method in _SET_UP:
+        if message.method in mcp.SET_UP:
             with self._state:
                 self._owed.append(message)
 

@@ -1,12 +1,11 @@
 """Steps that are no call and yet more than a request: a WebSocket, and what MCP needs around its calls."""
 
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import is_websocket
-from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.loose import fields, parse
 from wiretape_store.step import Body, Frame, Step
 
 _STDIO = "http://stdio.invalid/"
-_MCP_HEADERS = ("mcp-session-id", "mcp-protocol-version")
 _MCP_NAMES = {"GET": "MCP stream", "POST": "MCP message", "DELETE": "MCP session end"}
 _SMALL = 64 * 1024
 
@@ -18,7 +17,7 @@ def protocol_of(step: Step) -> str:
         return "socket"
     if request.url.startswith(_STDIO):
         return "stdio"
-    return "mcp" if request.method in _MCP_NAMES and any(header(request.headers, n) for n in _MCP_HEADERS) else ""
+    return "mcp" if request.method in _MCP_NAMES and mcp.in_session(request.headers) else ""
 
 
 def server_of(step: Step) -> str:
@@ -37,8 +36,8 @@ def label_of(step: Step) -> tuple[str, str]:
         counts = f"{_messages(request.body)} sent, {_messages(step.response.body)} received"
         return f"WebSocket {slash}{path}", f"{counts} · {host}"
     said = fields(parse(request.body.read())) if request.body.size <= _SMALL else {}
-    is_reply = "result" in said or "error" in said
-    return "MCP reply" if is_reply else _MCP_NAMES.get(request.method, request.method), server_of(step)
+    name = "MCP reply" if json_rpc.is_response(said) else _MCP_NAMES.get(request.method, request.method)
+    return name, server_of(step)
 
 
 def _messages(body: Body) -> int:

@@ -13,6 +13,7 @@ import h11
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import Limits, human_size
+from wiretape_protocols.wire import connect
 from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.headers import Headers, from_wire
 from wiretape_protocols.wire.urls import Url, join_authority
@@ -113,11 +114,8 @@ async def _connect(url: Url, proxy: Proxy | None, trust: ssl.SSLContext) -> _Str
     )
     try:
         if proxy and url.scheme == "https":
-            authority = join_authority(url.host, url.port)
-            tunnel = h11.Request(method="CONNECT", target=authority, headers=[("Host", authority), *_login(proxy)])
-            writer.write(h11.Connection(h11.CLIENT).send(tunnel))
-            if not (status := (await reader.readuntil(b"\r\n\r\n"))[9:12].decode("latin-1")).startswith("2"):
-                raise ConnectionRefusedError(f"the proxy answered {status}")
+            writer.write(connect.write_request(url.host, url.port, proxy.authorization))
+            connect.check_answer(await reader.readuntil(connect.END_OF_ANSWER))
             await writer.start_tls(trust, server_hostname=url.host)
     except BaseException:
         writer.transport.abort()

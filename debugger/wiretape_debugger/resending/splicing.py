@@ -2,30 +2,30 @@
 
 import json
 import shlex
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
-from wiretape_protocols.providers.call import Place
 from wiretape_protocols.wire.json_paths import selector
+from wiretape_protocols.wire.json_spans import JsonText
 
-type _Span = tuple[int, int]
 type _Edit = tuple[int, int, str]
 
 _PATH_TOKEN = regex(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\[\]=]""")
 _LAST_KEY = regex(r"""(.*[^.])(?:\.(\w+)|\[\s*(?:'([^'\\]*)'|"([^"\\]*)")\s*\])""")
-_BETWEEN = regex(r"[\ufeff \t\r\n,:]*")
-_DECODER = json.JSONDecoder()
 
 
 class Change(NamedTuple):
+    """One `--set`: a JSONPath, and the value to put wherever it points."""
+
     path: str
     value: str
     """As JSON. It is sent as it is spelled here."""
 
 
 class Spliced(NamedTuple):
+    """A body after a change."""
+
     body: bytes
     added: bool
     """A key was missing."""
@@ -54,57 +54,30 @@ def value_of(change: Change) -> Any:
 def spliced(body: bytes, change: Change) -> Spliced:
     """Sets every value that the path selects. A last key that is missing is added."""
     value_of(change)
-    text = body.decode(errors="surrogateescape")
+    text = JsonText(body)
     try:
-        document, end = _DECODER.raw_decode(text, start := _skip(text, 0))
-        if _skip(text, end) < len(text):
-            raise ValueError
+        whole = text.document()
+        document = json.loads(body[whole.start : whole.end].decode(errors="surrogateescape"))
     except (ValueError, RecursionError):
         raise UsageError("its body is not JSON, so --set cannot change it. Try --edit") from None
-    members = cache(partial(_members, text))
-
-    def span(place: Place) -> _Span:
-        found = (start, end)
-        for key in place:
-            found = members(found[0])[key]
-        return found
-
-    edits = {(*span(place), change.value) for place in selector(change.path)(document)}
+    edits = {(*text.find(whole, place), change.value) for place in selector(change.path)(document)}
     if last := _LAST_KEY.fullmatch(change.path):
         key = last[2] or last[3] or last[4] or ""
-        for opening, _ in map(span, selector(last[1])(document)):
-            if text[opening] == "{" and key not in (others := members(opening)):
-                at = max((after for _, after in others.values()), default=opening + 1)
-                edits.add((at, at, f"{',' * bool(others)}{json.dumps(key, ensure_ascii=False)}:{change.value}"))
+        member = f"{json.dumps(key, ensure_ascii=False)}:{change.value}"
+        for place in selector(last[1])(document):
+            opening = text.find(whole, place).start
+            if body.startswith(b"{", opening) and key not in (others := text.members(opening)):
+                at = max((span.end for span in others.values()), default=opening + 1)
+                edits.add((at, at, f",{member}" if others else member))
     if not edits:
         raise UsageError(f"{change.path} matches nothing in its body. Only the last key of a path may be new")
-    added = any(start == end for start, end, _ in edits)
-    return Spliced(_applied(text, sorted(edits)).encode(errors="surrogateescape"), added)
+    return Spliced(_applied(body, sorted(edits)), added=any(start == end for start, end, _ in edits))
 
 
-def _applied(text: str, edits: list[_Edit]) -> str:
+def _applied(body: bytes, edits: list[_Edit]) -> bytes:
     pieces, done = [], 0
     for start, end, new in edits:
         if start >= done:  # Otherwise it is inside a value that is replaced whole.
-            pieces += [text[done:start], new]
+            pieces += [body[done:start], new.encode(errors="surrogateescape")]
             done = end
-    return "".join([*pieces, text[done:]])
-
-
-def _members(text: str, opening: int) -> dict[str | int, _Span]:
-    """Where each value of an object or a list is. Of two equal keys the later counts, as for the provider."""
-    spans: dict[str | int, _Span] = {}
-    at = _skip(text, opening + 1)
-    while text[at] not in "]}":
-        key: str | int = len(spans)
-        if text[opening] == "{":
-            key, at = _DECODER.raw_decode(text, at)
-            at = _skip(text, at)
-        end = _DECODER.raw_decode(text, at)[1]
-        spans[key] = (at, end)
-        at = _skip(text, end)
-    return spans
-
-
-def _skip(text: str, at: int) -> int:
-    return match.end() if (match := _BETWEEN.match(text, at)) else at
+    return b"".join([*pieces, body[done:]])

@@ -8,6 +8,7 @@ from itertools import accumulate
 from wiretape_debugger.text_form.aws_events import load_events
 from wiretape_debugger.text_form.content import CONTENT, load_content
 from wiretape_debugger.text_form.fields import Field, Fields
+from wiretape_protocols.wire import sse
 from wiretape_protocols.wire.framing import Framing, frames, framing_of
 from wiretape_protocols.wire.headers import Headers
 from wiretape_sharing.formats.plain_yaml import Unquoted
@@ -72,7 +73,7 @@ def chunks_of(field: Field, data: bytes, headers: Headers, started: int, first: 
 
 def _type_of(data: bytes) -> str:
     if data.startswith((b"data:", b"event:")):
-        return "text/event-stream"
+        return sse.MEDIA_TYPE
     if data.lstrip().startswith((b"{", b"[")):
         return "application/json"
     return "text/plain; charset=utf-8" if data.decode(errors="replace").encode() == data else "application/octet-stream"

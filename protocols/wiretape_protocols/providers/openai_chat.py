@@ -20,6 +20,7 @@ from wiretape_protocols.providers.reading import (
     worded,
 )
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, by_status, data_events, document, pieces
+from wiretape_protocols.wire import sse
 from wiretape_protocols.wire.loose import Json, count, fields, get, items, text
 
 OPENAI_VOLATILE_FIELDS = (("prompt_cache_key",), ("prompt_cache_retention",), ("safety_identifier",))
@@ -99,7 +100,7 @@ class OpenAIChat(Provider):
         options = draft.prompt.parameters.get("stream_options")
         if isinstance(options, dict) and options.get("include_usage"):
             events.append(head | {"choices": [], "usage": _NO_USAGE})
-        return data_events(events, b"data: [DONE]\n\n")
+        return data_events(events, sse.write_event(b"[DONE]"))
 
     def write_error(self, status: int, message: str) -> WrittenResponse:
         return openai_error(status, message)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import Part, PartKind, Prompt
-from wiretape_protocols.wire.aws_messages import aws_message
+from wiretape_protocols.wire import aws_event_stream, json_rpc, sse
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.loose import Json
 from wiretape_protocols.wire.urls import Url
@@ -83,12 +83,12 @@ def document(value: object, status: int = 200, headers: Headers = ()) -> Written
 
 
 def data_events(events: Iterable[Json], *ending: bytes) -> WrittenResponse:
-    return stream("text/event-stream", [*(b"data: %b\n\n" % _one_line(event) for event in events), *ending])
+    return stream(sse.MEDIA_TYPE, [*(sse.write_event(_one_line(event)) for event in events), *ending])
 
 
 def named_events(events: Iterable[Json]) -> WrittenResponse:
-    chunks = (b"event: %b\ndata: %b\n\n" % (event["type"].encode(), _one_line(event)) for event in events)
-    return stream("text/event-stream", chunks)
+    chunks = (sse.write_event(_one_line(event), event["type"]) for event in events)
+    return stream(sse.MEDIA_TYPE, chunks)
 
 
 def json_lines(events: Iterable[Json]) -> WrittenResponse:
@@ -96,7 +96,9 @@ def json_lines(events: Iterable[Json]) -> WrittenResponse:
 
 
 def aws_events(events: Iterable[tuple[str, Json]]) -> WrittenResponse:
-    return stream("application/vnd.amazon.eventstream", (_aws_event(*event) for event in events))
+    return stream(
+        aws_event_stream.MEDIA_TYPE, (aws_event_stream.write_event(kind, encoded(event)) for kind, event in events)
+    )
 
 
 def _one_line(event: Json) -> bytes:
@@ -105,11 +107,6 @@ def _one_line(event: Json) -> bytes:
     for character in "\x85\u2028\u2029":
         data = data.replace(character.encode(), b"\\u%04x" % ord(character))
     return data
-
-
-def _aws_event(kind: str, event: Json) -> bytes:
-    headers = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
-    return aws_message(headers, encoded(event))
 
 
 def write_mcp_result(request_body: bytes, text: str) -> WrittenResponse:
@@ -123,7 +120,7 @@ def write_mcp_result(request_body: bytes, text: str) -> WrittenResponse:
         "isError": False,
         "resultType": "complete",
     }
-    return document({"jsonrpc": "2.0", "id": _object(request_body).get("id"), "result": result})
+    return document(json_rpc.result_response(_object(request_body).get("id"), result))
 
 
 def _object(text: str | bytes) -> dict[str, Any]:

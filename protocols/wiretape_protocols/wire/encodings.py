@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from wiretape_protocols.limits import MIB
+from wiretape_protocols.wire import grpc
 from wiretape_protocols.wire.headers import Headers, header
 
 _STEP = 256 * 1024
@@ -80,18 +81,18 @@ class _GrpcMessages:
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         self._held += data
-        while len(self._held) >= 5 and len(self._held) >= (end := 5 + int.from_bytes(self._held[1:5])):
+        while len(self._held) >= (end := grpc.frame_size(self._held)):
             message = bytes(self._held[:end])
             del self._held[:end]
             if message[0]:
                 reader = zlib.decompressobj(47)
                 try:
-                    plain = reader.decompress(message[5:], _MAX_MESSAGE)
+                    plain = reader.decompress(message[grpc.PREFIX :], _MAX_MESSAGE)
                 except zlib.error as error:
                     raise Undecodable(str(error)) from None
                 if not reader.eof:
                     raise Undecodable("a gRPC message is cut short, or too large")
-                message = b"\0" + len(plain).to_bytes(4) + plain
+                message = grpc.write_message(plain)
             yield message
 
 

@@ -1,13 +1,16 @@
-"""How a body divides into events or messages."""
+"""How a body divides into events or messages. Each format has its own module; this one chooses among them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire import aws_event_stream, grpc, sse
 from wiretape_protocols.wire.headers import Headers, header, media_type
 
 
 class Framing(Enum):
+    """The way in which a body is divided. A document is not divided, and a WebSocket only by its recorded chunks."""
+
     DOCUMENT = auto()
     EVENTS = auto()
     LINES = auto()
@@ -17,22 +20,25 @@ class Framing(Enum):
 
 
 _BY_MEDIA_TYPE = {
-    "text/event-stream": Framing.EVENTS,
+    sse.MEDIA_TYPE: Framing.EVENTS,
     "application/x-ndjson": Framing.LINES,
     "application/ndjson": Framing.LINES,
     "application/jsonl": Framing.LINES,
     "application/x-jsonlines": Framing.LINES,
     "application/stream+json": Framing.LINES,
-    "application/vnd.amazon.eventstream": Framing.AWS_EVENTS,
+    aws_event_stream.MEDIA_TYPE: Framing.AWS_EVENTS,
     "application/grpc": Framing.GRPC,
     "application/grpc+proto": Framing.GRPC,
     "application/grpc+json": Framing.GRPC,
 }
 
-_SEPARATORS = {Framing.EVENTS: regex(rb"\r?\n\r?\n|\r\r"), Framing.LINES: regex(rb"\n")}
-
-# Where a frame states its length, and how many of its bytes that length leaves out.
-_LENGTHS = {Framing.AWS_EVENTS: (0, 0), Framing.GRPC: (1, 5)}
+_NEWLINE = regex(rb"\n")
+_ENDS: dict[Framing, Callable[[bytes], Iterator[int]]] = {
+    Framing.EVENTS: sse.event_ends,
+    Framing.LINES: lambda data: (match.end() for match in _NEWLINE.finditer(data)),
+    Framing.AWS_EVENTS: aws_event_stream.message_ends,
+    Framing.GRPC: grpc.message_ends,
+}
 
 
 def framing_of(headers: Headers) -> Framing:
@@ -45,17 +51,7 @@ def is_websocket(request_headers: Headers) -> bool:
 
 def frame_ends(data: bytes, framing: Framing) -> Iterator[int]:
     """The offset after each whole event or message."""
-    if separator := _SEPARATORS.get(framing):
-        yield from (match.end() for match in separator.finditer(data))
-    elif framing in _LENGTHS:
-        at, extra = _LENGTHS[framing]
-        start = 0
-        while start + at + 4 <= len(data):
-            size = int.from_bytes(data[start + at : start + at + 4]) + extra
-            if size == 0 or start + size > len(data):
-                return
-            start += size
-            yield start
+    return _ENDS[framing](data) if framing in _ENDS else iter(())
 
 
 def frames(data: bytes, framing: Framing) -> Iterator[bytes]:

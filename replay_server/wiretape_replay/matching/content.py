@@ -70,7 +70,7 @@ def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
     return Kind.BYTES, body
 
 
-def _part(part: multipart.Part, body: bytes) -> tuple[str, Any]:
+def _part(part: multipart.FormPart, body: bytes) -> tuple[str, Any]:
     data = body[part.start : part.end]
     about = {name.lower(): value for name, value in part.headers if name.lower() != "content-length"}
     try:

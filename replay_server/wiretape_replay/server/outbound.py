@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from wiretape_protocols.wire import connect
 from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import Headers, without
-from wiretape_protocols.wire.urls import Url, join_authority
+from wiretape_protocols.wire.urls import Url
 from wiretape_replay.server.connection import Connection
 from wiretape_replay.server.door import Door
 from wiretape_replay.server.http1_parsing import ChunkedBody, RequestHead
@@ -149,11 +150,12 @@ async def _open(door: Door, url: Url, proxy: Proxy | None, *, through: bool) -> 
     context = _trust(door.upstream.trust) if proxy.scheme == "https" else None
     reader, writer = await asyncio.open_connection(proxy.host, proxy.port, ssl=context)
     if through:
-        authority = join_authority(url.host, url.port)
-        writer.write(f"CONNECT {authority} HTTP/1.1\r\n".encode() + field_bytes((("Host", authority), *_login(proxy))))
-        if (await reader.readuntil(b"\r\n\r\n"))[9:10] != b"2":
+        writer.write(connect.write_request(url.host, url.port, proxy.authorization))
+        try:
+            connect.check_answer(await reader.readuntil(connect.END_OF_ANSWER))
+        except ConnectionRefusedError:
             writer.close()
-            raise ConnectionRefusedError
+            raise
     return reader, writer
 
 

@@ -5,10 +5,10 @@ gives the same objects wherever it stands, in whichever run.
 """
 
 import hashlib
-import json
 from collections.abc import Iterator
 
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.json_spans import JsonText
 
 MIN_OBJECT = 8 * 1024
 
@@ -64,6 +64,6 @@ def _long_strings(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]
 
 def _end_of_value(data: bytes, start: int) -> int:
     try:
-        return start + json.JSONDecoder().raw_decode(data[start : start + 4 * _MAX_CUT].decode("latin-1"))[1]
-    except (ValueError, RecursionError):
+        return start + JsonText(data[start : start + 4 * _MAX_CUT]).end_of_value(0)
+    except ValueError:
         return start

@@ -117,7 +117,7 @@ class _FieldScan:
 class _MultipartScan:
     def __init__(self, finder: Finder, boundary: bytes) -> None:
         self._finder = finder
-        self._delimiter = b"\r\n--" + boundary
+        self._boundary = boundary
         self._part: Scan | None = None
         self._name = ""
         self._in_parts = True
@@ -127,21 +127,21 @@ class _MultipartScan:
         position = 0
         while True:
             if self._part is None:
-                end = data.find(b"\r\n\r\n", position, position + LONG) + 4
-                if end < 4 and not final and len(data) - position < LONG:
+                head = multipart.read_head(data, position, position + LONG, self._boundary)
+                if head is None and not final and len(data) - position < LONG:
                     return position, edits
-                head = data[position:end] if end >= 4 else b""
-                self._in_parts = bool(head)  # Past the last part, or in a body that has none, all is text.
+                self._in_parts = head is not None  # Past the last part, or in a body that has none, all is text.
+                head = head or multipart.PartHead((), position, position)
                 # The boundary is left alone: the header that names it is not edited with it.
-                lines = head.find(b"\r\n", 2) if head.lstrip().startswith(self._delimiter[2:]) else 0
-                found = value_edits(self._finder, head[lines:])
-                edits += [edit.moved(position + lines) for edit in found]
-                self._begin(multipart.part_headers(head), named=not found)
-                position += len(head)
+                found = value_edits(self._finder, data[head.start : head.end])
+                edits += [edit.moved(head.start) for edit in found]
+                self._begin(head.headers, named=not found)
+                position = head.end
             assert self._part
-            end = data.find(self._delimiter, position) if self._in_parts else -1
-            last = end < 0
-            end = end if not last else len(data) if final else max(position, len(data) - len(self._delimiter))
+            end, is_closed = multipart.content_end(data, position, self._boundary)
+            last = not (is_closed and self._in_parts)
+            if not self._in_parts or (last and final):
+                end = len(data)
             settled, found = self._part.scan(data[position:end], final or not last)
             edits += [edit.moved(position).within(self._name) for edit in found]
             position += settled
@@ -150,7 +150,7 @@ class _MultipartScan:
             self._part = None
 
     def _begin(self, headers: Headers, *, named: bool) -> None:
-        self._name = multipart.Part(headers, 0, 0).name if named else ""
+        self._name = multipart.field_name(headers) if named else ""
         if self._finder.claims(self._name):
             self._part = _FieldScan(self._finder, self._name)
         else:

@@ -1,21 +1,20 @@
 """Frames that state a length or a checksum, and so must be built anew around edited content."""
 
-import binascii
-import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire import aws_event_stream, grpc
 from wiretape_store.redaction.editing.edits import Edit
 from wiretape_store.redaction.editing.finder import Finder
 from wiretape_store.redaction.editing.protobuf import protobuf_edits
 
-# Bedrock's InvokeModel puts the model's own JSON event, in base64, inside the event.
-_BASE64_EVENT = regex(rb'"bytes"\s*:\s*"([A-Za-z0-9+/]+={0,2})"')
 _CONTROL = regex(rb"[\x00-\x06\x0e-\x1a]")
 
 
 class Unwrapped(NamedTuple):
+    """The content of one event or message, and the way to put edited content back into its frame."""
+
     text: bytes
     rebuild: Callable[[bytes], bytes] = bytes
     binary: Callable[[Finder, bytes], list[Edit]] | None = None
@@ -31,36 +30,25 @@ def plain_event(raw: bytes) -> Unwrapped:
 
 
 def websocket_message(raw: bytes) -> Unwrapped:
-    return _opaque(raw) if is_binary(raw) else Unwrapped(raw)
+    return _text_or_binary(raw)
 
 
 def aws_event(raw: bytes) -> Unwrapped:
-    """Total length, length of the headers, CRC of those two; headers; payload; CRC of all that."""
-    headers_end = 12 + int.from_bytes(raw[4:8])
-    if int.from_bytes(raw[:4]) != len(raw) or headers_end + 4 > len(raw):
+    message = aws_event_stream.read_message(raw)
+    if message is None:
         return _opaque(raw)
-    payload = raw[headers_end:-4]
-
-    def rebuild(new: bytes) -> bytes:
-        lengths = (headers_end + len(new) + 4).to_bytes(4) + raw[4:8]
-        message = lengths + zlib.crc32(lengths).to_bytes(4) + raw[12:headers_end] + new
-        return message + zlib.crc32(message).to_bytes(4)
-
-    match = _BASE64_EVENT.search(payload)
-    if match is None or len(match[1]) % 4:
-        return _opaque(payload, rebuild) if is_binary(payload) else Unwrapped(payload, rebuild)
-
-    def rebuild_inner(new: bytes) -> bytes:
-        return rebuild(payload[: match.start(1)] + binascii.b2a_base64(new, newline=False) + payload[match.end(1) :])
-
-    inner = binascii.a2b_base64(match[1])
-    return _opaque(inner, rebuild_inner) if is_binary(inner) else Unwrapped(inner, rebuild_inner)
+    if inner := aws_event_stream.inner_event(message.payload):
+        return _text_or_binary(inner.data, lambda new: message._replace(payload=inner.payload_with(new)).encode())
+    return _text_or_binary(message.payload, lambda new: message._replace(payload=new).encode())
 
 
 def grpc_message(raw: bytes) -> Unwrapped:
-    if raw[0] or int.from_bytes(raw[1:5]) != len(raw) - 5:
-        return _opaque(raw)
-    return Unwrapped(raw[5:], lambda new: b"\0" + len(new).to_bytes(4) + new, protobuf_edits)
+    message = grpc.read_message(raw)
+    return _opaque(raw) if message is None else Unwrapped(message, grpc.write_message, protobuf_edits)
+
+
+def _text_or_binary(content: bytes, rebuild: Callable[[bytes], bytes] = bytes) -> Unwrapped:
+    return _opaque(content, rebuild) if is_binary(content) else Unwrapped(content, rebuild)
 
 
 def _opaque(raw: bytes, rebuild: Callable[[bytes], bytes] = bytes) -> Unwrapped:

@@ -1,0 +1,56 @@
+"""The names that the Model Context Protocol gives to methods, headers and fields, on top of JSON-RPC."""
+
+from typing import Any
+
+from wiretape_protocols.wire import sse
+from wiretape_protocols.wire.headers import Headers, header
+
+SESSION_HEADER = "mcp-session-id"
+METHOD_HEADER = "mcp-method"
+
+CALL_TOOL = "tools/call"
+LISTEN = "subscriptions/listen"
+"""Its answer is a stream that stays open for as long as the client does."""
+CANCELLED = "notifications/cancelled"
+PROGRESS = "notifications/progress"
+SET_UP = frozenset(
+    {"initialize", "notifications/initialized", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}
+)
+"""What a server must have been told before a later call means the same to it. None of these acts on the world."""
+
+# Where a message holds an id other than its own.
+OFFERED_TOKEN = ("params", "_meta", "progressToken")
+REPORTED_TOKEN = ("params", "progressToken")
+CANCELLED_ID = ("params", "requestId")
+SUBSCRIPTION_ID = ("params", "_meta", "io.modelcontextprotocol/subscriptionId")
+ENDED_SUBSCRIPTION_ID = ("result", *SUBSCRIPTION_ID[1:])
+
+# Other protocols use JSON-RPC too. These are the first words of MCP's methods.
+_FAMILIES = frozenset(
+    {"initialize", "ping", "tools", "resources", "prompts", "completion", "logging", "notifications", "subscriptions"}
+)
+_OTHER_METHODS = frozenset({"server/discover", "tasks/result"})
+
+
+def is_request(message: Any) -> bool:
+    """Whether a parsed body is one MCP request or notification."""
+    if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
+        return False
+    method = message.get("method")
+    return isinstance(method, str) and (method.partition("/")[0] in _FAMILIES or method in _OTHER_METHODS)
+
+
+def in_session(request_headers: Headers) -> bool:
+    """Whether the headers show a request to be part of an MCP session. The first of a session has neither."""
+    return bool(header(request_headers, SESSION_HEADER) or header(request_headers, "mcp-protocol-version"))
+
+
+def asks_to_listen(request_headers: Headers) -> bool:
+    return header(request_headers, METHOD_HEADER) == LISTEN
+
+
+def endpoint_in(stream: bytes) -> bytes:
+    """On the older SSE transport, the URL to which the client is to post its calls. Empty if none is named."""
+    if b"endpoint" not in stream:
+        return b""
+    return next((event.data.strip() for event in sse.read_events(stream) if event.name == b"endpoint"), b"")

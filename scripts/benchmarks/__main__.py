@@ -14,23 +14,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measure wiretape beside its peers.")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}; by default all")
     parser.add_argument("--rounds", type=int, default=5, help="turns that each server gets (default: 5)")
-    parser.add_argument("--seconds", type=int, default=2, help="length of one turn under load (default: 2)")
     options = parser.parse_args()
     if unknown := [name for name in options.cases if name not in CASES]:
         parser.error(f"there is no case {unknown[0]!r}; choose from {', '.join(CASES)}")
-    if min(options.rounds, options.seconds) < 1:
-        parser.error("--rounds and --seconds must be at least 1")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if not shutil.which("taskset") or len(cores := sorted(os.sched_getaffinity(0))) < 2:
         parser.error("this needs Linux, taskset and two cores: one for the server and one for its clients")
 
     os.sched_setaffinity(0, {cores[-1]})
-    print(setting(options.rounds, options.seconds), HEADING, sep="\n\n", flush=True)
+    print(setting(options.rounds), HEADING, sep="\n\n", flush=True)
     missed = False
     with tempfile.TemporaryDirectory(prefix="wiretape-bench-") as scratch:
         for name in options.cases or CASES:
             folder = Path(tempfile.mkdtemp(dir=scratch))
             (folder / "wiretape.toml").touch()  # Or one in a folder above would apply.
-            bench = Bench(folder, Path(scratch, "bytecode"), cores[0], options.rounds, options.seconds)
+            bench = Bench(folder, Path(sys.prefix, "bytecode"), cores[0], options.rounds)
+            bench.checkout.mkdir()
             try:
                 figures = CASES[name](bench)
             except BenchError as error:

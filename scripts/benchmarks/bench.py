@@ -1,5 +1,6 @@
 """What a case is given to work with."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,20 @@ class Bench:
     bytecode: Path
     server_core: int
     rounds: int
-    seconds: int
 
-    def medians[T](self, servers: Sequence[T], turn: Callable[[T], Sequence[float]]) -> list[list[float]]:
+    @property
+    def checkout(self) -> Path:
+        """Another working folder, for a replay that does not run where its recording did."""
+        return self.folder / "checkout"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Bare, so that no proxy variable or setting of the user's reaches a server, and bytecode is always kept."""
+        return {"PATH": os.environ["PATH"], "HOME": str(self.folder), "PYTHONPYCACHEPREFIX": str(self.bytecode)}
+
+    def medians[T](
+        self, servers: Sequence[T], turn: Callable[[T], Sequence[float]], rounds: int | None = None
+    ) -> list[list[float]]:
         """For each server, the median of each value. Turns alternate so that drift in the machine hits all alike."""
-        rounds = [[turn(server) for server in servers] for _ in range(self.rounds)]
-        return [[median(values) for values in zip(*turns, strict=True)] for turns in zip(*rounds, strict=True)]
+        results = [[turn(server) for server in servers] for _ in range(rounds or self.rounds)]
+        return [[median(values) for values in zip(*turns, strict=True)] for turns in zip(*results, strict=True)]

@@ -35,13 +35,13 @@ class Figure:
         return f"| {case} | {self.name} | {_number(self.ours)} | {beside} | {_number(self.ratio)} | {target} |"
 
 
-def setting(rounds: int, seconds: int) -> str:
+def setting(rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, "
         f"load {os.getloadavg()[0]:.1f} at the start. Python {platform.python_version()}, "
         f"wiretape {version('wiretape')}, mitmproxy {version('mitmproxy')}.\n"
-        f"`scripts/bench --rounds {rounds} --seconds {seconds}`"
+        f"`scripts/bench --rounds {rounds}`"
     )
 
 

@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from itertools import cycle
 
 from benchmarks.bench import BenchError
 from benchmarks.calls import Call
@@ -14,27 +13,23 @@ from benchmarks.running import Running
 _CONNECTIONS = 16
 
 
-def load(process: Running, calls: Sequence[Call], seconds: float | None) -> tuple[float, float]:
-    """Requests a second, and the server's CPU microseconds for each. Without `seconds`, each call is made once."""
+def load(process: Running, calls: Sequence[Call]) -> float:
+    """Make each call once, and give the requests a second."""
     prepared = [(_request(process, call), call.answer) for call in calls]
-    work = cycle(prepared) if seconds else iter(prepared)
     with ExitStack() as stack:
         idle = [stack.enter_context(closing(process.connect())).sock for _ in range(_CONNECTIONS)]
         waiting: deque[tuple[socket.socket, bytes]] = deque()
-        answers, cpu, began = 0, process.cpu_seconds(), time.perf_counter()
-        for request, answer in work:
+        began = time.perf_counter()
+        for request, answer in prepared:
             if idle:
                 sock = idle.pop()
             else:
                 _receive(process, sock := waiting[0][0], waiting.popleft()[1])
             sock.sendall(request)
             waiting.append((sock, answer))
-            answers += 1
-            if seconds and time.perf_counter() - began > seconds:
-                break
         for sock, answer in waiting:
             _receive(process, sock, answer)
-        return answers / (time.perf_counter() - began), (process.cpu_seconds() - cpu) / answers * 1e6
+        return len(calls) / (time.perf_counter() - began)
 
 
 def _receive(process: Running, sock: socket.socket, answer: bytes) -> None:

@@ -1,6 +1,5 @@
 """Installing the peers that are not among wiretape's own dependencies. They are kept inside the environment."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,25 +7,15 @@ from pathlib import Path
 from benchmarks.bench import BenchError
 
 TIMEFORK_VERSION = "0.3.3"
-WIREMOCK_VERSION = "3.13.2"
 
 _FOLDER = Path(sys.prefix, "peers")
 TIMEFORK_PROGRAM = _FOLDER / f"timefork-{TIMEFORK_VERSION}/bin/timefork"
-WIREMOCK_JAR = _FOLDER / f"node_modules/wiremock/build/wiremock-standalone-{WIREMOCK_VERSION}.jar"
 
 
 def install_timefork() -> None:
     if not TIMEFORK_PROGRAM.exists():
         _run(sys.executable, "-m", "venv", TIMEFORK_PROGRAM.parents[1])
         _run(TIMEFORK_PROGRAM.with_name("pip"), "install", f"timefork=={TIMEFORK_VERSION}")
-
-
-def install_wiremock() -> None:
-    if not (shutil.which("java") and shutil.which("npm")):
-        raise BenchError("WireMock needs java and npm")
-    if not WIREMOCK_JAR.exists():
-        flags = ("--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock")
-        _run("npm", "install", *flags, "--prefix", _FOLDER, f"wiremock@{WIREMOCK_VERSION}")
 
 
 def _run(*words: str | Path) -> None:

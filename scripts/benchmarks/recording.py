@@ -1,14 +1,17 @@
 """Recording a workload through each real recorder from a provider on loopback, and replaying it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from benchmarks.bench import Bench, BenchError
 from benchmarks.calls import Call
+from benchmarks.commands import wiretape
 from benchmarks.running import Running, running
 from benchmarks.servers import Server
 from support.provider import Provider
+from support.runs import write_run
+from wiretape_store.store import Store
 
 # Long enough that a recorder sees each event arrive alone, as it does from a model.
 _EVENT_GAP = 0.001
@@ -16,21 +19,43 @@ _EVENT_GAP = 0.001
 
 @dataclass(frozen=True)
 class Recordings:
+    """A stand-in provider, and what has been recorded from it in the bench's folder."""
+
     bench: Bench
     provider: Provider
-    by_body: dict[bytes, Call]
+    answers: dict[int, Call] = field(default_factory=dict)
+    """By the hash of the request's body. The bodies are not kept, since they can be gigabytes."""
 
     @property
     def upstream(self) -> str:
         return f"127.0.0.1:{self.provider.port}"
 
-    def record(self, server: Server, calls: Sequence[Call]) -> None:
+    def expecting(self, calls: Iterable[Call]) -> Iterator[Call]:
+        """The same calls, each made known to the provider before it is given out."""
+        for call in calls:
+            self.answers[hash(call.body)] = replace(call, body=b"")
+            yield call
+
+    def record(self, server: Server, calls: Sequence[Call], again: Sequence[Call] = ()) -> None:
         """It is replayed once too, which proves it whole and compiles the bytecode that a replay needs."""
-        self.by_body.update({call.body: call for call in calls})
         with running(self.bench, server, server.record, self.upstream) as process:
-            process.ask(calls)
+            process.ask(self.expecting(calls))
         with self.replaying(server) as process:
-            process.ask(calls)
+            process.ask(again or calls)
+
+    def write(self, name: str, calls: Iterable[Call]) -> None:
+        """The run that wiretape would record through TLS, made without a socket, which is much quicker."""
+        store, origin = Store(self.bench.folder / "recordings"), self.provider.https
+        wiretape(self.bench, "record", name, "--overwrite", "--", "true")
+        exchanges = (
+            (
+                call.body,
+                call.chunks,
+                {"url": origin + call.path, "headers": call.headers, "response_headers": call.answer_headers},
+            )
+            for call in calls
+        )
+        write_run(store, name, exchanges, folders=store.open(name).header.folders)
 
     @contextmanager
     def replaying(self, server: Server, exit_status: int = 0) -> Iterator[Running]:
@@ -49,18 +74,19 @@ class Recordings:
 
 
 @contextmanager
-def providing(bench: Bench, calls: Sequence[Call]) -> Iterator[Recordings]:
+def providing(bench: Bench, calls: Sequence[Call] = ()) -> Iterator[Recordings]:
     """A provider that knows these calls, with nothing recorded from it yet."""
-    by_body = {call.body: call for call in calls}
+    recordings = Recordings(bench, Provider())
+    list(recordings.expecting(calls))
 
     def answer(request) -> None:
-        call = by_body[request.body]
+        call = recordings.answers[hash(request.body)]
+        recordings.provider.calls.clear()
         if len(call.chunks) > 1:
             request.stream(call.chunks, call.answer_headers, gap=_EVENT_GAP)
         else:
             request.reply(call.answer, headers=call.answer_headers)
 
-    recordings = Recordings(bench, Provider(), by_body)
     recordings.provider.answer = answer
     try:
         yield recordings

@@ -45,14 +45,20 @@ class Running:
         status = dict(line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines())
         return int(status["VmHWM" if peak else "VmRSS"].split()[0]) * 1024 / 1e6
 
-    def wait_until_quiet(self) -> None:
+    def wait_until_ready(self) -> None:
+        """A port can be open before anything reads from it. Every server here hangs up on a client that has."""
+        with socket.create_connection(("127.0.0.1", self.port), _PATIENCE) as sock:
+            sock.shutdown(socket.SHUT_WR)
+            sock.recv(1)
+
+    def wait_until_quiet(self, seconds: float = 0.5) -> None:
         """Until the server has done all that it can without more from its client."""
         deadline, used = time.monotonic() + _PATIENCE, -1.0
-        while (now := self.cpu_seconds()) - used > 0.03:
+        while (now := self.cpu_seconds()) - used > 0.06 * seconds:
             if time.monotonic() > deadline:
                 raise BenchError(f"{self.name} stays busy with nothing to do")
             used = now
-            time.sleep(0.5)
+            time.sleep(seconds)
 
     def connect(self, *, lazily: bool = False) -> http.client.HTTPConnection:
         if self.tunnel:
@@ -93,7 +99,7 @@ def running(bench: Bench, server: Server, line: str, upstream: str, exit_status:
     with log.open("wb") as output:
         started = time.perf_counter()
         process = subprocess.Popen(
-            words, cwd=bench.folder, env=_environment(bench), stdin=subprocess.PIPE, stdout=output, stderr=output
+            words, cwd=bench.folder, env=bench.environment, stdin=subprocess.PIPE, stdout=output, stderr=output
         )
     try:
         while not (url.exists() if server.picks_its_port else _is_listening(port)):
@@ -102,7 +108,7 @@ def running(bench: Bench, server: Server, line: str, upstream: str, exit_status:
             time.sleep(0.001)
         port = int(url.read_text().rpartition(":")[2]) if server.picks_its_port else port
         prefix = server.prefix.format(upstream=upstream)
-        tunnel = upstream.replace("127.0.0.1", "localhost") * server.tunnel  # The name in its certificate.
+        tunnel = upstream.replace("127.0.0.1", "localhost") if server.tunnel else ""  # The name in its certificate.
         yield Running(server.name, process.pid, port, prefix, started, tunnel)
         process.stdin.close() if server.picks_its_port else process.terminate()
         if process.wait(_PATIENCE) not in (exit_status, -signal.SIGTERM, 128 + signal.SIGTERM):
@@ -120,8 +126,3 @@ def running(bench: Bench, server: Server, line: str, upstream: str, exit_status:
 def _is_listening(port: int) -> bool:
     with socket.socket() as sock:
         return sock.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _environment(bench: Bench) -> dict[str, str]:
-    """Bare, so that no proxy variable or setting of the user's reaches a server, and bytecode is always kept."""
-    return {"PATH": os.environ["PATH"], "HOME": str(bench.folder), "PYTHONPYCACHEPREFIX": str(bench.bytecode)}

@@ -4,7 +4,8 @@ import shlex
 import sys
 from dataclasses import dataclass, replace
 
-from benchmarks import parse_only, peers
+from benchmarks import peers
+from benchmarks.workloads.agent import RULES
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ _MITMDUMP = (
     " --set confdir=mitmproxy --set connection_strategy=lazy --set ssl_verify_upstream_trusted_ca=provider.pem"
 )
 _REVERSE = "--mode reverse:http://{upstream}"
-_REPLAYING = "--set server_replay_reuse=true --set server_replay_extra=404 --set server_replay_refresh=false"
+_REPLAYING = "--set server_replay_extra=404 --set server_replay_refresh=false"
 _WIRETAPE = f"{shlex.quote(sys.prefix)}/bin/wiretape"
 # Each of its providers is pointed at the stand-in, and whatever else it might call at a closed port.
 _TIMEFORK = (
@@ -42,17 +43,13 @@ _ANNOUNCE = """-- sh -c 'echo "$TIMEFORK_PROXY" > url.new; mv url.new url; cat'"
 WIRETAPE = Server(
     "wiretape",
     record=f"{_WIRETAPE} record run --overwrite --upstream-ca provider.pem --listen 127.0.0.1:{{port}}",
-    replay=f"{_WIRETAPE} replay run --reuse --listen 127.0.0.1:{{port}}",
+    replay=f"{_WIRETAPE} replay run --listen 127.0.0.1:{{port}}",
     prefix="/http/{upstream}",
     recording="recordings",
 )
-WIRETAPE_ONCE = replace(WIRETAPE, replay=WIRETAPE.replay.replace(" --reuse", ""))
-WIRETAPE_TLS = Server(
-    "wiretape",
-    record=f"{WIRETAPE.record} --store tls",
-    replay=f"{WIRETAPE.replay} --store tls",
-    tunnel=True,
-)
+WIRETAPE_TLS = replace(WIRETAPE, prefix="", tunnel=True)
+WIRETAPE_LATER = replace(WIRETAPE_TLS, replay=f"env -C checkout {WIRETAPE.replay} --store ../recordings {RULES}")
+"""Replays an agent's run in another folder, under the rules that it needs."""
 MITMDUMP = Server(
     "mitmdump",
     record=f"{_MITMDUMP} {_REVERSE} -w flows",
@@ -71,14 +68,3 @@ TIMEFORK = Server(
     replay=f"{_TIMEFORK} replay last --on-diverge block {_ANNOUNCE}",
     picks_its_port=True,
 )
-WIREMOCKS = [
-    Server(
-        matcher,
-        replay=f"java -jar {shlex.quote(str(peers.WIREMOCK_JAR))} --bind-address 127.0.0.1 --port {{port}}"
-        f" --root-dir {matcher} --no-request-journal --disable-request-logging --disable-gzip"
-        " --use-chunked-encoding never",
-    )
-    for matcher in ("equalTo", "binaryEqualTo")
-]
-"""One for each of its two quickest ways to match a body. `equalToJson` is far slower than either."""
-PARSE_ONLY = Server("parsing only", replay=shlex.join([sys.executable, "-P", parse_only.__file__]) + " {port}")

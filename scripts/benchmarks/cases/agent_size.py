@@ -4,11 +4,12 @@ from benchmarks.bench import Bench
 from benchmarks.figures import Figure
 from benchmarks.recording import recorded
 from benchmarks.servers import MITMDUMP, WIRETAPE
-from benchmarks.workloads.coding_agent import coding_agent
+from benchmarks.workloads.agent import Agent
+from benchmarks.workloads.forms import Anthropic
 
 
 def measure(bench: Bench) -> list[Figure]:
-    calls = coding_agent()
+    calls = list(Agent(bench.folder, Anthropic, steps=40).calls())
     bodies = sum(len(call.body) + len(call.answer) for call in calls) / 1000
     with recorded(bench, [WIRETAPE, MITMDUMP], calls) as recordings:
         ours, peer = recordings.kilobytes(WIRETAPE), recordings.kilobytes(MITMDUMP)

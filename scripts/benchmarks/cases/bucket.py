@@ -7,7 +7,8 @@ from benchmarks.bench import Bench
 from benchmarks.figures import Figure
 from benchmarks.recording import recorded
 from benchmarks.servers import WIRETAPE
-from benchmarks.workloads.coding_agent import coding_agent
+from benchmarks.workloads.agent import Agent
+from benchmarks.workloads.forms import Anthropic
 from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.pushing import push
 from wiretape_sharing.buckets.reading import CACHE_VARIABLE, BucketStore
@@ -15,7 +16,7 @@ from wiretape_store.store import Store
 
 
 def measure(bench: Bench) -> list[Figure]:
-    calls = coding_agent()
+    calls = list(Agent(bench.folder, Anthropic, steps=40).calls())
     bodies = sum(len(call.body) + len(call.answer) for call in calls) / 1000
     store, url = Store(bench.folder / WIRETAPE.recording), (bench.folder / "bucket").absolute().as_uri()
     figures = []

@@ -1,42 +1,47 @@
-"""A growing conversation: what recording adds to a call, how long a replay takes, and what it takes on disk."""
+"""How long it takes to start and replay an agent's run a day later, beside mitmdump on the recorded bytes."""
 
 import time
-from statistics import mean, median
 
 from benchmarks.bench import Bench
 from benchmarks.figures import Figure
-from benchmarks.peers import install_timefork
-from benchmarks.recording import recorded
-from benchmarks.running import running
-from benchmarks.servers import MITMDUMP, TIMEFORK, WIRETAPE_ONCE, Server
-from benchmarks.workloads.chat import growing_conversation
+from benchmarks.recording import providing
+from benchmarks.servers import MITMDUMP_TLS, WIRETAPE_LATER, Server
+from benchmarks.workloads.agent import Agent
+from benchmarks.workloads.forms import Anthropic
 
 
-def measure(bench: Bench) -> list[Figure]:
-    install_timefork()
-    calls = list(growing_conversation())
-    new = (len(calls[-1].body) + sum(len(call.answer) for call in calls)) / 1000
-    with recorded(bench, [WIRETAPE_ONCE, MITMDUMP, TIMEFORK], calls) as recordings:
+def openai(bench: Bench) -> list[Figure]:
+    return _figures(bench, Agent(bench.folder), "200 steps")
 
-        def replay(server: Server) -> list[float]:
-            with recordings.replaying(server) as process:
-                process.ask(calls)
-                return [(time.perf_counter() - process.started) * 1000]
 
-        def record(server: Server) -> list[float]:
-            with running(bench, server, server.record, recordings.upstream) as process:
-                process.wait_until_quiet()
-                latencies = process.ask(calls)
-            return [median(latencies) * 1000, mean(latencies) * 1000]
+def anthropic(bench: Bench) -> list[Figure]:
+    return _figures(bench, Agent(bench.folder, Anthropic), "200 streamed steps")
 
-        size, peer_size = recordings.kilobytes(WIRETAPE_ONCE), recordings.kilobytes(MITMDUMP)
-        [took], [mitmdump], [timefork] = bench.medians([WIRETAPE_ONCE, MITMDUMP, TIMEFORK], replay)
-        latency, peer_latency = bench.medians([WIRETAPE_ONCE, MITMDUMP], record)
+
+def threads(bench: Bench) -> list[Figure]:
+    """Nine short threads send far less than one long one, so the second run has as many bytes as `openai`."""
     return [
-        Figure("ms to start and replay", took, MITMDUMP.name, mitmdump, at_most=0.35),
-        Figure("ms to start and replay", took, TIMEFORK.name, timefork, at_most=0.35),
-        Figure("ms a call while recording, median", latency[0], "`mitmdump -w`", peer_latency[0], at_most=1.2),
-        Figure("ms a call while recording, mean", latency[1], "`mitmdump -w`", peer_latency[1], at_most=1.2),
-        Figure("KB in blocks", size[1], "last request and all answers", new, at_most=1.5),
-        Figure("KB in blocks", size[1], MITMDUMP.name, peer_size[1]),
+        figure
+        for steps in (200, 540)
+        for figure in _figures(bench, Agent(bench.folder, steps=steps, threads=9), f"{steps} steps in nine threads")
+    ]
+
+
+def _figures(bench: Bench, agent: Agent, work: str) -> list[Figure]:
+    first, later = list(agent.calls()), list(agent.a_day_later(bench.checkout).calls())
+    asked = {WIRETAPE_LATER: later, MITMDUMP_TLS: first}
+    with providing(bench, first) as recordings:
+
+        def turn(server: Server) -> list[float]:
+            with recordings.replaying(server) as process:
+                process.ask(asked[server])
+                return [(time.perf_counter() - process.started) * 1000, process.cpu_seconds() * 1000]
+
+        for server, calls in asked.items():
+            recordings.record(server, first, again=calls)
+        ours, peer = bench.medians(list(asked), turn)
+    sent = sum(len(call.body) for call in first) / 1e6
+    return [
+        Figure(f"ms to start and replay {work}, {sent:.0f} MB", ours[0], "mitmdump", peer[0], at_most=0.35),
+        Figure("ms of CPU for that", ours[1], "mitmdump", peer[1]),
     ]

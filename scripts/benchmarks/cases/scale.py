@@ -1,18 +1,16 @@
 """Whether time and memory keep in step with the work, at ten times the steps and ten times the runs."""
 
-import os
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import astuple, replace
 
-from benchmarks.bench import Bench, BenchError
+from benchmarks.bench import Bench
 from benchmarks.calls import Call
+from benchmarks.commands import wiretape
 from benchmarks.figures import Figure
 from benchmarks.running import running
-from benchmarks.servers import WIRETAPE_ONCE
+from benchmarks.servers import WIRETAPE
 from benchmarks.workloads.chat import growing_conversation, short_calls
 from support.runs import write_run
 from wiretape_store.store import Store
@@ -44,7 +42,7 @@ def _replay(bench: Bench, workload) -> tuple[float, float, float, float]:
     began = time.process_time()
     run = _write(bench, "run", workload())
     written = time.process_time() - began
-    with running(bench, WIRETAPE_ONCE, WIRETAPE_ONCE.replay, _UPSTREAM) as process:
+    with running(bench, WIRETAPE, WIRETAPE.replay, _UPSTREAM) as process:
         process.ask(workload())
         took, peak = time.perf_counter() - process.started, process.megabytes(peak=True)
     return sum(body.size for step in run.steps for body in step.bodies), written, took, peak
@@ -56,23 +54,10 @@ def _store_of(bench: Bench, runs: int) -> dict[str, tuple[float, float]]:
     _write(bench, "run", short_calls(5))
     for number in range(1, runs):
         shutil.copy(store.path("run"), store.path(f"run-{number}"))
-    return {verb: _command(bench, verb.split()) for verb in ("ls", "verify", "gc", "record new -- true", "show run")}
+    verbs = ("ls", "verify", "gc", "record new -- true", "show run")
+    return {verb: astuple(wiretape(bench, *verb.split())) for verb in verbs}
 
 
 def _write(bench: Bench, name: str, calls: Iterable[Call]):
     exchanges = ((call.body, call.answer, {"url": f"http://{_UPSTREAM}{call.path}"}) for call in calls)
     return write_run(Store(bench.folder / "recordings"), name, exchanges)
-
-
-def _command(bench: Bench, words: list[str]) -> tuple[float, float]:
-    """A process inherits its parent's peak memory, and this one's is large, so a small one stands between."""
-    meter = "import resource as r, subprocess as s, sys; c = s.call(sys.argv[1:], stdout=s.DEVNULL); "
-    meter += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss); sys.exit(c)"
-    environment, began = {"PATH": os.environ["PATH"], "HOME": str(bench.folder)}, time.perf_counter()
-    line = [sys.executable, "-I", "-c", meter, f"{sys.prefix}/bin/wiretape", *words]
-    done = subprocess.run(
-        line, cwd=bench.folder, env=environment | {"WIRETAPE_STORE": "recordings"}, capture_output=True, text=True
-    )
-    if done.returncode:
-        raise BenchError(f"wiretape {' '.join(words)} failed: {done.stderr}")
-    return time.perf_counter() - began, int(done.stdout) * 1024 / 1e6

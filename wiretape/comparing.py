@@ -6,9 +6,9 @@ from dataclasses import replace
 from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import Comparison, DiffOptions, compare
 from wiretape_replay.matching.rules import Kind, Rule
-from wiretape_store import run_rules
 from wiretape_store.format.run import Run
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars import run_rules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 
 

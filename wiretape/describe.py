@@ -28,7 +28,7 @@ def list_runs(store: Store, patterns: Sequence[str] = ()) -> list[dict[str, Any]
 
 
 def with_sizes(store: Store, runs: list[dict[str, Any]]) -> dict[str, Any]:
-    from wiretape_store.usage import RunSize, sizes
+    from wiretape_store.upkeep.usage import RunSize, sizes
 
     each, total = sizes(store)
     sized = [(run, each.get(run["name"], RunSize(0, 0))) for run in runs]

@@ -43,7 +43,7 @@ def _texts(run: Run) -> Iterator[tuple[int | None, str, Iterable[str]]]:
         for where, side in (("request", step.request), ("response", step.response)):
             if side and 0 < side.body.size <= MAX_BODY:
                 yield step.number, where, _body_forms(side)
-    yield from ((None, "mark", _forms(as_json(note.get("data")))) for note in run.notes_of("mark"))
+    yield from ((None, "mark", _forms(as_json(mark.data))) for mark in run.marks)
 
 
 def _new_texts(call: ModelCall, seen: set[str]) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from wiretape_calls.prices import cost
 from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
 from wiretape_calls.tool_runs import ToolRun, tool_runs
 from wiretape_protocols.providers.call import Part, PartKind, Usage
-from wiretape_protocols.wire.loose import as_json, count
+from wiretape_protocols.wire.loose import as_json
 from wiretape_store.format.run import Run
 from wiretape_store.step import Origin, Step
 
@@ -69,7 +69,7 @@ def timeline(run: Run, *, tools: bool = True) -> tuple[Entry, ...]:
     entries = [_entry(run, step, answer, streamed) for step, answer in answers]
     if tools:
         entries += list(_local_tools(tool_runs((step, answer) for step, answer in answers if answer), entries))
-    entries += [Entry(Kind.MARK, count(note, "at"), text=as_json(note.get("data"))) for note in run.notes_of("mark")]
+    entries += [Entry(Kind.MARK, mark.at, text=as_json(mark.data)) for mark in run.marks]
     # An imported run may have no times.
     return tuple(sorted(entries, key=lambda entry: (entry.started, entry.step or entry.called_in or 0)))
 

@@ -10,7 +10,7 @@ from wiretape_debugger.diffing import DiffOptions, compare, views, word_diff
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.rules import Kind, Rule
-from wiretape_store.format.run import Closing
+from wiretape_store.format.lines import Closing
 from wiretape_store.redaction import Policy
 from wiretape_store.step import Ending
 from wiretape_store.store import Store

@@ -22,10 +22,10 @@ from wiretape_debugger.text_form.content import CONTENT, dump_content, load_cont
 from wiretape_debugger.text_form.emitting import emit
 from wiretape_debugger.text_form.fields import document
 from wiretape_protocols.printable import printable
-from wiretape_store import approval
 from wiretape_store.errors import RunExists
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy
+from wiretape_store.sidecars import approval
 from wiretape_store.step import Ending, Frame, Origin
 from wiretape_store.store import Store
 from wiretape_store.writing.writer import RunWriter

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 from support.provider import nonce
 from support.runs import write_run
-from wiretape_store import approval
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import approval
 from wiretape_store.writing.writer import RunWriter
 
 AGENT = """

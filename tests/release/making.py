@@ -23,7 +23,7 @@ from wiretape_sharing.bundles.packing import pack, write_bundle
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.redaction import Level, Policy
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.step import Ending, Frame, Origin
 from wiretape_store.store import Store
 from wiretape_store.writing.writer import RunWriter

@@ -17,8 +17,8 @@ from wiretape_sharing.buckets.bucket import Bucket
 from wiretape_sharing.buckets.layout import object_key, run_key
 from wiretape_sharing.buckets.pulling import pull
 from wiretape_sharing.buckets.pushing import push
-from wiretape_store import approval, run_rules
 from wiretape_store.errors import RunNotFound
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
 from wiretape_store.upkeep import retention
 

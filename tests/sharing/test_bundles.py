@@ -15,10 +15,10 @@ from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles.importing import arrivals, take
 from wiretape_sharing.bundles.unpacking import MAX_SIZE, unpacked
-from wiretape_store import approval, run_rules
 from wiretape_store.errors import Damage, NewerFormat, RunExists
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
 from wiretape_store.writing.rewrite import redact_run
 from wiretape_store.writing.writer import RunWriter

@@ -17,8 +17,8 @@ from wiretape_sharing.bundles.importing import arrivals, take
 from wiretape_sharing.bundles.judging import judge_bundle, judge_in_store, worst
 from wiretape_sharing.bundles.unpacking import unpacked
 from wiretape_sharing.signing.keys import private_key, public_key
-from wiretape_store import run_rules
 from wiretape_store.redaction import Policy
+from wiretape_store.sidecars import run_rules
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import verify_runs
 from wiretape_store.writing.rewrite import redact_run

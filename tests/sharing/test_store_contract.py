@@ -11,8 +11,8 @@ from support.buckets import seaweed as seaweed
 from wiretape_protocols.errors import UsageError
 from wiretape_sharing.buckets import open_bucket
 from wiretape_sharing.buckets.bucket import Bucket
-from wiretape_store import run_rules
 from wiretape_store.errors import Damage, RunNotFound
+from wiretape_store.sidecars import run_rules
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import verify_runs
 

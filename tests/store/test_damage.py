@@ -14,6 +14,7 @@ from wiretape.describe import describe_run, describe_step
 from wiretape_protocols.errors import WiretapeError
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.format.chain import Chain
+from wiretape_store.format.lines import Note
 from wiretape_store.format.run import read_run
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
@@ -99,7 +100,7 @@ def test_a_newer_format_is_named_whatever_its_hashes(store):
 def test_a_line_of_an_unknown_kind_is_skipped_unless_it_is_required(store):
     write_run(store, "r", EXCHANGES)
     rewrite(store, lambda lines: lines.insert(2, {"kind": "weather", "at": 5}))
-    assert (len(store.open("r").steps), store.open("r").notes) == (3, ({"kind": "weather", "at": 5},))
+    assert (len(store.open("r").steps), store.open("r").notes) == (3, (Note({"kind": "weather", "at": 5}),))
     rewrite(store, lambda lines: lines[2].update(required=True))
     with pytest.raises(NewerFormat, match="weather"):
         store.open("r")

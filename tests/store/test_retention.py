@@ -14,10 +14,13 @@ import pytest
 from support.runs import URL, add_step, write_run
 from support.shell import eventually
 from wiretape_protocols.errors import UsageError
-from wiretape_store import approval, files, run_rules, usage
+from wiretape_store import files
 from wiretape_store.errors import RunNotFound
+from wiretape_store.format.lines import objects_named
 from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.step import Ending
+from wiretape_store.upkeep import usage
 from wiretape_store.upkeep.retention import collect, remove
 from wiretape_store.writing.writer import RunWriter
 
@@ -170,7 +173,7 @@ def test_an_unreadable_run_keeps_its_objects_until_it_is_removed(store, harm):
     store.path("bad").write_bytes(whole.replace(*harm) if harm else b"\0" * 100)
     deleted = collect(store, MONTH)
     assert (deleted.runs, deleted.unreadable, deleted.objects > 0) == (("old",), ("bad",), True)
-    assert set(store.objects) == store.objects.named_in(whole)
+    assert set(store.objects) == objects_named(whole.splitlines())
     remove(store, ["bad"])
     collect(store)
     assert (store.names(), list(store.objects)) == ([], [])
@@ -226,6 +229,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from wiretape_store.retention import collect
+from wiretape_store.format.lines import objects_named
 from wiretape_store.store import Store
 store = Store(sys.argv[1])
 while True:

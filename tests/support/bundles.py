@@ -10,7 +10,7 @@ from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles.container import ZstdFile
 from wiretape_sharing.bundles.packing import pack, write_bundle
 from wiretape_store.format.chain import Chain
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 
 WORDS = random.Random(1)
 DOCUMENT = " ".join(WORDS.choice(["red", "green", "blue", "grey", "pink"]) for _ in range(4000))

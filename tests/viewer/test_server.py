@@ -18,8 +18,8 @@ from wiretape.viewer.api import Api, encoded
 from wiretape.viewer.forking import shell_line
 from wiretape.viewer.reports import read_report, report_page
 from wiretape_protocols.errors import UsageError
-from wiretape_store.approval import hold
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars.approval import hold
 
 
 def ask(url, path, body=None, method=None, token=True, **headers):

@@ -13,9 +13,9 @@ from wiretape_sharing.bundles.checking import headers_of, verdicts
 from wiretape_sharing.bundles.judging import Judgement, Standing, judge_bundle, judge_in_store
 from wiretape_sharing.bundles.unpacking import unpacked
 from wiretape_sharing.signing import kept
-from wiretape_store import run_rules
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.redaction import Policy
+from wiretape_store.sidecars import run_rules
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import Verdict, verify_runs
 

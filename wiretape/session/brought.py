@@ -3,10 +3,10 @@
 import shlex
 
 from wiretape.console import say
-from wiretape_store import run_rules
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars import run_rules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 
 

@@ -12,8 +12,8 @@ import orjson
 
 from wiretape.trials.outcome import Trial
 from wiretape_protocols.errors import UsageError, WiretapeError
-from wiretape_store import approval
 from wiretape_store.format.run import Run
+from wiretape_store.sidecars import approval
 from wiretape_store.step import Ending, Origin
 from wiretape_store.store import Store
 

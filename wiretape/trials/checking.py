@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from wiretape.trials import Agent, TimedOut, recorded_agent, require_a_model
 from wiretape.trials.outcome import Trial
 from wiretape_protocols.errors import WiretapeError
-from wiretape_store import approval
 from wiretape_store.format import names
 from wiretape_store.format.run import Run
+from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from wiretape.viewer.stamps import is_folder
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.loose import Json, count, items
-from wiretape_store.approval import is_held
 from wiretape_store.format.run import Run
+from wiretape_store.sidecars.approval import is_held
 from wiretape_store.store import Store
 
 _KINDS = (EditKind.SAY, EditKind.CALL, EditKind.FAIL)

@@ -50,7 +50,7 @@ def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> 
         "status": _status(about, rows),
         "totals": asdict(totals_of(row.entry for row in rows)),
         "mixed": any(step.origin is not Origin.LIVE for step in run.steps) or bool(origin),
-        "unrecorded": [str(note.get("host")) for note in run.notes_of("tunnel")],
+        "unrecorded": [tunnel.host for tunnel in run.tunnels],
         "opening": opening and opening.key,
         "story": {
             "asked": _asked(rows),

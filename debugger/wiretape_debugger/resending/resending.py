@@ -13,19 +13,21 @@ from wiretape_debugger.resending.sending import send
 from wiretape_protocols.limits import Limits
 from wiretape_replay.tap.upstream import Upstream
 from wiretape_store.format.run import Run
-from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
 from wiretape_store.step import Chunk, Step
 from wiretape_store.store import Store
 from wiretape_store.writing.rewrite import scrub
-from wiretape_store.writing.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter, Source
 
 _SHORTEST_KEY = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Keeping:
+    """Where the new answers are kept as a run."""
+
     store: Store
     name: str
     overwrite: bool = False
@@ -62,9 +64,9 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         yield lambda _: None
         return
     parent.require_tag_key()
-    came_from = Parent(parent.name, parent.header.id, parent.digest)
-    header = RunHeader(folders=parent.header.folders, parent=came_from, redaction=parent.header.redaction)
-    writer = RunWriter(keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits)
+    header = RunHeader(folders=parent.header.folders, parent=parent.as_parent(), redaction=parent.header.redaction)
+    source = Source(keeping.store, parent)
+    writer = RunWriter(keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits, source=source)
     answered, end = False, 0
 
     def keep(step: Step) -> None:
@@ -78,7 +80,7 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         if answered:
             scrub(keeping.store, writer.close(end))
         else:
-            writer.file.discard()
+            writer.discard()
 
 
 def _as_stored(side: Side, redactor: Redactor) -> Side:

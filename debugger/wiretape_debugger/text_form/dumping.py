@@ -14,7 +14,7 @@ from wiretape_debugger.text_form.sameness import check_of, steadied
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage
-from wiretape_store.format.chain import Line
+from wiretape_store.format.lines import Note
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Frame, Origin, Step
 
@@ -38,7 +38,7 @@ def text_of(run: Run, *, steady: bool = False) -> str:
         unlisted = dict(run.redaction_counts - listed)
         document |= _given(started=header.to_line()["started"], took=run.duration, redactions=unlisted)
     document["steps"] = [_step(steadied(step) if steady else step, steady) for step in run.steps]
-    notes = [_note(note, steady) for note in run.notes if not (steady and note["kind"] in _VOLATILE_NOTES)]
+    notes = [_note(note, steady) for note in run.notes if not (steady and note.kind in _VOLATILE_NOTES)]
     return emit(document | _given(notes=notes))
 
 
@@ -119,8 +119,8 @@ def _messages(step: Step, steady: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _note(note: Line, steady: bool) -> str:
-    text = orjson.dumps({key: value for key, value in note.items() if not (steady and key == "at")}).decode()
+def _note(note: Note, steady: bool) -> str:
+    text = orjson.dumps({key: value for key, value in note.fields.items() if not (steady and key == "at")}).decode()
     return Block(text) if fits_block(text) else text
 
 

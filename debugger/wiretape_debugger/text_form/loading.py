@@ -10,9 +10,9 @@ from wiretape_debugger.text_form.dumping import FORM
 from wiretape_debugger.text_form.fields import Field, Fields, InvalidText, document
 from wiretape_debugger.text_form.json_text import json_of
 from wiretape_debugger.text_form.steps import step_of
-from wiretape_store.format.chain import Line
 from wiretape_store.format.folders import Folder
-from wiretape_store.format.run import Closing, Run
+from wiretape_store.format.lines import Closing, Note
+from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.step import Step
@@ -91,9 +91,9 @@ def _policy(field: Field) -> Policy:
     return Policy.from_json({"level": level, **texts} | {name: fields[name].texts() for name in lists})
 
 
-def _note(field: Field) -> Line:
+def _note(field: Field) -> Note:
     try:
-        note: Line = orjson.loads(json_of(field))
+        note = orjson.loads(json_of(field))
         orjson.dumps(note)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         raise field.must("JSON that a run can hold") from None
@@ -106,4 +106,4 @@ def _note(field: Field) -> Line:
         for key, wanted in (_NOTES[kind] | {"at": int}).items():
             if not isinstance(note.get(key), wanted):
                 raise field.fault(f"a note of the kind {kind} needs `{key}`, as {_TYPE_NAMES[wanted]}")
-    return note
+    return Note(note)

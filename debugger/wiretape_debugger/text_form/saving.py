@@ -1,23 +1,20 @@
 """Writing edited text to the store: all of it, redacted, or nothing."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from wiretape_debugger.text_form.dumping import text_of
 from wiretape_debugger.text_form.loading import decoded, run_of
 from wiretape_debugger.text_form.sameness import check_of, steadied
-from wiretape_protocols.limits import Limits
-from wiretape_store import approval, run_rules
 from wiretape_store.errors import RunExists
 from wiretape_store.format.run import Run
-from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Policy, Redactor
+from wiretape_store.sidecars import approval
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
-from wiretape_store.writing.rewrite import delete_unused, scrub
-from wiretape_store.writing.writer import RunWriter, Written
-
-_NO_LIMIT = Limits(2**62, 2**62, 2**62)
+from wiretape_store.upkeep.usage import delete_unused
+from wiretape_store.writing.rewrite import NO_LIMITS, write_whole
+from wiretape_store.writing.writer import RunWriter, Source, Written
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +70,14 @@ def save_text(
     rules = new.header.redaction
     header = replace(
         new.header,
-        parent=Parent(name, old.header.id, old.digest) if old else None,
+        parent=old.as_parent() if old else None,
         forked_from=old.header.forked_from if old else None,
         redaction=rules if rules.salt else rules.salted(store.salt(name)),
     )
     held = _hold(store, header, old)
-    if old:
-        run_rules.pass_on(store, old.header, header)
-    written = _write(store, new, header, overwrite=old is not None)
-    if held and (stored := store.header(name)):
-        approval.pass_on(store, _as_stored(header), stored)  # Scrubbing may have changed the command again.
+    source = Source(store, old, same_command=False) if old else None
+    writer = RunWriter(store, name, header, overwrite=old is not None, limits=NO_LIMITS, source=source)
+    written = write_whole(writer, new)
     delete_unused(store, old.objects if old else ())
     return Saved(written, edited, sum(written.redactions.values()) - new.redaction_counts.total(), held)
 
@@ -106,32 +101,8 @@ def _policy(carried: Policy, old: Run | None, asked: Policy | None) -> Policy:
 
 
 def _hold(store: Store, header: RunHeader, old: Run | None) -> bool:
-    stored = _as_stored(header)
+    """Approval goes by the command as it is after redaction."""
+    stored = replace(header, command=Redactor(header.redaction).command(header.command))
     if old and (stored.command, stored.folder) == (old.header.command, old.header.folder):
         return False
     return approval.hold(store, stored)
-
-
-def _as_stored(header: RunHeader) -> RunHeader:
-    """Approval goes by the command as it is after redaction."""
-    return replace(header, command=Redactor(header.redaction).command(header.command))
-
-
-def _write(store: Store, run: Run, header: RunHeader, *, overwrite: bool) -> Written:
-    before = set(store.objects)
-    writer = RunWriter(store, run.name, header, overwrite=overwrite, limits=_NO_LIMIT)
-    try:
-        writer.carry_over(run)
-        for step in run.steps:
-            writer.copy(step)
-        for note in run.notes:
-            writer.note(note)
-        written = writer.close(run.duration, run.closing.exit_status if run.closing else None)
-    except RunExists:
-        raise  # The draft is kept, and the message names it.
-    except BaseException:
-        writer.file.discard()
-        with suppress(OSError):
-            delete_unused(store, set(store.objects) - before)
-        raise
-    return scrub(store, written)

@@ -132,8 +132,8 @@ def _differences(candidate: _Candidate) -> Iterator[Difference]:
 def _never_recorded(head: Head, searched: Sequence[tuple[Matcher, Probe]]) -> tuple[str, str]:
     host, wanted = head.url.host, searched[0][1].target
     for matcher, _ in searched:
-        for note in matcher.run.notes_of("tunnel"):
-            if note.get("host") == host and note.get("why") == "pass":
+        for tunnel in matcher.run.tunnels:
+            if tunnel.host == host and tunnel.why == "pass":
                 why = f"it was never recorded: {host} was let through unrecorded"
                 return why, f"To let it through again, add --pass {host}."
     known = [target for matcher, _ in searched for target in matcher.groups]

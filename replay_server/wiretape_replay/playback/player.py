@@ -28,7 +28,7 @@ from wiretape_store.bodies.hashing import Hashes
 from wiretape_store.errors import Damage
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.run import Run
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.step import Ending, Step
 from wiretape_store.store import LONG_RUN
 

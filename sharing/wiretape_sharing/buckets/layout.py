@@ -7,13 +7,13 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import MIB
 from wiretape_sharing.buckets.bucket import Bucket, Fetched
 from wiretape_sharing.signing import kept
-from wiretape_sharing.soundness import check_bodies
-from wiretape_store import run_rules
 from wiretape_store.bodies.objects import MAX_SIZE, Objects
 from wiretape_store.errors import Damage, RunNotFound
 from wiretape_store.format import names
 from wiretape_store.format.run import Run, read_run
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import run_rules
+from wiretape_store.upkeep.verify import require_sound
 
 MAX_RUN = 1024 * MIB
 MAX_COMPANION = MIB
@@ -68,7 +68,7 @@ def parse_run(name: str, content: bytes, objects: Objects, where: object) -> Run
 def damage_in(name: str, content: bytes, objects: Objects, where: object) -> str:
     """Reads every body. The run is parsed afresh, so that the bodies it keeps at hand are let go afterwards."""
     try:
-        check_bodies(parse_run(name, content, objects, where))
+        require_sound(parse_run(name, content, objects, where), objects)
     except Damage as error:
         return str(error)
     return ""

@@ -11,10 +11,11 @@ from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, in_parallel
 from wiretape_sharing.buckets.reading import BucketStore
 from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
-from wiretape_store import approval, files
+from wiretape_store import files
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
 from wiretape_store.format.names import LAST
 from wiretape_store.format.run import Run
+from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import damaged_objects
 from wiretape_store.writing.run_file import creating

@@ -11,10 +11,10 @@ from wiretape_protocols.limits import human_size
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
 from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
-from wiretape_store import run_rules
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import run_rules
 from wiretape_store.store import Store
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
-from wiretape_store import approval, files
+from wiretape_store import files
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
 from wiretape_store.format import names
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 
 CACHE_VARIABLE = "WIRETAPE_CACHE"

@@ -6,11 +6,11 @@ from wiretape_protocols.limits import human_size
 from wiretape_sharing.bundles.manifest import Entry
 from wiretape_sharing.bundles.packing import whole_lines
 from wiretape_sharing.bundles.unpacking import Bundle, too_large
-from wiretape_store import approval, run_rules
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars import approval, run_rules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import Verdict, verify_runs
 

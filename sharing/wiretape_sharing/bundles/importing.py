@@ -14,10 +14,11 @@ from wiretape_sharing.bundles.judging import Standing, judge_bundle
 from wiretape_sharing.bundles.manifest import Entry
 from wiretape_sharing.bundles.unpacking import Bundle
 from wiretape_sharing.signing import kept
-from wiretape_store import approval, files, run_rules
+from wiretape_store import files
 from wiretape_store.errors import Damage, NewerFormat, RunExists
 from wiretape_store.format import names
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
 from wiretape_store.writing.run_file import creating
 

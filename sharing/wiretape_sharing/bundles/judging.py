@@ -10,10 +10,11 @@ from wiretape_sharing.bundles.manifest import Entry
 from wiretape_sharing.bundles.unpacking import Bundle
 from wiretape_sharing.signing import kept
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes, step_lines
-from wiretape_store import run_rules
 from wiretape_store.errors import Damage
+from wiretape_store.format.lines import objects_named
 from wiretape_store.format.run_header import RunHeader
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars import run_rules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import Verdict
 
@@ -108,7 +109,7 @@ def _first_altered_step(signed: Statement, store: Store, file: bytes) -> int | N
     now, sound = step_hashes(file), set[str]()
     altered = {number for number in now.keys() | signed.steps.keys() if now.get(number) != signed.steps.get(number)}
     for number, line in step_lines(file):
-        digests = store.objects.named_in(line)
+        digests = objects_named([line])
         with suppress(Damage):
             for digest in digests - sound:
                 store.objects.get(digest)

@@ -10,7 +10,7 @@ from wiretape_protocols.patterns import regex
 from wiretape_sharing.signing.statement import Signature
 from wiretape_store.errors import NewerFormat
 from wiretape_store.format import names
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 
 FORMAT = 1
 MEMBER = "manifest.json"

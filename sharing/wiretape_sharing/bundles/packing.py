@@ -11,11 +11,11 @@ from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import write_members
 from wiretape_sharing.bundles.manifest import Entry, Manifest, object_member
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes
-from wiretape_sharing.soundness import check_bodies
-from wiretape_store import run_rules
 from wiretape_store.format.run import Run, read_run
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars import run_rules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
+from wiretape_store.upkeep.verify import require_sound
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -35,7 +35,7 @@ def pack(store: Store, name: str, rules: RunRules) -> Packed:
     """Raises Damage. The run keeps the rules that it brought, and gets these too."""
     file = store.path(name).read_bytes()
     run = read_run(name, io.BytesIO(file), store.objects, f'run "{name}"').parsed()
-    check_bodies(run)
+    require_sound(run, store.objects)
     try:
         rules = RunRules.from_json((run_rules.read(store, run.header) | rules).to_json())
     except ValueError as error:

@@ -8,7 +8,7 @@ import orjson
 from wiretape_sharing.signing.statement import Signature
 from wiretape_store import files
 from wiretape_store.errors import Damage
-from wiretape_store.run_rules import file_name
+from wiretape_store.sidecars.run_rules import file_name
 from wiretape_store.store import Store
 
 FOLDER = "signatures"

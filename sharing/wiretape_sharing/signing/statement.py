@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import orjson
 
 from wiretape_store.format.steps import STEP_KINDS
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +14,8 @@ _SUFFIX = ".zst"
 
 
 class Objects:
+    """The `objects` folder of a store. Content is checked against its name whenever it is read."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._unsynced = False
@@ -27,11 +28,6 @@ class Objects:
 
     def __iter__(self) -> Iterator[str]:
         return (path.stem for path in self.folder.glob("*" + _SUFFIX))
-
-    @staticmethod
-    def named_in(run_file: bytes) -> set[str]:
-        """The objects that a run refers to. This also works on a run that is damaged, or of a later format."""
-        return {digest.decode() for digest in re.findall(rb'"object": ?"([0-9a-f]{64})"', run_file)}
 
     def put(self, content: bytes) -> str:
         """Store the content. Call `sync` before writing a line that refers to it."""

@@ -31,6 +31,8 @@ class Packer:
     """Packs the bodies of one run against the latest ones, which it keeps in memory."""
 
     def __init__(self, objects: Objects) -> None:
+        self.unwritten: set[str] = set()
+        """The objects that it has stored, until the writer clears this because a line names them."""
         self._objects = objects
         self._sources: dict[int, _Source] = {}
 
@@ -97,7 +99,11 @@ class Packer:
         return Range(body, offset, size)
 
     def _as_objects(self, data: bytes) -> list[Piece]:
-        return [ObjectPiece(self._objects.put(part), len(part)) for part in cutting.cut(data)]
+        pieces: list[Piece] = []
+        for part in cutting.cut(data):
+            self.unwritten.add(digest := self._objects.put(part))
+            pieces.append(ObjectPiece(digest, len(part)))
+        return pieces
 
     def _remember(self, body: int, data: bytes, pieces: list[Piece]) -> None:
         layout = Layout()

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -57,10 +57,6 @@ class Bodies:
                 done = count
             self._layouts[body] = layout
         return layout
-
-    def objects_of(self, steps: Iterable[int]) -> set[str]:
-        layouts = (self.layout(body) for number in steps for body in (number, -number))
-        return {piece.digest for layout in layouts for piece in layout.pieces if type(piece) is ObjectPiece}
 
     def blocks(self, body: int, digest: str | None) -> Iterator[bytes]:
         """A body that fits in memory is checked before any of it is given out."""

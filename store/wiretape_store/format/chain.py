@@ -2,7 +2,7 @@
 
 import codecs
 from binascii import hexlify
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -12,8 +12,6 @@ from wiretape_protocols.patterns import regex
 from wiretape_store.errors import Damage, NewerFormat
 
 FORMAT = 1
-
-type Line = dict[str, Any]
 
 _CHECK_DIGITS = 16
 _TAIL = b',"chain":"%b"}'
@@ -31,7 +29,8 @@ class Chain:
     def digest(self) -> str:
         return self._hash.hex()
 
-    def seal(self, line: Line) -> bytes:
+    def seal(self, line: Mapping[str, object]) -> bytes:
+        """The next line of the file, with its hash and its line end."""
         content = orjson.dumps(line)[:-1]
         self._hash = sha256(self._hash + content).digest()
         return content + _TAIL % hexlify(self._hash[: _CHECK_DIGITS // 2]) + b"\n"
@@ -61,9 +60,10 @@ class Chain:
         return _ANY_TAIL.search(text) is not None
 
 
-def parse_line(text: bytes, where: str, number: int) -> Line:
+def parse_line(text: bytes, where: str, number: int) -> Any:
+    """One of the types in `lines`, if the run is sound. The caller reports what does not fit as damage."""
     try:
-        line: Line = orjson.loads(text)
+        line = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise Damage(f"{where}, line {number} is not JSON: {error}") from None
     del line["chain"]

@@ -10,44 +10,44 @@ from wiretape_protocols.printable import counted
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.reading import Bodies
 from wiretape_store.errors import Damage, NewerFormat
-from wiretape_store.format.chain import Chain, Line, parse_line
+from wiretape_store.format.chain import Chain, parse_line
+from wiretape_store.format.lines import Closing, Mark, Note, Tunnel, objects_named
 from wiretape_store.format.outline import Outline
-from wiretape_store.format.run_header import RunHeader
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.format.steps import STEP_KINDS, Steps, malformed
 from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
 from wiretape_store.redaction.shapes import SECRET_RULES
 from wiretape_store.step import Step
 
 
-@dataclass(frozen=True, slots=True)
-class Closing:
-    """What is known only once a run has ended."""
-
-    at: int
-    exit_status: int | None
-    redactions: dict[str, int] = field(default_factory=dict)
-
-
 @dataclass(frozen=True)
 class Run:
+    """One recording, as its file was at the moment that it was read. `Store.open` gives one.
+
+    The hash of every line has been checked. In a long run a step is parsed when it is first used, so using one can
+    raise `Damage`, and `outlines` tells of all steps without parsing them. No body is in memory until it is read, and
+    each is checked against its hash then.
+    """
+
     name: str
     header: RunHeader
     steps: Sequence[Step]
-    notes: tuple[Line, ...]
-    """The lines that are not exchanges, as written. Kinds that this release does not know are among them."""
+    notes: tuple[Note, ...]
     closing: Closing | None
     """None while the run is being recorded, and for good if its recorder died."""
     digest: str
+    """The last hash of the chain, which stands for all of the run."""
     bodies: Bodies | None = field(default=None, repr=False, compare=False)
     """None for a run that is not from a file."""
+    objects: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """All that its lines name, in steps and in notes."""
 
     def parsed(self) -> "Run":
         """With every step's lines parsed and checked."""
         return replace(self, steps=tuple(self.steps))
 
-    @cached_property
-    def objects(self) -> frozenset[str]:
-        return frozenset(self.bodies.objects_of(step.number for step in self.steps) if self.bodies else ())
+    def as_parent(self) -> Parent:
+        return Parent(self.name, self.header.id, self.digest)
 
     @cached_property
     def outlines(self) -> list[Outline]:
@@ -87,16 +87,26 @@ class Run:
             return self.steps.numbered
         return {step.number: step for step in self.steps}.__getitem__
 
-    def notes_of(self, kind: str) -> list[Line]:
-        return [note for note in self.notes if note["kind"] == kind]
+    def notes_of(self, kind: str) -> list[Note]:
+        return [note for note in self.notes if note.kind == kind]
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [Mark(note.at, note.fields.get("data")) for note in self.notes_of("mark")]
+
+    @property
+    def tunnels(self) -> list[Tunnel]:
+        return [Tunnel(str(note.fields.get("host")), str(note.fields.get("why"))) for note in self.notes_of("tunnel")]
 
 
 def read_run(name: str, file: Iterable[bytes], objects: Objects, where: str) -> Run:
     """Every line's hash is checked. What a step's lines say is checked when the step is first used."""
     chain, steps = Chain(), Steps(objects, where)
     header, closing, notes, place = None, None, [], 1
+    texts = []
     try:
         for place, text in chain.read(file, where):
+            texts.append(text)
             if closing:
                 raise ValueError("it follows the line that closed the run")
             if header and steps.skim(place, text):
@@ -107,13 +117,13 @@ def read_run(name: str, file: Iterable[bytes], objects: Objects, where: str) -> 
             elif line["kind"] in STEP_KINDS:
                 steps.take(place, text, line)
             elif line["kind"] == "close":
-                closing = Closing(int(line["at"]), line.get("exit"), dict(line.get("redactions", {})))
+                closing = Closing.from_line(line)
             elif line.get("required"):
                 raise NewerFormat(f"{where} needs a newer wiretape: line {place} is of the kind {line['kind']!r}")
             else:
-                notes.append(line)
+                notes.append(Note(line))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise malformed(where, f"line {place}", error) from None
     if header is None:
         raise Damage(f"{where} is damaged: it has no header")
-    return Run(name, header, steps, tuple(notes), closing, chain.digest, steps.bodies)
+    return Run(name, header, steps, tuple(notes), closing, chain.digest, steps.bodies, frozenset(objects_named(texts)))

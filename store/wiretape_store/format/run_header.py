@@ -1,12 +1,13 @@
 """The first line of a run."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Self
 
-from wiretape_store.format.chain import FORMAT, Line
+from wiretape_store.format.chain import FORMAT
 from wiretape_store.format.folders import Folder
+from wiretape_store.format.lines import HeaderLine, ParentFields
 from wiretape_store.redaction.policy import Policy
 
 
@@ -18,13 +19,18 @@ class Parent:
     id: str
     digest: str
 
+    def to_json(self) -> ParentFields:
+        return {"name": self.name, "id": self.id, "digest": self.digest}
+
     @classmethod
-    def from_json(cls, fields: Line | None) -> Self | None:
+    def from_json(cls, fields: ParentFields | None) -> Self | None:
         return cls(str(fields["name"]), str(fields["id"]), str(fields["digest"])) if fields else None
 
 
 @dataclass(frozen=True, slots=True)
 class RunHeader:
+    """What is known of a run when it begins. Made with no arguments, it is that of a new run that starts now."""
+
     id: str = field(default_factory=lambda: os.urandom(16).hex())
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     command: tuple[str, ...] = ()
@@ -37,22 +43,26 @@ class RunHeader:
     forked_from: Parent | None = None
     """A fork's parent. It stays when a later version of the fork has the fork itself as its parent."""
 
-    def to_line(self) -> Line:
-        optional = {
-            "command": self.command,
-            "folder": self.folder,
-            "folders": [list(folder) for folder in self.folders],
-            "block": self.block,
-            "parent": self.parent and asdict(self.parent),
-            "forked_from": self.forked_from and asdict(self.forked_from),
-            "redaction": self.redaction.to_json(),
-        }
+    def to_line(self) -> HeaderLine:
         started = self.started.isoformat(timespec="microseconds").replace("+00:00", "Z")
-        line = {"kind": "run", "format": FORMAT, "id": self.id, "started": started}
-        return line | {key: value for key, value in optional.items() if value}
+        line: HeaderLine = {"kind": "run", "format": FORMAT, "id": self.id, "started": started}
+        if self.command:
+            line["command"] = list(self.command)
+        if self.folder:
+            line["folder"] = self.folder
+        if self.folders:
+            line["folders"] = [(role, size, check) for role, size, check in self.folders]
+        if self.block:
+            line["block"] = list(self.block)
+        if self.parent:
+            line["parent"] = self.parent.to_json()
+        if self.forked_from:
+            line["forked_from"] = self.forked_from.to_json()
+        line["redaction"] = self.redaction.to_json()
+        return line
 
     @classmethod
-    def from_line(cls, line: Line) -> Self:
+    def from_line(cls, line: HeaderLine) -> Self:
         return cls(
             str(line["id"]),
             datetime.fromisoformat(line["started"]).astimezone(UTC),

@@ -12,8 +12,9 @@ from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.pieces import Layout
 from wiretape_store.bodies.reading import Bodies
 from wiretape_store.errors import Damage
-from wiretape_store.format.chain import Line, parse_line
+from wiretape_store.format.chain import parse_line
 from wiretape_store.format.header_lists import spelled_out, unpack_headers
+from wiretape_store.format.lines import SIDES, MessageFields, StepLine
 from wiretape_store.format.outline import EMPTY, START, Outline, address_in
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
 
@@ -22,7 +23,7 @@ STEP_KINDS = frozenset({"step", "begin", "data", "end"})
 
 @dataclass(slots=True)
 class _Message:
-    fields: Line = field(default_factory=dict)
+    fields: MessageFields = field(default_factory=MessageFields)
     layout: Layout = field(default_factory=Layout)
     pairs: list[tuple[str, str]] = field(default_factory=list)
     """The headers that it spells out, for others to refer to."""
@@ -30,12 +31,14 @@ class _Message:
 
 @dataclass(slots=True)
 class _Folded:
-    fields: Line
+    fields: StepLine
     request: _Message
     response: _Message
 
 
 class Steps(Sequence[Step]):
+    """`read_run` hands it the lines of steps as text, through `skim` or `take`. After that any thread may use it."""
+
     def __init__(self, objects: Objects, where: str) -> None:
         self.bodies = Bodies(objects, where, lambda body: self._message(body).layout)
         self._where = where
@@ -63,7 +66,7 @@ class Steps(Sequence[Step]):
             self._outlines[number] = Outline(number, begun[0], begun[0] + int(took), begun[1])
         return True
 
-    def take(self, place: int, text: bytes, line: Line) -> None:
+    def take(self, place: int, text: bytes, line: StepLine) -> None:
         """A line that had to be parsed."""
         if type(number := line["step"]) is not int:
             raise ValueError("its step is not a number")
@@ -133,13 +136,11 @@ class Steps(Sequence[Step]):
             return folded
         folded = _Folded({}, _Message(), _Message())
         for place, text in self._lines[number]:
-            line = parse_line(text, self._where, place)
-            for rank, (side, message) in enumerate((("request", folded.request), ("response", folded.response))):
+            line: StepLine = parse_line(text, self._where, place)
+            for rank, (side, message) in enumerate(zip(SIDES, (folded.request, folded.response), strict=True)):
                 if (part := line.pop(side, None)) is None:
                     continue
-                for key in ("headers", "trailers"):
-                    if key in part:
-                        message.pairs += spelled_out(part[key])
+                message.pairs += spelled_out(part.get("headers", ())) + spelled_out(part.get("trailers", ()))
                 if "body" in part:
                     message.layout.extend(part.pop("body"), 2 * place + rank)
                 if "chunks" in message.fields:
@@ -193,7 +194,7 @@ class Steps(Sequence[Step]):
     def _pairs_of(self, message: int) -> list[tuple[str, str]]:
         return self._message(message).pairs
 
-    def _body(self, body: int, part: Line, at: int) -> Body:
+    def _body(self, body: int, part: MessageFields, at: int) -> Body:
         size = self.bodies.layout(body).size
         chunks = []
         for length, gap, *frame in part.get("chunks", ()):

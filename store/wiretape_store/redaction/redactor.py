@@ -1,5 +1,6 @@
 """Redaction of each part of an exchange, under one run's policy."""
 
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ import orjson
 
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.overlap import longest_beginning
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
@@ -22,6 +24,7 @@ from wiretape_store.redaction.restorer import Restorer
 
 _WORTH_RESUMING = 32 * 1024
 _MAX_EARLIER = 16
+_OBJECT = regex(rb'"object":"(\w+)"')
 
 
 class Redactor:
@@ -67,11 +70,17 @@ class Redactor:
         cleaned = credentials.clean_command(words, partial(self._credential, found, ""), partial(self._disguise, found))
         return tuple(self.text(word, found) for word in cleaned)
 
-    def fields(self, fields: dict[str, Any], found: list[Found] | None = None) -> dict[str, Any]:
-        data = orjson.dumps(fields)
+    def fields(
+        self, fields: Mapping[str, Any], found: list[Found] | None = None, objects: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """For a note. The names of its `objects` stay, though a rule may take them for secrets."""
+        data = orjson.dumps(dict(fields))
         edits = self.body_edits(data, ())
+        if edits and objects:
+            names = [match.span(1) for match in _OBJECT.finditer(data) if match[1].decode() in objects]
+            edits = [edit for edit in edits if not any(start <= edit.start and edit.end <= end for start, end in names)]
         _add(found, found_in(edits))
-        return orjson.loads(apply(data, edits)) if edits else fields
+        return orjson.loads(apply(data, edits)) if edits else dict(fields)
 
     def scan(self, headers: Headers, *, response: bool, message_ends: Ends | None = None) -> Scan | None:
         """For a body that comes in parts. None when bodies are left alone."""

@@ -1,26 +1,29 @@
 """Deleting runs, and whatever no run needs. The store is read first, and locked only to catch up and delete."""
 
 import os
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from wiretape_protocols.errors import UsageError
-from wiretape_store import approval, files, run_rules
+from wiretape_store import files
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
 from wiretape_store.format import names
+from wiretape_store.format.lines import DIGEST
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
-from wiretape_store.upkeep.exclusion import exclusively
-from wiretape_store.usage import DIGEST, Census, Usage, files_named, object_sizes
+from wiretape_store.upkeep.usage import Census, Usage, files_named, object_sizes
 
 FRESH_SECONDS = 3600
 """Files beside a run are written before it and under no lock, so a young one may be about to be needed."""
 
+_TRIES, _PAUSE_SECONDS = 50, 0.002
 _TEMPORARY = r"\.[0-9a-f]{12}\.tmp"
 _BY_ID = r"(?:[0-9a-f]{32}){1,2}\.json"
 _BESIDE_RUNS = {run_rules.FOLDER: _BY_ID, "signatures": _BY_ID, approval.FOLDER: DIGEST}
@@ -98,7 +101,7 @@ def has_failed(run: Run) -> bool:
 def _alone(store: Store, census: Census) -> Iterator[None]:
     """No run begins, grows or changes its name meanwhile."""
     census.refresh()
-    with exclusively(store):
+    with _exclusively(store):
         census.refresh()
         try:
             yield
@@ -106,6 +109,39 @@ def _alone(store: Store, census: Census) -> Iterator[None]:
             raise WriteFailed(
                 f"cannot delete {error.filename}: {error.strerror}. Once that is mended, wiretape gc clears up the rest"
             ) from None
+
+
+@contextmanager
+def _exclusively(store: Store) -> Iterator[None]:
+    """Both locks, in the order that writers take them.
+
+    A pull shares the objects' lock for as long as it downloads. No run can begin while the first lock is held, so a
+    long wait for the second is made without it.
+    """
+    while True:
+        with ExitStack() as locks:
+            with suppress(FileNotFoundError):
+                locks.enter_context(files.locked(store.runs_folder, exclusive=True))
+            if _lock_soon(store.objects.folder, locks):
+                yield
+                return
+        with files.locked(store.objects.folder, exclusive=True):
+            pass
+
+
+def _lock_soon(folder: Path, locks: ExitStack) -> bool:
+    if sys.platform == "win32" or not folder.exists():
+        return True
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    locks.callback(os.close, descriptor)
+    for _ in range(_TRIES):
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(_PAUSE_SECONDS)
+    return False
 
 
 def _busy(runs: Collection[Usage]) -> dict[str, str]:

@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.format.lines import objects_named
 from wiretape_store.format.run import Run
 from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.store import Store
+from wiretape_store.upkeep.leaks import leaks_in
 
 
 class Verdict(NamedTuple):
+    """What is wrong with one run. `run` is None if it could not be read at all."""
+
     name: str
     problems: tuple[str, ...]
     run: Run | None
@@ -29,9 +34,17 @@ def verify_runs(store: Store, names: Iterable[str], policy: Policy | None = None
             yield Verdict(run.name, problems, run)
 
 
+def require_sound(run: Run, objects: Objects) -> None:
+    """Raises Damage unless every object and body is as it was written. No run leaves or enters a store without it."""
+    for digest in sorted(run.objects):
+        objects.get(digest)
+    for problem in _damaged_bodies(run):
+        raise Damage(problem)
+
+
 def stray_secrets(store: Store, policy: Policy) -> Iterator[str]:
     """In objects that no run uses any more, which git would take all the same."""
-    used = set().union(*(store.objects.named_in(store.path(name).read_bytes()) for name in store.names()))
+    used = set().union(*(objects_named(store.path(name).read_bytes().split(b"\n")) for name in store.names()))
     redactor = Redactor(policy)
     for digest in sorted(set(store.objects) - used):
         try:
@@ -43,8 +56,6 @@ def stray_secrets(store: Store, policy: Policy) -> Iterator[str]:
 
 
 def _secrets(run: Run, policy: Policy) -> Iterator[str]:
-    from wiretape_store.writing.rewrite import leaks_in
-
     seen = set()
     for leak in leaks_in(run, Redactor(policy)):
         if leak.found not in seen:

@@ -13,7 +13,7 @@ from wiretape_store.bodies.hashing import Hashes
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.packing import Packer, StreamPacker, to_json
 from wiretape_store.bodies.pieces import Piece
-from wiretape_store.format.chain import Line
+from wiretape_store.format.lines import MessageFields
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.redaction.editing import Found
@@ -47,7 +47,7 @@ class BodyWriter:
         self._limits = tools.limits
         self._decoder = Decoder(codings(headers))
         self._filter = BodyFilter(tools.redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
-        self._flags: set[str] = set()
+        self._was_decoded = self._was_redacted = False
         # A document of known length is soon over, and packs best in one piece.
         self._drawn_out = bool(self._stream) or (body < 0 and not header(headers, "content-length"))
         self._last_at = at
@@ -83,7 +83,7 @@ class BodyWriter:
     def comes_from_a_run(self, *, decoded: bool, redacted: bool) -> None:
         """What is fed has been through all this once, and is not decoded a second time."""
         self._decoder = Decoder([])
-        self._flags |= {flag for flag, on in (("decoded", decoded), ("redacted", redacted)) if on}
+        self._was_decoded, self._was_redacted = decoded, redacted
 
     def end(self, at: int, *, whole: bool) -> None:
         if self.ended:
@@ -97,7 +97,7 @@ class BodyWriter:
             except Undecodable as error:
                 self.problem = f"cannot be decoded: {error}"
 
-    def take(self) -> tuple[Line, tuple[Found, ...]]:
+    def take(self) -> tuple[MessageFields, tuple[Found, ...]]:
         """The fields that the next line gives to this body, and what was taken out of them."""
         if not (self._news and (self.ended or self.full or self._drawn_out)):
             return {}, ()
@@ -105,7 +105,7 @@ class BodyWriter:
         data, chunks, found = self._filter.take(final=self.ended)
         if self._body > 0 and not self._written and self._tools.depth.is_passed_by(data):
             self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
-        fields: Line = {}
+        fields: MessageFields = {}
         if data:
             fields["body"] = to_json(self._pack(data, chunks))
             if self.ended and not self._written:
@@ -116,8 +116,10 @@ class BodyWriter:
         if chunks and (self._body < 0 or self._stream):
             fields["chunks"] = [self._chunk(chunk) for chunk in chunks]
         if self.ended or data:
-            flags = {"decoded": self._decoder.decoded, "redacted": self._filter.changed}
-            fields |= {flag: True for flag, on in flags.items() if on or flag in self._flags}
+            if self._decoder.decoded or self._was_decoded:
+                fields["decoded"] = True
+            if self._filter.changed or self._was_redacted:
+                fields["redacted"] = True
         if self.ended and self._written:
             fields["sha256"] = self.hash.hexdigest()
         return fields, found

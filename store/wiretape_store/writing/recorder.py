@@ -4,7 +4,7 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -13,7 +13,7 @@ from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import RunExists, WriteFailed
 from wiretape_store.step import Ending, Frame, Origin, Step
-from wiretape_store.writing.rewrite import delete_unused, scrub
+from wiretape_store.writing.rewrite import scrub
 from wiretape_store.writing.step_writer import StepWriter
 from wiretape_store.writing.writer import RunWriter, Written
 
@@ -42,7 +42,12 @@ class Recorders(Protocol):
 
 
 class Recorder:
-    """Call it from one thread. Each call notes the time and returns at once."""
+    """Records live traffic into one run, without making the traffic wait for the disk.
+
+    `begin` gives an `Exchange` for each request. Every call notes the time, queues a task for the `RunWriter` and
+    returns at once, and a thread of the recorder's own does the tasks in order. The queue is bounded. After a failed
+    write, `on_failure` is told and the rest is dropped. Call it from one thread, and end with `close` or `discard`.
+    """
 
     behind = False
     writer: RunWriter
@@ -104,9 +109,9 @@ class Recorder:
         self._zero -= max(0, over + shift - self.now())
         self.submit(lambda: self.writer.copy(step, shift=shift, origin=origin))
 
-    def note(self, kind: str, fields: dict[str, Any]) -> None:
+    def note(self, kind: str, fields: Mapping[str, Any]) -> None:
         at = self.now()
-        self.submit(lambda: self.writer.note({"kind": kind, "at": at} | fields))
+        self.submit(lambda: self.writer.note({"kind": kind, "at": at, **fields}))
 
     def submit(self, task: Callable[[], object], size: int = 0, *, can_wait: bool = False) -> None:
         """Waits only when traffic has outrun the disk by so much that memory would be next.
@@ -154,19 +159,11 @@ class Recorder:
         except WiretapeError as error:
             self.writer.file.abandon()
             raise WriteFailed(f'{error}. Run "{self.writer.file.written_as}" is incomplete') from None
-        try:
-            return scrub(self.writer.file.store, written)
-        except WiretapeError as error:
-            raise WriteFailed(f'{error}. Run "{written.name}" may still hold a credential') from None
+        return scrub(self.writer.store, written)
 
     def discard(self) -> None:
         self._drain()
-        store = self.writer.file.store
-        with suppress(OSError, WiretapeError):
-            objects = store.objects.named_in(store.path(self.writer.file.written_as).read_bytes())
-            self.writer.file.discard()
-            if objects:
-                delete_unused(store, objects)
+        self.writer.discard()
 
     def _finish(self) -> None:
         self._closed = self._hurried = True

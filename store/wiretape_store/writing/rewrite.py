@@ -1,36 +1,30 @@
-"""Taking more out of a run that is already written, and finding what a run still holds."""
+"""Writing a whole run at once: one that comes from a file or a text, or an old one with more taken out of it."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from wiretape_protocols.limits import IN_MEMORY, MIB, Limits
-from wiretape_protocols.wire.headers import Headers
-from wiretape_store import approval, files, run_rules
-from wiretape_store.errors import Damage, NewerFormat, RunNotFound
+from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.limits import Limits
+from wiretape_store.errors import Damage, NewerFormat, RunExists, RunNotFound, WriteFailed
 from wiretape_store.format.run import Run
-from wiretape_store.format.run_header import Parent, RunHeader
-from wiretape_store.redaction import Level, Policy, Redactor
-from wiretape_store.redaction.body_filter import BodyFilter
-from wiretape_store.redaction.editing import Found
+from wiretape_store.format.run_header import RunHeader
+from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.redaction.known import KnownValues
-from wiretape_store.step import Body, Step
+from wiretape_store.step import Step
 from wiretape_store.store import Store
-from wiretape_store.usage import Census
-from wiretape_store.writing.writer import RunWriter, Written
+from wiretape_store.upkeep.leaks import leaks_in
+from wiretape_store.upkeep.usage import delete_unused
+from wiretape_store.writing.writer import RunWriter, Source, Written
 
-_NO_LIMIT = Limits(2**62, 2**62, 2**62)
-
-
-@dataclass(frozen=True, slots=True)
-class Leak:
-    """Something that the rules would take out, and that a run holds."""
-
-    place: str
-    found: Found
+NO_LIMITS = Limits(2**62, 2**62, 2**62)
+"""For steps that are in a run already, and are kept whatever limits they were recorded under."""
 
 
 @dataclass(frozen=True, slots=True)
 class Redacted:
+    """What `redact_run` did."""
+
     counts: dict[str, int]
     """Empty if there was nothing more to take out."""
     objects_deleted: int = 0
@@ -39,20 +33,27 @@ class Redacted:
     """If only to hold the stricter rules."""
 
 
-def leaks_in(run: Run, redactor: Redactor) -> Iterator[Leak]:
-    found: list[Found] = []
-    redactor.command(run.header.command, found)
-    yield from (Leak("command", item) for item in found)
-    for step in run.steps:
-        for part, item in _leaks_of(step, redactor):
-            yield Leak(f"step {step.number} {part} {item.place}".rstrip(), item)
-    for note in run.notes:
-        found.clear()
-        redactor.fields(note, found)
-        yield from (Leak(f"{note['kind']} {item.place}", item) for item in found)
+def write_whole(writer: RunWriter, content: Run | Iterable[Step]) -> Written:
+    """Fill a writer with a run's steps, notes and closing, or with bare steps, and close it.
+
+    All of it is written, redacted, or nothing is left. The exception is a run that has a parent, which it may have
+    replaced by then: if that cannot be scrubbed, it stays and the error says so.
+    """
+    written, store = _copy(writer, content), writer.store
+    if writer.header.parent:
+        return scrub(store, written)
+    try:
+        return _scrubbed(store, written)
+    except BaseException:
+        with suppress(OSError, WiretapeError):
+            if (run := store.read(written.name)).header.id == writer.header.id:
+                store.path(run.name).unlink()
+                delete_unused(store, run.objects)
+        raise
 
 
 def redact_run(store: Store, name: str, stricter: Policy) -> Redacted:
+    """Replace a run by a version with more taken out of it, and delete the objects that held that."""
     run = store.open(name)
     run.require_tag_key()
     policy = run.header.redaction.tightened(stricter)
@@ -64,8 +65,7 @@ def redact_run(store: Store, name: str, stricter: Policy) -> Redacted:
         values.add(leak.found.value)
     if not values and policy == run.header.redaction:
         return Redacted({}, rewritten=False)
-    parent = Parent(run.name, run.header.id, run.digest)
-    header = replace(run.header, id=RunHeader().id, parent=parent, redaction=policy)
+    header = replace(run.header, id=RunHeader().id, parent=run.as_parent(), redaction=policy)
     written = _rewrite(store, run, header, known)
     before = run.redaction_counts
     counts = {rule: count - before[rule] for rule, count in written.redactions.items() if count > before[rule]}
@@ -75,6 +75,13 @@ def redact_run(store: Store, name: str, stricter: Policy) -> Redacted:
 
 def scrub(store: Store, written: Written) -> Written:
     """Take out the credentials that showed themselves only after they had been written."""
+    try:
+        return _scrubbed(store, written)
+    except WiretapeError as error:
+        raise WriteFailed(f'{error}. Run "{written.name}" may still hold a credential') from None
+
+
+def _scrubbed(store: Store, written: Written) -> Written:
     if not written.late:
         return written
     run, known = store.open(written.name), KnownValues(written.late)
@@ -86,35 +93,29 @@ def scrub(store: Store, written: Written) -> Written:
     return replace(again, scrubbed=sum(again.redactions.values()) - sum(written.redactions.values()) or 1)
 
 
-def delete_unused(store: Store, digests: Iterable[str]) -> int:
-    """Delete those of these objects that no run uses, and say how many."""
-    unused = set(digests)
-    if not unused:
-        return 0
-    census = Census(store)
-    with files.locked(store.objects.folder, exclusive=True):
-        census.refresh()
-        for run in census.runs.values():
-            unused -= run.objects
-        for digest in unused:
-            store.objects.path(digest).unlink(missing_ok=True)
-    return len(unused)
-
-
 def _rewrite(store: Store, run: Run, header: RunHeader, known: KnownValues) -> Written:
-    writer = RunWriter(store, run.name, header, overwrite=True, limits=_NO_LIMIT, known=known)
+    source = Source(store, run)
+    return _copy(RunWriter(store, run.name, header, overwrite=True, limits=NO_LIMITS, known=known, source=source), run)
+
+
+def _copy(writer: RunWriter, content: Run | Iterable[Step]) -> Written:
     try:
-        approval.pass_on(store, run.header, writer.header)
-        with writer.file.reporting():
-            run_rules.pass_on(store, run.header, writer.header)
-        writer.carry_over(run)
-        for step in run.steps:
+        if not isinstance(content, Run):
+            end = 0
+            for step in content:
+                writer.copy(step)
+                end = max(end, step.last_seen)
+            return writer.close(end)
+        writer.carry_over(content)
+        for step in content.steps:
             writer.copy(step)
-        for note in run.notes:
-            writer.note(note)
-        return writer.close(run.duration, run.closing.exit_status if run.closing else None)
+        for note in content.notes:
+            writer.note(note.fields)
+        return writer.close(content.duration, content.closing.exit_status if content.closing else None)
+    except RunExists:
+        raise  # Another process replaced the parent. This version is whole, and the message says where it is kept.
     except BaseException:
-        writer.file.discard()
+        writer.discard()
         raise
 
 
@@ -128,31 +129,3 @@ def _runs_holding(
                 yield name
         except (Damage, NewerFormat, RunNotFound):
             yield f"{name} (perhaps: it cannot be read)"
-
-
-def _leaks_of(step: Step, redactor: Redactor) -> Iterator[tuple[str, Found]]:
-    request, response = step.request, step.response
-    found: list[Found] = []
-    redactor.url(request.url, found)
-    redactor.text(step.error, found)
-    yield from (("url", item) for item in found)
-    sides = [("request", request.headers, request.body)]
-    if response:
-        sides.append(("response", response.headers + response.trailers, response.body))
-    for side, headers, body in sides:
-        found = []
-        redactor.headers(headers, found)
-        yield from ((f"{side} header", item) for item in found)
-        if redactor.policy.level is not Level.OFF:
-            yield from ((side, item) for item in _leaks_of_body(body, headers, redactor, side == "response"))
-
-
-def _leaks_of_body(body: Body, headers: Headers, redactor: Redactor, response: bool) -> Iterator[Found]:
-    websocket = any(chunk.frame for chunk in body.chunks[:1])
-    passing = BodyFilter(redactor, headers, response=response, websocket=websocket)
-    for chunk, data in body.by_chunk():
-        passing.feed(data)
-        passing.mark(chunk)
-        if body.size > IN_MEMORY and passing.unseen > 2 * MIB:
-            yield from passing.take(final=False)[2]
-    yield from passing.take(final=True)[2]

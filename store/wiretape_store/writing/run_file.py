@@ -1,14 +1,14 @@
 """A run file while it is written: its place in the store, its lines, and how it takes its name."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from wiretape_protocols.errors import UsageError
 from wiretape_store import files
 from wiretape_store.errors import RunExists, WriteFailed
 from wiretape_store.format import names
-from wiretape_store.format.chain import Chain, Line
+from wiretape_store.format.chain import Chain
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 
@@ -54,7 +54,7 @@ class RunFile:
     def reporting(self) -> AbstractContextManager[None]:
         return _reporting(self.store, self.name)
 
-    def append(self, line: Line) -> None:
+    def append(self, line: Mapping[str, object]) -> None:
         rest = memoryview(self._chain.seal(line))
         while rest:
             rest = rest[self._file.write(rest) :]

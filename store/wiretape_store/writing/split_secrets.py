@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from wiretape_protocols.errors import WiretapeError
-from wiretape_store.errors import WriteFailed
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.writing.recorder import Recorder
 from wiretape_store.writing.rewrite import scrub
@@ -66,7 +65,4 @@ class SplitRecorder(Recorder):
             return written
         dealt_with = {*self._at_first, *written.late}
         late = tuple(value for value in self._credentials.seen() if value not in dealt_with)
-        try:
-            return scrub(self.writer.file.store, replace(written, late=late))
-        except WiretapeError as error:
-            raise WriteFailed(f'{error}. Run "{written.name}" may still hold a credential') from None
+        return scrub(self.writer.store, replace(written, late=late))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
 from wiretape_protocols.wire.headers import Headers, head_size
-from wiretape_store.format.chain import Line
 from wiretape_store.format.header_lists import HeaderPacker, spelled_out
+from wiretape_store.format.lines import SIDES, MessageFields, Side, StepLine
 from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
 from wiretape_store.redaction.editing import Found
 from wiretape_store.redaction.ledger import Ledger, fingerprint
@@ -22,11 +23,16 @@ class Shared:
     tools: Tools
     headers: HeaderPacker
     ledger: Ledger
-    write: Callable[[Callable[[], Line | None]], None]
+    write: Callable[[Callable[[], StepLine | None]], None]
     ended: Callable[["StepWriter"], None]
 
 
 class StepWriter:
+    """One exchange, told to it as it happens. `RunWriter.begin` gives one.
+
+    It redacts at once and gathers fields, and each `flush` writes what has gathered as one line.
+    """
+
     def __init__(
         self, shared: Shared, number: int, at: int, method: str, url: str, headers: Headers, http: str
     ) -> None:
@@ -36,8 +42,8 @@ class StepWriter:
         self.twin: int | None = None
         self._shared = shared
         self._begun = False
-        self._spelled = {"request": 0, "response": 0}
-        self._fields: Line = {"at": at}
+        self._spelled = dict.fromkeys(SIDES, 0)
+        self._fields: StepLine = {"at": at}
         if head_size(headers) + len(url) > shared.tools.limits.head:
             self.unreplayable = f"its request's headers are over the limit of {human_size(shared.tools.limits.head)}"
         self._redactions: list[Redaction] = []
@@ -52,20 +58,25 @@ class StepWriter:
         self._redactions += shared.ledger.enter("url", found)
         self._secrets = fingerprint(b"", caller + found)
         self.label = f"{method} {url}"
-        self._parts: dict[str, Line] = {"request": {"method": method, "url": url, "headers": headers}}
+        # Headers are packed when their line is written, since they may refer only to lines before it.
+        self._headers: dict[Side, Headers] = {"request": headers}
+        self._trailers: Headers = ()
+        self._parts: dict[Side, MessageFields] = {"request": {"method": method, "url": url, "headers": []}}
         if http != "1.1":
             self._parts["request"]["http"] = http
         self._websocket = is_websocket(headers)
-        self._bodies = {"request": self._body(number, headers, websocket=self._websocket)}
+        self._bodies: dict[Side, BodyWriter] = {"request": self._body(number, headers, websocket=self._websocket)}
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
         headers = self._redacted("response header", headers)
         reason = self._shared.tools.redactor.text(reason) if len(reason) > 5 else reason
-        head = {"status": status, "reason": reason, "after": at - self.started, "headers": headers}
-        self._parts["response"] = {key: value for key, value in head.items() if value != ""}
+        head: MessageFields = {"status": status, "reason": reason, "after": at - self.started, "headers": []}
+        if not reason:
+            del head["reason"]
+        self._parts["response"], self._headers["response"] = head, headers
         self._bodies["response"] = self._body(-self.number, headers, websocket=status == 101)
 
-    def data(self, at: int, side: str, data: bytes, frame: Frame | None = None) -> None:
+    def data(self, at: int, side: Side, data: bytes, frame: Frame | None = None) -> None:
         body = self._bodies[side]
         for _ in body.feed(data, at, frame):
             self.flush()
@@ -88,7 +99,7 @@ class StepWriter:
         self._redactions += self._shared.ledger.carry_over(step.redactions)
         if step.ambiguous:
             self._fields["ambiguous"] = []
-        for side, body in zip(("request", "response"), step.bodies, strict=False):
+        for side, body in zip(SIDES, step.bodies, strict=False):
             if response and side == "response":
                 self.respond(response.started + shift, response.status, response.reason, response.headers)
             self._bodies[side].comes_from_a_run(decoded=body.decoded, redacted=body.redacted)
@@ -102,26 +113,28 @@ class StepWriter:
         for side, body in self._bodies.items():
             body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
         if trailers:
-            self._parts.setdefault("response", {})["trailers"] = self._redacted("response header", trailers)
+            self._parts.setdefault("response", {})["trailers"] = []
+            self._trailers = self._redacted("response header", trailers)
         error = error and self._shared.tools.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
-        self._fields |= {"took": at - self.started, "ending": ending} | ({"error": error} if error else {})
+        self._fields |= {"took": at - self.started, "ending": ending}
+        if error:
+            self._fields["error"] = error
         self.flush()
         self._shared.ended(self)
 
     def flush(self) -> None:
         self._shared.write(self._line)
 
-    def _line(self) -> Line | None:
+    def _line(self) -> StepLine | None:
         line, self._fields = self._fields, {}
         for side, body in self._bodies.items():
             part = self._parts.pop(side, {})
-            for key in ("headers", "trailers"):
-                if key in part:
-                    message = self.number if side == "request" else -self.number
-                    part[key] = self._shared.headers.pack(part[key], message, self._spelled[side])
-                    self._spelled[side] += len(spelled_out(part[key]))
+            if "headers" in part:
+                part["headers"] = self._packed(side, self._headers.pop(side))
+            if "trailers" in part:
+                part["trailers"] = self._packed(side, self._trailers)
             fields, found = body.take()
             self._redactions += self._shared.ledger.enter(side, found)
             if side == "request":
@@ -140,9 +153,16 @@ class StepWriter:
             line["redactions"], self._redactions = [list(entry) for entry in self._redactions], []
         if not line:
             return None
-        kind = (("begin", "step"), ("data", "end"))[self._begun]["ending" in line]
-        self._begun = True
-        return {"kind": kind, "step": self.number} | line
+        begun, self._begun = self._begun, True
+        if "ending" in line:
+            return {"kind": "end" if begun else "step", "step": self.number, **line}
+        return {"kind": "data" if begun else "begin", "step": self.number, **line}
+
+    def _packed(self, side: Side, headers: Headers) -> list[list[Any]]:
+        message = self.number if side == "request" else -self.number
+        items = self._shared.headers.pack(headers, message, self._spelled[side])
+        self._spelled[side] += len(spelled_out(items))
+        return items
 
     def _redacted(self, part: str, headers: Headers) -> Headers:
         found: list[Found] = []

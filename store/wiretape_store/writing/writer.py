@@ -1,22 +1,27 @@
 """Writing a run."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store import files
-from wiretape_store.format.chain import Line
 from wiretape_store.format.header_lists import HeaderPacker
+from wiretape_store.format.lines import Closing, Note, objects_named
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.editing import Found
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.ledger import Ledger
+from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.step import Ending, Origin, Step
 from wiretape_store.store import Store
+from wiretape_store.upkeep.usage import delete_unused
 from wiretape_store.writing.body_writer import Tools
 from wiretape_store.writing.run_file import RunFile, creating
 from wiretape_store.writing.step_writer import Shared, StepWriter
@@ -37,8 +42,26 @@ class Written:
     scrubbed: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The run that a new one is made from, and the store that holds it."""
+
+    store: Store
+    run: Run
+    same_command: bool = True
+    """The new run takes the command over. False if the user has given it anew, which is as good as approving it."""
+
+
 class RunWriter:
-    """Takes each exchange as it was on the wire. Nothing gets past it to the disk unredacted."""
+    """Writes one run. Nothing gets past it to the disk unredacted.
+
+    Making one takes the name. `begin` starts a step, which is then given its exchange as it was on the wire, and `copy`
+    takes a step of another run. End with `close` or `discard`. It blocks on the disk and belongs to one thread, so live
+    traffic goes through a `Recorder`. A run that is all there beforehand is written with `rewrite.write_whole`.
+
+    A run with a `source` inherits what lies beside that one, in this store or another: its rules, the mark that its
+    command awaits approval, and the objects of any notes that are carried over.
+    """
 
     def __init__(
         self,
@@ -49,8 +72,11 @@ class RunWriter:
         overwrite: bool = False,
         limits: Limits | None = None,
         known: KnownValues | None = None,
+        source: Source | None = None,
     ) -> None:
         self.steps = 0
+        self.store = store
+        self._source = source
         self._objects = store.objects
         self._open: dict[int, StepWriter] = {}
         self._unreplayable: list[str] = []
@@ -63,6 +89,7 @@ class RunWriter:
             self._redactor = Redactor(policy, known)
             header = replace(header, command=self._redactor.command(header.command, found), redaction=policy)
             self.header = header
+            self._inherit()
             self.file = RunFile(store, name, header, overwrite=overwrite)
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
@@ -87,12 +114,18 @@ class RunWriter:
         listed = Counter(entry.rule for step in run.steps for entry in step.redactions)
         self._ledger.counts += run.redaction_counts - listed
 
-    def note(self, line: Line) -> None:
-        """A line that is not an exchange."""
-        found: list[Found] = []
-        redacted = self._redactor.fields(line, found)
-        self._ledger.enter(line["kind"], found)
-        self._write(lambda: redacted)
+    def note(self, line: Mapping[str, Any]) -> None:
+        """Write a line that is not an exchange. Raises Damage if it names an object that is not to be had."""
+        note, found = Note(line), list[Found]()
+        redacted = self._redactor.fields(line, found, note.objects)
+        self._ledger.enter(note.kind, found)
+
+        def with_its_objects() -> dict[str, Any]:
+            for digest in sorted(note.objects):
+                self._require(digest)
+            return redacted
+
+        self._write(with_its_objects)
 
     def flush(self, begun_before: int) -> None:
         """Write what the steps that are taking a while have gathered."""
@@ -103,12 +136,20 @@ class RunWriter:
     def close(self, at: int, exit_status: int | None = None) -> Written:
         for step in list(self._open.values()):
             step.end(at, Ending.OPEN)
-        counts = dict(sorted(self._ledger.counts.items()))
-        closing = {"kind": "close", "at": at, "exit": exit_status, "redactions": counts or None}
-        self._write(lambda: {key: value for key, value in closing.items() if value is not None})
+        self._write(Closing(at, exit_status, dict(sorted(self._ledger.counts.items()))).to_line)
         with self.file.reporting():
+            self._inherit_rules()  # Again, since the source may have been given others meanwhile.
             self.file.commit()
         return replace(self.so_far(), name=self.file.name)
+
+    def discard(self) -> None:
+        """Delete the run, and the objects that only it uses. A run that it was to replace stays as it is."""
+        used = self._shared.tools.packer.unwritten
+        with suppress(OSError), open(self.store.path(self.file.written_as), "rb") as file:
+            used = used | objects_named(file)
+        self.file.discard()
+        with suppress(OSError, WiretapeError):
+            delete_unused(self.store, used)
 
     def so_far(self) -> Written:
         return Written(
@@ -121,12 +162,30 @@ class RunWriter:
             tuple(self._redactor.known.late) if self._redactor.policy.level else (),
         )
 
-    def _write(self, make_line: Callable[[], Line | None]) -> None:
+    def _inherit(self) -> None:
+        """Before the run's file is there, so that a crash cannot leave a stranger's command without its mark."""
+        self._inherit_rules()
+        source = self._source
+        if source and source.same_command and approval.is_held(source.store, source.run.header):
+            approval.hold_anyway(self.store, self.header)
+
+    def _inherit_rules(self) -> None:
+        """They are copied, so that they outlast the source."""
+        if self._source and (rules := run_rules.read(self._source.store, self._source.run.header)):
+            run_rules.write(self.store, self.header.id, rules)
+
+    def _require(self, digest: str) -> None:
+        if digest not in self._objects:
+            self._objects.put((self._source.store if self._source else self.store).objects.get(digest))
+            self._shared.tools.packer.unwritten.add(digest)
+
+    def _write(self, make_line: Callable[[], Mapping[str, object] | None]) -> None:
         # The lock keeps an object from being deleted as unused before the line that uses it is there.
         with self.file.reporting(), files.locked(self._objects.folder, exclusive=False):
             if line := make_line():
                 self._objects.sync()
                 self.file.append(line)
+                self._shared.tools.packer.unwritten.clear()
 
     def _ended(self, step: StepWriter) -> None:
         del self._open[step.number]

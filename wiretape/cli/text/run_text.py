@@ -61,8 +61,8 @@ def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
         yield f"  and {len(places) - _LISTED} more: --json has all"
     if ambiguous := [str(step.number) for step in run.steps if step.ambiguous]:
         yield f"ambiguous, since they differ only in a redacted secret: steps {', '.join(ambiguous)}"
-    for note in run.notes_of("tunnel"):
-        yield f"not recorded ({note.get('why')}): {note.get('host')}"
+    for tunnel in run.tunnels:
+        yield f"not recorded ({tunnel.why}): {tunnel.host}"
 
 
 def _row(entry: Entry, step: Step | None, *, origins: bool, timed: bool) -> list[str]:

@@ -17,8 +17,8 @@ from wiretape.console import say
 from wiretape.settings.loading import load_settings
 from wiretape.trials.checking import Checked, Checker, Status, golden_runs
 from wiretape_protocols.printable import counted
-from wiretape_store import approval
 from wiretape_store.errors import RunNotFound
+from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 
 _ERROR_LINES = 10

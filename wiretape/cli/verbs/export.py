@@ -20,7 +20,7 @@ from wiretape_protocols.printable import counted
 from wiretape_sharing.formats.exporting import BUNDLE, HAR, format_of, replacing
 from wiretape_store.errors import RunNotFound, WriteFailed
 from wiretape_store.format.run import Run
-from wiretape_store.run_rules import RunRules
+from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 
 PASSPHRASE = "WIRETAPE_SIGN_PASSPHRASE"

@@ -61,7 +61,9 @@ def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
     about = describe_run(store, run)
     if as_json:
         about |= describe_timeline(run)
-        return print_json(about | {"steps": [describe_step(step) for step in run.steps], "notes": run.notes})
+        return print_json(
+            about | {"steps": [describe_step(step) for step in run.steps], "notes": [note.fields for note in run.notes]}
+        )
     for line in heading_lines(run, about["state"]):
         print_text(line)
     if entries := timeline(run):

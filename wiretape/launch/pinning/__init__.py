@@ -41,7 +41,7 @@ class Pins:
 
             recorder.note("env", keep(settings.env, environment))
         everywhere = bool(run) and settings.clock == "recorded"
-        if everywhere or (any(note.get("pinned") for note in run.notes_of("clock")) if run else settings.pin):
+        if everywhere or (any(note.fields.get("pinned") for note in run.notes_of("clock")) if run else settings.pin):
             from wiretape.launch.pinning.timekeeper import Timekeeper
 
             self._timekeeper = Timekeeper(run, recorder, environment, cleanup, everywhere=everywhere)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from wiretape_store.format.chain import Line
+from wiretape_store.format.lines import Note
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -32,7 +32,7 @@ class Process:
     queues: dict[tuple[str, str], Queue] = field(default_factory=dict)
     """By source and site."""
 
-    def to_fields(self, part: int) -> Line:
+    def to_fields(self, part: int) -> dict[str, Any]:
         queues = [
             {"source": source, "site": site, "values": queue.values}
             | ({"hints": queue.hints} if any(queue.hints) else {})
@@ -41,11 +41,11 @@ class Process:
         return {"part": part, "process": self.number, "program": self.program, "hint": self.hint, "queues": queues}
 
 
-def from_notes(notes: Iterable[Line]) -> tuple[list[Process], int]:
+def from_notes(notes: Iterable[Note]) -> tuple[list[Process], int]:
     """The processes and the last part's number. Raises KeyError, TypeError or ValueError on a malformed line."""
     processes: dict[int, Process] = {}
     part = 0
-    for note in sorted(notes, key=lambda note: _whole(note["part"])):
+    for note in sorted((note.fields for note in notes), key=lambda note: _whole(note["part"])):
         part, number = note["part"], _whole(note["process"])
         process = processes.setdefault(number, Process(number, str(note["program"]), _whole(note["hint"])))
         for entry in note["queues"]:

@@ -86,7 +86,7 @@ class Timekeeper:
 
 def _recorded(run: Run) -> tuple[datetime, bool, list[reads.Process], int]:
     try:
-        clock = next(iter(run.notes_of("clock")), None)
+        clock = next((note.fields for note in run.notes_of("clock")), None)
         started = datetime.fromisoformat(clock["started"]).astimezone(UTC) if clock else run.header.started
         return started, bool(clock and clock.get("pinned")), *reads.from_notes(run.notes_of("reads"))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from wiretape.console import say
 from wiretape.launch.trust import CA_VARIABLES
 from wiretape_protocols.errors import UsageError
-from wiretape_store.format.chain import Line
+from wiretape_store.format.lines import Note
 from wiretape_store.redaction import credentials, placeholders
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
@@ -37,7 +37,7 @@ _CREDENTIAL = re.compile(
 )
 
 
-def keep(names: Iterable[str], environment: Mapping[str, str]) -> Line:
+def keep(names: Iterable[str], environment: Mapping[str, str]) -> dict[str, dict[str, str]]:
     """The fields of an `env` line."""
     kept = {}
     for name in names:
@@ -57,10 +57,10 @@ def keep(names: Iterable[str], environment: Mapping[str, str]) -> Line:
     return {"variables": kept}
 
 
-def restore(notes: Iterable[Line], environment: Mapping[str, str], *, goes_live: bool) -> dict[str, str]:
+def restore(notes: Iterable[Note], environment: Mapping[str, str], *, goes_live: bool) -> dict[str, str]:
     restored = {}
     for note in notes:
-        kept = note.get("variables")
+        kept = note.fields.get("variables")
         for name, value in kept.items() if isinstance(kept, dict) else ():
             if not _NAME.fullmatch(name) or _is_forbidden(name) or not _is_sound(value):
                 say(f"the run may not set {name[:128]}, so it is left as it is")

@@ -17,7 +17,6 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
 from wiretape_replay.playback.player import Player
 from wiretape_replay.playback.report import Report
-from wiretape_store import run_rules
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
@@ -73,7 +72,6 @@ class Forking(Job):
             self.recorder.copy(run.step(number), Origin.REPLAYED)
             account.origins[Origin.REPLAYED] += 1
         carry_notes_over(run, self.recorder)
-        run_rules.pass_on(self._store, run.header, self.recorder.writer.header, file.store)
         return Result(report, self.recorder.close(exit_status), fork=account)
 
     def _verdict(self, report: Report) -> Report:

@@ -8,14 +8,13 @@ from wiretape.console import say
 from wiretape.session.jobs import Job, Result
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import WiretapeError
-from wiretape_store import approval, run_rules
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run import Run
-from wiretape_store.format.run_header import Parent, RunHeader
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
-from wiretape_store.writing.writer import RunWriter
+from wiretape_store.writing.writer import RunWriter, Source
 
 _MADE_AFRESH = ("mark", "tunnel")
 
@@ -47,7 +46,7 @@ def start_from(
 ) -> Recorder:
     """The recorder of a run that has this one, from the store `source`, as its parent."""
     old, own = run.header, header_for(settings, command)
-    parent = Parent(run.name, old.id, run.digest)
+    parent = run.as_parent()
     header = replace(
         own,
         command=own.command or old.command,
@@ -59,17 +58,13 @@ def start_from(
         parent=parent,
         forked_from=parent if fork else old.forked_from,
     )
-    run_rules.pass_on(source, old, header, Store(settings.folder))
-    recorder = _start(settings, name, header)
-    if not command:
-        approval.pass_on(source, old, recorder.writer.header, Store(settings.folder))
-    return recorder
+    return _start(settings, name, header, Source(source, run, same_command=not command))
 
 
 def carry_notes_over(run: Run, recorder: Recorder) -> None:
     for note in run.notes:
-        if note["kind"] not in _MADE_AFRESH:
-            recorder.note(note["kind"], note)
+        if note.kind not in _MADE_AFRESH:
+            recorder.note(note.kind, note.fields)
 
 
 def header_for(settings: Settings, command: Sequence[str]) -> RunHeader:
@@ -97,7 +92,9 @@ def warn_of(error: WiretapeError) -> None:
     say(f"{error}. Traffic still passes, but is no longer recorded")
 
 
-def _start(settings: Settings, name: str, header: RunHeader) -> Recorder:
+def _start(settings: Settings, name: str, header: RunHeader, source: Source | None = None) -> Recorder:
     store, known = Store(settings.folder), known_at_first(settings)
-    writer = RunWriter(store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known)
+    writer = RunWriter(
+        store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known, source=source
+    )
     return Recorder(writer, warn_of)

@@ -15,7 +15,6 @@ from wiretape_replay.matching.miss import Miss
 from wiretape_replay.playback.player import Player, PlayOptions
 from wiretape_replay.playback.report import Report
 from wiretape_replay.tap.hosts import FOLDERS_HEADER
-from wiretape_store import run_rules
 from wiretape_store.errors import Damage
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run import Run
@@ -68,7 +67,6 @@ class Replaying(Job):
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
-        run_rules.pass_on(self._opened[0][0], run.header, self.recorder.writer.header)
         return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
 
@@ -104,7 +102,7 @@ def final_report(job: Job, opened: Opened) -> Report:
     try:
         # Matching by hash never reads most requests, and their damage would go unseen until a miss.
         for store in dict.fromkeys(store for store, _ in opened):
-            objects = {each for own, run in opened if own is store for each in run.objects}
+            objects = {each for own, run in opened if own is store for each in run.parsed().objects}
             for problem in damaged_objects(store, objects):
                 job.player.damaged(Damage(problem))
     except Damage:

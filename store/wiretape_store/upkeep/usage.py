@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,20 +13,17 @@ from wiretape_protocols.errors import WiretapeError
 from wiretape_store import files
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.format import names
+from wiretape_store.format.lines import DIGEST, objects_named, possible_objects
 from wiretape_store.format.run import read_run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
-
-DIGEST = "[0-9a-f]{64}"
-
-_LONGEST_REFERENCE = 100
 
 type Stamp = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Of one run file."""
+    """What one run file used when it was last read."""
 
     name: str
     stamp: Stamp
@@ -35,6 +32,8 @@ class Usage:
     header: RunHeader | None
     """None if the run is damaged or of a newer format. Then anything in it that looks like a digest counts."""
     recording: bool
+    read_to: int
+    """Where its last whole line ended."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +44,8 @@ class RunSize:
 
 
 class Census:
+    """The usage of every run in a store, by path. Make one, take the lock on the objects, and `refresh` it."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self.runs: dict[Path, Usage] = {}
@@ -71,16 +72,31 @@ class Census:
             status = os.fstat(file.fileno())
             stamp, size = _stamp(status), status.st_size
             if old and old.recording and old.header and old.stamp[0] == stamp[0] and old.header == store.header(name):
-                file.seek(max(0, old.size - _LONGEST_REFERENCE))  # It has only been appended to.
-                objects = old.objects | store.objects.named_in(file.read())
-                return replace(old, stamp=stamp, size=size, objects=objects, recording=recording)
+                file.seek(old.read_to)  # It has only been appended to.
+                added = file.read()
+                objects, read_to = old.objects | objects_named(added.split(b"\n")), old.read_to + added.rfind(b"\n") + 1
+                return replace(old, stamp=stamp, size=size, objects=objects, recording=recording, read_to=read_to)
             text = file.read()
         try:
-            header = read_run(name, io.BytesIO(text), store.objects, name).header
+            run = read_run(name, io.BytesIO(text), store.objects, name)
         except (Damage, NewerFormat):
-            anything = frozenset(digest.decode() for digest in re.findall(DIGEST.encode(), text))
-            return Usage(name, stamp, size, anything, None, recording)
-        return Usage(name, stamp, size, frozenset(store.objects.named_in(text)), header, recording)
+            return Usage(name, stamp, size, frozenset(possible_objects(text)), None, recording, 0)
+        return Usage(name, stamp, size, run.objects, run.header, recording, text.rfind(b"\n") + 1)
+
+
+def delete_unused(store: Store, digests: Iterable[str]) -> int:
+    """Delete those of these objects that no run uses, and say how many."""
+    unused = set(digests)
+    if not unused:
+        return 0
+    census = Census(store)
+    with files.locked(store.objects.folder, exclusive=True):
+        census.refresh()
+        for run in census.runs.values():
+            unused -= run.objects
+        for digest in unused:
+            store.objects.path(digest).unlink(missing_ok=True)
+    return len(unused)
 
 
 def object_sizes(store: Store) -> dict[str, int]:

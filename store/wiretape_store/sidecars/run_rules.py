@@ -43,7 +43,7 @@ class RunRules:
         )
 
     def __str__(self) -> str:
-        words = [f"{kind} {text}" + f" at {place}" * bool(place) for kind, text, place in self.rules]
+        words = [f"{kind} {text} at {place}" if place else f"{kind} {text}" for kind, text, place in self.rules]
         words += [f"match-header {name}" for name in self.match_header]
         return ", ".join(words + [f"ignore-header {name}" for name in self.ignore_header])
 
@@ -95,12 +95,6 @@ def write(store: Store, run_id: str, rules: RunRules) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     files.write_atomically(file, orjson.dumps(rules.to_json(), option=orjson.OPT_APPEND_NEWLINE), durable=True)
     files.sync_folder(file.parent)
-
-
-def pass_on(store: Store, old: RunHeader, new: RunHeader, into: Store | None = None) -> None:
-    """A run made from another keeps its rules, even when that one is gone or is in another store."""
-    if rules := read(store, old):
-        write(into or store, new.id, rules)
 
 
 def _rule(item: Any) -> tuple[str, str, str]:

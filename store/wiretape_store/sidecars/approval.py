@@ -34,10 +34,10 @@ def hold(store: Store, *headers: RunHeader) -> bool:
     return any(is_held(store, header) for header in headers)
 
 
-def pass_on(store: Store, old: RunHeader, new: RunHeader, into: Store | None = None) -> None:
-    """A run takes its command over from another, perhaps with more of it redacted."""
-    if is_held(store, old):
-        _write_marks(into or store, [new])
+def hold_anyway(store: Store, header: RunHeader) -> None:
+    """For a run that takes over a command which awaits approval, perhaps with more of it redacted."""
+    if header.command:
+        _write_marks(store, [header])
 
 
 def approve(store: Store, header: RunHeader) -> None:

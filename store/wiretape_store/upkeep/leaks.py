@@ -1,0 +1,61 @@
+"""Finding what a run still holds that redaction would take out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wiretape_protocols.limits import IN_MEMORY, MIB
+from wiretape_protocols.wire.headers import Headers
+from wiretape_store.format.run import Run
+from wiretape_store.redaction import Level, Redactor
+from wiretape_store.redaction.body_filter import BodyFilter
+from wiretape_store.redaction.editing import Found
+from wiretape_store.step import Body, Step
+
+
+@dataclass(frozen=True, slots=True)
+class Leak:
+    """Something that the rules would take out, and that a run holds."""
+
+    place: str
+    found: Found
+
+
+def leaks_in(run: Run, redactor: Redactor) -> Iterator[Leak]:
+    found: list[Found] = []
+    redactor.command(run.header.command, found)
+    yield from (Leak("command", item) for item in found)
+    for step in run.steps:
+        for part, item in _leaks_of(step, redactor):
+            yield Leak(f"step {step.number} {part} {item.place}".rstrip(), item)
+    for note in run.notes:
+        found.clear()
+        redactor.fields(note.fields, found, note.objects)
+        yield from (Leak(f"{note.kind} {item.place}", item) for item in found)
+
+
+def _leaks_of(step: Step, redactor: Redactor) -> Iterator[tuple[str, Found]]:
+    request, response = step.request, step.response
+    found: list[Found] = []
+    redactor.url(request.url, found)
+    redactor.text(step.error, found)
+    yield from (("url", item) for item in found)
+    sides = [("request", request.headers, request.body)]
+    if response:
+        sides.append(("response", response.headers + response.trailers, response.body))
+    for side, headers, body in sides:
+        found = []
+        redactor.headers(headers, found)
+        yield from ((f"{side} header", item) for item in found)
+        if redactor.policy.level is not Level.OFF:
+            yield from ((side, item) for item in _leaks_of_body(body, headers, redactor, side == "response"))
+
+
+def _leaks_of_body(body: Body, headers: Headers, redactor: Redactor, response: bool) -> Iterator[Found]:
+    websocket = any(chunk.frame for chunk in body.chunks[:1])
+    passing = BodyFilter(redactor, headers, response=response, websocket=websocket)
+    for chunk, data in body.by_chunk():
+        passing.feed(data)
+        passing.mark(chunk)
+        if body.size > IN_MEMORY and passing.unseen > 2 * MIB:
+            yield from passing.take(final=False)[2]
+    yield from passing.take(final=True)[2]

@@ -228,7 +228,7 @@ COLLECTOR = """
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from wiretape_store.retention import collect
+from wiretape_store.upkeep.retention import collect
 from wiretape_store.format.lines import objects_named
 from wiretape_store.store import Store
 store = Store(sys.argv[1])

@@ -12,20 +12,20 @@ from mitmproxy.proxy import layer, layers
 from mitmproxy.proxy.layers.http import HTTPMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
-from wiretape_addon import compat as repairs
-from wiretape_addon import faults, routing
+from wiretape_addon import compat, faults
+from wiretape_addon import forwarding as forwarding
 from wiretape_addon.capture import Capture
-from wiretape_addon.passage import Passage
+from wiretape_addon.flow_handler import AddonState, FlowHandler
 from wiretape_protocols.wire.headers import from_wire
-from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import NO_RUN
 from wiretape_replay.tap.request import BadRequest, Head
+from wiretape_replay.tap.routing import Route, connect_head, route_of
 from wiretape_store.step import Ending
 
 logger = logging.getLogger("wiretape")
 
-_PASSAGE = "wiretape"
+_HANDLER = "wiretape"
 _HTTP_OR_TLS = re.compile(rb"\x16|[A-Z_-]{1,20}\Z|[A-Z_-]{3,20} [/*h][^\r\n]*(?:\r?\Z|HTTP/)")
 
 
@@ -33,7 +33,7 @@ def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
     """mitmproxy sends a request upstream when a hook raises. A bug of ours must stop it."""
 
     @functools.wraps(hook)
-    async def guarded(addon: "Wiretape", flow: http.HTTPFlow) -> None:
+    async def guarded(addon: "WiretapeAddon", flow: http.HTTPFlow) -> None:
         try:
             if inspect.isawaitable(result := hook(addon, flow)):
                 await result
@@ -45,23 +45,33 @@ def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
     return guarded  # type: ignore[return-value]
 
 
-class Wiretape:
-    def __init__(self, door: Door, replay_port: int = 0) -> None:
-        self.door = door
-        self._replay_port = replay_port
+class WiretapeAddon:
+    """The mitmproxy addon of a tap that goes live. Each public method but `switch` is one of mitmproxy's hooks.
+
+    The hooks for connections choose between a blind tunnel, TLS and HTTP. Those for a flow hand it to a `FlowHandler`,
+    which sends it where its route says, and then tell its `Capture` of the response.
+    """
+
+    def __init__(self, state: AddonState) -> None:
+        self.state = state
         self.blind: set[str] = set()
         """The client connections that are tunnelled unseen."""
         self._tunnelled: set[str] = set()
-        self._warned_of: set[str] = set()
-        repairs.apply()
+        compat.apply()
+
+    def switch(self, state: AddonState) -> None:
+        """Go on to the tap's next job. Flows that have begun finish under the old one."""
+        self.state.is_over = True
+        self.state = state
 
     @_closed_on_failure
     def http_connect(self, flow: http.HTTPFlow) -> None:
+        tap = self.state.context
         try:
-            self.door.guard.admit_to_proxy(from_wire(flow.request.headers.fields))
+            tap.settings.admission.admit_to_proxy(from_wire(flow.request.headers.fields))
             self._tunnelled.add(flow.client_conn.id)
         except BadRequest as error:
-            routing.give(flow, self.door.turn_away(error, None))
+            forwarding.answer(flow, tap.answer_bad_request(error, None))
             if flow.response:  # mitmproxy reads nothing more from this connection.
                 flow.response.headers["connection"] = "close"
 
@@ -70,29 +80,34 @@ class Wiretape:
         self.blind.discard(client.id)
 
     def next_layer(self, data: layer.NextLayer) -> None:
-        context, first = data.context, data.data_client()
+        tap, context, first = self.state.context, data.context, data.data_client()
         host, port = (context.server.address or ("", 0))[:2]
         host, secure = host.lower(), context.client.tls
-        if host and not secure and self.door.hosts.tunnels(host, port) and not self.door.is_own(host, port):
-            self.door.let_through(host)
+        head = connect_head(host, port)
+        if host and not secure and route_of(tap.settings, head) is Route.PASS:
+            tap.traffic.note_passed(host)
             self.blind.add(context.client.id)
-            data.layer = routing.blind_tunnel(context, self.door)
+            data.layer = forwarding.blind_tunnel(context, tap.settings.upstream)
         elif not secure and first.startswith(b"PRI * HTTP/2.0"):  # Cleartext HTTP/2, as gRPC without TLS is.
             context.client.alpn = b"h2"
             data.layer = layers.HttpLayer(context, HTTPMode.transparent if host else HTTPMode.regular)
         elif host and first and not (context.client.alpn or _HTTP_OR_TLS.match(first)):
-            context.server.error = self._admit_not_http(Url("https", host, port, "/", "")) or None
+            context.server.error = self._admit_not_http(head) or None
             self.blind.add(context.client.id)
-            data.layer = layers.TCPLayer(context, ignore=True) if secure else routing.blind_tunnel(context, self.door)
+            data.layer = (
+                layers.TCPLayer(context, ignore=True)
+                if secure
+                else forwarding.blind_tunnel(context, tap.settings.upstream)
+            )
 
     def server_connect(self, data: ServerConnectionHookData) -> None:
-        to_replay = data.server.address == ("127.0.0.1", self._replay_port)
+        to_replay = data.server.address == ("127.0.0.1", self.state.tickets.port)
         in_the_clear = not (data.client.tls or data.server.tls) and data.client.id in self._tunnelled
         if data.client.alpn == b"h2" and (to_replay or in_the_clear):
             data.server.alpn = b"h2"
 
     def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
-        proxy = self.door.upstream.proxies.get("https")
+        proxy = self.state.context.settings.upstream.proxies.get("https")
         if proxy and proxy.authorization:
             flow.request.headers["Proxy-Authorization"] = proxy.authorization
 
@@ -109,28 +124,28 @@ class Wiretape:
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         if address := data.context.server.address:
-            self.door.distrust(*address[:2])
+            self.state.context.traffic.note_distrust(*address[:2])
 
     @_closed_on_failure
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
-        await self.door.catch_up()
-        door = self.door
+        await self.state.context.wait_for_disk()
+        tap = self.state.context
         try:
-            head = routing.head_of(flow, door, direct=flow.client_conn.id not in self._tunnelled)
+            head = forwarding.head_of(flow, tap.settings, direct=flow.client_conn.id not in self._tunnelled)
         except BadRequest as error:
-            return routing.give(flow, door.turn_away(error, None))
-        passage = flow.metadata[_PASSAGE] = Passage(head, door, self._replay_port, self._warned_of)
-        return passage.head_arrived(flow)
+            return forwarding.answer(flow, tap.answer_bad_request(error, None))
+        handler = flow.metadata[_HANDLER] = FlowHandler(tap.as_recorded(head), self.state)
+        return handler.head_arrived(flow)
 
     @_closed_on_failure
     async def request(self, flow: http.HTTPFlow) -> None:
-        if passage := flow.metadata.get(_PASSAGE):
-            await passage.body_arrived(flow)
+        if handler := flow.metadata.get(_HANDLER):
+            await handler.body_arrived(flow)
 
     @_closed_on_failure
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         if capture := _capture(flow):
-            capture.stream_response()
+            capture.stream_response(flow)
         elif flow.response:
             flow.response.stream = True
         faults.note_framing(flow)
@@ -141,7 +156,7 @@ class Wiretape:
         if (capture := _capture(flow)) and not flow.websocket:
             if flow.response and flow.response.status_code == 101:
                 capture.exchange.cannot_be_replayed("it switches to a protocol that is not WebSocket")
-            capture.end(Ending.RESET if cut else Ending.COMPLETE)
+            capture.end(flow, Ending.RESET if cut else Ending.COMPLETE)
         if cut:
             await faults.reset_client(flow)
             flow.kill()
@@ -150,7 +165,7 @@ class Wiretape:
     async def error(self, flow: http.HTTPFlow) -> None:
         ending = faults.ending_of(flow)
         if capture := _capture(flow):
-            capture.end(ending)
+            capture.end(flow, ending)
         if ending is Ending.RESET:
             await faults.reset_client(flow)
 
@@ -164,25 +179,24 @@ class Wiretape:
     @_closed_on_failure
     def websocket_end(self, flow: http.HTTPFlow) -> None:
         if (capture := _capture(flow)) and flow.websocket:
-            capture.closed(flow.websocket)
+            capture.closed(flow, flow.websocket)
 
-    def _admit_not_http(self, url: Url) -> str:
-        """Why the tunnel is refused, if it is."""
-        door, head = self.door, Head("CONNECT", url, ())
-        if refusal := door.refusal(url):
-            return refusal.message
-        if door.player and door.mixer:
-            decision = door.mixer.decide_unread(head, door.player.refusal(head, "it is not HTTP"))
-            if isinstance(decision, Miss):
-                return decision.message
-        elif not door.recorder:
-            return str(door.no_run())
-        if url.host not in door.not_http and door.recorder:
-            door.recorder.note_tunnel(url.host, "not HTTP")
-        door.not_http.add(url.host)
+    def _admit_not_http(self, head: Head) -> str:
+        """Why a tunnel that carries something other than HTTP is refused, if it is."""
+        tap = self.state.context
+        match route_of(tap.settings, head):
+            case Route.BLOCK:
+                return tap.answer_blocked(head.url).message
+            case Route.NO_RUN | Route.REPLAY:
+                return NO_RUN
+            case Route.MIX:
+                player, mixer = self.state.mixing()
+                if isinstance(decision := mixer.decide_unread(head, player.refusal(head, "it is not HTTP")), Miss):
+                    return decision.message
+        tap.traffic.note_not_http(head.url.host)
         return ""
 
 
 def _capture(flow: http.HTTPFlow) -> Capture | None:
-    passage: Passage | None = flow.metadata.get(_PASSAGE)
-    return passage.capture if passage else None
+    handler: FlowHandler | None = flow.metadata.get(_HANDLER)
+    return handler.capture if handler else None

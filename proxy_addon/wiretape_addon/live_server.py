@@ -15,8 +15,10 @@ from mitmproxy.proxy.layers.modes import HttpProxy
 from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from wiretape_addon.addon import Wiretape
-from wiretape_replay.server.door import Door
+from wiretape_addon.addon import WiretapeAddon
+from wiretape_addon.flow_handler import AddonState
+from wiretape_replay.server.context import TapContext
+from wiretape_replay.server.dispatch import TicketDispatcher, Tickets
 from wiretape_replay.server.server import ReplayServer
 from wiretape_replay.tap.authority import Authority
 
@@ -42,15 +44,19 @@ def _entry(pem: bytes) -> certs.CertStoreEntry:
 
 
 class LiveServer:
-    """Each has its own addons. mitmproxy's options are global, and are the same for all in a process."""
+    """The server of a tap that goes live: mitmproxy with the addon, and behind it a replay server for the hits.
 
-    def __init__(self, door: Door, authority: Authority) -> None:
-        private = socket.create_server(("127.0.0.1", 0))
-        self._replay = ReplayServer(door, authority, tickets_only=True)
-        self._private = private
+    Each has its own addons. mitmproxy's options are global, and are the same for all in a process.
+    """
+
+    def __init__(self, context: TapContext, authority: Authority) -> None:
+        self._private = socket.create_server(("127.0.0.1", 0))
+        tickets = Tickets(self._private.getsockname()[1])
+        self._dispatcher = TicketDispatcher(context, tickets)
+        self._replay = ReplayServer(self._dispatcher, authority)
         self._server: asyncio.Server | None = None
         self._clients: dict[str, asyncio.StreamWriter] = {}
-        self.addon = Wiretape(door, private.getsockname()[1])
+        self.addon = WiretapeAddon(AddonState(context, tickets))
         # Its log lines quote URLs and bytes as they were sent, credentials and all.
         logging.getLogger("mitmproxy").setLevel(logging.CRITICAL)
         master = Master(options.Options())
@@ -59,19 +65,17 @@ class LiveServer:
         master.addons.add(manager, self.addon, next_layer.NextLayer(), _Certificates(authority))
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "mitmproxy-ca.pem").write_bytes(authority.private_pem)
-            trust = door.upstream.trust
+            trust = context.settings.upstream.trust
             master.options.update(
                 confdir=folder, ssl_verify_upstream_trusted_ca=trust and str(trust), server=False, **SETTINGS
             )
         self._master = master
 
-    @property
-    def door(self) -> Door:
-        return self.addon.door
-
-    @door.setter
-    def door(self, door: Door) -> None:
-        self.addon.door = self._replay.door = door
+    def switch(self, context: TapContext) -> None:
+        """Serve the tap's next job, on the connections that are open too."""
+        self._dispatcher.tickets = Tickets(self._dispatcher.tickets.port)
+        self._replay.switch(context)
+        self.addon.switch(AddonState(context, self._dispatcher.tickets))
 
     async def start(self, listener: socket.socket) -> None:
         await self._replay.start(self._private)

@@ -6,11 +6,14 @@ from datetime import UTC, datetime
 
 from mitmproxy import addonmanager, ctx
 
-from wiretape_addon.addon import Wiretape
+from wiretape_addon.addon import WiretapeAddon
+from wiretape_addon.flow_handler import AddonState
 from wiretape_addon.live_server import SETTINGS
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.printable import counted
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import TapContext
+from wiretape_replay.tap.routing import TapMode, TapSettings
+from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
@@ -19,7 +22,13 @@ from wiretape_store.writing.writer import RunWriter
 logger = logging.getLogger("wiretape")
 
 
-class Script(Wiretape):
+class MitmdumpAddon(WiretapeAddon):
+    """Records one run, from when mitmdump is running until it shuts down."""
+
+    def __init__(self) -> None:
+        super().__init__(_idle())
+        self._recorder: Recorder | None = None
+
     def load(self, loader: addonmanager.Loader) -> None:
         store = os.environ.get("WIRETAPE_STORE", "recordings")
         name = os.environ.get("WIRETAPE_RUN", f"run-{datetime.now(UTC):%Y-%m-%d-%H%M%S}")
@@ -38,20 +47,27 @@ class Script(Wiretape):
             _complain(error)
             ctx.master.shutdown()
         else:
-            self.door.recorder = Recorder(writer, _complain)
+            recorder = self._recorder = Recorder(writer, _complain)
+            traffic = SideTraffic(recorder.note_tunnel)
+            self.switch(AddonState(TapContext(TapSettings(TapMode.RECORD), recorders=recorder, traffic=traffic)))
 
     def done(self) -> None:
-        if isinstance(self.door.recorder, Recorder):
+        self.switch(_idle())
+        if self._recorder:
             try:
-                written = self.door.recorder.close()
+                written = self._recorder.close()
                 logger.info('wiretape: recorded %s as "%s"', counted(written.steps, "step"), written.name)
             except WiretapeError as error:
                 _complain(error)
-            self.door.recorder = None
+            self._recorder = None
+
+
+def _idle() -> AddonState:
+    return AddonState(TapContext(TapSettings(TapMode.IDLE)))
 
 
 def _complain(error: WiretapeError) -> None:
     logger.error("wiretape: %s", error)
 
 
-addons = [Script(Door())]
+addons = [MitmdumpAddon()]

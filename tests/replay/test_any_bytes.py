@@ -16,9 +16,11 @@ from wiretape_protocols.wire.framing import Framing
 from wiretape_protocols.wire.json_depth import nests_deeper
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.script import whole_messages
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import TapContext
+from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.server import ReplayServer
 from wiretape_replay.tap.authority import Authority
+from wiretape_replay.tap.routing import TapMode, TapSettings
 from wiretape_store.redaction.editing import apply
 from wiretape_store.store import Store
 
@@ -95,7 +97,8 @@ def test_a_connection_takes_any_bytes(run, opening, parts):
 
     async def talk():
         asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
-        connection, transport = ReplayServer(Door(player=player_of(run)), AUTHORITY)._accept(), Transport()
+        dispatcher = Dispatcher(TapContext(TapSettings(TapMode.REPLAY), player_of(run)))
+        connection, transport = ReplayServer(dispatcher, AUTHORITY)._accept(), Transport()
         connection.connection_made(transport)
         for part in filter(None, [opening, *parts]):
             if not transport.closed:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wiretape.console import say
-from wiretape.session.brought import warn_if_unredacted
+from wiretape.session.run_notices import warn_if_unredacted
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted

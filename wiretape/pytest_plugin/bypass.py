@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from wiretape_replay.tap.guard import is_loopback
+from wiretape_replay.tap.admission import is_loopback
 
 _WEB_PORTS = (80, 443, "80", "443", "http", "https")
 

@@ -8,21 +8,22 @@ from typing import Any
 import orjson
 
 from wiretape.launch.trust import Trust
-from wiretape.session.jobs import Job, Result
-from wiretape.session.jobs.recording import Recording
-from wiretape.session.jobs.replaying import Replaying
+from wiretape.session.jobs import Job, JobResult
+from wiretape.session.jobs.recording import RecordJob
+from wiretape.session.jobs.replaying import ReplayJob
 from wiretape.session.summary import summary
-from wiretape.session.tap import Tap
+from wiretape.session.tap import ListeningTap
 from wiretape.settings.loading import with_overrides
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.urls import split_authority
 from wiretape_replay.matching.incoming import Incoming
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import TapContext
 from wiretape_replay.tap import answers
 from wiretape_replay.tap.answers import Answer
 from wiretape_replay.tap.request import CONTROL_PREFIX
+from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import RunExists, RunNotFound
 
 _STATUSES: dict[type[WiretapeError], int] = {UsageError: 400, RunNotFound: 404, RunExists: 409}
@@ -32,8 +33,8 @@ type Json = dict[str, Any]
 
 
 @dataclass
-class _Open:
-    tap: Tap
+class _OpenTap:
+    tap: ListeningTap
     job: Job
     unheard: Json | None = None
     """The report of a run that was ended by a switch which then failed."""
@@ -41,13 +42,26 @@ class _Open:
 
 
 class Control:
+    """Answers the control API, and owns the taps that it opens.
+
+    All the taps share one loop, so runs are opened and closed in threads. Each tap takes one order at a time.
+    """
+
     def __init__(self, recording: Settings, replaying: Settings, trust: Trust) -> None:
         self._settings = {"record": recording, "replay": replaying, "fork": replaying}
         self._trust = trust
-        self._taps: dict[str, _Open] = {}
+        self._taps: dict[str, _OpenTap] = {}
         self._ids = count(1)
+        self._under_way: set[asyncio.Task[Answer]] = set()
 
     async def answer(self, request: Incoming) -> Answer:
+        """An order is carried out to its end even if its client leaves, so that no run is left half closed."""
+        task = asyncio.create_task(self._carry_out(request))
+        self._under_way.add(task)
+        task.add_done_callback(self._under_way.discard)
+        return await asyncio.shield(task)
+
+    async def _carry_out(self, request: Incoming) -> Answer:
         method, path = request.head.method, request.head.url.path.removeprefix(CONTROL_PREFIX).split("/")
         try:
             host, order = _host(request), _order(request.body)
@@ -68,9 +82,12 @@ class Control:
     async def close(self) -> list[Json]:
         """The reports of the taps that were still open."""
         reports = []
-        for name in list(self._taps):
+        while self._under_way or self._taps:
+            if self._under_way:
+                await asyncio.wait(self._under_way)
+                continue
             try:
-                reports.append(await self._close(name, keep=None))
+                reports.append(await self._close(next(iter(self._taps)), keep=None))
             except WiretapeError as error:
                 reports.append({"diverged": False, "damage": [str(error)], "summary": str(error)})
         return reports
@@ -82,7 +99,7 @@ class Control:
                 return self._describe(name, host)
             case "GET", ["report"]:
                 await opened.tap.settle()
-                return opened.unheard or _report(opened.job.so_far(), opened.tap.door)
+                return opened.unheard or _report(opened.job.so_far(), opened.tap.context)
             case "PUT", []:
                 previous = await self._switch(opened, order)
                 return self._describe(name, host) | {"previous": previous}
@@ -94,23 +111,23 @@ class Control:
         settings, port = self._settings["replay"], order.get("port", 0)
         if not isinstance(port, int) or not 0 <= port <= 65535:
             raise UsageError("port is a number from 0 to 65535")
-        tap = Tap(replace(settings, listen=(settings.listen[0], port), sealed=False), self._trust)
+        tap = ListeningTap(replace(settings, listen=(settings.listen[0], port), sealed=False), self._trust)
         try:
-            job = self._job(order)
+            job = await self._open_job(order)
             await _start(tap, job)
         except BaseException:
             tap.stop()
             raise
-        self._taps[name := str(next(self._ids))] = _Open(tap, job)
+        self._taps[name := str(next(self._ids))] = _OpenTap(tap, job)
         return name
 
-    async def _switch(self, opened: _Open, order: Json) -> Json:
+    async def _switch(self, opened: _OpenTap, order: Json) -> Json:
         """An order that is plainly wrong leaves the tap as it was. If its run cannot be had, the tap is idle."""
         mode, settings, _ = self._read(order)
         previous = await self._finish(opened, order.get("keep"), Job(settings if mode == "idle" else Settings()))
         if mode != "idle":
             opened.unheard = previous
-            job = self._job(order)
+            job = await self._open_job(order)
             await _start(opened.tap, job)
             opened.job, opened.unheard = job, None
         return previous
@@ -122,13 +139,13 @@ class Control:
         finally:
             opened.tap.stop()
 
-    async def _finish(self, opened: _Open, keep: bool | None, following: Job) -> Json:
+    async def _finish(self, opened: _OpenTap, keep: bool | None, following: Job) -> Json:
         await opened.tap.settle()
-        job, door = opened.job, opened.tap.door
+        job, context = opened.job, opened.tap.context
         opened.job = following
         await opened.tap.start(following)
         unheard, opened.unheard = opened.unheard, None
-        return unheard or _report(job.finish(None, keep=keep), door)
+        return unheard or _report(await job.finish_in_background(keep=keep), context)
 
     def _read(self, order: Json) -> tuple[str, Settings, list[str]]:
         mode, names = order.get("mode", "replay" if order.keys() & {"run", "runs"} else "idle"), order.get("runs")
@@ -143,17 +160,20 @@ class Control:
         base = self._settings.get(mode) or replace(self._settings["replay"], passed=(), only=())
         return mode, with_overrides(base, order.get("options", {})), names
 
-    def _job(self, order: Json) -> Job:
+    async def _open_job(self, order: Json) -> Job:
         mode, settings, names = self._read(order)
+        return Job(settings) if mode == "idle" else await asyncio.to_thread(self._job, mode, settings, names, order)
+
+    def _job(self, mode: str, settings: Settings, names: list[str], order: Json) -> Job:
         if mode == "record":
-            return Recording(settings, names[0], ())
+            return RecordJob(settings, names[0], ())
         if mode == "fork":
-            from wiretape.session.jobs.forking import Forking
+            from wiretape.session.jobs.forking import ForkJob
             from wiretape_debugger.forking.plan import Plan, edits_from_json
 
             plan = Plan(order.get("at"), edits_from_json(order.get("edits", [])), settings.offline, settings.live)
-            return Forking(settings, names[0], order.get("as"), plan, (), lambda _: None)
-        return Replaying(settings, names, (), lambda _: None) if mode == "replay" else Job(settings)
+            return ForkJob(settings, names[0], order.get("as"), plan, (), lambda _: None)
+        return ReplayJob(settings, names, (), lambda _: None)
 
     def _describe(self, name: str, host: str) -> Json:
         opened = self._taps[name]
@@ -169,12 +189,12 @@ class Control:
         }
 
 
-async def _start(tap: Tap, job: Job) -> None:
+async def _start(tap: ListeningTap, job: Job) -> None:
     try:
         await tap.start(job)
     except WiretapeError:
-        job.abandon()
         await tap.start(Job(Settings()))
+        await asyncio.to_thread(job.abandon)
         raise
 
 
@@ -197,5 +217,6 @@ def _order(body: bytes) -> Json:
     return order
 
 
-def _report(result: Result, door: Door) -> Json:
-    return result.to_json(door) | {"summary": "\n".join(summary(result, door)) if door.player or door.recorder else ""}
+def _report(result: JobResult, context: TapContext) -> Json:
+    lines = () if context.settings.mode is TapMode.IDLE else summary(result, context.traffic)
+    return result.to_json(context.traffic) | {"summary": "\n".join(lines)}

@@ -17,7 +17,7 @@ from wiretape.session.control import Control
 from wiretape.session.jobs import Job
 from wiretape.session.process import clear_output, on_signals, raise_file_limit, write_json
 from wiretape.session.serving import DIVERGED, FAILED
-from wiretape.session.tap import Tap
+from wiretape.session.tap import ListeningTap
 from wiretape.settings.table import Settings
 from wiretape_protocols.wire.urls import join_authority
 
@@ -40,10 +40,9 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
             trust = throwaway_trust(folder, recording.upstream_ca)
         else:
             trust = standing_trust(recording.upstream_ca)
-        control, port = Control(recording, replaying, trust), Tap(replace(replaying, sealed=False), trust)
+        control, port = Control(recording, replaying, trust), ListeningTap(replace(replaying, sealed=False), trust)
         cleanup.callback(port.stop)
-        await port.start(Job(Settings()))
-        port.door.routes = control.answer
+        await port.start(Job(Settings()), control.answer)
         ready = {"url": port.environment["WIRETAPE_URL"], "proxy": port.url, "ca": str(trust.bundle), "env": {}}
         if attached:
             sys.stdout.buffer.write(orjson.dumps(ready, option=orjson.OPT_APPEND_NEWLINE))
@@ -52,7 +51,7 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
         else:
             if replaying.ready_file:
                 write_json(replaying.ready_file, ready, private=bool(replaying.token))
-            say(f"the control API is at http://{join_authority(*port.door.address)}/_wiretape/taps. Stop with Ctrl-C.")
+            say(f"the control API is at http://{join_authority(*port.address)}/_wiretape/taps. Stop with Ctrl-C.")
         await stopped.wait()
         reports = await control.close()
     for report in () if attached else reports:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wiretape.console import say
-from wiretape.session.jobs.recording import Recording
+from wiretape.session.jobs.recording import RecordJob
 from wiretape.session.serving import FAILED, serve
 from wiretape.settings.table import Settings
 from wiretape_protocols.printable import counted
@@ -33,8 +33,9 @@ def record(settings: Settings, name: str, command: Sequence[str]) -> int:
     finally:
         if unsent := uploader.close():
             which = unsent if len(unsent) <= _MOST_NAMED else [f"{name}/*"]
-            store = ["--store", str(settings.folder)] * (settings.folder != Path("recordings"))
-            words = ["wiretape", "push", settings.push, *which, *store, *["--overwrite"] * settings.overwrite]
+            store = ["--store", str(settings.folder)] if settings.folder != Path("recordings") else []
+            overwrite = ["--overwrite"] if settings.overwrite else []
+            words = ["wiretape", "push", settings.push, *which, *store, *overwrite]
             kept = f"{counted(len(unsent), 'run')} not pushed, and kept in {settings.folder}"
             say(f"{kept}. Once the cause is mended: {shlex.join(words)}")
     if closed and not unsent:
@@ -44,7 +45,7 @@ def record(settings: Settings, name: str, command: Sequence[str]) -> int:
 
 def _serve(settings: Settings, name: str, command: Sequence[str], on_closed: Callable[[str], None]) -> int:
     if settings.split_by or settings.rotate:
-        from wiretape.session.jobs.capturing import Capturing
+        from wiretape.session.jobs.capturing import CaptureJob
 
-        return serve(settings, lambda _: Capturing(settings, name, command, on_closed), command)
-    return serve(settings, lambda _: Recording(settings, name, command, on_closed), command)
+        return serve(settings, lambda _: CaptureJob(settings, name, command, on_closed), command)
+    return serve(settings, lambda _: RecordJob(settings, name, command, on_closed), command)

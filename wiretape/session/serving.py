@@ -13,10 +13,10 @@ from wiretape.launch.command import Command
 from wiretape.launch.environment.address import TapAddress
 from wiretape.launch.pinning import Pins
 from wiretape.launch.trust import standing_trust, throwaway_trust
-from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs import Job, JobResult
 from wiretape.session.process import clear_output, on_signals, raise_file_limit, run_loop, write_json
 from wiretape.session.summary import summary
-from wiretape.session.tap import Tap
+from wiretape.session.tap import ListeningTap
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_replay.matching.miss import Miss
@@ -55,19 +55,19 @@ class _Serving:
         with ExitStack() as cleanup:
             if self._words:
                 folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wiretape-")))
-                tap = Tap(settings, throwaway_trust(folder, settings.upstream_ca))
+                tap = ListeningTap(settings, throwaway_trust(folder, settings.upstream_ca))
             else:
-                tap = Tap(settings, standing_trust(settings.upstream_ca))
+                tap = ListeningTap(settings, standing_trust(settings.upstream_ca))
             cleanup.callback(tap.stop)
             job = make_job(self._missed)
-            if not job.goes_live:
+            if not job.tap_mode.goes_live:
                 # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
                 gc.freeze()
                 gc.set_threshold(10_000, 2, 1_000)
             try:
                 before()
                 await tap.start(job)
-                goes_live = job.goes_live or bool(job.hosts.passed or job.hosts.only)
+                goes_live = job.tap_mode.goes_live or bool(job.hosts.passed or job.hosts.only)
                 pins = Pins(
                     settings, job.runs, job.recorder, os.environ | tap.environment, cleanup, goes_live=goes_live
                 )
@@ -78,13 +78,13 @@ class _Serving:
                 job.abandon()
                 raise
             result = job.finish(status)
-        for line in (*remarks, *summary(result, tap.door)):
+        for line in (*remarks, *summary(result, tap.context.traffic)):
             say(line)
         if settings.report and result.report:
-            write_json(settings.report, result.to_json(tap.door) | {"exit_status": status})
+            write_json(settings.report, result.to_json(tap.context.traffic) | {"exit_status": status})
         return _exit_status(result, status)
 
-    async def _attend(self, tap: Tap, restore_limits: Callable[[], None]) -> int | None:
+    async def _attend(self, tap: ListeningTap, restore_limits: Callable[[], None]) -> int | None:
         if ready := self._settings.ready_file:
             write_json(
                 ready,
@@ -129,7 +129,7 @@ class _Serving:
             asyncio.get_running_loop().call_later(0.05, self._command.stop if self._command else self._stopped.set)
 
 
-def _exit_status(result: Result, command_status: int | None) -> int:
+def _exit_status(result: JobResult, command_status: int | None) -> int:
     if (result.report and result.report.damage) or (result.tally and result.tally.incomplete):
         return FAILED
     if result.report and result.report.divergence:

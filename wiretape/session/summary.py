@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from wiretape.session.jobs import Result
+from wiretape.session.jobs import JobResult
 from wiretape_protocols.printable import by_rule, counted
-from wiretape_replay.playback.report import Report
-from wiretape_replay.server.door import Door
+from wiretape_replay.playback.report import Report, StepReference
+from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.step import Origin
 
 if TYPE_CHECKING:
-    from wiretape.session.jobs.capturing import Tally
+    from wiretape.session.jobs.capturing import CaptureTally
     from wiretape_debugger.forking.mixer import Account
     from wiretape_store.writing.writer import Written
 
@@ -19,20 +19,20 @@ _FAULTS = "these failed, and will fail in replay too"
 _UNREPLAYABLE = "these cannot be replayed"
 
 
-def summary(result: Result, door: Door) -> Iterator[str]:
-    if door.passed:
-        yield f"let through, unrecorded: {', '.join(sorted(door.passed))}"
-    if door.not_http:
-        yield f"not HTTP, so tunnelled and not recorded: {', '.join(sorted(door.not_http))}"
-    for rule, count in door.blocked.items():
+def summary(result: JobResult, traffic: SideTraffic) -> Iterator[str]:
+    if traffic.passed:
+        yield f"let through, unrecorded: {', '.join(sorted(traffic.passed))}"
+    if traffic.not_http:
+        yield f"not HTTP, so tunnelled and not recorded: {', '.join(sorted(traffic.not_http))}"
+    for rule, count in traffic.blocked.items():
         yield f"blocked {counted(count, 'request')} by --block {rule}"
     report, forked = result.report, result.fork and result.fork.origins.total()
-    if report and report.unplayed and not (report.hits or report.miss_count or forked or door.had_visitors):
+    if report and report.unplayed and traffic.is_empty and not (report.hits or report.miss_count or forked):
         yield "no request reached the tap. If the command made any, its client ignores the proxy: try wiretape doctor"
     if result.report and result.fork:
         yield from _fork_summary(result.report, result.fork)
     elif result.report:
-        yield from _replay_summary(result.report, live=bool(door.player and door.player.options.misses_go_live))
+        yield from _replay_summary(result.report, live=result.misses_went_live)
     if result.pruned:
         yield f"dropped {counted(result.pruned, 'unplayed step')}"
     if result.written:
@@ -40,21 +40,23 @@ def summary(result: Result, door: Door) -> Iterator[str]:
     if result.tally and (result.tally.runs or result.tally.incomplete):
         yield from _capture_summary(result.tally)
     elif not (result.report or result.discarded) and not (result.written and result.written.steps):
-        yield _nothing_recorded(door)
+        yield _nothing_recorded(traffic)
     if result.kept:
         yield f'run "{result.kept}" is left as it was'
 
 
 def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
+    def run_of(step: StepReference) -> str:
+        return f"{step.run} " if len(report.runs) > 1 else ""
+
     yield from _misses(report, live=live)
-    several = len(report.runs) > 1
-    unplayed = [f"{f'{step.run} ' * several}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
+    unplayed = [f"{run_of(step)}step {step.step}: {step.method} {step.url}" for step in report.unplayed]
     yield from _listing("unplayed", unplayed)
     yield from report.damage
     for rule, hits in report.rules.items():
         yield f"{counted(hits, 'hit')} needed {rule}"
     if report.ambiguous:
-        yield _ambiguous([f"{f'{step.run} ' * several}{step.step}" for step in report.ambiguous])
+        yield _ambiguous([f"{run_of(step)}{step.step}" for step in report.ambiguous])
     names = ", ".join(f'"{name}"' for name in report.runs)
     counts = (counted(report.hits, "hit"), counted(report.miss_count, "miss", "misses"))
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
@@ -77,7 +79,7 @@ def _recording_summary(written: "Written") -> Iterator[str]:
     yield f'recorded {counted(written.steps, "step")} as "{written.name}"'
 
 
-def _capture_summary(tally: "Tally") -> Iterator[str]:
+def _capture_summary(tally: "CaptureTally") -> Iterator[str]:
     yield from _listing(_FAULTS, tally.examples["faults"], tally.troubles["faults"])
     if tally.redactions:
         yield f"redacted {by_rule(tally.redactions)}"
@@ -111,15 +113,15 @@ def _misses(report: Report, *, live: bool) -> Iterator[str]:
 
 
 def _ambiguous(steps: list[str]) -> str:
-    listed = ", ".join(steps[:20]) + ", …" * (len(steps) > 20)
+    listed = ", ".join(steps[:20]) + (", …" if len(steps) > 20 else "")
     return f"ambiguous: steps {listed} differ from others only in a redacted secret, and are served in recorded order"
 
 
-def _nothing_recorded(door: Door) -> str:
-    if door.distrusted:
-        hosts = ", ".join(sorted(door.distrusted))
+def _nothing_recorded(traffic: SideTraffic) -> str:
+    if traffic.distrusted:
+        hosts = ", ".join(sorted(traffic.distrusted))
         return f"nothing was recorded: the client refused the tap's certificate for {hosts}"
-    if door.had_visitors:
+    if not traffic.is_empty:
         return "nothing was recorded: all the traffic was let through"
     return (
         "nothing was recorded: no request reached the tap. If the agent made any, its client ignores HTTPS_PROXY. "
@@ -130,4 +132,5 @@ def _nothing_recorded(door: Door) -> str:
 def _listing(title: str, items: Sequence[str], total: int = 0) -> Iterator[str]:
     if items:
         more = (total or len(items)) - _LISTED
-        yield "\n  ".join([f"{title}:", *items[:_LISTED], *[f"and {more} more"] * (more > 0)])
+        listed = "\n  ".join([f"{title}:", *items[:_LISTED]])
+        yield f"{listed}\n  and {more} more" if more > 0 else listed

@@ -15,24 +15,34 @@ from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.urls import join_authority
 from wiretape_replay.playback.player import Player
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import ControlApi, TapContext
+from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.server import ReplayServer
-from wiretape_replay.tap.guard import Guard, is_loopback
+from wiretape_replay.tap.admission import Admission, is_loopback
+from wiretape_replay.tap.routing import TapMode, TapSettings
+from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_replay.tap.upstream import Upstream
 
 if TYPE_CHECKING:
     from wiretape.launch.sealing import Seal
 
 
-class Server(Protocol):
-    door: Door
+class TapServer(Protocol):
+    """What a tap needs of its server, which is a `ReplayServer` or a `LiveServer`."""
 
     async def start(self, listener: socket.socket) -> None: ...
+    def switch(self, context: TapContext) -> None: ...
     def drop_connections(self, *, only_tunnels: bool) -> int: ...
     def stop(self) -> None: ...
 
 
-class Tap:
+class ListeningTap:
+    """A bound port, and the server behind it.
+
+    It listens from when it is made, so that its URL can be handed out. `start` gives it a job, and may be called again
+    with the next: the port stays, and the server is replaced only between a job that goes live and one that does not.
+    """
+
     def __init__(self, settings: Settings, trust: Trust) -> None:
         if not (settings.token or is_loopback(settings.listen[0])):
             raise UsageError(
@@ -50,60 +60,48 @@ class Tap:
             self._listener = _bind(host, port, self.seal.socket)
         self._listener.listen(4096)
         host, port = self._listener.getsockname()[:2]
-        self.door = Door(address=(host, port), guard=Guard(settings.token))
+        self.address: tuple[str, int] = (host, port)
+        self.context = TapContext(TapSettings(TapMode.IDLE, self.address, Admission(settings.token)))
         self._latest: tuple[str, dict[str, str]] = ("", {})
         self.url, self.environment = self.reached_as(reachable(host))
-        self._server: Server | None = None
+        self._server: TapServer | None = None
         self._live = False
         self._looking_ahead: asyncio.Task[None] | None = None
 
     def reached_as(self, host: str) -> tuple[str, dict[str, str]]:
         """The proxy URL and the variables, for clients that know this machine by that name."""
-        proxy = TapAddress(host, self.door.address[1], self.door.guard.token).proxy
+        proxy = TapAddress(host, self.address[1], self.context.settings.admission.token).proxy
         if self._latest[0] != proxy:  # Every switch asks, and working it out takes milliseconds.
             self._latest = proxy, tap_environment(proxy, self.trust.bundle)
         return self._latest
 
-    async def start(self, job: Job) -> None:
+    async def start(self, job: Job, control_api: ControlApi | None = None) -> None:
         """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""
         self._look_ahead(job.player)
-        old = self.door
-        door = self.door = Door(
-            hosts=job.hosts,
-            limits=job.settings.limits,
-            player=job.player,
-            mixer=job.mixer,
-            recorder=job.recorders,
-            address=old.address,
-            guard=old.guard,
-            on_distrust=self._distrusted,
-            warn=say,
-        )
-        if job.goes_live or job.hosts.passed or job.hosts.only:
-            door.upstream = self._upstream()
-        idle = not (job.player or job.recorders)
-        if self._server and (idle or self._live == job.goes_live):
-            self._server.door = door
-            if door.hosts != old.hosts:  # A tunnel that one job opened must not carry the next one's traffic.
-                await self._drop(self._server, only_tunnels="*" not in door.hosts.passed)
+        old_hosts = self.context.settings.hosts
+        self.context = self._context_for(job, control_api)
+        if self._server and (job.tap_mode is TapMode.IDLE or self._live == job.tap_mode.goes_live):
+            self._server.switch(self.context)
+            if job.hosts != old_hosts:  # A tunnel that one job opened must not carry the next one's traffic.
+                await self._drop(self._server, only_tunnels="*" not in job.hosts.passed)
             return
         if self._server:
             await self._drop(self._server, only_tunnels=False)
             self._server.stop()
-        self._live = job.goes_live
-        if job.goes_live:
+        self._live = job.tap_mode.goes_live
+        if self._live:
             from wiretape_addon.live_server import LiveServer
 
-            self._server = LiveServer(door, self.trust.authority)
+            self._server = LiveServer(self.context, self.trust.authority)
         else:
-            self._server = ReplayServer(door, self.trust.authority)
+            self._server = ReplayServer(Dispatcher(self.context), self.trust.authority)
         await self._server.start(self._listener.dup())
 
     async def settle(self) -> None:
         """Let the loop see the last bytes and hang-ups of a client that has just finished."""
-        recorder = self.door.recorder
+        recorders = self.context.recorders
         for _ in range(25):
-            if not (recorder and recorder.open_steps):
+            if not (recorders and recorders.open_steps):
                 return
             await asyncio.sleep(0.002)
 
@@ -116,13 +114,26 @@ class Tap:
         if self.seal:
             self.seal.close()
 
+    def _context_for(self, job: Job, control_api: ControlApi | None) -> TapContext:
+        leaves_the_machine = job.tap_mode.goes_live or job.hosts.passed or job.hosts.only
+        settings = replace(
+            self.context.settings,
+            mode=job.tap_mode,
+            hosts=job.hosts,
+            limits=job.settings.limits,
+            upstream=self._upstream() if leaves_the_machine else Upstream(),
+        )
+        on_tunnel = job.recorders.note_tunnel if job.recorders else lambda host, why: None
+        traffic = SideTraffic(on_tunnel, self._distrusted)
+        return TapContext(settings, job.player, job.mixer, job.recorders, traffic, control_api, say)
+
     def _look_ahead(self, player: Player | None) -> None:
         if self._looking_ahead:
             self._looking_ahead.cancel()
         self._looking_ahead = asyncio.create_task(player.look_ahead()) if player else None
 
     @staticmethod
-    async def _drop(server: Server, *, only_tunnels: bool) -> None:
+    async def _drop(server: TapServer, *, only_tunnels: bool) -> None:
         """A client must see its connection close before it is told to go on, or it sends into it."""
         if server.drop_connections(only_tunnels=only_tunnels):
             await asyncio.sleep(0.01)
@@ -130,7 +141,7 @@ class Tap:
     def _upstream(self) -> Upstream:
         """Without the tap itself, which a shell that was set up for it names as its proxy."""
         upstream = Upstream.from_environment(os.environ, self.trust.roots)
-        others = {key: to for key, to in upstream.proxies.items() if not self.door.is_own(to.host, to.port)}
+        others = {key: to for key, to in upstream.proxies.items() if not self.context.settings.is_own(to.host, to.port)}
         return replace(upstream, proxies=others)
 
     def _distrusted(self, host: str) -> None:

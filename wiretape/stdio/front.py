@@ -16,7 +16,7 @@ from wiretape.stdio.naming import ServerTarget
 from wiretape.stdio.session import Session
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire import mcp, sse
-from wiretape_replay.tap.guard import TOKEN_HEADER
+from wiretape_replay.tap.admission import TOKEN_HEADER
 from wiretape_replay.tap.hosts import FOLDERS_HEADER, STDIO_HEADER, STDIO_HOST
 
 _CONNECT_SECONDS = 10.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 
 from wiretape_protocols.wire.urls import split_authority
-from wiretape_replay.tap.guard import TOKEN_HEADER, is_loopback
+from wiretape_replay.tap.admission import TOKEN_HEADER, is_loopback
 
 
 class Refusal(Exception):

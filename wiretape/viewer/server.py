@@ -16,7 +16,7 @@ from wiretape.viewer.guard import Guard, Refusal
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.loose import Json, parse
 from wiretape_protocols.wire.urls import join_authority
-from wiretape_replay.tap.guard import is_loopback
+from wiretape_replay.tap.admission import is_loopback
 from wiretape_store.errors import RunNotFound
 
 _API = "/api/"

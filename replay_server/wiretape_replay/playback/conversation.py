@@ -14,7 +14,7 @@ from wiretape_replay.matching.explain import explain_change
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.script import Message, Script
-from wiretape_replay.playback.delivery import Delivery, Sink, report_damage
+from wiretape_replay.playback.delivery import Delivery, ResponseWriter, report_damage
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.player import Player
 from wiretape_replay.tap import answers
@@ -23,7 +23,7 @@ from wiretape_store.errors import Damage
 from wiretape_store.step import Chunk, Ending, Frame, Step
 
 
-class Line(Sink, Protocol):
+class Line(ResponseWriter, Protocol):
     async def receive(self) -> Message: ...
     async def say(self, message: Message) -> None: ...
 

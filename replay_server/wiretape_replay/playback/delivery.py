@@ -24,7 +24,7 @@ _LONGEST_EVENT = 256 * 1024
 _OVERSTAY_SECONDS = 10
 
 
-class Sink(Protocol):
+class ResponseWriter(Protocol):
     """One response on its way to a client. When the client leaves, the task that writes to it is cancelled."""
 
     def answer(self, answer: Answer) -> None: ...
@@ -34,7 +34,7 @@ class Sink(Protocol):
     async def fail(self, ending: Ending) -> None: ...
 
 
-async def respond(player: Player, request: Incoming, found: Play | None, sink: Sink) -> None:
+async def respond(player: Player, request: Incoming, found: Play | None, sink: ResponseWriter) -> None:
     try:
         outcome = found or player.play_at_once(request) or await player.play(request)
     except Damage as damage:
@@ -51,7 +51,7 @@ def report_damage(player: Player, damage: Damage) -> Answer:
 
 
 class Delivery:
-    def __init__(self, player: Player, play: Play, sink: Sink) -> None:
+    def __init__(self, player: Player, play: Play, sink: ResponseWriter) -> None:
         self._player = player
         self._play = play
         self._step = play.step

@@ -17,19 +17,21 @@ from typing import Protocol, cast
 _RECORD = 16 * 1024
 
 
-class Skin(Protocol):
-    """The protocol that is being spoken on a connection."""
+class AppProtocol(Protocol):
+    """What reads a connection just now: HTTP/1, HTTP/2, a WebSocket or a tunnel. It is given plain text."""
 
     def receive(self, data: bytes) -> None: ...
     def lost(self) -> None: ...
 
 
 class Connection(asyncio.Protocol):
-    skin: Skin
+    """A client's socket. It does TLS and flow control, and hands what it reads to `protocol`, which may be replaced."""
+
+    protocol: AppProtocol
     transport: asyncio.Transport
 
-    def __init__(self, everyone: "set[Connection]") -> None:
-        self._everyone = everyone
+    def __init__(self, open_connections: "set[Connection]") -> None:
+        self._open_connections = open_connections
         self._tls: ssl.SSLObject | None = None
         self._incoming = self._outgoing = cast(ssl.MemoryBIO, None)
         self._on_distrust: Callable[[], None] | None = None
@@ -37,20 +39,19 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        self._everyone.add(self)
+        self._open_connections.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._everyone.discard(self)
+        self._open_connections.discard(self)
         if self._on_distrust:  # Node and Go hang up on a certificate without saying why.
             self._on_distrust()
-        self.skin.lost()
+        self.protocol.lost()
 
     def data_received(self, data: bytes) -> None:
         if self._tls is None:
-            self.skin.receive(data)
+            self.protocol.receive(data)
             return
         self._incoming.write(data)
-        # A request that is longer than one record is quicker to take whole.
         records, closed = [], False
         try:
             if self._on_distrust:
@@ -64,8 +65,8 @@ class Connection(asyncio.Protocol):
         except ssl.SSLError:
             self.transport.write(self._outgoing.read())
             self.transport.close()
-        if plain := b"".join(records):
-            self.skin.receive(plain)
+        for record in filter(None, records):  # One by one, so that a long body is joined only once, when it is whole.
+            self.protocol.receive(record)
         if closed:
             self.close()
         elif self._outgoing.pending and not self.transport.is_closing():

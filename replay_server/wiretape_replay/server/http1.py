@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Coroutine
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.patterns import regex
@@ -13,17 +14,18 @@ from wiretape_replay.matching.incoming import BodyCollector, Incoming
 from wiretape_replay.playback.delivery import respond
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.player import Player
-from wiretape_replay.server import outbound, tunnel
+from wiretape_replay.server import outbound
 from wiretape_replay.server.connection import Connection
-from wiretape_replay.server.door import Door
+from wiretape_replay.server.context import TapContext
+from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.http1_parsing import ChunkedBody, RequestHead, parse_head, split_length
-from wiretape_replay.server.http1_sink import Http1Sink, answer_bytes, whole_response
+from wiretape_replay.server.http1_writing import Http1Writer, answer_bytes, whole_response
+from wiretape_replay.server.tunnel import OpenedTunnel
 from wiretape_replay.tap.answers import Answer
+from wiretape_replay.tap.authority import Authority
 from wiretape_replay.tap.request import BadRequest, Head, head_too_large, too_large
+from wiretape_replay.tap.routing import Route
 from wiretape_store.errors import Damage
-
-if TYPE_CHECKING:
-    from wiretape_replay.server.server import ReplayServer
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _COULD_BE_HTTP = regex(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
@@ -33,25 +35,36 @@ _MAX_HEADS = 64
 _LINGER_SECONDS = 5
 
 
-class _Known(NamedTuple):
+class _ReadHead(NamedTuple):
     """A head, with everything that follows from it."""
 
     parsed: RequestHead
     head: Head
-    door: Door
+    context: TapContext
+    route: Route
     ordinary: bool
     """It goes straight to the player, and its body needs no decoding."""
 
 
 class Http1:
-    def __init__(self, connection: Connection, server: "ReplayServer", through: Url | None = None) -> None:
+    """Reads HTTP/1 requests from a connection and answers them, one at a time.
+
+    This is replay's hot path. A client sends nearly the same head with every call, so heads are kept with their routes.
+    A request whose answer is ready is answered inside `receive`; any other gets a task, and what the client sends
+    meanwhile waits in the buffer. `through` is the origin of the tunnel that the requests come through.
+    """
+
+    def __init__(
+        self, connection: Connection, dispatcher: Dispatcher, authority: Authority, through: Url | None = None
+    ) -> None:
         self._connection = connection
-        self._server = server
+        self._dispatcher = dispatcher
+        self._authority = authority
         self._through = through
-        self._heads: dict[bytes, _Known] = {}
+        self._heads: dict[bytes, _ReadHead] = {}
         self._buffer = b""
-        self._reading: tuple[_Known, BodyCollector] | None = None
-        self._awaited: tuple[_Known, list[bytes]] | None = None
+        self._reading: tuple[_ReadHead, BodyCollector] | None = None
+        self._awaited: tuple[_ReadHead, list[bytes]] | None = None
         self._remaining = 0
         self._chunked: ChunkedBody | None = None
         self._task: asyncio.Task[None] | None = None
@@ -59,6 +72,10 @@ class Http1:
 
     def receive(self, data: bytes) -> None:
         if self._finished:
+            return
+        if self._awaited and len(data) < self._remaining:
+            self._awaited[1].append(data)
+            self._remaining -= len(data)
             return
         self._buffer = self._buffer + data if self._buffer else data
         known = None
@@ -78,7 +95,7 @@ class Http1:
                 known = found[0]
                 self._begin(*found)
         except BadRequest as error:
-            self._turn_away(error, known)
+            self._refuse(error, known)
         if len(self._buffer) > _MAX_AHEAD:
             self._connection.transport.pause_reading()
 
@@ -87,28 +104,31 @@ class Http1:
         if self._task:
             self._task.cancel()
 
-    def _read_head(self) -> tuple[_Known, int] | None:
-        buffer, door = self._buffer.lstrip(b"\r\n"), self._server.door
-        end = buffer.find(b"\r\n\r\n", 0, door.limits.head) + 4
+    def _read_head(self) -> tuple[_ReadHead, int] | None:
+        buffer, context = self._buffer.lstrip(b"\r\n"), self._dispatcher.context
+        limit = context.settings.limits.head
+        end = buffer.find(b"\r\n\r\n", 0, limit) + 4
         if end < 4:
-            if len(buffer) >= door.limits.head:
-                raise head_too_large(door.limits.head)
+            if len(buffer) >= limit:
+                raise head_too_large(limit)
             if not _COULD_BE_HTTP.match(buffer) or b"\n\n" in buffer:
                 raise BadRequest("this is not an HTTP/1 request, and only HTTP can be replayed. " + self._hint())
             self._buffer = buffer
             return None
         if buffer.startswith(_HTTP2_PREFACE):
+            from wiretape_replay.server.http2 import Http2
+
             self._finished = True
-            self._connection.skin = self._server.http2(self._connection, self._through)
-            self._connection.skin.receive(buffer)
+            self._connection.protocol = Http2(self._connection, self._dispatcher, self._through)
+            self._connection.protocol.receive(buffer)
             return None
         raw, length = split_length(buffer[:end])
         self._buffer = buffer[end:]
         known = self._heads.get(raw)
-        if known is None or known.door is not door:
+        if known is None or known.context is not context:
             if len(self._heads) >= _MAX_HEADS:
                 self._heads.clear()
-            known = self._heads[raw] = self._study(parse_head(raw), door)
+            known = self._heads[raw] = self._admit(parse_head(raw))
         if length is None:
             return known, known.parsed.length or 0
         if known.parsed.chunked or known.parsed.length is not None:
@@ -118,43 +138,61 @@ class Http1:
     def _hint(self) -> str:
         return f"Try --pass {self._through.host}" if self._through else "A tap's own address begins with http://"
 
-    def _study(self, parsed: RequestHead, door: Door) -> _Known:
-        if parsed.method == "CONNECT":
-            door.guard.admit_to_proxy(parsed.headers)
-            return _Known(parsed, Head("CONNECT", tunnel.target(parsed.target), ()), door, False)
-        head = self._server.head_of(parsed.method, parsed.target, parsed.headers, self._through)
-        special = parsed.chunked or parsed.expects_continue or head.is_websocket or codings(parsed.headers)
-        routed = self._server.tickets_only or head.for_tap or door.hosts.blocking(head.url) or self._server.passes(head)
-        return _Known(parsed, head, door, not (special or routed))
+    def _admit(self, parsed: RequestHead) -> _ReadHead:
+        dispatcher = self._dispatcher
+        connects = parsed.method == "CONNECT"
+        if connects:
+            head = dispatcher.admit_connect(parsed.target, parsed.headers)
+        else:
+            head = dispatcher.admit(parsed.method, parsed.target, parsed.headers, self._through)
+        route = dispatcher.route(head)
+        special = connects or parsed.chunked or parsed.expects_continue or head.is_websocket or codings(parsed.headers)
+        return _ReadHead(parsed, head, dispatcher.context, route, route is Route.REPLAY and not special)
 
-    def _begin(self, known: _Known, length: int) -> None:
-        door, url, buffer = known.door, known.head.url, self._buffer
-        if known.ordinary and len(buffer) >= length <= door.limits.body:
+    def _begin(self, known: _ReadHead, length: int) -> None:
+        context, buffer = known.context, self._buffer
+        limit = context.settings.limits.body
+        if known.ordinary and len(buffer) >= length <= limit:
             self._buffer = buffer[length:]
             return self._replay(known, Incoming(known.head, buffer[:length]), None)
-        if known.ordinary and length <= min(door.limits.body, IN_MEMORY):
+        if known.ordinary and length <= min(limit, IN_MEMORY):
             self._awaited, self._remaining = (known, []), length
             return None
         if known.parsed.method == "CONNECT":
             self._finished = True
-            return tunnel.connect(self._connection, self._server, url, buffer)
-        if self._server.passes(known.head):
+            return self._connect(known, buffer)
+        if known.route is Route.PASS:
             self._finished = True
-            return outbound.forward(self._connection, door, known.parsed, url, length, buffer)
-        if known.head.is_websocket and (head := self._server.conversation(known.head)):
+            context.traffic.note_passed(known.head.url.host)
+            upstream = context.settings.upstream
+            return outbound.forward(self._connection, upstream, known.parsed, known.head.url, length, buffer)
+        if known.head.is_websocket and (head := self._dispatcher.conversation(known.head)):
             from wiretape_replay.server.websocket import WebSocket
 
             self._finished = True
-            return WebSocket(self._connection, known.parsed, self._server.player(), head, door.limits.body).take(buffer)
-        if length > door.limits.body:
-            raise too_large(door.limits.body)
+            return WebSocket(self._connection, known.parsed, self._dispatcher.player, head, limit).take(buffer)
+        if length > limit:
+            raise too_large(limit)
         if known.parsed.expects_continue:
             self._connection.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        self._reading = known, door.collector(known.head)
+        self._reading = known, context.collector(known.head)
         self._remaining, self._chunked = length, ChunkedBody() if known.parsed.chunked else None
         return None if self._chunked else self._read_body(*self._reading)
 
-    def _await_body(self, known: _Known, parts: list[bytes]) -> None:
+    def _connect(self, known: _ReadHead, early: bytes) -> None:
+        """`early` is what the client sent without waiting for the tunnel."""
+        connection, url = self._connection, known.head.url
+        if known.route is Route.PASS:
+            known.context.traffic.note_passed(url.host)
+            outbound.tunnel(connection, known.context.settings.upstream, url, early)
+            return
+        connection.write(outbound.ESTABLISHED)
+        inside = partial(Http1, connection, self._dispatcher, self._authority)
+        connection.protocol = OpenedTunnel(connection, self._dispatcher, self._authority, url, inside)
+        if early:
+            connection.protocol.receive(early)
+
+    def _await_body(self, known: _ReadHead, parts: list[bytes]) -> None:
         """For an ordinary request that comes in several reads."""
         parts.append(self._buffer[: self._remaining])
         self._buffer = self._buffer[self._remaining :]
@@ -163,7 +201,7 @@ class Http1:
             self._awaited = None
             self._replay(known, Incoming(known.head, b"".join(parts)), None)
 
-    def _read_body(self, known: _Known, collector: BodyCollector) -> None:
+    def _read_body(self, known: _ReadHead, collector: BodyCollector) -> None:
         if self._chunked:
             content, rest = self._chunked.feed(self._buffer)
         else:
@@ -174,31 +212,31 @@ class Http1:
         collector.feed(content)
         if rest is not None:
             self._reading = None
-            self._route(known, collector.finish())
+            self._dispatch(known, collector.finish())
 
-    def _route(self, known: _Known, request: Incoming) -> None:
+    def _dispatch(self, known: _ReadHead, request: Incoming) -> None:
         async def answer_later(answer: Awaitable[Answer]) -> None:
-            sink.answer(await answer)
+            writer.answer(await answer)
 
-        sink = Http1Sink(self._connection, known.parsed)
-        if isinstance(routed := self._server.route(request), Answer):
-            sink.answer(routed)
+        writer = Http1Writer(self._connection, known.parsed)
+        if isinstance(routed := self._dispatcher.dispatch(request), Answer):
+            writer.answer(routed)
             self._answered(known)
         elif isinstance(routed, Awaitable):
             self._run(known, answer_later(routed))
         else:
             self._replay(known, request, routed)
 
-    def _replay(self, known: _Known, request: Incoming, play: Play | None) -> None:
-        player = self._server.player()
+    def _replay(self, known: _ReadHead, request: Incoming, play: Play | None) -> None:
+        player = self._dispatcher.player
         play = play or player.play_at_once(request)
         if play and not self._connection.congested and (data := _at_once(player, play, known.parsed)):
             self._connection.write(data)
             self._answered(known)
         else:
-            self._run(known, respond(player, request, play, Http1Sink(self._connection, known.parsed)))
+            self._run(known, respond(player, request, play, Http1Writer(self._connection, known.parsed)))
 
-    def _run(self, known: _Known, work: Coroutine[Any, Any, None]) -> None:
+    def _run(self, known: _ReadHead, work: Coroutine[Any, Any, None]) -> None:
         def done(task: asyncio.Task[None]) -> None:
             self._task = None
             if task.cancelled() or self._connection.transport.is_closing():
@@ -213,23 +251,23 @@ class Http1:
         self._task = asyncio.get_running_loop().create_task(work)
         self._task.add_done_callback(done)
 
-    def _answered(self, known: _Known) -> None:
+    def _answered(self, known: _ReadHead) -> None:
         if not known.parsed.keep_alive:
             self._finished = True
             self._connection.close()
 
-    def _turn_away(self, error: BadRequest, known: _Known | None) -> None:
+    def _refuse(self, error: BadRequest, known: _ReadHead | None) -> None:
         # Inside a tunnel, bytes that are no request are traffic that the agent needed and did not get.
         garbled = self._through if error.status not in (401, 403) else None
-        head = known.head if known else garbled and self._as_far_as_it_reads(garbled)
-        answer = self._server.door.turn_away(error, head or None)
+        head = known.head if known else garbled and self._readable_head(garbled)
+        answer = self._dispatcher.context.answer_bad_request(error, head or None)
         self._connection.write(answer_bytes(answer, close=True))
         self._finished, self._buffer = True, b""
         # Closing on a client that is still sending would reset the connection, and the answer with it.
         linger = _LINGER_SECONDS if error.status in (413, 431) else 0.05
         asyncio.get_running_loop().call_later(linger, self._connection.close)
 
-    def _as_far_as_it_reads(self, through: Url) -> Head:
+    def _readable_head(self, through: Url) -> Head:
         if line := _REQUEST_LINE.match(self._buffer):
             return Head(line[1].decode(), replace(through, path=line[2].decode()), ())
         return Head("CONNECT", through, ())

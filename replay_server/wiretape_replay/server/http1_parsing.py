@@ -14,6 +14,8 @@ _LENGTH = regex(rb"\r\n[Cc]ontent-[Ll]ength: (\d{1,18})(?=\r\n)")
 
 
 class RequestHead(NamedTuple):
+    """An HTTP/1 request's line and headers as they were sent, and what they say about its framing."""
+
     method: str
     target: str
     headers: Headers

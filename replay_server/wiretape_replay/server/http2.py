@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from h2 import events
 from h2.config import H2Configuration
@@ -21,32 +21,34 @@ from wiretape_replay.playback.conversation import converse
 from wiretape_replay.playback.delivery import report_damage, respond
 from wiretape_replay.playback.play import Reply
 from wiretape_replay.server.connection import Connection
+from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.tap import answers
 from wiretape_replay.tap.answers import Answer
 from wiretape_replay.tap.request import BadRequest, Head, head_too_large, too_large
+from wiretape_replay.tap.routing import Route
 from wiretape_store.errors import Damage
 from wiretape_store.step import Ending, Frame
-
-if TYPE_CHECKING:
-    from wiretape_replay.server.server import ReplayServer
 
 _WINDOW = 4 * MIB
 _MAX_STREAMS = 4096
 
 
 class Http2:
-    def __init__(self, connection: Connection, server: "ReplayServer", through: Url | None) -> None:
+    """Reads an HTTP/2 connection, and serves each of its streams in a task of its own."""
+
+    def __init__(self, connection: Connection, dispatcher: Dispatcher, through: Url | None) -> None:
         self.connection = connection
-        self.server = server
+        self.dispatcher = dispatcher
         self.through = through
         self.h2 = H2Connection(H2Configuration(client_side=False, validate_outbound_headers=False))
         self.window_opened = asyncio.Event()
-        self._streams: dict[int, _Stream] = {}
+        self._streams: dict[int, _Http2Stream] = {}
         # Well past the limit, so that a request just over it gets an answer that says so.
-        self.h2.decoder.max_header_list_size = 4 * server.door.limits.head
+        longest_head = 4 * dispatcher.context.settings.limits.head
+        self.h2.decoder.max_header_list_size = longest_head
         settings = self.h2.local_settings
         settings[SettingCodes.MAX_CONCURRENT_STREAMS] = _MAX_STREAMS
-        settings[SettingCodes.MAX_HEADER_LIST_SIZE] = 4 * server.door.limits.head
+        settings[SettingCodes.MAX_HEADER_LIST_SIZE] = longest_head
         settings[SettingCodes.INITIAL_WINDOW_SIZE] = MIB
         settings.acknowledge()
         self.h2.initiate_connection()
@@ -62,7 +64,7 @@ class Http2:
         for event in happened:
             match event:
                 case events.RequestReceived():
-                    self._streams[event.stream_id] = _Stream(self, event.stream_id, from_wire(event.headers))
+                    self._streams[event.stream_id] = _Http2Stream(self, event.stream_id, from_wire(event.headers))
                 case events.DataReceived():
                     if stream := self._streams.get(event.stream_id):
                         stream.incoming.put_nowait(event.data)
@@ -98,8 +100,8 @@ class Http2:
         return task
 
 
-class _Stream:
-    """One request, and the sink for its answer."""
+class _Http2Stream:
+    """One request, and the `ResponseWriter` for its answer."""
 
     def __init__(self, owner: Http2, number: int, fields: Headers) -> None:
         self.incoming: asyncio.Queue[bytes | None] = asyncio.Queue()
@@ -116,13 +118,13 @@ class _Stream:
         self.task = owner.start(number, self._serve())
 
     async def _serve(self) -> None:
-        door = self._owner.server.door
+        context = self._owner.dispatcher.context
         try:
             await self._play()
         except BadRequest as error:
-            self.answer(door.turn_away(error, self._head))
+            self.answer(context.answer_bad_request(error, self._head))
         except Damage as damage:  # Telling a conversation from a call reads the steps of a long run.
-            self.answer(report_damage(self._owner.server.player(), damage))
+            self.answer(report_damage(self._owner.dispatcher.player, damage))
         if answer := self._answer:
             if self._head and self._head.is_grpc:
                 answer = answers.for_grpc(answer)
@@ -142,35 +144,36 @@ class _Stream:
         return stream is not None and stream.open
 
     async def _play(self) -> None:
-        server, fields = self._owner.server, self._fields
-        door = server.door
+        dispatcher, fields = self._owner.dispatcher, self._fields
+        context = dispatcher.context
+        limits = context.settings.limits
         target = target_text(header(fields, ":path").encode("latin-1"))
         headers = tuple(pair for pair in fields if not pair[0].startswith(":"))
-        head = self._head = server.head_of(
+        head = self._head = dispatcher.admit(
             header(fields, ":method"), target, headers, self._owner.through, header(fields, ":authority")
         )
-        if head_size(headers) > door.limits.head:
-            raise head_too_large(door.limits.head)
-        if server.passes(head):
+        if head_size(headers) > limits.head:
+            raise head_too_large(limits.head)
+        if dispatcher.route(head) is Route.PASS:
             raise BadRequest("a host that is let through needs HTTP/1.1 or a CONNECT of its own", 501)
-        if talk := server.conversation(head):
-            return await converse(server.player(), talk, self)
+        if talk := dispatcher.conversation(head):
+            return await converse(dispatcher.player, talk, self)
         length = header(headers, "content-length")
-        if length.isdecimal() and int(length) > door.limits.body:
-            raise too_large(door.limits.body)
+        if length.isdecimal() and int(length) > limits.body:
+            raise too_large(limits.body)
         if header(headers, "expect").lower() == "100-continue":
             self._h2.send_headers(self._number, [(":status", "100")])
             self._owner.flush()
-        collector = door.collector(head)
+        collector = context.collector(head)
         while (data := await self.incoming.get()) is not None:
             collector.feed(data)
         request = collector.finish()
-        if isinstance(routed := server.route(request), Answer | Awaitable):
+        if isinstance(routed := dispatcher.dispatch(request), Answer | Awaitable):
             return self.answer(routed if isinstance(routed, Answer) else await routed)
-        return await respond(server.player(), request, routed, self)
+        return await respond(dispatcher.player, request, routed, self)
 
     async def receive(self) -> Message:
-        limit = self._owner.server.door.limits.body
+        limit = self._owner.dispatcher.context.settings.limits.body
         while not self._messages:
             if (data := await self.incoming.get()) is None:
                 return Message(Frame.CLOSE, b"")

@@ -11,12 +11,11 @@ from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import Headers, without
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.server.connection import Connection
-from wiretape_replay.server.door import Door
 from wiretape_replay.server.http1_parsing import ChunkedBody, RequestHead
-from wiretape_replay.server.http1_sink import field_bytes
-from wiretape_replay.tap.guard import TOKEN_HEADER
+from wiretape_replay.server.http1_writing import field_bytes
+from wiretape_replay.tap.admission import TOKEN_HEADER
 from wiretape_replay.tap.request import BadRequest
-from wiretape_replay.tap.upstream import Proxy
+from wiretape_replay.tap.upstream import Proxy, Upstream
 
 ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
@@ -25,39 +24,39 @@ _OURS = frozenset({"host", "connection", "proxy-connection", "proxy-authorizatio
 type _Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-def tunnel(connection: Connection, door: Door, url: Url, early: bytes) -> None:
+def tunnel(connection: Connection, upstream: Upstream, url: Url, early: bytes) -> None:
     async def start() -> _Streams:
-        streams = await _open(door, url, door.upstream.proxy_for("https", url.host, url.port), through=True)
+        streams = await _open(upstream, url, upstream.proxy_for("https", url.host, url.port), through=True)
         connection.write(ESTABLISHED)
         return streams
 
-    door.let_through(url.host)
     Pipe(connection, asyncio.ensure_future(start()), lambda data: data).receive(early)
 
 
-def forward(connection: Connection, door: Door, request: RequestHead, url: Url, length: int, early: bytes) -> None:
+def forward(
+    connection: Connection, upstream: Upstream, request: RequestHead, url: Url, length: int, early: bytes
+) -> None:
     """One request and no more, since the client's next may be for a host that is replayed."""
-    proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
+    proxy = upstream.proxy_for(url.scheme, url.host, url.port)
     secure = url.scheme == "https"
     upgrade = is_websocket(request.headers)
+    needs_length = request.length is None and (length > 0 or request.method == "POST") and not request.chunked
     headers: Headers = (
         ("Host", url.authority),
         *without(request.headers, _OURS),
-        *[("Content-Length", str(length))]
-        * (request.length is None and (length > 0 or request.method == "POST") and not request.chunked),
+        *([("Content-Length", str(length))] if needs_length else []),
         *(_login(proxy) if proxy and not secure else ()),
         ("Connection", "upgrade" if upgrade else "close"),
     )
 
     async def start() -> _Streams:
-        reader, writer = await _open(door, url, proxy, through=secure)
+        reader, writer = await _open(upstream, url, proxy, through=secure)
         if secure:
-            await writer.start_tls(_trust(door.upstream.trust), server_hostname=url.host)
+            await writer.start_tls(_trust(upstream.trust), server_hostname=url.host)
         target = str(url) if proxy and not secure else url.target
         writer.write(f"{request.method} {target} HTTP/1.{int(not request.old)}\r\n".encode() + field_bytes(headers))
         return reader, writer
 
-    door.let_through(url.host)
     admit = (lambda data: data) if upgrade else _OneBody(length, chunked=request.chunked).admit
     Pipe(connection, asyncio.ensure_future(start()), admit, last_answer=True).receive(early)
 
@@ -79,6 +78,8 @@ class _OneBody:
 
 
 class Pipe:
+    """Copies bytes both ways between a client and a host that is let through. `admit` filters the client's."""
+
     def __init__(
         self,
         connection: Connection,
@@ -87,7 +88,7 @@ class Pipe:
         *,
         last_answer: bool = False,
     ) -> None:
-        connection.skin = self
+        connection.protocol = self
         self._connection = connection
         self._admit = admit
         self._last_answer = last_answer
@@ -144,10 +145,10 @@ class Pipe:
             pass  # The server's answer, or its lack, reaches the client by the other direction.
 
 
-async def _open(door: Door, url: Url, proxy: Proxy | None, *, through: bool) -> _Streams:
+async def _open(upstream: Upstream, url: Url, proxy: Proxy | None, *, through: bool) -> _Streams:
     if proxy is None:
         return await asyncio.open_connection(url.host, url.port)
-    context = _trust(door.upstream.trust) if proxy.scheme == "https" else None
+    context = _trust(upstream.trust) if proxy.scheme == "https" else None
     reader, writer = await asyncio.open_connection(proxy.host, proxy.port, ssl=context)
     if through:
         writer.write(connect.write_request(url.host, url.port, proxy.authorization))

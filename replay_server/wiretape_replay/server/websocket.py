@@ -16,7 +16,7 @@ from wiretape_replay.playback.play import Reply
 from wiretape_replay.playback.player import Player
 from wiretape_replay.server.connection import Connection
 from wiretape_replay.server.http1_parsing import RequestHead
-from wiretape_replay.server.http1_sink import Http1Sink, head_bytes
+from wiretape_replay.server.http1_writing import Http1Writer, head_bytes
 from wiretape_replay.tap.answers import Answer
 from wiretape_replay.tap.request import Head, too_large
 from wiretape_store.step import Frame
@@ -26,8 +26,8 @@ _POLICY_VIOLATION, _TOO_BIG = 1008, 1009
 _MAX_REASON = 120
 
 
-class WebSocket(Http1Sink):
-    """It is an HTTP/1 response until the handshake has been accepted."""
+class WebSocket(Http1Writer):
+    """Plays a recorded conversation to a WebSocket client. Until the handshake is accepted, it answers in HTTP/1."""
 
     def __init__(self, connection: Connection, request: RequestHead, player: Player, head: Head, limit: int) -> None:
         super().__init__(connection, request._replace(keep_alive=False))
@@ -38,7 +38,7 @@ class WebSocket(Http1Sink):
         self._open = False
         self._message = bytearray()
         self._messages: asyncio.Queue[Message] = asyncio.Queue()
-        connection.skin = _Reader(self)
+        connection.protocol = _FrameReader(self)
         self.task = asyncio.ensure_future(self._serve())
 
     async def _serve(self) -> None:
@@ -111,7 +111,7 @@ class WebSocket(Http1Sink):
             self._connection.write(self._framer.send(event))
 
 
-class _Reader:
+class _FrameReader:
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
 

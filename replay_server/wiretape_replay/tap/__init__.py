@@ -1,1 +1,1 @@
-"""What every tap needs, whether it records or replays: admission, host rules, the CA and the way upstream."""
+"""What every tap needs, whether it records or replays: admission, routing, the CA and the way upstream."""

@@ -11,6 +11,8 @@ from wiretape_store.errors import Damage
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """A whole response that comes from the tap and from no run: a refusal, or a reply of the control API."""
+
     status: int
     headers: Headers
     body: bytes

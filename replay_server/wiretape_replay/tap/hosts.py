@@ -17,6 +17,8 @@ FOLDERS_HEADER = "x-wiretape-folders"
 
 @dataclass(frozen=True, slots=True)
 class HostRules:
+    """The patterns of `--pass`, `--only` and `--block`."""
+
     passed: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
     blocked: tuple[str, ...] = ()
@@ -39,7 +41,7 @@ class HostRules:
         return not watched and self.passes(host, port)
 
     def blocking(self, url: Url) -> str | None:
-        """The rule that refuses this address."""
+        """The rule that refuses this URL, if any does."""
         return next((pattern for pattern in self.blocked if place_matches(pattern, url)), None)
 
 
@@ -47,9 +49,10 @@ def check_places(option: str, patterns: tuple[str, ...], *, paths: bool = True) 
     for pattern in patterns:
         host, slash, _ = pattern.partition("/")
         if not re.fullmatch(r"[\w.*?:\[\]-]+", host) or "://" in pattern or (slash and not paths):
+            with_path = ", then a path if you like" if paths else ""
             raise UsageError(
                 f"--{option} takes a host such as api.example.com, *.example.com or localhost:8000"
-                f"{', then a path if you like' * paths}; not {pattern!r}"
+                f"{with_path}; not {pattern!r}"
             )
 
 

@@ -24,7 +24,10 @@ class BadRequest(Exception):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Head:
-    """Equal only to itself: an agent sends one head again and again, and work on it is cached."""
+    """A request's method, URL and headers.
+
+    It is equal only to itself: an agent sends one head again and again, and work on it is cached.
+    """
 
     method: str
     url: Url

@@ -14,6 +14,8 @@ from wiretape_protocols.wire.urls import DEFAULT_PORTS, join_authority
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
+    """An HTTP proxy between the tap and the provider."""
+
     scheme: str
     host: str
     port: int
@@ -22,6 +24,8 @@ class Proxy:
 
 @dataclass(frozen=True, slots=True)
 class Upstream:
+    """The proxies and the trusted roots for connections that the tap opens."""
+
     proxies: Mapping[str, Proxy] = field(default_factory=dict)
     no_proxy: tuple[str, ...] = ()
     trust: Path | None = None

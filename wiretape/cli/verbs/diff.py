@@ -6,7 +6,7 @@ import click
 from wiretape.cli.option_groups import RULES
 from wiretape.cli.options import Verb, json_option, options, run_names
 from wiretape.cli.text.output import print_json
-from wiretape.session.brought import brought_rules
+from wiretape.session.run_notices import bundled_rules
 from wiretape.settings.loading import load_settings
 from wiretape.stores import locate, locate_all
 
@@ -32,7 +32,7 @@ def command(a: str, b: str | None, structure: bool, arguments: bool, as_json: bo
         raise click.UsageError("Give two runs, or a bundle that holds just two. FILE.wiretape:NAME picks one.")
     runs = [(store, store.open(name)) for store, name in found]
     for store, run in runs:
-        brought_rules(store, run)
+        bundled_rules(store, run)
     comparison = compare_runs(settings, runs[0], runs[1], structure=structure, arguments=arguments)
     if as_json:
         print_json(comparison.to_json())

@@ -10,7 +10,7 @@ import click
 from wiretape.cli.option_groups import RULES
 from wiretape.cli.options import Verb, by_metavar, options, run_names
 from wiretape.console import say
-from wiretape.session.brought import brought_rules, warn_if_unredacted
+from wiretape.session.run_notices import bundled_rules, warn_if_unredacted
 from wiretape.settings.loading import load_settings
 from wiretape.settings.table import Settings
 from wiretape.stores import locate_all
@@ -100,7 +100,7 @@ def _page(runs: Runs, settings: Settings) -> bytes:
     from wiretape.comparing import with_rules
     from wiretape.viewer.exporting import export_html
 
-    settings = with_rules(settings, [brought_rules(store, run) for store, run in runs])
+    settings = with_rules(settings, [bundled_rules(store, run) for store, run in runs])
     return export_html(runs[0][0], [run for _, run in runs], settings)
 
 

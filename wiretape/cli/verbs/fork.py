@@ -51,7 +51,7 @@ def command(
     Tool calls that match the run are answered from it. A new one is sent only if its method is safe or --live
     names its host. Tools that run inside the agent run again.
     """
-    from wiretape.session.jobs.forking import Forking
+    from wiretape.session.jobs.forking import ForkJob
     from wiretape.session.serving import serve
     from wiretape.trials import run_reset
     from wiretape_debugger.forking.plan import EditKind, Plan, edit_of
@@ -67,7 +67,7 @@ def command(
     if flags["offline"] and flags["live"]:
         raise click.UsageError("--offline lets nothing go live, so it does not go with --live.")
     plan = Plan(at, tuple(edits), settings.offline, settings.live, recorded_tools)
-    make_job = partial(Forking, settings, name, new, plan, words, into=into)
+    make_job = partial(ForkJob, settings, name, new, plan, words, into=into)
     sys.exit(serve(settings, make_job, words, before=partial(run_reset, settings.reset)))
 
 

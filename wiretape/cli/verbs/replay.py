@@ -21,7 +21,7 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
 
     `last` names the newest run, and FILE.wiretape all those of a bundle. Without a command the tap stands until Ctrl-C.
     """
-    from wiretape.session.jobs.replaying import OnMiss, Replaying
+    from wiretape.session.jobs.replaying import OnMiss, ReplayJob
     from wiretape.session.serving import serve
 
     settings = load_settings(flags, "replay")
@@ -30,8 +30,8 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
     if not words and (program := next((name for name in names[1:] if _is_program(settings, name)), None)):
         raise click.UsageError(f"There is no run {program!r}. A command goes after --.")
 
-    def make_job(on_miss: OnMiss) -> Replaying:
-        job = Replaying(settings, names, words, on_miss)
+    def make_job(on_miss: OnMiss) -> ReplayJob:
+        job = ReplayJob(settings, names, words, on_miss)
         if settings.breaks:
             from wiretape.cli.breaks import set_breaks
 

@@ -10,7 +10,7 @@ from wiretape.cli.text.output import print_json, print_table, print_text
 from wiretape.cli.text.run_text import FIGURES, closing_lines, heading_lines, timeline_table
 from wiretape.cli.text.step_text import step_lines
 from wiretape.describe import describe_call, describe_run, describe_step, describe_timeline
-from wiretape.session.brought import brought_rules
+from wiretape.session.run_notices import bundled_rules
 from wiretape.settings.loading import load_settings
 from wiretape.stores import locate, open_store
 from wiretape_calls.timeline import timeline
@@ -45,7 +45,7 @@ def command(
     store, name = locate(settings, name)
     run = store.open(name)
     if number is None:
-        brought_rules(store, run)
+        bundled_rules(store, run)
         return _show_run(store, run, as_json=as_json)
     step = run.step(number)
     if response and not step.response:

@@ -1,18 +1,21 @@
 """What a tap is doing: recording one run or many, replaying some, or forking one."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from wiretape.settings.table import Settings
 from wiretape_replay.playback.player import Player
 from wiretape_replay.playback.report import Report
-from wiretape_replay.server.door import Door
 from wiretape_replay.tap.hosts import HostRules
+from wiretape_replay.tap.routing import TapMode
+from wiretape_replay.tap.traffic import SideTraffic
+from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
 
 if TYPE_CHECKING:
-    from wiretape.session.jobs.capturing import Tally
+    from wiretape.session.jobs.capturing import CaptureTally
     from wiretape_debugger.forking.mixer import Account
     from wiretape_replay.playback.mixing import Mixer
     from wiretape_store.writing.recorder import Recorder, Recorders
@@ -20,29 +23,37 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class JobResult:
+    """What a job has done, for its summary and its JSON report."""
+
     report: Report | None = None
     written: "Written | None" = None
+    misses_went_live: bool = False
     kept: str = ""
     """The name of a run that was to be replaced, and was left as it was."""
     pruned: int = 0
     discarded: bool = False
     fork: "Account | None" = None
-    tally: "Tally | None" = None
+    tally: "CaptureTally | None" = None
     """In place of `written`, when the traffic was cut into runs."""
 
-    def to_json(self, door: Door) -> dict[str, Any]:
+    def to_json(self, traffic: SideTraffic) -> dict[str, Any]:
         report, written = self.report or Report((), 0, (), 0, (), ""), self.written
         recorded = written and {"run": written.name, "steps": written.steps, "redactions": written.redactions}
         fork = {"fork": self.fork.to_json()} if self.fork else {}
-        return report.to_json() | {"recorded": recorded, "passed": sorted(door.passed)} | fork
+        return report.to_json() | {"recorded": recorded, "passed": sorted(traffic.passed)} | fork
 
 
 class Job:
-    """By itself it is the idle one, between two others: a request is let through if the settings say so."""
+    """The runs that a tap has open, and how they are closed.
+
+    Making a job opens its runs, `ListeningTap.start` serves it, and `finish` or `abandon` ends it. This class is the
+    idle job, between two others. Subclasses fill in the three stages of finishing: `_check`, `_verdict` and `_close`.
+    """
 
     mode = "idle"
-    goes_live = False
+    """Its name in the control API."""
+    tap_mode = TapMode.IDLE
     runs: Sequence[Run] = ()
     """Those being replayed."""
     player: Player | None = None
@@ -56,7 +67,7 @@ class Job:
 
     @property
     def recorders(self) -> "Recorders | None":
-        """What the door asks for the recorder of each request."""
+        """Where the tap gets the recorder for each request."""
         return self.recorder
 
     def abandon(self) -> None:
@@ -64,9 +75,37 @@ class Job:
         if self.recorder:
             self.recorder.discard()
 
-    def so_far(self) -> Result:
-        return Result(self.player.report() if self.player else None, self.recorder.so_far() if self.recorder else None)
+    def so_far(self) -> JobResult:
+        return replace(self._verdict(), written=self.recorder.so_far() if self.recorder else None)
 
-    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        """`keep` says whether what was recorded is wanted. By default it is, unless it is nothing."""
-        return Result()
+    def finish(self, exit_status: int | None) -> JobResult:
+        """Close the job without yielding to the loop, so that no request is served after the verdict."""
+        self._note_damage(self._check())
+        return self._close(self._verdict(), exit_status, keep=None)
+
+    async def finish_in_background(self, *, keep: bool | None) -> JobResult:
+        """Close a job that its tap has left, with the work on the disk in a thread. Other taps go on meanwhile."""
+        if self.player:
+            self._note_damage(await asyncio.to_thread(self._check))
+        verdict = self._verdict()
+        return await asyncio.to_thread(self._close, verdict, None, keep=keep) if self.recorder else verdict
+
+    def _check(self) -> list[Damage]:
+        """Look for damage in the runs that were replayed. Any thread may call it."""
+        return []
+
+    def _verdict(self) -> JobResult:
+        """How the replay has gone. Only on the loop, where requests that are still under way change the player."""
+        return JobResult()
+
+    def _close(self, verdict: JobResult, exit_status: int | None, *, keep: bool | None) -> JobResult:
+        """Close or discard what was recorded. Any thread may call it.
+
+        `keep` says whether the recording is wanted. By default it is, unless it is empty.
+        """
+        return verdict
+
+    def _note_damage(self, found: list[Damage]) -> None:
+        for damage in found:
+            assert self.player
+            self.player.damaged(damage)

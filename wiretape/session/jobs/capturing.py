@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wiretape.console import say
-from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs import Job, JobResult
 from wiretape.session.jobs.recording import header_for, warn_of
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.headers import Headers
+from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import RunExists
 from wiretape_store.format import names
 from wiretape_store.format.run_header import RunHeader
@@ -36,7 +37,7 @@ _REFUSED = {
 
 
 @dataclass
-class Tally:
+class CaptureTally:
     """An account of all the runs, which does not grow with their number."""
 
     name: str
@@ -56,9 +57,11 @@ class Tally:
             self.examples[kind] += [f"{written.name} {step}" for step in steps[: _EXAMPLES - len(self.examples[kind])]]
 
 
-class Capturing(Job):
+class CaptureJob(Job):
+    """Records into as many runs as the traffic is cut into. Only `wiretape record` has it, with a loop to itself."""
+
     mode = "record"
-    goes_live = True
+    tap_mode = TapMode.RECORD
 
     def __init__(
         self, settings: Settings, name: str, command: Sequence[str], on_closed: Callable[[str], None] = lambda _: None
@@ -68,7 +71,7 @@ class Capturing(Job):
             if getattr(settings, option):
                 raise UsageError(f"{reason}, and --split-by and --rotate make many runs. Leave one or the other out")
         self._store, self._command, self._on_closed = Store(settings.folder), tuple(command), on_closed
-        self._tally = Tally(name)
+        self._tally = CaptureTally(name)
         names.to_path(name)
         with creating(self._store, f"{name}/{split_names.LONGEST}/{'0' * 40}"):
             self._header = header_for(settings, ())
@@ -82,10 +85,10 @@ class Capturing(Job):
     def recorders(self) -> Splitter:
         return self._splitter
 
-    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+    def finish(self, exit_status: int | None) -> JobResult:
         self._timer.cancel()
         self._splitter.close()
-        return Result(tally=self._tally)
+        return JobResult(tally=self._tally)
 
     def abandon(self) -> None:
         self.finish(None)

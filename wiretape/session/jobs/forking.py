@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from wiretape.console import say
-from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs import Job, JobResult
 from wiretape.session.jobs.recording import carry_notes_over, start_from
-from wiretape.session.jobs.replaying import OnMiss, final_report, open_runs, player_for
+from wiretape.session.jobs.replaying import OnMiss, find_damage, open_runs, player_for
 from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate
 from wiretape_debugger.forking.mixer import ForkMixer
@@ -17,14 +17,18 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
 from wiretape_replay.playback.player import Player
 from wiretape_replay.playback.report import Report
+from wiretape_replay.tap.routing import TapMode
+from wiretape_store.errors import Damage
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
 
 
-class Forking(Job):
+class ForkJob(Job):
+    """Replays a run under a plan of edits, goes live where the plan says, and records the whole as a fork."""
+
     mode = "fork"
-    goes_live = True
+    tap_mode = TapMode.MIXED
     player: Player
     mixer: ForkMixer
     recorder: Recorder
@@ -59,22 +63,26 @@ class Forking(Job):
         name = _free_name(Store(settings.folder), run.name) if name is None else name
         self.recorder = start_from(run, settings, name, command, self._store, fork=True)
 
-    def so_far(self) -> Result:
-        return Result(self._verdict(self.player.report()), self.recorder.so_far(), fork=self.mixer.account())
+    def _check(self) -> list[Damage]:
+        return find_damage(self, self._opened)
 
-    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report, account = self._verdict(final_report(self, self._opened)), self.mixer.account()
+    def _verdict(self) -> JobResult:
+        return JobResult(self._judged(self.player.report()), fork=self.mixer.account())
+
+    def _close(self, verdict: JobResult, exit_status: int | None, *, keep: bool | None) -> JobResult:
+        report, account = verdict.report, verdict.fork
+        assert report and account
         run, file = self.runs[0], self.recorder.writer.file
         if keep is False or report.damage or (report.divergence and not account.left):
             self.recorder.discard()
-            return Result(report, kept=file.name if file.replaces else "", discarded=True, fork=account)
-        for number in sorted(self.player.matchers[0].played.keys() - self.mixer.decided):
+            return JobResult(report, kept=file.name if file.replaces else "", discarded=True, fork=account)
+        for number in sorted({number for _, number in report.played} - self.mixer.decided):
             self.recorder.copy(run.step(number), Origin.REPLAYED)
             account.origins[Origin.REPLAYED] += 1
         carry_notes_over(run, self.recorder)
-        return Result(report, self.recorder.close(exit_status), fork=account)
+        return JobResult(report, self.recorder.close(exit_status), fork=account)
 
-    def _verdict(self, report: Report) -> Report:
+    def _judged(self, report: Report) -> Report:
         """A fork is meant to leave steps unplayed."""
         undone = self.mixer.account().undone
         if report.miss_count:

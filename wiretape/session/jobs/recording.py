@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wiretape.console import say
-from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs import Job, JobResult
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import WiretapeError
+from wiretape_replay.tap.routing import TapMode
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
@@ -19,9 +20,11 @@ from wiretape_store.writing.writer import RunWriter, Source
 _MADE_AFRESH = ("mark", "tunnel")
 
 
-class Recording(Job):
+class RecordJob(Job):
+    """Records one run. `on_closed` is given its name once it is on disk."""
+
     mode = "record"
-    goes_live = True
+    tap_mode = TapMode.RECORD
     recorder: Recorder
 
     def __init__(
@@ -31,14 +34,14 @@ class Recording(Job):
         self._on_closed = on_closed
         self.recorder = _start(settings, name, header_for(settings, command))
 
-    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
+    def _close(self, verdict: JobResult, exit_status: int | None, *, keep: bool | None) -> JobResult:
         file = self.recorder.writer.file
         if keep is False or (keep is None and file.replaces and not self.recorder.steps):
             self.recorder.discard()
-            return Result(kept=file.name if file.replaces else "", discarded=keep is False)
+            return JobResult(kept=file.name if file.replaces else "", discarded=keep is False)
         written = self.recorder.close(exit_status)
         self._on_closed(written.name)
-        return Result(written=written)
+        return JobResult(written=written)
 
 
 def start_from(

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 
 from wiretape.console import say
-from wiretape.session.brought import brought_rules
-from wiretape.session.jobs import Job, Result
+from wiretape.session.jobs import Job, JobResult
+from wiretape.session.run_notices import bundled_rules
 from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all
 from wiretape_protocols.errors import UsageError
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.playback.player import Player, PlayOptions
-from wiretape_replay.playback.report import Report
 from wiretape_replay.tap.hosts import FOLDERS_HEADER
+from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import Damage
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run import Run
@@ -27,8 +27,11 @@ type OnMiss = Callable[[Miss], None]
 type Opened = Sequence[tuple[Store, Run]]
 
 
-class Replaying(Job):
+class ReplayJob(Job):
+    """Replays runs. Under `--on-miss record` it also writes the run's next version."""
+
     mode = "replay"
+    tap_mode = TapMode.REPLAY
     player: Player
 
     def __init__(self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: OnMiss) -> None:
@@ -38,10 +41,10 @@ class Replaying(Job):
         self.runs = [run for _, run in self._opened]
         super().__init__(settings)
         self.player = player_for(self._opened, settings, command, on_miss)
-        self.goes_live = settings.on_miss != "fail"
-        if self.goes_live:
+        if settings.on_miss != "fail":
             from wiretape_replay.playback.mixing import MissesGoLive
 
+            self.tap_mode = TapMode.MIXED
             self.mixer = MissesGoLive(self.player)
         if settings.on_miss == "record":
             from wiretape.session.jobs.recording import start_from
@@ -51,23 +54,29 @@ class Replaying(Job):
             [(store, run)] = self._opened
             self.recorder = start_from(run, replace(settings, overwrite=True), run.name, command, store)
 
-    def finish(self, exit_status: int | None, *, keep: bool | None = None) -> Result:
-        report = final_report(self, self._opened)
-        if self.recorder is None:
-            return Result(report)
+    def _check(self) -> list[Damage]:
+        return find_damage(self, self._opened)
+
+    def _verdict(self) -> JobResult:
+        return JobResult(self.player.report(), misses_went_live=self.tap_mode.goes_live)
+
+    def _close(self, verdict: JobResult, exit_status: int | None, *, keep: bool | None) -> JobResult:
+        report = verdict.report
+        if self.recorder is None or report is None:
+            return verdict
         from wiretape.session.jobs.recording import carry_notes_over
 
-        run, played = self.runs[0], self.player.matchers[0].played
+        run, played = self.runs[0], {number for _, number in report.played}
         prunes = self.settings.prune and report.unplayed and self.recorder.steps and not exit_status
         if keep is False or report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
-            return Result(report, kept=run.name)
+            return replace(verdict, kept=run.name)
         for step in run.steps:
             kept = step.number in played or not (prunes or step.ending is Ending.BLOCKED)
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
-        return Result(report, self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
+        return replace(verdict, written=self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
 
 def open_runs(settings: Settings, names: Sequence[str]) -> Opened:
@@ -91,24 +100,23 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         rules=settings.rules,
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
         folders=current_folders(),
-        brought={(run.name, run.digest): brought_rules(store, run) for store, run in opened},
+        brought={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
     return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)
 
 
-def final_report(job: Job, opened: Opened) -> Report:
-    """Raises Damage if a long run has a step that cannot be read, as opening a short one does."""
-    assert job.player
+def find_damage(job: Job, opened: Opened) -> list[Damage]:
+    """Check the runs' objects. Raises Damage if a step of a long run cannot be read, as opening a short run does."""
+    found = []
     try:
         # Matching by hash never reads most requests, and their damage would go unseen until a miss.
         for store in dict.fromkeys(store for store, _ in opened):
             objects = {each for own, run in opened if own is store for each in run.parsed().objects}
-            for problem in damaged_objects(store, objects):
-                job.player.damaged(Damage(problem))
+            found += [Damage(problem) for problem in damaged_objects(store, objects)]
     except Damage:
         job.abandon()
         raise
-    return job.player.report()
+    return found
 
 
 def _rerecord(run: Run, settings: Settings, command: Sequence[str], name: str) -> str:

@@ -12,15 +12,18 @@ from mitmproxy.proxy.tunnel import LayerStack
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import from_wire, without
 from wiretape_protocols.wire.urls import Url, target_text
-from wiretape_replay.server.door import TICKET_HEADER, Door
+from wiretape_replay.playback.play import Play
+from wiretape_replay.server.dispatch import TICKET_HEADER, Tickets
+from wiretape_replay.tap.admission import OWN_HEADERS
 from wiretape_replay.tap.answers import Answer, for_grpc
-from wiretape_replay.tap.guard import OWN_HEADERS
 from wiretape_replay.tap.hosts import STDIO_HEADER, STDIO_HOST
 from wiretape_replay.tap.request import Head
+from wiretape_replay.tap.routing import TapSettings, read_head
+from wiretape_replay.tap.upstream import Upstream
 
 
-def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:
-    """`direct` is: not through a CONNECT. Raises BadRequest."""
+def head_of(flow: http.HTTPFlow, settings: TapSettings, *, direct: bool) -> Head:
+    """Admit a flow and point it at its real URL. `direct` means not through a CONNECT. Raises BadRequest."""
     request = flow.request
     stated = Url(request.scheme, request.host.encode("idna").decode().lower(), request.port, "/", "")
     if request.headers.get("upgrade", "").lower() == "h2c":  # Java offers it, and mitmproxy could not follow.
@@ -31,26 +34,26 @@ def head_of(flow: http.HTTPFlow, door: Door, *, direct: bool) -> Head:
     target = target_text(request.data.path)
     if direct and not relative:
         target = f"{stated.scheme}://{stated.authority}{target.lstrip('*')}"
-    head = door.head_of(request.method, target, headers, None if direct else stated, request.host_header or "")
-    for name in OWN_HEADERS if direct or door.is_own(stated.host, stated.port) else ():
+    head = read_head(settings, request.method, target, headers, None if direct else stated, request.host_header or "")
+    for name in OWN_HEADERS if direct or settings.is_own(stated.host, stated.port) else ():
         request.headers.pop(name, None)
-    if not head.for_tap and (relative or head.url.host != stated.host or door.is_own(stated.host, stated.port)):
-        _aim(request, head.url)
+    if not head.for_tap and (relative or head.url.host != stated.host or settings.is_own(stated.host, stated.port)):
+        _point_at(request, head.url)
         request.data.path = head.url.target.encode()
         request.host_header = head.url.authority
     return head
 
 
-def go_upstream(flow: http.HTTPFlow, url: Url, door: Door) -> None:
-    proxy = door.upstream.proxy_for(url.scheme, url.host, url.port)
+def go_upstream(flow: http.HTTPFlow, url: Url, upstream: Upstream) -> None:
+    proxy = upstream.proxy_for(url.scheme, url.host, url.port)
     request = flow.request
     if url.host == STDIO_HOST:
         port = request.headers.get(STDIO_HEADER, "").partition("/")[0]
-        _aim(request, Url("http", "127.0.0.1", int(port) if port.isdecimal() and len(port) <= 5 else 0, "", ""))
+        _point_at(request, Url("http", "127.0.0.1", int(port) if port.isdecimal() and len(port) <= 5 else 0, "", ""))
         proxy = None
     elif proxy and url.scheme == "http" and not (request.is_http2 or "upgrade" in request.headers):
         # mitmproxy would ask for a CONNECT to port 80, which most proxies refuse.
-        _aim(request, Url(proxy.scheme, proxy.host, proxy.port, "", ""))
+        _point_at(request, Url(proxy.scheme, proxy.host, proxy.port, "", ""))
         request.data.path = str(url).encode()
         if proxy.authorization:
             request.headers["Proxy-Authorization"] = proxy.authorization
@@ -58,10 +61,10 @@ def go_upstream(flow: http.HTTPFlow, url: Url, door: Door) -> None:
     _set_via(flow, (proxy.scheme, (proxy.host, proxy.port)) if proxy else None)
 
 
-def blind_tunnel(context: Context, door: Door) -> Layer:
+def blind_tunnel(context: Context, upstream: Upstream) -> Layer:
     assert context.server.address
     stack = LayerStack()
-    if proxy := door.upstream.proxy_for("https", *context.server.address[:2]):
+    if proxy := upstream.proxy_for("https", *context.server.address[:2]):
         context.server.via = (proxy.scheme, (proxy.host, proxy.port))  # type: ignore[assignment]
         stack /= HttpUpstreamProxy.make(context, True)
     stack /= TCPLayer(context, ignore=True)
@@ -75,30 +78,31 @@ def restore_expect(request: http.Request, head: Head) -> None:
             request.headers.insert(place, name, value)
 
 
-def hand_over(flow: http.HTTPFlow, port: int, ticket: str) -> None:
+def hand_over(flow: http.HTTPFlow, tickets: Tickets, hit: Play | Head) -> None:
     """Send a hit to the replay server on loopback, which can pace it and break it off as an addon cannot."""
     request = flow.request
-    _aim(request, Url("http", "127.0.0.1", port, "", ""))
+    _point_at(request, Url("http", "127.0.0.1", tickets.port, "", ""))
     request.data.path = b"/http/replay/"
     if not request.stream:
         request.data.content = b""
         for name in ("content-encoding", "transfer-encoding", "expect"):
             request.headers.pop(name, None)
         request.headers["content-length"] = "0"
-    request.headers[TICKET_HEADER] = ticket
+    request.headers[TICKET_HEADER] = tickets.issue(hit)
     _set_via(flow, None)
 
 
-def give(flow: http.HTTPFlow, answer: Answer) -> None:
+def answer(flow: http.HTTPFlow, own: Answer) -> None:
+    """Answer in the tap's own name, so that the request goes nowhere."""
     flow.request.stream = False
     if framing_of(from_wire(flow.request.headers.fields)) is Framing.GRPC:
-        answer = for_grpc(answer)
-    flow.response = http.Response.make(answer.status, answer.body, dict(answer.headers))
+        own = for_grpc(own)
+    flow.response = http.Response.make(own.status, own.body, dict(own.headers))
     if flow.request.method == "HEAD":
         flow.response.data.content = b""
 
 
-def _aim(request: http.Request, url: Url) -> None:
+def _point_at(request: http.Request, url: Url) -> None:
     # Through `data`, since the properties would rewrite the Host header and break a signature.
     request.data.scheme, request.data.host, request.data.port = url.scheme.encode(), url.host, url.port
 

@@ -28,7 +28,9 @@ _LOCAL_NAMES = ("localhost", "host.docker.internal", LOOPBACK_ALIAS)
 
 
 @dataclass(frozen=True, slots=True)
-class Guard:
+class Admission:
+    """Checks that a client may use the tap. Each check raises BadRequest if it may not."""
+
     token: str = field(default="", repr=False)
 
     def admit_to_proxy(self, headers: Headers) -> None:

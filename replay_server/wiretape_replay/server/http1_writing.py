@@ -21,18 +21,22 @@ def field_bytes(headers: Headers) -> bytes:
 
 
 def answer_bytes(answer: Answer, *, close: bool, head_only: bool = False) -> bytes:
-    headers = (*answer.headers, ("content-length", str(len(answer.body))), *[("connection", "close")] * close)
+    headers = (*answer.headers, ("content-length", str(len(answer.body))))
+    if close:
+        headers = (*headers, ("connection", "close"))
     return head_bytes(answer.status, "", headers) + (b"" if head_only else answer.body)
 
 
-class Encoder:
-    """The bytes of one response."""
+class ResponseEncoder:
+    """Frames one response: its head, each piece of its body, and its end."""
 
     def __init__(self, request: RequestHead, reply: Reply) -> None:
         self._chunked = reply.size is None and not request.old
-        added = [("Transfer-Encoding", "chunked")] * self._chunked + [("Connection", "close")] * (
-            not request.keep_alive
-        )
+        added = []
+        if self._chunked:
+            added.append(("Transfer-Encoding", "chunked"))
+        if not request.keep_alive:
+            added.append(("Connection", "close"))
         self.head = head_bytes(reply.status, reply.reason, (*reply.headers, *added))
 
     def data(self, data: bytes) -> bytes:
@@ -43,12 +47,14 @@ class Encoder:
 
 
 def whole_response(request: RequestHead, reply: Reply) -> bytes:
-    encoder = Encoder(request, reply)
+    encoder = ResponseEncoder(request, reply)
     return b"".join([encoder.head, *(encoder.data(data) for _, data in reply.chunks), encoder.end(reply.trailers)])
 
 
-class Http1Sink:
-    _encoder: Encoder
+class Http1Writer:
+    """The `ResponseWriter` for one HTTP/1 request."""
+
+    _encoder: ResponseEncoder
 
     def __init__(self, connection: Connection, request: RequestHead) -> None:
         self._connection = connection
@@ -59,7 +65,7 @@ class Http1Sink:
         self._connection.write(answer_bytes(answer, close=not request.keep_alive, head_only=request.method == "HEAD"))
 
     def start(self, reply: Reply) -> None:
-        self._encoder = Encoder(self._request, reply)
+        self._encoder = ResponseEncoder(self._request, reply)
         self._connection.write(self._encoder.head)
 
     async def send(self, data: bytes) -> None:

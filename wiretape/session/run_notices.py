@@ -10,8 +10,8 @@ from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.store import Store
 
 
-def brought_rules(store: Store, run: Run) -> RunRules:
-    """They loosen a match, so they are never applied in silence."""
+def bundled_rules(store: Store, run: Run) -> RunRules:
+    """The rules that came with a run in its bundle. They loosen a match, so the user is told of them."""
     if rules := run_rules.read(store, run.header):
         say(f'run "{run.name}" brought rules: {rules}')
     return rules

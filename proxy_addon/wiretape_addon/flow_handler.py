@@ -1,0 +1,164 @@
+"""One request's way through a tap that goes live: to the provider, to the run, or to a refusal."""
+
+from dataclasses import dataclass, field
+
+from mitmproxy.http import HTTPFlow, Request
+
+from wiretape_addon import forwarding
+from wiretape_addon.capture import Capture
+from wiretape_protocols.limits import MIB
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.matching.miss import Miss
+from wiretape_replay.playback.conversation import can_converse
+from wiretape_replay.playback.delivery import report_damage
+from wiretape_replay.playback.mixing import Mixer, Served
+from wiretape_replay.playback.player import Player
+from wiretape_replay.server.context import NO_RUN, TapContext
+from wiretape_replay.server.dispatch import Tickets
+from wiretape_replay.tap import answers
+from wiretape_replay.tap.request import BadRequest, Head
+from wiretape_replay.tap.routing import Route, route_of
+from wiretape_store.errors import Damage
+from wiretape_store.redaction import placeholders
+from wiretape_store.step import Ending
+from wiretape_store.writing.recorder import Recorder
+
+
+@dataclass(slots=True)
+class AddonState:
+    """What the flows of one job share."""
+
+    context: TapContext
+    tickets: Tickets = field(default_factory=Tickets)
+    warned_of: set[str] = field(default_factory=set)
+    is_over: bool = False
+    """The tap has gone on to its next job. This one's run may be closing on another thread, and takes no more steps."""
+
+    def mixing(self) -> tuple[Player, Mixer]:
+        """For `Route.MIX`."""
+        assert self.context.player and self.context.mixer
+        return self.context.player, self.context.mixer
+
+
+class FlowHandler:
+    """Carries out the route of one flow. The addon calls it once for the head and once for the body."""
+
+    def __init__(self, head: Head, state: AddonState) -> None:
+        self.capture: Capture | None = None
+        self._head = head
+        self._state = state
+        self._context = state.context
+        self._route = route_of(state.context.settings, head)
+        self._needs_body = False
+
+    def head_arrived(self, flow: HTTPFlow) -> None:
+        context, head = self._context, self._head
+        match self._route:
+            case Route.CONTROL:
+                pass
+            case Route.BLOCK:
+                forwarding.answer(flow, context.answer_blocked(head.url))
+                if capture := self._begin_step(flow):
+                    capture.end(flow, Ending.BLOCKED)
+            case Route.PASS:
+                context.traffic.note_passed(head.url.host)
+                flow.request.stream = _is_long(flow.request)
+                forwarding.go_upstream(flow, head.url, context.settings.upstream)
+            case Route.RECORD:
+                self._go_live(flow, streaming=_is_long(flow.request))
+            case Route.MIX:
+                self._mix_by_head(flow, *self._state.mixing())
+            case Route.NO_RUN | Route.REPLAY:  # A tap that only replays is served by the replay server.
+                forwarding.answer(flow, context.answer_bad_request(BadRequest(NO_RUN), None))
+
+    async def body_arrived(self, flow: HTTPFlow) -> None:
+        if self._route is Route.CONTROL:
+            request = Incoming(self._head, flow.request.raw_content or b"")
+            forwarding.answer(flow, await self._context.answer_control(request))
+        elif self._needs_body:
+            await self._mix_by_body(flow, *self._state.mixing())
+        else:
+            self._request_ended(flow)
+
+    def _mix_by_head(self, flow: HTTPFlow, player: Player, mixer: Mixer) -> None:
+        head = self._head
+        try:
+            if not player.takes_as_conversation(head):
+                self._needs_body = True
+            elif can_converse(player, head):
+                flow.request.stream = head.is_grpc
+                forwarding.hand_over(flow, self._state.tickets, head)
+            elif isinstance(decision := mixer.decide_unread(head, player.explain_head(head)), Miss):
+                self._refuse(flow, decision)
+            else:
+                self._go_live(flow, streaming=head.is_grpc)
+        except Damage as damage:
+            forwarding.answer(flow, report_damage(player, damage))
+
+    async def _mix_by_body(self, flow: HTTPFlow, player: Player, mixer: Mixer) -> None:
+        head, body = self._head, b""
+        try:
+            collector = self._context.collector(head)
+            collector.feed(flow.request.raw_content or b"")
+            request = collector.finish()
+            body = request.body
+            decision = await mixer.decide(request)
+        except BadRequest as error:
+            decision = mixer.decide_unread(head, player.refusal(head, str(error)))
+        except Damage as damage:
+            return forwarding.answer(flow, report_damage(player, damage))
+        if isinstance(decision, Miss):
+            return self._refuse(flow, decision, body)
+        if isinstance(decision, Served):
+            return self._serve(flow, decision)
+        what = f"{head.method} {player.matchers[0].lens.redactor.url(str(head.url)).partition('?')[0]}"
+        if what not in self._state.warned_of and _carries_placeholder(head, body):
+            self._state.warned_of.add(what)
+            self._context.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")
+        self._go_live(flow, streaming=False)
+        return self._request_ended(flow)
+
+    def _serve(self, flow: HTTPFlow, served: Served) -> None:
+        if (recorder := self._recorder()) and served.kept:
+            recorder.copy(served.kept, served.origin)
+        elif recorder:
+            self.capture = Capture(recorder, flow, self._head)
+            self.capture.exchange.came_from(served.origin)
+            self.capture.request_ended(flow)
+        forwarding.hand_over(flow, self._state.tickets, served.play)
+
+    def _go_live(self, flow: HTTPFlow, *, streaming: bool) -> None:
+        self.capture = self._begin_step(flow)
+        if self.capture and streaming:
+            self.capture.stream_request(flow)
+        forwarding.go_upstream(flow, self._head.url, self._context.settings.upstream)
+
+    def _refuse(self, flow: HTTPFlow, miss: Miss, body: bytes = b"") -> None:
+        forwarding.answer(flow, answers.missed(miss.message, 400, body))
+        if capture := self._begin_step(flow):
+            capture.request_ended(flow)
+            capture.exchange.cannot_be_replayed("it was refused when this fork was made")
+            capture.exchange.end(Ending.BLOCKED, miss.advice)
+
+    def _recorder(self) -> Recorder | None:
+        recorders = self._context.recorders
+        return recorders.for_request(self._head.headers) if recorders and not self._state.is_over else None
+
+    def _begin_step(self, flow: HTTPFlow) -> Capture | None:
+        recorder = self._recorder()
+        return Capture(recorder, flow, self._head) if recorder else None
+
+    def _request_ended(self, flow: HTTPFlow) -> None:
+        if self.capture:
+            forwarding.restore_expect(flow.request, self._head)
+            self.capture.request_ended(flow)
+
+
+def _carries_placeholder(head: Head, body: bytes) -> bool:
+    return any(map(placeholders.ANY.search, (f"{head.url} {head.headers}".encode(), body)))
+
+
+def _is_long(request: Request) -> bool:
+    """A short body is read first, so that it is on record even when the provider cannot be reached."""
+    length = request.headers.get("content-length", "")
+    return int(length) > MIB if length.isdecimal() else request.is_http2 or "transfer-encoding" in request.headers

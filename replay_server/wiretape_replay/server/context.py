@@ -1,0 +1,111 @@
+"""What a server is given to serve requests with, and the answers that it gives without asking a run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import orjson
+
+from wiretape_protocols.limits import MIB
+from wiretape_protocols.wire.json_depth import nests_deeper
+from wiretape_protocols.wire.urls import Url
+from wiretape_replay.matching.incoming import BodyCollector, Incoming
+from wiretape_replay.playback.player import Player
+from wiretape_replay.tap import answers
+from wiretape_replay.tap.admission import HEALTH
+from wiretape_replay.tap.answers import Answer
+from wiretape_replay.tap.hosts import STDIO_HOST
+from wiretape_replay.tap.request import CONTROL_PREFIX, BadRequest, Head
+from wiretape_replay.tap.routing import TapMode, TapSettings
+from wiretape_replay.tap.traffic import SideTraffic
+
+if TYPE_CHECKING:  # A plain replay starts without them.
+    from wiretape_replay.playback.mixing import Mixer
+    from wiretape_store.writing.recorder import Recorders
+
+NO_RUN = (
+    "this tap has no run to replay or record just now, so it lets nothing through. In pytest, that is so "
+    "in imports and wider fixtures: add the host to `pass` under [replay]"
+)
+
+_MAX_MARK = MIB
+
+type ControlApi = Callable[[Incoming], Awaitable[Answer]]
+
+
+@dataclass(frozen=True, slots=True)
+class TapContext:
+    """A tap's settings for one job, with the parts that its routes lead to.
+
+    The mode says which parts there are: a player to replay, recorders to record, and for a mixed tap a player, a mixer
+    and perhaps recorders. A server holds one context and is handed another when the tap goes on to its next job.
+    """
+
+    settings: TapSettings
+    player: Player | None = None
+    mixer: "Mixer | None" = None
+    recorders: "Recorders | None" = None
+    traffic: SideTraffic = field(default_factory=SideTraffic)
+    control_api: ControlApi | None = None
+    """Only on the port of `wiretape serve`."""
+    warn: Callable[[str], None] = lambda message: None
+
+    def __post_init__(self) -> None:
+        mode = self.settings.mode
+        assert (self.player is not None) == (mode in (TapMode.REPLAY, TapMode.MIXED))
+        assert (self.mixer is not None) == (mode is TapMode.MIXED)
+        assert (self.recorders is not None) == (mode is TapMode.RECORD) or mode is TapMode.MIXED
+
+    def as_recorded(self, head: Head) -> Head:
+        """A call to a stdio server, with the folders under which that server was recorded. Any other as it is."""
+        if head.url.host != STDIO_HOST or self.player is None:
+            return head
+        from wiretape_replay.matching.namesakes import with_recorded_folders
+
+        return with_recorded_folders(head, self.player.matchers)
+
+    def collector(self, head: Head) -> BodyCollector:
+        redactors = [matcher.lens.redactor for matcher in self.player.matchers] if self.player else []
+        return BodyCollector(head, self.settings.limits.body, redactors)
+
+    async def wait_for_disk(self) -> None:
+        """Hold one request back while the recorders are behind. Blocking instead would stop every stream."""
+        while self.recorders and self.recorders.behind:
+            await asyncio.sleep(0.01)
+
+    def answer_bad_request(self, error: BadRequest, head: Head | None) -> Answer:
+        """In replay, a request that cannot be matched counts as a miss."""
+        if head and self.player and not head.for_tap and error.status != 407:
+            return answers.missed(self.player.miss(self.player.refusal(head, str(error))).message, error.status)
+        return answers.refusal("bad_request", f"wiretape: {error}", error.status)
+
+    def answer_blocked(self, url: Url) -> Answer:
+        """For `Route.BLOCK`."""
+        rule = self.settings.hosts.blocking(url)
+        assert rule is not None
+        self.traffic.note_blocked(rule)
+        return answers.blocked(rule)
+
+    async def answer_control(self, request: Incoming) -> Answer:
+        """For `Route.CONTROL`."""
+        if request.head.url.path == HEALTH:
+            return answers.json_answer({"status": "ok"})
+        if request.head.url.path == CONTROL_PREFIX + "marks" and request.head.method == "POST":
+            await self.wait_for_disk()
+            return self._mark(request.head, request.body)
+        if self.control_api:
+            return await self.control_api(request)
+        return answers.refusal("not_found", "this tap has no such route. `wiretape serve` has the control API", 404)
+
+    def _mark(self, head: Head, body: bytes) -> Answer:
+        """In replay a mark is taken and dropped, so that an agent need not know which mode it is in."""
+        try:
+            mark = orjson.loads(body) if len(body) <= _MAX_MARK and not nests_deeper(body, 100) else None
+        except orjson.JSONDecodeError:
+            mark = None
+        if not isinstance(mark, dict):
+            return answers.refusal("bad_request", 'a mark is a JSON object of up to 1 MiB, such as {"name": "routed"}')
+        if self.recorders:
+            self.recorders.for_request(head.headers).note("mark", {"data": mark})
+        return answers.json_answer({"recorded": self.recorders is not None})

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from wiretape_debugger.resending.keys import BEDROCK, is_at
+from wiretape_debugger.resending.keys import is_at
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.providers.bedrock_converse import BEDROCK_HOST
 from wiretape_protocols.wire.headers import Headers
 
 
 def signature(request: Outgoing, environment: Mapping[str, str]) -> Headers:
     """Empty for any other host, and when there is nothing to sign with."""
-    if not is_at(request.url, BEDROCK):
+    if not is_at(request.url, BEDROCK_HOST):
         return ()
     try:
         auth, requests, errors = (import_module(f"botocore.{name}") for name in ("auth", "awsrequest", "exceptions"))

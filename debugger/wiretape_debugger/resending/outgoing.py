@@ -7,6 +7,8 @@ from urllib.parse import quote
 from wiretape_debugger.resending.splicing import Change, spliced, value_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers import PROVIDERS
+from wiretape_protocols.providers.provider import ModelInPath
 from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
 from wiretape_protocols.wire.headers import Headers, header, without
 from wiretape_protocols.wire.urls import DEFAULT_PORTS, Url, parse_url
@@ -21,12 +23,7 @@ STALE = regex(
     r"|x-amz-(?:date|content-sha256|crc32|checksum-.*|sdk-checksum-algorithm)"
 )
 
-# Gemini and Vertex, Bedrock, and Azure. With each, the characters that its SDKs leave unescaped.
-_MODEL_IN_PATH = (
-    (regex(r"/models/([^/:]+):\w+$"), "@"),
-    (regex(r"/model/(.+)/(?:converse|converse-stream|invoke|invoke-with-response-stream)$"), ""),
-    (regex(r"/openai/deployments/([^/]+)/"), ""),
-)
+_MODELS_IN_PATHS = [provider.model_in_path for provider in PROVIDERS if provider.model_in_path]
 _MODEL = ("$.model", "$['model']", '$["model"]')
 
 
@@ -76,23 +73,25 @@ def outgoing(step: Step) -> Outgoing:
 
 def changed(request: Outgoing, changes: Iterable[Change]) -> Outgoing:
     for change in changes:
-        if change.path in _MODEL and (url := _with_model(request.url, change)):
-            request = replace(request, url=url)
-            if "/openai/deployments/" not in url.path:  # Azure alone has the model in its body as well.
+        if change.path in _MODEL and (form := _model_in(request.url)):
+            request = replace(request, url=_with_model(request.url, form, change))
+            if not form.also_in_body:
                 continue
         body, added = spliced(request.body, change)
-        request = replace(request, body=body, added=request.added + (change.path,) * added)
+        request = replace(request, body=body, added=(*request.added, change.path) if added else request.added)
     return request
 
 
-def _with_model(url: Url, change: Change) -> Url | None:
-    for pattern, safe in _MODEL_IN_PATH:
-        if match := pattern.search(url.path):
-            if not isinstance(model := value_of(change), str) or not model.strip("."):
-                raise UsageError("""its model is in its URL, and must be a name, as in --set '$.model="NAME"'""")
-            name = quote(model.removeprefix("models/"), safe, errors="replace")
-            return replace(url, path=url.path[: match.start(1)] + name + url.path[match.end(1) :])
-    return None
+def _model_in(url: Url) -> ModelInPath | None:
+    return next((form for form in _MODELS_IN_PATHS if form.pattern.search(url.path)), None)
+
+
+def _with_model(url: Url, form: ModelInPath, change: Change) -> Url:
+    if not isinstance(model := value_of(change), str) or not model.strip("."):
+        raise UsageError("""its model is in its URL, and must be a name, as in --set '$.model="NAME"'""")
+    name = quote(model.removeprefix("models/"), form.unescaped, errors="replace")
+    start, end = next(form.pattern.finditer(url.path)).span(1)
+    return replace(url, path=url.path[:start] + name + url.path[end:])
 
 
 def _obstacle(step: Step, url: Url) -> str:

@@ -39,6 +39,8 @@ STREAMED_FIELDS = tuple(dict.fromkeys(key for provider in PROVIDERS for key in p
 CACHE_MARK_FIELDS = frozenset(provider.cache_mark_field for provider in PROVIDERS if provider.cache_mark_field)
 CACHE_MARK_BLOCKS = frozenset(provider.cache_mark_block for provider in PROVIDERS if provider.cache_mark_block)
 
+API_KEYS = tuple(dict.fromkeys(key for provider in PROVIDERS for key in provider.api_keys))
+
 _MAX_PATH = 4096
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.bedrock_converse import aws_error_header
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, Provider
 from wiretape_protocols.providers.reading import (
     Growing,
     are_turns,
@@ -65,6 +65,14 @@ class Anthropic(Provider):
     streamed_fields = tuple(_DELTAS)
     answer_id_paths = (("message", "id"), ("id",))
     cache_mark_field = "cache_control"
+
+    api_keys = (
+        ApiKey("ANTHROPIC_API_KEY", r"api\.anthropic\.com", "x-api-key", "ANTHROPIC_BASE_URL"),
+        ApiKey("ANTHROPIC_AUTH_TOKEN", r"api\.anthropic\.com", base_url="ANTHROPIC_BASE_URL"),
+    )
+    base_urls = (BaseUrl(("ANTHROPIC_BASE_URL",), "https://api.anthropic.com"),)
+    telemetry_name = "anthropic"
+    telemetry_hosts = (("api.anthropic.com", "anthropic"),)
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         if not path.endswith("/messages"):

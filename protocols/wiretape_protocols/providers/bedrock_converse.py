@@ -6,7 +6,7 @@ from typing import Any
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, Fields, ModelInPath, Provider
 from wiretape_protocols.providers.reading import (
     Growing,
     are_turns,
@@ -31,6 +31,9 @@ from wiretape_protocols.providers.writing import (
 )
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.loose import Json, as_json, as_text, count, fields, get, items, text, without
+
+BEDROCK_HOST = r"bedrock-runtime(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.amazonaws\.com"
+"""The region is spelled out because anyone can own `bedrock-runtime.s3.amazonaws.com`."""
 
 _MEDIA = {"image": "image", "video": "video", "audio": "audio", "document": "application"}
 
@@ -64,6 +67,12 @@ class BedrockConverse(Provider):
     volatile_fields = (("requestMetadata",),)
     streamed_fields = ("text", "input")
     cache_mark_block = "cachePoint"
+    model_in_path = ModelInPath(regex(r"/model/(.+)/(?:converse|converse-stream|invoke|invoke-with-response-stream)$"))
+    parameter_groups = ("inferenceConfig",)
+
+    api_keys = (ApiKey("AWS_BEARER_TOKEN_BEDROCK", BEDROCK_HOST),)
+    telemetry_name = "aws.bedrock"
+    telemetry_hosts = (("bedrock*.amazonaws.com", "aws.bedrock"), ("bedrock*.api.aws", "aws.bedrock"))
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         return are_turns(turns) or bool(fields(request.get("promptVariables")))

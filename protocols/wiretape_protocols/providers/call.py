@@ -1,4 +1,4 @@
-"""A call as values, the same for every provider."""
+"""A model call as values that are the same for every provider."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ type Place = tuple[str | int, ...]
 
 
 class Role(StrEnum):
+    """Who says a message."""
+
     SYSTEM = "system"
     USER = "user"
     ASSISTANT = "assistant"
@@ -18,6 +20,8 @@ class Role(StrEnum):
 
 
 class PartKind(StrEnum):
+    """What a part holds. `OTHER` is anything that wiretape keeps only as JSON."""
+
     TEXT = "text"
     REASONING = "reasoning"
     MEDIA = "media"
@@ -28,7 +32,7 @@ class PartKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """Where a part stood does not count when two are compared."""
+    """One piece of a message, such as a text, an image or a tool call. Its place does not count in a comparison."""
 
     kind: PartKind
     text: str = ""
@@ -51,6 +55,8 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a conversation, or its system prompt."""
+
     role: Role
     parts: tuple[Part, ...]
     place: Place = field(default=(), compare=False)
@@ -58,6 +64,8 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """A tool that the model is offered, with the JSON Schema of its arguments."""
+
     name: str
     description: str = ""
     schema: Any = None
@@ -79,6 +87,8 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The tokens that a call used, as its provider counted them."""
+
     input: int = 0
     """All of the prompt's tokens, cached ones included."""
     output: int = 0
@@ -102,6 +112,8 @@ class Completion:
 
 @dataclass(frozen=True, slots=True)
 class ModelCall:
+    """A request to a model, and its answer."""
+
     prompt: Prompt
     completion: Completion
     first_token: int | None = None
@@ -110,6 +122,8 @@ class ModelCall:
 
 @dataclass(frozen=True, slots=True)
 class McpCall:
+    """A request to an MCP server, and its result."""
+
     method: str
     tool: str = ""
     arguments: str = ""

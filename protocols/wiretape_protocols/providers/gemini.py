@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, ModelInPath, Provider
 from wiretape_protocols.providers.reading import Growing, media, message, other, placed, system, worded
 from wiretape_protocols.providers.writing import (
     Draft,
@@ -27,7 +27,7 @@ NO_SIGNATURE = "skip_thought_signature_validator"
 """Gemini 3 refuses a history with an unsigned function call. This is Google's word for a call that it did not make."""
 
 _NO_USAGE = {"promptTokenCount": 0, "candidatesTokenCount": 0, "totalTokenCount": 0}
-
+_HOST = r"generativelanguage\.googleapis\.com"
 _CAPITAL = regex(r"[A-Z]")
 
 _ERROR_TYPES = {
@@ -55,6 +55,23 @@ class Gemini(Provider):
     prompt_fields = ("contents", "systemInstruction", "system_instruction", "tools")
     streamed_fields = ("text",)
     answer_id_paths = (("responseId",),)
+    model_in_path = ModelInPath(regex(r"/models/([^/:]+):\w+$"), unescaped="@")
+    parameter_groups = ("generationConfig", "generation_config")
+
+    api_keys = (
+        ApiKey("GOOGLE_API_KEY", _HOST, "x-goog-api-key", "GOOGLE_GEMINI_BASE_URL", bearer_under="/openai/"),
+        ApiKey("GEMINI_API_KEY", _HOST, "x-goog-api-key", "GOOGLE_GEMINI_BASE_URL", bearer_under="/openai/"),
+    )
+    base_urls = (
+        BaseUrl(("GOOGLE_GEMINI_BASE_URL",), "https://generativelanguage.googleapis.com"),
+        BaseUrl(("GOOGLE_VERTEX_BASE_URL",)),
+    )
+    telemetry_name = "gcp.gen_ai"
+    telemetry_hosts = (
+        ("generativelanguage.googleapis.com", "gcp.gemini"),
+        ("*aiplatform.googleapis.com", "gcp.vertex_ai"),
+    )
+    telemetry_operation = "generate_content"
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         return any("parts" in turn for turn in turns or [fields(request.get("contents"))])

@@ -8,7 +8,7 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.openai_chat import read_tool, read_tool_call
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, Fields, Provider
 from wiretape_protocols.providers.reading import (
     Growing,
     are_turns,
@@ -33,6 +33,11 @@ class Ollama(Provider):
     turns_field = "messages"
     prompt_fields = ("model", "messages", "tools", "system", "prompt", "images")
     streamed_fields = ("content", "thinking", "response")
+    system_is_a_turn = True
+    parameter_groups = ("options",)
+
+    api_keys = (ApiKey("OLLAMA_API_KEY", r"ollama\.com"),)
+    telemetry_name = "ollama"
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         asks = are_turns(turns) if path.endswith("/chat") else text(request.get("prompt"))

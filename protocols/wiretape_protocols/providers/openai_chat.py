@@ -7,7 +7,7 @@ from typing import Any
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.gemini import NO_SIGNATURE
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, ModelInPath, Provider
 from wiretape_protocols.providers.reading import (
     Growing,
     are_turns,
@@ -23,6 +23,10 @@ from wiretape_protocols.providers.writing import Draft, WrittenResponse, by_stat
 from wiretape_protocols.wire import sse
 from wiretape_protocols.wire.loose import Json, count, fields, get, items, text
 
+OPENAI_KEYS = (
+    ApiKey("OPENAI_API_KEY", r"(?:(?:us|eu)\.)?api\.openai\.com", base_url="OPENAI_BASE_URL"),
+    ApiKey("AZURE_OPENAI_API_KEY", "", "api-key", "AZURE_OPENAI_ENDPOINT"),
+)
 OPENAI_VOLATILE_FIELDS = (("prompt_cache_key",), ("prompt_cache_retention",), ("safety_identifier",))
 
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
@@ -41,6 +45,40 @@ class OpenAIChat(Provider):
     streamed_fields = ("content", "arguments", "refusal", "reasoning", "reasoning_content", "transcript")
     last_data = b"[DONE]"
     answer_id_paths = (("id",),)
+    model_in_path = ModelInPath(regex(r"/openai/deployments/([^/]+)/"), also_in_body=True)
+    system_is_a_turn = True
+
+    api_keys = (
+        *OPENAI_KEYS,
+        ApiKey("CEREBRAS_API_KEY", r"api\.cerebras\.ai"),
+        ApiKey("DEEPSEEK_API_KEY", r"api\.deepseek\.com"),
+        ApiKey("FIREWORKS_API_KEY", r"api\.fireworks\.ai"),
+        ApiKey("GROQ_API_KEY", r"api\.groq\.com"),
+        ApiKey("MISTRAL_API_KEY", r"api\.mistral\.ai"),
+        ApiKey("OPENROUTER_API_KEY", r"openrouter\.ai"),
+        ApiKey("PERPLEXITY_API_KEY", r"api\.perplexity\.ai"),
+        ApiKey("TOGETHER_API_KEY", r"api\.together\.(?:xyz|ai)"),
+        ApiKey("XAI_API_KEY", r"api\.x\.ai"),
+    )
+    base_urls = (
+        BaseUrl(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "https://api.openai.com/v1"),
+        BaseUrl(("AZURE_OPENAI_ENDPOINT",)),
+        BaseUrl(("GROQ_BASE_URL",), "https://api.groq.com"),
+        BaseUrl(("CO_API_URL",), "https://api.cohere.com"),
+    )
+    telemetry_name = "openai"
+    telemetry_hosts = (
+        ("api.openai.com", "openai"),
+        ("*.openai.azure.com", "azure.ai.openai"),
+        ("*.cognitiveservices.azure.com", "azure.ai.openai"),
+        ("*.ai.azure.com", "azure.ai.inference"),
+        ("api.cohere.*", "cohere"),
+        ("api.deepseek.com", "deepseek"),
+        ("api.groq.com", "groq"),
+        ("api.mistral.ai", "mistral_ai"),
+        ("api.perplexity.ai", "perplexity"),
+        ("api.x.ai", "x_ai"),
+    )
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         return are_turns(turns)

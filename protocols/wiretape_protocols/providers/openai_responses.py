@@ -6,7 +6,7 @@ from typing import Any
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.openai_chat import OPENAI_VOLATILE_FIELDS, openai_error, read_tool
+from wiretape_protocols.providers.openai_chat import OPENAI_KEYS, OPENAI_VOLATILE_FIELDS, openai_error, read_tool
 from wiretape_protocols.providers.provider import Fields, Provider
 from wiretape_protocols.providers.reading import (
     Growing,
@@ -61,6 +61,9 @@ class OpenAIResponses(Provider):
     streamed_fields = ("delta",)
     answer_id_paths = (("response", "id"), ("id",))
     previous_answer_field = "previous_response_id"
+
+    api_keys = OPENAI_KEYS
+    telemetry_name = "openai"
 
     def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
         names_a_model = text(request.get("model")) or text(request.get("prompt"), "id").startswith("pmpt_")

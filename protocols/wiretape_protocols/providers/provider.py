@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretape_protocols.providers.call import Completion, Message, Place, Prompt, Tool
 from wiretape_protocols.providers.writing import Draft, WrittenResponse
@@ -11,6 +11,38 @@ from wiretape_protocols.wire.loose import Json, text
 
 type Fields = Mapping[str, Any]
 """The top-level fields of a request, less its list of turns. Each may be parsed only when it is asked for."""
+
+
+class ApiKey(NamedTuple):
+    """An environment variable that holds a key, and where `resend` may send that key."""
+
+    variable: str
+    host: str
+    """A regular expression for the hosts that issue it. It must match no host that a stranger could own."""
+    header: str = "Authorization"
+    """In `Authorization` it goes as a bearer token, and in any other header as it is."""
+    base_url: str = ""
+    """The variable in which the user may name another URL for this key."""
+    bearer_under: str = ""
+    """A part of the paths at which the host takes the key as a bearer token, whatever `header` says."""
+
+
+class BaseUrl(NamedTuple):
+    """Environment variables of one meaning, from which SDKs take the URL of an API."""
+
+    variables: tuple[str, ...]
+    default: str | None = None
+    """Without one, `--base-urls` sets a variable only if the user has set it."""
+
+
+class ModelInPath(NamedTuple):
+    """How a URL names its model, so that `resend` can name another."""
+
+    pattern: re.Pattern[str]
+    """Searched for in the path as it was sent. Its group is the name."""
+    unescaped: str = ""
+    """The characters that SDKs leave unescaped in the name."""
+    also_in_body: bool = False
 
 
 class Provider(ABC):
@@ -48,6 +80,21 @@ class Provider(ABC):
     """The key that marks a block for the provider's prompt cache. Agents move the mark as the conversation grows."""
     cache_mark_block: str | None = None
     """The same for a mark that is a block of its own, with this as its only key."""
+    model_in_path: ModelInPath | None = None
+    system_is_a_turn: bool = False
+    """The system prompt stands in the list of turns, and not in a field of its own."""
+    parameter_groups: tuple[str, ...] = ()
+    """Top-level fields that hold parameters such as the temperature, where those are not at the top themselves."""
+
+    # These cover every company that serves the API, not only the one that made it.
+    api_keys: tuple[ApiKey, ...]
+    base_urls: tuple[BaseUrl, ...] = ()
+    telemetry_name: str
+    """OpenTelemetry's `gen_ai.provider.name` for a call to a host that no provider lists."""
+    telemetry_hosts: tuple[tuple[str, str], ...] = ()
+    """Pairs of a host, with shell wildcards, and its `gen_ai.provider.name`."""
+    telemetry_operation: str = "chat"
+    """OpenTelemetry's `gen_ai.operation.name`."""
 
     # Recognising
 

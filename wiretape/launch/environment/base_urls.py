@@ -3,24 +3,16 @@
 import re
 from collections.abc import Mapping
 
-# The names in a row mean the same. A row with no default is set only where the user has set it.
-BASE_URLS: dict[tuple[str, ...], str | None] = {
-    ("OPENAI_BASE_URL", "OPENAI_API_BASE"): "https://api.openai.com/v1",
-    ("ANTHROPIC_BASE_URL",): "https://api.anthropic.com",
-    ("GOOGLE_GEMINI_BASE_URL",): "https://generativelanguage.googleapis.com",
-    ("GROQ_BASE_URL",): "https://api.groq.com",
-    ("CO_API_URL",): "https://api.cohere.com",
-    ("AZURE_OPENAI_ENDPOINT",): None,
-    ("GOOGLE_VERTEX_BASE_URL",): None,
-}
+from wiretape_protocols.providers import PROVIDERS
 
-# The first form is under an earlier tap's address.
+# The first form is under an earlier tap's URL.
 _TARGET = re.compile(r"(?:http://[^/]+(?:/token/[^/]+)?/(https?)/|(https?)://)(.+)")
 
 
 def base_urls(url: str, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Each provider's base URL variables, pointed through the tap at `url`."""
     variables = {}
-    for names, default in BASE_URLS.items():
+    for names, default in (each for provider in PROVIDERS for each in provider.base_urls):
         shared = next(filter(None, map(inherited.get, names)), default)
         for name in names:
             if match := _TARGET.fullmatch(inherited.get(name) or shared or ""):

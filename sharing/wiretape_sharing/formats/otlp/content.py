@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers import BY_DIALECT
 from wiretape_protocols.providers.call import Completion, Part, PartKind, Prompt, Role
 from wiretape_protocols.wire.loose import Json, as_json, parse
 
@@ -11,7 +12,6 @@ _LEFT_OUT = "[media left out]"
 _DATA_URL = regex(r"data:[\w.+/=;-]{0,100};base64,(?:[A-Za-z0-9+/=_-]|\\/)++")
 # A provider's own kinds of part, such as a generated image, hold bare base64.
 _BASE64_STRING = regex(r'(?<=(?<!\\)")[A-Za-z0-9+/=_-]{512,}+(?=")')
-_SYSTEM_IS_A_TURN = ("openai-chat", "ollama")
 _FINISH_REASONS = {
     theirs: ours
     for ours, spellings in {
@@ -30,7 +30,7 @@ def without_media(text: str) -> str:
 
 def asked(prompt: Prompt) -> dict[str, str]:
     turns, system = prompt.messages, list[Json]()
-    if turns and turns[0].role is Role.SYSTEM and prompt.dialect not in _SYSTEM_IS_A_TURN:
+    if turns and turns[0].role is Role.SYSTEM and not BY_DIALECT[prompt.dialect].system_is_a_turn:
         turns, system = turns[1:], _parts(turns[0].parts)
     shapes = {
         "gen_ai.system_instructions": system,

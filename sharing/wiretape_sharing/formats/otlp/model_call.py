@@ -4,37 +4,14 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from wiretape_calls.reading import Answer, events_of, prompt_of
+from wiretape_protocols.providers import BY_DIALECT, PROVIDERS
 from wiretape_protocols.providers.call import Prompt, Usage
-from wiretape_protocols.wire.loose import fields, text
+from wiretape_protocols.wire.loose import fields
 from wiretape_sharing.formats.otlp import content
 from wiretape_store.step import Step
 
-_PROVIDER_BY_HOST = {
-    "api.openai.com": "openai",
-    "api.anthropic.com": "anthropic",
-    "*.openai.azure.com": "azure.ai.openai",
-    "*.cognitiveservices.azure.com": "azure.ai.openai",
-    "*.ai.azure.com": "azure.ai.inference",
-    "bedrock*.amazonaws.com": "aws.bedrock",
-    "bedrock*.api.aws": "aws.bedrock",
-    "generativelanguage.googleapis.com": "gcp.gemini",
-    "*aiplatform.googleapis.com": "gcp.vertex_ai",
-    "api.cohere.*": "cohere",
-    "api.deepseek.com": "deepseek",
-    "api.groq.com": "groq",
-    "api.mistral.ai": "mistral_ai",
-    "api.perplexity.ai": "perplexity",
-    "api.x.ai": "x_ai",
-}
-# Any other host is named for the API that it speaks.
-_PROVIDER_BY_DIALECT = {
-    "openai-chat": "openai",
-    "openai-responses": "openai",
-    "bedrock-converse": "aws.bedrock",
-    "gemini": "gcp.gen_ai",
-}
-# Gemini, Bedrock and Ollama keep their parameters one level down.
-_PARAMETER_GROUPS = ("generationConfig", "generation_config", "inferenceConfig", "options")
+_PROVIDER_BY_HOST = dict(pair for provider in PROVIDERS for pair in provider.telemetry_hosts)
+_PARAMETER_GROUPS = [group for provider in PROVIDERS for group in provider.parameter_groups]
 # Each with its type, and its spellings in lower case without underscores.
 _PARAMETERS: dict[str, tuple[type, tuple[str, ...]]] = {
     "temperature": (float, ("temperature",)),
@@ -47,19 +24,18 @@ _PARAMETERS: dict[str, tuple[type, tuple[str, ...]]] = {
     "choice.count": (int, ("n", "candidatecount")),
     "stop_sequences": (list, ("stop", "stopsequences")),
 }
-_RESPONSE_IDS = (("response", "id"), ("message", "id"), ("responseId",), ("id",))
 
 
 def attributes(step: Step, host: str, answer: Answer, *, prompts: bool) -> dict[str, Any]:
     prompt, said = prompt_of(step), answer.completion
     known = (name for pattern, name in _PROVIDER_BY_HOST.items() if fnmatchcase(host, pattern))
-    ids = (text(event, *path) for _, event in events_of(step)[0] for path in _RESPONSE_IDS)
+    provider = BY_DIALECT[answer.dialect]
     found: dict[str, Any] = {
-        "gen_ai.operation.name": "generate_content" if answer.dialect == "gemini" else "chat",
-        "gen_ai.provider.name": next(known, _PROVIDER_BY_DIALECT.get(answer.dialect, answer.dialect)),
+        "gen_ai.operation.name": provider.telemetry_operation,
+        "gen_ai.provider.name": next(known, provider.telemetry_name),
         # For a call that failed, the view repeats the model that was asked for.
         "gen_ai.response.model": said.model if said.parts or not said.error else None,
-        "gen_ai.response.id": next(filter(None, ids), None),
+        "gen_ai.response.id": provider.answer_id(event for _, event in events_of(step)[0]) or None,
         "gen_ai.response.finish_reasons": [said.finish_reason] if said.finish_reason else None,
     }
     if answer.first_token is not None and step.response and (chunks := step.response.body.chunks):

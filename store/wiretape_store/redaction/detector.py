@@ -37,6 +37,8 @@ class _Candidate(NamedTuple):
 
 
 class Detector(Finder):
+    anchored = True  # A card number is not looked for just after a digit.
+
     def __init__(self, policy: Policy, key: str, known: KnownValues, *, remember: bool) -> None:
         self.known = known
         self.values: dict[bytes, bytes] = {}

@@ -19,6 +19,8 @@ _NEEDS_JSON_ESCAPE = regex(rb'["\\\x00-\x1f]')
 
 
 class Escaping(NamedTuple):
+    """One way of escaping text: what its escapes look like, and how to escape new text to suit."""
+
     pattern: re.Pattern[bytes]
     escape: Callable[[bytes, bytes], bytes]
     """Takes new text, and the escaped text that it replaces."""
@@ -42,7 +44,14 @@ IN_PROSE = Escaping(regex(b"|".join([_JSON, _PERCENT, _COLOUR])), _as_before)
 """Text that may quote a piece of JSON or a URL anywhere, or come from a terminal."""
 
 
+def unescaped(raw: bytes, escaping: Escaping) -> bytes:
+    """A `View`'s text, for when there is no need for the way back."""
+    return escaping.pattern.sub(lambda match: _plain(match[0]), raw)
+
+
 class View:
+    """Escaped text as it reads. Search its `text`, and turn each edit into one of the raw bytes with `to_raw`."""
+
     def __init__(self, raw: bytes, escaping: Escaping) -> None:
         self._raw = raw
         self._escaping = escaping

@@ -13,8 +13,17 @@ CLAIMED = "password"
 
 
 class Finder(ABC):
+    """Decides what to replace in a text, and knows nothing of how a body is framed or escaped.
+
+    A `Scan` walks the body. It asks `hot_spots` where a look is worth while, and hands the texts there to `in_text`
+    with their escapes taken off. Those two methods are all that a simple finder needs. The others let one replace a
+    value for its field's name or for its place in a document.
+    """
+
     thorough = False
     """Every string must be looked at, whatever `hot_spots` says."""
+    anchored = False
+    """A text may have a hot spot that it loses when other text is put before or after it."""
 
     @abstractmethod
     def hot_spots(self, data: bytes) -> Callable[[int], int]:

@@ -7,33 +7,21 @@ delta where the old began, and the rest of the old is taken out of the deltas af
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from wiretape_protocols.limits import MIB
 from wiretape_protocols.overlap import common_prefix, common_suffix
 from wiretape_protocols.patterns import regex
+from wiretape_store.redaction.editing.deltas import PLAIN, ChannelName, deltas_in, ended_by, joined_texts
 from wiretape_store.redaction.editing.edits import Edit, apply, found_in
 from wiretape_store.redaction.editing.escapes import JSON_STRING, View
 from wiretape_store.redaction.editing.finder import Finder
 from wiretape_store.redaction.editing.json_scan import LOOKS_LIKE_JSON, JsonScan, value_edits
-from wiretape_store.redaction.editing.wrappers import Unwrapped
+from wiretape_store.redaction.editing.wrappers import Unwrapped, plain_event
 
-# The fields in which providers send the next piece of a text.
-_DELTA = regex(
-    rb'"(content|text|delta|arguments|partial_json|thinking|reasoning|reasoning_content|reasoning_text|refusal'
-    rb"|summary|response|input|completion|generation|outputText|generated_text|transcript|tool_plan|token|chunk"
-    rb'|answer|message|output|stringValue|[tT]ext_?[dD]elta|inputTextDelta)"\s*:\s*"((?:[^"\\]++|\\.)++)"'
-)
-_PLAIN_DELTA = regex(rb'(?m)^(data): ?+(?!\[DONE\]|\{\s*"|\[\s*[{"])([^\r\n]+)')
 _HOLDS_JSON = regex(rb"(?m)^(?:data: ?)?[ ,\[]*+\{")
 _TOKEN = regex(rb"[\w.~+/=-]*")
-_INDEX = regex(rb'"(index|output_index|content_index|summary_index|contentBlockIndex)"\s*:\s*([1-9]\d*)')
-_STRAND = regex(rb'"(?:type"\s*:\s*"[\w.]+\.delta|item_id"\s*:\s*"[^"]*)"')
-_WHOLE = regex(
-    rb'"jsonrpc"(?!.*"artifact")|type"\s*:\s*"(?:[\w.]+\.(?:done|completed|added|created|in_progress)|stream-end)"'
-)
-_ENDS_ITS_INDEX = regex(rb'"(?:content_block_stop|response\.output_item\.done)"')
-_ENDS_ALL = regex(rb'"response\.done"|"turnComplete"')
 
 _OPEN_BYTES = 320
 _OPEN_TOKEN = 16 * 1024
@@ -43,7 +31,7 @@ _MAX_HELD = MIB
 
 
 @dataclass(slots=True)
-class _Event:
+class _HeldEvent:
     raw: bytes
     unwrapped: Unwrapped
     edits: list[Edit] = field(default_factory=list)
@@ -58,13 +46,19 @@ class _Delta(NamedTuple):
 
 @dataclass(slots=True)
 class _Channel:
-    key: str
+    key: bytes
     opening: bytes = b""
     deltas: list[_Delta] = field(default_factory=list)
     open: bool = True
 
 
 class StreamScan:
+    """The `Scan` for a body of events or messages.
+
+    `ends` divides the bytes into events, and `unwrap` takes one out of its frame. If the stream is `joined`, its deltas
+    are searched as channels, and an event is held back for as long as a later one could finish a word that it begins.
+    """
+
     def __init__(
         self,
         finder: Finder,
@@ -77,53 +71,61 @@ class StreamScan:
         self._ends = ends
         self._unwrap = unwrap
         self._joined = joined
-        self._events: list[_Event] = []
+        self._events: list[_HeldEvent] = []
         self._first = self._held = 0
-        self._current: dict[tuple[object, ...], _Channel] = {}
+        self._current: dict[ChannelName, _Channel] = {}
         self._channels: list[_Channel] = []
 
     def scan(self, data: bytes, final: bool) -> tuple[int, list[Edit]]:
-        rest, start = data[self._held :], 0
-        for end in [*self._ends(rest), *[len(rest)] * final]:
-            if end > start:
-                self._add(rest[start:end])
-            start = end
-        self._held += start
+        rest = data[self._held :]
+        bounds = [0, *self._ends(rest)]
+        if final:
+            bounds.append(len(rest))
+        events = [rest[start:end] for start, end in pairwise(bounds) if end > start]
+        if final and not (self._events or self._channels) and self._has_nothing_to_edit(events, rest):
+            return len(data), []
+        for event in events:
+            self._add(event)
+        self._held += bounds[-1]
         cut = self._first + len(self._events)
         if not final and self._held < _MAX_HELD:
             cut = min([cut, *(self._open_from(channel) for channel in self._channels if channel.open)])
         return self._release(cut, final or self._held >= _MAX_HELD) if cut > self._first else (0, [])
 
+    def _has_nothing_to_edit(self, events: list[bytes], stream: bytes) -> bool:
+        """A quick look at a whole stream, which is all that most streams need. True is certain."""
+        if self._finder.thorough or self._finder.anchored:
+            return False
+        if self._unwrap is not plain_event:
+            contents = [self._unwrap(event) for event in events]
+            if any(content.binary for content in contents):
+                return False
+            events = [content.text for content in contents]
+            stream = b"\n".join(events)
+        if self._finder.is_hot(stream):
+            return False
+        return not (self._joined and any(map(self._finder.is_hot, joined_texts(events, stream))))
+
     def _add(self, raw: bytes) -> None:
         unwrapped = self._unwrap(raw)
         number = self._first + len(self._events)
-        self._events.append(_Event(raw, unwrapped))
+        self._events.append(_HeldEvent(raw, unwrapped))
         text = unwrapped.text
         if not self._joined or unwrapped.binary:
             return
-        index = tuple(_INDEX.findall(text))
-        if not _WHOLE.search(text):
-            strand = tuple(_STRAND.findall(text))
-            seen: list[bytes] = []
-            for match in list(_PLAIN_DELTA.finditer(text)) or _DELTA.finditer(text):
-                plain = match[1] == b"data"
-                view = None if plain or b"\\" not in match[2] else View(match[2], JSON_STRING)
-                name = (index, strand, match[1], 0 if plain else seen.count(match[1]))
-                seen = [*seen[-16:], match[1]]
-                self._extend(
-                    name, match[1].decode(), _Delta(number, match.start(2), view, view.text if view else match[2])
-                )
-        if (everything := bool(_ENDS_ALL.search(text))) or _ENDS_ITS_INDEX.search(text):
-            for ended in [name for name in self._current if everything or name[0] == index]:
-                self._current.pop(ended).open = False
+        for name, start, sent in deltas_in(text):
+            view = View(sent, JSON_STRING) if name.key != PLAIN and b"\\" in sent else None
+            self._extend(name, _Delta(number, start, view, view.text if view else sent))
+        for name in ended_by(text, self._current):
+            self._current.pop(name).open = False
 
-    def _extend(self, name: tuple[object, ...], key: str, delta: _Delta) -> None:
+    def _extend(self, name: ChannelName, delta: _Delta) -> None:
         channel = self._current.get(name)
         # Some streams end by giving the whole text again, and that is no continuation of it.
         if channel is None or (len(channel.opening) >= 6 and delta.text.startswith(channel.opening)):
             if channel:
                 channel.open = False
-            channel = self._current[name] = _Channel(key)
+            channel = self._current[name] = _Channel(name.key)
             self._channels.append(channel)
         channel.opening += delta.text[: _OPENING - len(channel.opening)]
         channel.deltas.append(delta)
@@ -164,9 +166,7 @@ class StreamScan:
         """For each edit: the events that must be released together, and its share in each."""
         deltas = channel.deltas
         text = b"".join([delta.text for delta in deltas])
-        starts = [0]
-        for delta in deltas:
-            starts.append(starts[-1] + len(delta.text))
+        starts = [0, *accumulate([len(delta.text) for delta in deltas])]
         structured = bool(LOOKS_LIKE_JSON.match(text))
         for edit in value_edits(self._finder, text):
             first, last = bisect_right(starts, edit.start) - 1, bisect_right(starts, edit.end - 1) - 1
@@ -175,15 +175,17 @@ class StreamScan:
                 delta, base = deltas[at], starts[at]
                 share = Edit(max(edit.start, base) - base, min(edit.end, starts[at + 1]) - base, b"")
                 if at == first:
-                    share = share._replace(new=edit.new, found=edit.within(f"$..{channel.key}").found)
-                if channel.key != "data":
+                    share = share._replace(new=edit.new, found=edit.within(f"$..{channel.key.decode()}").found)
+                if channel.key != PLAIN:
                     share = (delta.view or View(delta.text, JSON_STRING)).to_raw(share)
                 spread.append((delta.event, share.moved(delta.start)))
             lead = 0 if structured else bisect_right(starts, max(0, edit.start - 64)) - 1
             yield deltas[lead].event, deltas[last].event, spread
 
-    def _finish(self, event: _Event) -> list[Edit]:
+    def _finish(self, event: _HeldEvent) -> list[Edit]:
         text, rebuild = event.unwrapped.text, event.unwrapped.rebuild
+        if not (event.edits or event.unwrapped.binary or self._finder.is_hot(text)):
+            return []
         joined = sorted(event.edits)
         new = apply(text, joined)
         if event.unwrapped.binary:

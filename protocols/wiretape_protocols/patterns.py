@@ -12,6 +12,8 @@ class _Deferred:
         self._source = (pattern, flags)
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # An abstract base class asks each of its attributes for `__isabstractmethod__`.
+            raise AttributeError(name)
         found = self.__dict__[name] = getattr(re.compile(*self._source), name)
         return found
 

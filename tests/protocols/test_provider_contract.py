@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from wiretape_calls.events import read_events
 from wiretape_calls.reading import read_prompt
 from wiretape_protocols import providers
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import PROVIDERS, endpoint_of, first_and_last, is_model_request, write_answer
 from wiretape_protocols.providers.call import Part, PartKind, Role, Tool
 from wiretape_protocols.providers.provider import Provider
@@ -160,7 +161,8 @@ def with_value(document, place, value):
 def test_every_provider_module_has_a_row_and_a_sample():
     for module in pkgutil.iter_modules(providers.__path__):
         import_module(f"{providers.__name__}.{module.name}")
-    assert set(Provider.__subclasses__()) == set(map(type, PROVIDERS))
+    defined = {each for each in Provider.__subclasses__() if each.__module__.startswith(providers.__name__)}
+    assert defined == set(map(type, PROVIDERS))
     assert sorted(api.dialect for api in PROVIDERS) == sorted(SAMPLES)
 
 
@@ -341,3 +343,11 @@ def test_a_value_of_the_wrong_type_anywhere_is_read_without_raising(api, value):
         for place in places_in(event):
             completion = api.read_completion([with_value(event, place, value)])
             assert all(isinstance(part.text, str) for part in completion.parts)
+
+
+def test_defining_a_provider_compiles_no_pattern():
+    class Unused(Provider):
+        call_path = regex("(")
+
+    with pytest.raises(re.error):
+        Unused.call_path.search("/")

@@ -153,8 +153,8 @@ def test_pinned_values_survive_redaction(level):
         "uuid": [str(uuid.UUID(int=draw.getrandbits(128), version=4)) for _ in range(3000)]
         + ["41111111-1111-4111-8111-111111111111", "abcdefab-4111-1111-1111-1111abcdefab"],
     }
-    queues = {(source, "auth.py:token"): reads.Queue(each, [7] * len(each)) for source, each in values.items()}
-    process = reads.Process(1, "python agent.py", 7, queues)
+    queues = {(source, "auth.py:token"): reads.SiteReads(each, [7] * len(each)) for source, each in values.items()}
+    process = reads.ProcessReads(1, "python agent.py", 7, queues)
     assert reads.from_notes([Redactor(Policy(level)).fields(process.to_fields(1))]) == ([process], 1)
 
 

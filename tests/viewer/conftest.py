@@ -7,7 +7,7 @@ import pytest
 from support.browser import CHROMIUM, chromium
 from wiretape.settings.table import Settings
 from wiretape.viewer.api import Api
-from wiretape.viewer.server import Server
+from wiretape.viewer.server import ViewerServer
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def serve(store):
     with ExitStack() as cleanup:
 
         def start(report=None, **settings):
-            server = cleanup.enter_context(Server(("127.0.0.1", 0), Api(store, Settings(**settings), report)))
+            server = cleanup.enter_context(ViewerServer(("127.0.0.1", 0), Api(store, Settings(**settings), report)))
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             cleanup.callback(server.shutdown)
             return server

@@ -28,18 +28,18 @@ _PAGES: dict[str, tuple[float, model.Json]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Provider:
+class DemoProvider:
     url: str
     ca_pem: bytes
 
 
 @contextmanager
-def running_provider() -> Iterator[Provider]:
+def running_provider() -> Iterator[DemoProvider]:
     authority = Authority.create(timedelta(days=1))
     with _Server(authority.server_context(_HOST, ("http/1.1",))) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield Provider(f"https://{_HOST}:{server.server_address[1]}", authority.certificate_pem)
+            yield DemoProvider(f"https://{_HOST}:{server.server_address[1]}", authority.certificate_pem)
         finally:
             server.shutdown()
 

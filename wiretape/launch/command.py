@@ -24,8 +24,10 @@ SIGNALS = [
 
 
 class Command:
-    """On a terminal the command shares our process group, so that keys and job control reach it as if we
-    were not there. Elsewhere it leads a group of its own, and gets each signal once, from us.
+    """The user's command as a child process. Making one starts it, and `wait` gives its exit status.
+
+    On a terminal it shares our process group, so that keys and job control reach it as if we were not there.
+    Elsewhere it leads a group of its own, and gets each signal once, from us.
     """
 
     def __init__(self, words: Sequence[str], environment: Mapping[str, str], prepare: Callable[[], None]) -> None:

@@ -30,6 +30,8 @@ if sys.platform == "linux":
     import fcntl
 
     class Seal:
+        """Namespaces with no network but loopback. The tap listens on `socket`, and the command calls `enter`."""
+
         def __init__(self, family: socket.AddressFamily) -> None:
             self._namespaces: list[int] = []
             try:
@@ -37,7 +39,7 @@ if sys.platform == "linux":
                     ours, theirs = socket.socketpair()
                     with theirs:
                         if not (pid := os.fork()):  # Only a process with one thread may unshare.
-                            _found(theirs, ours, family)
+                            _make_namespaces(theirs, ours, family)
                     cleanup.callback(os.waitpid, pid, 0)
                     cleanup.enter_context(ours)
                     self.socket = _receive(ours)
@@ -59,7 +61,7 @@ if sys.platform == "linux":
             while self._namespaces:
                 os.close(self._namespaces.pop())
 
-    def _found(parent: socket.socket, parents_end: socket.socket, family: socket.AddressFamily) -> None:
+    def _make_namespaces(parent: socket.socket, parents_end: socket.socket, family: socket.AddressFamily) -> None:
         try:
             parents_end.close()
             os.unshare(os.CLONE_NEWUSER | os.CLONE_NEWNET)
@@ -96,6 +98,8 @@ if sys.platform == "linux":
 else:
 
     class Seal:
+        """Refuses to be made, since only Linux has network namespaces."""
+
         socket: "socket.socket"
 
         def __init__(self, family: int) -> None:

@@ -32,6 +32,8 @@ _BEGIN, _END = b"-----BEGIN CERTIFICATE-----", b"-----END CERTIFICATE-----"
 
 
 class Trust(NamedTuple):
+    """A tap's certificate authority, and the files of roots that each side of the tap trusts."""
+
     authority: Authority
     bundle: Path
     """For clients: the tap's CA first, then every root that was trusted before."""

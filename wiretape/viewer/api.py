@@ -10,8 +10,8 @@ from wiretape.describe import describe_run
 from wiretape.settings.table import Settings
 from wiretape.viewer import comparisons, reports, runs, steps
 from wiretape.viewer.catalog import Catalog
-from wiretape.viewer.entries import Row
-from wiretape.viewer.shelf import Opened, Shelf
+from wiretape.viewer.entries import TimelineRow
+from wiretape.viewer.open_runs import OpenRun, OpenRuns
 from wiretape_debugger.diffing import Comparison
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.loose import Json, items, text
@@ -25,12 +25,18 @@ _SKETCHED_FROM = 300
 
 
 class Api:
+    """The routes behind `/api/`. The server looks a request up in `reads` or `posts`, on any thread.
+
+    Each route takes the query or the posted object and returns the JSON that one part of the page draws. It raises
+    WiretapeError for whatever the page should tell the user.
+    """
+
     def __init__(self, store: Store, settings: Settings, report: Json | None = None) -> None:
         self._store, self._settings, self._report, self._catalog = store, settings, report, Catalog(store)
-        # Work on whole runs has a shelf of its own, so that a step never waits for it.
-        whole = self._whole = Shelf(store, store.read)
-        part = self._part = Shelf(store, store.open_lazily)
-        self._compared: Callable[[Opened, Opened], Comparison] = lru_cache(2)(
+        # Work on whole runs has its own copies of them, so that a step never waits for it.
+        whole = self._whole = OpenRuns(store, store.read)
+        part = self._part = OpenRuns(store, store.open_lazily)
+        self._compared: Callable[[OpenRun, OpenRun], Comparison] = lru_cache(2)(
             lambda a, b: compare_runs(settings, (store, a.run), (store, b.run))
         )
         self.reads: dict[str, Callable[[Query], Json]] = {
@@ -59,7 +65,7 @@ class Api:
             else:
                 self._catalog.look()
 
-    def _open(self, query: Query, field: str = "name") -> Opened:
+    def _open(self, query: Query, field: str = "name") -> OpenRun:
         return self._whole.open(_one(query, field))
 
     def _runs(self, query: Query) -> Json:
@@ -103,7 +109,7 @@ class Api:
             raise UsageError("no report was given. Open one: wiretape ui --report FILE")
 
         @cache
-        def rows(name: str) -> dict[int | None, Row]:
+        def rows(name: str) -> dict[int | None, TimelineRow]:
             try:
                 return {row.entry.step: row for row in self._whole.open(name).rows}
             except WiretapeError:
@@ -138,9 +144,9 @@ def encoded(value: object) -> bytes:
         return json.dumps(value, default=str).encode()
 
 
-def _using[T](shelf: Shelf, route: Callable[[T], Json]) -> Callable[[T], Json]:
+def _using[T](held: OpenRuns, route: Callable[[T], Json]) -> Callable[[T], Json]:
     def answer(asked: T) -> Json:
-        with shelf.lock:
+        with held.lock:
             return route(asked)
 
     return answer

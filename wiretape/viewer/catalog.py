@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 
 from wiretape.viewer.entries import rows_of
+from wiretape.viewer.open_runs import FileStamp, is_folder, stamps_of
 from wiretape.viewer.runs import run_line
-from wiretape.viewer.stamps import Stamp, is_folder, stamps_of
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.wire.loose import Json
 from wiretape_store.store import Store
@@ -24,9 +24,11 @@ class _Known:
 
 
 class Catalog:
+    """The lines of the list of runs, filled in as the page polls `news`. Each change has a rising version number."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._stamps: dict[str, Stamp] = {}
+        self._stamps: dict[str, FileStamp] = {}
         self._known: dict[str, _Known] = {}
         self._gone: dict[str, int] = {}
         # What is still to be read. The file that was written last comes first, since it is likely the newest run's.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wiretape.viewer.entries import LINE, Row
+from wiretape.viewer.entries import LINE, TimelineRow
 from wiretape_debugger.diffing import Comparison, Pair, State, word_diff
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
@@ -12,7 +12,7 @@ from wiretape_replay.matching.difference import ABSENT, Difference
 _MOST_CHANGES = 50
 
 
-def comparison_page(comparison: Comparison, runs: list[Json], rows: Sequence[list[Row]]) -> Json:
+def comparison_page(comparison: Comparison, runs: list[Json], rows: Sequence[list[TimelineRow]]) -> Json:
     ours, theirs = ({row.entry.step: row for row in side} for side in rows)
     first, pairs = comparison.first, comparison.pairs
     opening = next((at for at, pair in enumerate(pairs) if any(change is first for change in pair.changes)), None)
@@ -23,7 +23,7 @@ def comparison_page(comparison: Comparison, runs: list[Json], rows: Sequence[lis
         "runs": runs,
         "same": comparison.same,
         "verdict": counted(len(comparison.changes), "difference") if first else "The runs are the same",
-        "detail": f"the first is {'at ' * bool(first.step)}{first.description}" if first else "",
+        "detail": f"the first is {'at ' if first.step else ''}{first.description}" if first else "",
         "notes": [*ends, *comparison.notes],
         "opening": opening if opening is not None else len(pairs) - 1 if first else 0,
         "pairs": [
@@ -52,10 +52,11 @@ def change_of(summary: str, difference: Difference, is_first: bool) -> Json:
     }
 
 
-def _line(pair: Pair, row: Row) -> Json:
+def _line(pair: Pair, row: TimelineRow) -> Json:
     (label, summary), note = row.label, ""
     if pair.changes and pair.a and pair.b:
-        summary = pair.changes[0].summary + f", and {len(pair.changes) - 1} more" * (len(pair.changes) > 1)
+        first, *more = pair.changes
+        summary = f"{first.summary}, and {len(more)} more" if more else first.summary
     elif pair.inherits:
         summary = f"differs only as step {pair.inherits[0].step} did"
         note = f"Nothing new differs here. This step repeats the difference at {pair.inherits[0].description}."

@@ -20,9 +20,11 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TimelineRow:
+    """One row of a run's timeline: a step, a tool that ran inside the agent, or a mark."""
+
     key: str
-    """Its name in an address: a step's number, `tool-STEP-N` or `mark-N`."""
+    """Its name in a URL: a step's number, `tool-STEP-N` or `mark-N`."""
     entry: Entry
     step: Step | None
 
@@ -93,14 +95,14 @@ def failure_of(step: Step) -> str:
     return fault_of(step)
 
 
-def rows_of(run: Run) -> list[Row]:
+def rows_of(run: Run) -> list[TimelineRow]:
     steps, counts, rows = {step.number: step for step in run.steps}, Counter[str](), []
     for entry in timeline(run):
         if entry.step:
-            rows.append(Row(str(entry.step), entry, steps[entry.step]))
+            rows.append(TimelineRow(str(entry.step), entry, steps[entry.step]))
         else:
             counts[group := f"tool-{entry.called_in}" if entry.kind is Kind.TOOL else "mark"] += 1
-            rows.append(Row(f"{group}-{counts[group]}", entry, None))
+            rows.append(TimelineRow(f"{group}-{counts[group]}", entry, None))
     return rows
 
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from wiretape.comparing import compare_runs
 from wiretape.settings.table import Settings
 from wiretape.viewer import page
-from wiretape.viewer.addresses import address_of
 from wiretape.viewer.comparisons import comparison_page, pair_page
-from wiretape.viewer.entries import Row, rows_of
+from wiretape.viewer.entries import TimelineRow, rows_of
 from wiretape.viewer.packing import Pack
 from wiretape.viewer.runs import run_line, run_page
 from wiretape.viewer.steps import entry_of, raw_page, step_page
@@ -36,12 +35,12 @@ def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
     script, styles = page.script(), page.styles()
     policy = page.policy(_hash(script), _hash(styles), "'none'")
     head = f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{styles}</style>'
-    data = pack.to_script_data(address_of([run.name for run in runs]))
+    data = pack.to_script_data(page.fragment_for([run.name for run in runs]))
     body = f'<script type="application/json" id="data">{data}</script>\n<script type="module">{script}</script>'
     return page.document(head, body).encode()
 
 
-def _add_run(pack: Pack, store: Store, run: Run, rows: list[Row], names: dict[str, str]) -> Json:
+def _add_run(pack: Pack, store: Store, run: Run, rows: list[TimelineRow], names: dict[str, str]) -> Json:
     origin = run.header.forked_from
     pack.add("run", (run.name,), run_page(store, run, rows, parent=names.get(origin.id) if origin else None))
     for row in rows:

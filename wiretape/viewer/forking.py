@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from itertools import groupby
 
-from wiretape.viewer.stamps import is_folder
+from wiretape.viewer.open_runs import is_folder
 from wiretape_debugger.forking.plan import EditKind, Plan, check_plan, edit_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.loose import Json, count, items

@@ -6,7 +6,11 @@ script. This is why a module may only `import { names } from "./path.js"`, and `
 
 import posixpath
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
+
+REPORT_FRAGMENT = "#/report"
 
 _STATIC = Path(__file__).with_name("static")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "([^"]+)";$', re.MULTILINE)
@@ -46,6 +50,12 @@ def policy(script_source: str, style_source: str, connect: str) -> str:
         f"default-src 'none'; script-src {script_source}; style-src {style_source}; connect-src {connect}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
     )
+
+
+def fragment_for(names: Sequence[str]) -> str:
+    """The URL fragment that opens the list of runs, one run, or two to compare. `static/base/address.js` reads it."""
+    view = ("runs", "run", "compare")[len(names)]
+    return "/".join(["#", view, *(quote(name, safe="", errors="replace") for name in names)])
 
 
 def _read(path: str) -> str:

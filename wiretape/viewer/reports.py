@@ -6,7 +6,7 @@ from typing import Any
 
 from wiretape.settings.loading import read_text
 from wiretape.viewer.comparisons import change_of
-from wiretape.viewer.entries import LINE, Row
+from wiretape.viewer.entries import LINE, TimelineRow
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
 from wiretape_protocols.wire.loose import Json, count, items, parse, text
@@ -25,7 +25,7 @@ def read_report(file: Path) -> Json:
     return report
 
 
-def report_page(report: Json, runs: list[Json], find: Callable[[str, int], Row | None]) -> Json:
+def report_page(report: Json, runs: list[Json], find: Callable[[str, int], TimelineRow | None]) -> Json:
     """`find` looks a step up in the store, which may no longer have it."""
     misses, played = items(report, "misses"), [(text(hit, 0), count(hit, 1)) for hit in items(report, "played")]
     hits = [_line("hit", run, step, f"step {step}", "", "It was answered from the run.") for run, step in played]

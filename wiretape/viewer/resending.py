@@ -7,7 +7,7 @@ from pathlib import Path
 from wiretape.launch.trust import throwaway_trust
 from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import word_diff
-from wiretape_debugger.resending import Plan, parse_header, plan, resend
+from wiretape_debugger.resending import ResendPlan, parse_header, plan, resend
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_protocols.wire.loose import Json, count, items, text
@@ -41,7 +41,7 @@ def resent_page(run: Run, asked: Json, settings: Settings) -> Json:
     return result.to_json() | {"spans": [tuple(span) for span in word_diff(result.old.text, result.new[0].text)]}
 
 
-def _plan(run: Run, asked: Json) -> Plan:
+def _plan(run: Run, asked: Json) -> ResendPlan:
     changes = []
     for change in items(asked, "changes"):
         match change:

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from itertools import islice
 
 from wiretape.describe import describe_run
-from wiretape.viewer.entries import LINE, Row, rows_of
+from wiretape.viewer.entries import LINE, TimelineRow, rows_of
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.timeline import Kind, is_timed, totals_of
 from wiretape_protocols.errors import UsageError
@@ -22,7 +22,7 @@ _PROMPTS_TRIED = 3
 _SKETCHED = 24
 
 
-def run_line(store: Store, run: Run, rows: list[Row]) -> Json:
+def run_line(store: Store, run: Run, rows: list[TimelineRow]) -> Json:
     about, asked = _about(store, run), _asked(rows)
     line = {key: about[key] for key in ("name", "id", "started", "forked_from", "state", "steps", "duration_us")}
     totals = asdict(totals_of(row.entry for row in rows))
@@ -33,7 +33,7 @@ def run_line(store: Store, run: Run, rows: list[Row]) -> Json:
     )
 
 
-def run_page(store: Store, run: Run, rows: list[Row], *, parent: str | None) -> Json:
+def run_page(store: Store, run: Run, rows: list[TimelineRow], *, parent: str | None) -> Json:
     """`parent` is the name that the run it was forked from has now, if that can be opened."""
     about = _about(store, run)
     failed, ended = [row for row in rows if row.error], _ending(rows)
@@ -95,7 +95,7 @@ def _about(store: Store, run: Run) -> Json:
     return describe_run(store, run) | ({"timed": True} if is_timed(run) else {"timed": False, "duration_us": None})
 
 
-def _status(about: Json, rows: list[Row]) -> str:
+def _status(about: Json, rows: list[TimelineRow]) -> str:
     if about["state"] != "closed":
         return str(about["state"])
     ended = _ending(rows)
@@ -104,13 +104,13 @@ def _status(about: Json, rows: list[Row]) -> str:
     return "errors" if any(row.error for row in rows) else "ok"
 
 
-def _ending(rows: list[Row]) -> Row | None:
+def _ending(rows: list[TimelineRow]) -> TimelineRow | None:
     """The last model call, since a log or a trace is often sent after it. Without one, the last step."""
     steps = [row for row in reversed(rows) if row.step]
     return next((row for row in steps if row.entry.kind is Kind.MODEL), steps[0] if steps else None)
 
 
-def _asked(rows: list[Row]) -> Json | None:
+def _asked(rows: list[TimelineRow]) -> Json | None:
     """The last thing that the user says in the first prompt: agents put their own context before it."""
     calls = (row for row in rows if row.entry.kind is Kind.MODEL)
     for row in islice(calls, _PROMPTS_TRIED):
@@ -121,13 +121,13 @@ def _asked(rows: list[Row]) -> Json | None:
     return None
 
 
-def _first_deed(rows: list[Row]) -> str:
+def _first_deed(rows: list[TimelineRow]) -> str:
     """For a run in which no model is asked anything."""
     deeds = (row for row in rows if row.kind is Kind.HTTP or row.is_tool)
     return next((" · ".join(filter(None, row.label)) for row in deeds), "")
 
 
-def _told(row: Row) -> Json:
+def _told(row: TimelineRow) -> Json:
     name, said = row.label
     if row.kind is not Kind.MODEL:
         outcome = row.result or (row.entry.status if row.kind is Kind.HTTP and row.entry.status != 101 else None)

@@ -1,10 +1,14 @@
-"""The viewer's HTTP server."""
+"""The viewer's HTTP server, and who may use it: its own page, in a browser on this machine, with the token."""
 
+import hmac
+import secrets
 import socket
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
@@ -12,11 +16,10 @@ from urllib.parse import parse_qs
 
 from wiretape.viewer import page
 from wiretape.viewer.api import Api, encoded
-from wiretape.viewer.guard import Guard, Refusal
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.loose import Json, parse
-from wiretape_protocols.wire.urls import join_authority
-from wiretape_replay.tap.admission import is_loopback
+from wiretape_protocols.wire.urls import join_authority, split_authority
+from wiretape_replay.tap.admission import TOKEN_HEADER, is_loopback
 from wiretape_store.errors import RunNotFound
 
 _API = "/api/"
@@ -32,7 +35,44 @@ _HEADERS = {
 _LINKS = '<link rel="stylesheet" href="/viewer.css">\n<script type="module" src="/viewer.js"></script>'
 
 
-class Server(ThreadingHTTPServer):
+class _Refusal(Exception):
+    """A request that is turned away, with the status to send."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """Checks that a request comes from the viewer's own page. The token is new at each start."""
+
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(24), repr=False)
+
+    def check_origin(self, headers: Message) -> None:
+        """Refuse another site's Host or Origin. Any port will do, so that one can be forwarded."""
+        hosts = headers.get_all("host", [])
+        if len(hosts) != 1 or not _is_this_machine(hosts[0]):  # A page whose own name has been pointed at loopback.
+            raise _Refusal(403, "the viewer answers only to localhost and to loopback addresses")
+        if any(origin != f"http://{hosts[0]}" for origin in headers.get_all("origin", [])):
+            raise _Refusal(403, "another site may not use the viewer")
+
+    def check_token(self, headers: Message, in_url: str = "") -> None:
+        given = headers.get(TOKEN_HEADER) or in_url
+        if not hmac.compare_digest(given.encode(errors="replace"), self.token.encode()):
+            raise _Refusal(401, "the token is missing or out of date. Open the address that wiretape ui printed")
+
+
+def _is_this_machine(authority: str) -> bool:
+    try:
+        return is_loopback(split_authority(authority, 0)[0])
+    except ValueError:
+        return False
+
+
+class ViewerServer(ThreadingHTTPServer):
+    """Serves the page and its JSON routes on loopback. `url` has the token, and is what the user opens."""
+
     request_queue_size = 64
 
     def __init__(self, listen: tuple[str, int], api: Api) -> None:
@@ -64,7 +104,7 @@ class Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Server
+    server: ViewerServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     timeout = 120
@@ -94,23 +134,23 @@ class _Handler(BaseHTTPRequestHandler):
     def _route[T](self, routes: dict[str, T], path: str) -> T:
         name, api = path.removeprefix(_API), self.server.api
         if not path.startswith(_API) or name not in api.reads | api.posts:
-            raise Refusal(404, "there is nothing at this address")
+            raise _Refusal(404, "there is nothing at this address")
         if name not in routes:
-            raise Refusal(405, f"this address does not take {self.command}")
+            raise _Refusal(405, f"this address does not take {self.command}")
         return routes[name]
 
     def _posted(self) -> Json:
         length = self.headers.get("content-length", "")
         if not (length.isascii() and length.isdecimal() and len(length) < 12) or int(length) > _MOST_POSTED:
-            raise Refusal(413, "a request needs a Content-Length, of 32 MiB at most")
+            raise _Refusal(413, "a request needs a Content-Length, of 32 MiB at most")
         if not isinstance(asked := parse(self.rfile.read(int(length))), dict):
-            raise Refusal(400, "the body must be a JSON object")
+            raise _Refusal(400, "the body must be a JSON object")
         return asked
 
     def _answer(self, route: Callable[[str, str], tuple[str, bytes]]) -> None:
         path, _, search = self.path.partition("?")
         try:
-            self.server.guard.check_place(self.headers)
+            self.server.guard.check_origin(self.headers)
             status, (kind, body) = 200, route(path, search)
         except Exception as error:
             status, problem = _problem(error)
@@ -127,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _problem(error: Exception) -> tuple[int, str]:
-    if isinstance(error, Refusal):
+    if isinstance(error, _Refusal):
         return error.status, str(error)
     if isinstance(error, WiretapeError):
         return 404 if isinstance(error, RunNotFound) else 422, str(error)

@@ -1,4 +1,4 @@
-"""The life of `wiretape ui`."""
+"""Running `wiretape ui`: choose what to show, start the server, and open the browser."""
 
 import signal
 import sys
@@ -13,10 +13,10 @@ from wiretape.console import say
 from wiretape.session.process import clear_output, write_json
 from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all, open_store
-from wiretape.viewer.addresses import REPORT, address_of
 from wiretape.viewer.api import Api
+from wiretape.viewer.page import REPORT_FRAGMENT, fragment_for
 from wiretape.viewer.reports import read_report
-from wiretape.viewer.server import Server
+from wiretape.viewer.server import ViewerServer
 from wiretape_calls.prices import cost
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.providers.call import Usage
@@ -35,11 +35,11 @@ def serve_viewer(settings: Settings, names: Sequence[str], report: Path | None, 
         store = located[0][0]
         names = [_existing(store, name) for _, name in located] if len(located) == len(names) else []
     api = Api(store, settings, read_report(report) if report else None)
-    with Server(settings.listen, api) as server, suppress(KeyboardInterrupt):
+    with ViewerServer(settings.listen, api) as server, suppress(KeyboardInterrupt):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         sys.setswitchinterval(0.0005)  # Or each small request waits many times over for a thread that is reading.
-        url = server.url + (REPORT if report else address_of(names) if names else "")
+        url = server.url + (REPORT_FRAGMENT if report else fragment_for(names) if names else "")
         threading.Thread(target=_get_ready, args=(api, next(iter(names), None)), daemon=True).start()
         print(url, flush=True)
         say(f"showing {store.location}. Stop with Ctrl-C.")

@@ -5,7 +5,7 @@ import codecs
 
 from wiretape.describe import describe_call, describe_step, first_bytes, readable
 from wiretape.viewer.chunks import event_texts, message_texts
-from wiretape.viewer.entries import Row, failure_of
+from wiretape.viewer.entries import TimelineRow, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.headers import Headers, media_type
@@ -34,14 +34,14 @@ def raw_page(step: Step) -> Json:
     return page
 
 
-def entry_page(rows: list[Row], key: str) -> Json:
+def entry_page(rows: list[TimelineRow], key: str) -> Json:
     """A tool's or a mark's whole text."""
     if not (row := next((row for row in rows if row.key == key), None)):
         raise UsageError(f"this run has no entry {key}")
     return entry_of(row)
 
 
-def entry_of(row: Row) -> Json:
+def entry_of(row: TimelineRow) -> Json:
     return {field: getattr(row.entry, field) for field in ("text", "arguments", "called_in", "meanwhile")}
 
 

@@ -1,19 +1,19 @@
 """Sending a recorded request again, with no agent: `plan` says what would go out, and `resend` sends it."""
 
-from wiretape_debugger.resending.outcome import Resent, Side, Totals, provider_errors, totals
+from wiretape_debugger.resending.outcome import AnswerSummary, ResendTotals, Resent, provider_errors, totals
 from wiretape_debugger.resending.outgoing import Outgoing
-from wiretape_debugger.resending.planning import Plan, parse_header, plan
+from wiretape_debugger.resending.planning import ResendPlan, parse_header, plan
 from wiretape_debugger.resending.resending import Keeping, resend
 from wiretape_debugger.resending.splicing import Change, parse_change
 
 __all__ = [
+    "AnswerSummary",
     "Change",
     "Keeping",
     "Outgoing",
-    "Plan",
+    "ResendPlan",
+    "ResendTotals",
     "Resent",
-    "Side",
-    "Totals",
     "parse_change",
     "parse_header",
     "plan",

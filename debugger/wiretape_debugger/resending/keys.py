@@ -1,11 +1,18 @@
-"""Which of the user's keys may go to a URL. A run may come from a stranger, so it has no say in that."""
+"""Which of the user's keys may go to a URL, and signing for Bedrock.
+
+A run may come from a stranger, so it has no say in where a key goes.
+"""
 
 from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Any
 from urllib.parse import unquote
 
+from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import API_KEYS
+from wiretape_protocols.providers.bedrock_converse import BEDROCK_HOST
 from wiretape_protocols.providers.provider import ApiKey
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import Url, parse_url
@@ -13,7 +20,7 @@ from wiretape_protocols.wire.urls import Url, parse_url
 
 def keys_for(url: Url, environment: Mapping[str, str]) -> Iterator[ApiKey]:
     """The keys that may go to this URL, whether they are set or not."""
-    yield from (key for key in API_KEYS if is_at(url, key.host))
+    yield from (key for key in API_KEYS if _is_at(url, key.host))
     yield from (key for key in API_KEYS if key.base_url and _is_under(url, environment.get(key.base_url, "")))
 
 
@@ -33,7 +40,7 @@ def key_header(url: Url, recorded: Headers, environment: Mapping[str, str]) -> H
     return ((key.header, value),)
 
 
-def is_at(url: Url, host: str) -> bool:
+def _is_at(url: Url, host: str) -> bool:
     return (url.scheme, url.port) == ("https", 443) and bool(regex(host).fullmatch(url.host))
 
 
@@ -48,3 +55,33 @@ def _is_under(url: Url, base_url: str) -> bool:
         and f"{url.path}/".startswith(base.path.rstrip("/") + "/")
         and ".." not in unquote(url.path)
     )
+
+
+def aws_signature(request: Outgoing, environment: Mapping[str, str]) -> Headers:
+    """The headers that sign a call to Bedrock. Empty for any other host, and without botocore or credentials."""
+    if not _is_at(request.url, BEDROCK_HOST):
+        return ()
+    try:
+        auth, requests, errors = (import_module(f"botocore.{name}") for name in ("auth", "awsrequest", "exceptions"))
+    except ImportError:
+        return ()
+    signed = {name: value for name, value in request.headers if name.lower().startswith(("x-amz", "content-type"))}
+    message = requests.AWSRequest(request.method, str(request.url), signed, request.body)
+    try:
+        if (credentials := _credentials(environment)) is None:
+            return ()
+        auth.SigV4Auth(credentials, "bedrock", request.url.host.split(".")[1]).add_auth(message)
+    except (errors.BotoCoreError, errors.ClientError) as error:
+        raise UsageError(f"cannot get AWS credentials: {error}") from None
+    return tuple((name, value) for name, value in message.headers.items() if name not in signed)
+
+
+def _credentials(environment: Mapping[str, str]) -> Any:
+    names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+    key, secret, token = (environment.get(name, "").strip() for name in names)
+    if key and secret:
+        return import_module("botocore.credentials").Credentials(key, secret, token or None)
+    session = import_module("botocore.session").Session()
+    for role in ("container-role", "iam-role"):  # The machine's own identity is not the user's to spend by default.
+        session.get_component("credential_provider").remove(role)
+    return session.get_credentials()

@@ -15,8 +15,8 @@ from wiretape_store.step import Step
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
-    """One answer. Times are microseconds."""
+class AnswerSummary:
+    """What is shown of one answer, recorded or new. Times are microseconds."""
 
     status: int | None
     took: int
@@ -58,14 +58,16 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Resent:
+    """A step that was sent again: its recorded answer beside the new ones."""
+
     step: int
     method: str
     url: str
-    old: Side
-    new: tuple[Side, ...]
+    old: AnswerSummary
+    new: tuple[AnswerSummary, ...]
     """One for each time that it was sent."""
 
-    def change_in(self, new: Side) -> str | None:
+    def change_in(self, new: AnswerSummary) -> str | None:
         """`tools`, `arguments` or `none`. None unless a model gave both answers."""
         if not (self.old.chose and new.chose):
             return None
@@ -79,7 +81,9 @@ class Resent:
 
 
 @dataclass(frozen=True, slots=True)
-class Totals:
+class ResendTotals:
+    """The tokens, cost and time of one pass over the resent steps."""
+
     input_tokens: int
     output_tokens: int
     cost: float | None
@@ -87,7 +91,7 @@ class Totals:
     seconds: float
 
 
-def totals(results: Sequence[Resent]) -> tuple[Totals, Totals]:
+def totals(results: Sequence[Resent]) -> tuple[ResendTotals, ResendTotals]:
     """Old and new. The new figures are for one pass over the steps: the mean, when each was sent several times."""
     old, new = [result.old for result in results], [side for result in results for side in result.new]
     return _total(old, 1), _total(new, len(new) // len(old))
@@ -102,12 +106,12 @@ def provider_errors(results: Sequence[Resent]) -> dict[tuple[int | None, str], l
     return found
 
 
-def side_of(step: Step, when: datetime) -> Side:
+def summarise(step: Step, when: datetime) -> AnswerSummary:
     response, took = step.response, step.last_seen - step.started
     fault = (step.error or step.ending) if step.ending.is_fault or response is None else ""
     if response is None:
-        return Side(None, took, fault)
-    side, call = Side(response.status, took, fault), read_call(step)
+        return AnswerSummary(None, took, fault)
+    side, call = AnswerSummary(response.status, took, fault), read_call(step)
     if not isinstance(call, ModelCall):
         return replace(side, text=_as_text(response.body.read()))
     said = call.completion
@@ -129,10 +133,10 @@ def side_of(step: Step, when: datetime) -> Side:
     )
 
 
-def _total(sides: list[Side], times: int) -> Totals:
+def _total(sides: list[AnswerSummary], times: int) -> ResendTotals:
     used = [side.usage for side in sides if side.usage]
     costs = [side.cost for side in sides if side.usage]
-    return Totals(
+    return ResendTotals(
         round(sum(usage.input for usage in used) / times),
         round(sum(usage.output for usage in used) / times),
         None if None in costs or not costs else sum(filter(None, costs)) / times,
@@ -140,7 +144,7 @@ def _total(sides: list[Side], times: int) -> Totals:
     )
 
 
-def _arguments(side: Side) -> list[Any]:
+def _arguments(side: AnswerSummary) -> list[Any]:
     try:
         return [json.loads(call.text) for call in side.tool_calls]
     except (ValueError, RecursionError):

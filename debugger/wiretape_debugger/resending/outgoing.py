@@ -29,6 +29,8 @@ _MODEL = ("$.model", "$['model']", '$["model"]')
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
+    """A recorded request as it will go out again: changed as asked, and without stale headers or recorded keys."""
+
     step: Step
     url: Url
     headers: Headers

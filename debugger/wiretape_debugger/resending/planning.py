@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from wiretape_calls.reading import is_model_call
-from wiretape_debugger.resending.aws import signature
-from wiretape_debugger.resending.keys import key_header, keys_for
+from wiretape_debugger.resending.keys import aws_signature, key_header, keys_for
 from wiretape_debugger.resending.outgoing import STALE, Outgoing, changed, outgoing
 from wiretape_debugger.resending.splicing import Change, value_of
 from wiretape_protocols.errors import UsageError
@@ -21,7 +20,9 @@ _HEADER = regex(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([\t -~]*)")
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ResendPlan:
+    """The requests that a resend will make. Show them and the `warnings`, and then pass the plan to `resend`."""
+
     run: Run
     requests: tuple[Outgoing, ...]
     """Without their keys, so that they can be shown."""
@@ -35,7 +36,7 @@ class Plan:
         if any(is_credential_header(name) for name, _ in self.headers):
             return request
         key = key_header(request.url, request.step.request.headers, self.environment)
-        return replace(request, headers=request.headers + (key or signature(request, self.environment)))
+        return replace(request, headers=request.headers + (key or aws_signature(request, self.environment)))
 
     def warnings(self) -> list[str]:
         return list(dict.fromkeys([*self._keyless(), *self._redacted(), *self._added()]))
@@ -69,7 +70,7 @@ def plan(
     environment: Mapping[str, str],
     headers: Headers = (),
     edit: Callable[[bytes], bytes] | None = None,
-) -> Plan:
+) -> ResendPlan:
     """For one step or, with None, for every model call. A change is a JSONPath and a value as JSON text."""
     asked = [Change(*change) for change in changes]
     for change in asked:
@@ -85,7 +86,7 @@ def plan(
         )
     if edit:
         requests = [replace(request, body=edit(request.body)) for request in requests]
-    return Plan(run, tuple(requests), headers, environment)
+    return ResendPlan(run, tuple(requests), headers, environment)
 
 
 def parse_header(text: str) -> tuple[str, str]:

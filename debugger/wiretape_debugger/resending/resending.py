@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from wiretape_debugger.resending.outcome import Resent, Side, side_of
+from wiretape_debugger.resending.outcome import AnswerSummary, Resent, summarise
 from wiretape_debugger.resending.outgoing import Outgoing
-from wiretape_debugger.resending.planning import Plan
+from wiretape_debugger.resending.planning import ResendPlan
 from wiretape_debugger.resending.sending import send
 from wiretape_protocols.limits import Limits
 from wiretape_replay.tap.upstream import Upstream
@@ -34,7 +34,7 @@ class Keeping:
 
 
 def resend(
-    plan: Plan,
+    plan: ResendPlan,
     upstream: Upstream,
     *,
     times: int = 1,
@@ -48,11 +48,11 @@ def resend(
     with _kept(plan.run, keeping, limits) as keep:
         for request in plan.requests:
             announce(request)
-            old, new = side_of(request.step, plan.run.header.started), []
+            old, new = summarise(request.step, plan.run.header.started), []
             for _ in range(times):
                 step = _without_echo(send(plan.with_keys(request), upstream, limits, zero))
                 keep(step)
-                new.append(_as_stored(side_of(step, now), redactor))
+                new.append(_as_stored(summarise(step, now), redactor))
             results.append(Resent(request.step.number, request.method, str(request.url), old, tuple(new)))
     return results
 
@@ -83,7 +83,7 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
             writer.discard()
 
 
-def _as_stored(side: Side, redactor: Redactor) -> Side:
+def _as_stored(side: AnswerSummary, redactor: Redactor) -> AnswerSummary:
     """The old arguments are redacted, so the new ones can equal them only once they are too."""
     calls = [replace(call, text=redactor.text(call.text)) for call in side.tool_calls]
     return replace(side, tool_calls=tuple(calls))

@@ -16,7 +16,7 @@ from wiretape_protocols.providers.gemini import Gemini
 from wiretape_protocols.providers.ollama import Ollama
 from wiretape_protocols.providers.openai_chat import OpenAIChat
 from wiretape_protocols.providers.openai_responses import OpenAIResponses
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import Provider, RequestFields
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, document
 from wiretape_protocols.wire.loose import Json, parse
 from wiretape_protocols.wire.urls import parse_url
@@ -64,7 +64,7 @@ def endpoint_of(method: str, url: str) -> Endpoint | None:
     return None
 
 
-def is_model_request(method: str, url: str, request: Fields, turns: Sequence[Json]) -> bool:
+def is_model_request(method: str, url: str, request: RequestFields, turns: Sequence[Json]) -> bool:
     """Whether a request is a model call, or carries the body of one, as a count of its tokens does.
 
     `turns` holds the first turn and the last. For a message on a WebSocket, give the method and URL that opened it.

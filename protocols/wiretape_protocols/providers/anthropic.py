@@ -8,17 +8,17 @@ from typing import Any
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.bedrock_converse import aws_error_header
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Provider, RequestFields
 from wiretape_protocols.providers.reading import (
-    Growing,
+    PartsBuilder,
     are_turns,
     content,
     media,
     message,
     other,
+    part_at,
     result,
     system_field,
-    worded,
 )
 from wiretape_protocols.providers.writing import (
     Draft,
@@ -74,16 +74,16 @@ class Anthropic(Provider):
     telemetry_name = "anthropic"
     telemetry_hosts = (("api.anthropic.com", "anthropic"),)
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         if not path.endswith("/messages"):
             return bool(text(request.get("anthropic_version"))) and are_turns(turns)
         plainly_ours = "max_tokens" in request or path.endswith("/v1/messages")
         return plainly_ours and bool(text(request.get("model"))) and are_turns(turns)
 
-    def recognises_sibling(self, method: str, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises_sibling(self, method: str, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         return method == "POST" and "model" in request and are_turns(turns)
 
-    def is_streamed(self, request: Fields, path: str) -> bool:
+    def is_streamed(self, request: RequestFields, path: str) -> bool:
         return request.get("stream") is True or path.endswith((":streamRawPredict", "-response-stream"))
 
     def is_answer(self, event: Json) -> bool:
@@ -92,26 +92,26 @@ class Anthropic(Provider):
     def is_last_event(self, event: Json) -> bool:
         return event.get("type") == "message_stop"
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         return system_field(request, "system", _block)
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         return tuple(map(_tool, items(request.get("tools"))))
 
     def read_turn(self, turn: Json, place: Place) -> Message:
         return message(text(turn, "role"), content(turn, place, "content", _block), place)
 
     def read_completion(self, events: list[Json]) -> Completion:
-        grown, finish, model = Growing(), "", ""
+        builder, finish, model = PartsBuilder(), "", ""
         used: Json = {}
         for event in events:
             whole, index, delta = fields(event, "message") or event, count(event, "index"), fields(event, "delta")
             for position, part in enumerate(content(whole, (), "content", _block)):
-                grown.put(position, part)
+                builder.put(position, part)
             if block := fields(event, "content_block"):
-                grown.put(index, _block(block, ()))
+                builder.put(index, _block(block, ()))
             for key in _DELTAS.keys() & delta.keys():
-                grown.add(index, Part(_DELTAS[key], text(delta, key)))
+                builder.add(index, Part(_DELTAS[key], text(delta, key)))
             model = text(whole, "model") or model
             finish = text(whole, "stop_reason") or text(delta, "stop_reason") or finish
             used |= {key: value for key, value in fields(whole, "usage").items() if value or key not in used}
@@ -120,7 +120,7 @@ class Anthropic(Provider):
         usage = Usage(
             count(used, "input_tokens") + read + written, count(used, "output_tokens"), read, written, thought
         )
-        return Completion(grown.parts(), finish, usage if used else None, model)
+        return Completion(builder.parts(), finish, usage if used else None, model)
 
     def write_answer(self, draft: Draft) -> WrittenResponse:
         message = {
@@ -150,7 +150,7 @@ def _tool(tool: Any) -> Tool:
 def _block(block: Any, place: Place) -> Part:
     kind = text(block, "type")
     if kind == "thinking":
-        return worded(PartKind.REASONING, block, place, "thinking")
+        return part_at(PartKind.REASONING, block, place, "thinking")
     if kind.endswith("tool_use"):
         arguments = as_json(block.get("input", {}))
         return Part(
@@ -165,9 +165,9 @@ def _block(block: Any, place: Place) -> Part:
 def _plain(block: Any, place: Place) -> Part:
     kind, source = text(block, "type"), fields(block, "source")
     if kind == "text":
-        return worded(PartKind.TEXT, block, place, "text")
+        return part_at(PartKind.TEXT, block, place, "text")
     if kind == "document" and text(source, "type") == "text":
-        return worded(PartKind.TEXT, block, place, "source", "data")
+        return part_at(PartKind.TEXT, block, place, "source", "data")
     if kind in ("image", "document") and text(source, "type") in ("base64", "url"):
         return media(text(source, "media_type") or kind, text(source, "data"), text(source, "url"))
     return other(block)

@@ -6,17 +6,17 @@ from typing import Any
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import ApiKey, Fields, ModelInPath, Provider
+from wiretape_protocols.providers.provider import ApiKey, ModelInPath, Provider, RequestFields
 from wiretape_protocols.providers.reading import (
-    Growing,
+    PartsBuilder,
     are_turns,
     listed,
     media,
     message,
     other,
+    part_at,
     result,
     system,
-    worded,
 )
 from wiretape_protocols.providers.writing import (
     Draft,
@@ -74,26 +74,26 @@ class BedrockConverse(Provider):
     telemetry_name = "aws.bedrock"
     telemetry_hosts = (("bedrock*.amazonaws.com", "aws.bedrock"), ("bedrock*.api.aws", "aws.bedrock"))
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         return are_turns(turns) or bool(fields(request.get("promptVariables")))
 
-    def is_streamed(self, request: Fields, path: str) -> bool:
+    def is_streamed(self, request: RequestFields, path: str) -> bool:
         return path.endswith("-stream")
 
     def is_answer(self, event: Json) -> bool:
         return "stopReason" in event or "messageStart" in event
 
-    def read_model(self, request: Fields) -> str:
+    def read_model(self, request: RequestFields) -> str:
         return ""
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         return system(_blocks({"system": request.get("system")}, (), "system"), "system")
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         specs = items(request.get("toolConfig"), "tools")
         return tuple(_tool(tool) for spec in specs if (tool := fields(spec, "toolSpec") or fields(spec, "systemTool")))
 
-    def read_parameters(self, request: Fields) -> Json:
+    def read_parameters(self, request: RequestFields) -> Json:
         choice = without(fields(request.get("toolConfig")), "tools")
         return super().read_parameters(request) | ({"toolConfig": choice} if choice else {})
 
@@ -101,23 +101,23 @@ class BedrockConverse(Provider):
         return message(text(turn, "role"), _blocks(turn, place, "content"), place)
 
     def read_completion(self, events: list[Json]) -> Completion:
-        grown, finish, usage = Growing(), "", None
+        builder, finish, usage = PartsBuilder(), "", None
         for event in events:
             for position, part in enumerate(_blocks(get(event, "output", "message"), (), "content")):
-                grown.put(position, part)
+                builder.put(position, part)
             if start := fields(event, "contentBlockStart", "start"):
-                grown.put(count(event, "contentBlockStart", "contentBlockIndex"), _block(start, ()))
+                builder.put(count(event, "contentBlockStart", "contentBlockIndex"), _block(start, ()))
             change = fields(event, "contentBlockDelta")
             for path, kind in _DELTAS.items():
                 if piece := as_text(get(change, "delta", *path)):
-                    grown.add(count(change, "contentBlockIndex"), Part(kind, piece))
+                    builder.add(count(change, "contentBlockIndex"), Part(kind, piece))
             finish = text(event, "stopReason") or text(event, "messageStop", "stopReason") or finish
             if used := fields(event, "usage") or fields(event, "metadata", "usage"):
                 read, written = count(used, "cacheReadInputTokens"), count(used, "cacheWriteInputTokens")
                 usage = Usage(count(used, "inputTokens") + read + written, count(used, "outputTokens"), read, written)
         # A result can be in an answer only if the provider ran the tool.
         parts = (
-            replace(part, by_provider=True) if part.kind is PartKind.TOOL_RESULT else part for part in grown.parts()
+            replace(part, by_provider=True) if part.kind is PartKind.TOOL_RESULT else part for part in builder.parts()
         )
         return Completion(tuple(parts), finish, usage)
 
@@ -155,7 +155,7 @@ def _block(block: Any, place: Place) -> Part:
         failed = text(answer, "status") == "error"
         return result(answer, (*place, "toolResult"), "content", _plain, text(answer, "toolUseId"), failed=failed)
     if fields(block, "reasoningContent", "reasoningText"):
-        return worded(PartKind.REASONING, block, place, "reasoningContent", "reasoningText", "text")
+        return part_at(PartKind.REASONING, block, place, "reasoningContent", "reasoningText", "text")
     if cited := items(block, "citationsContent", "content"):
         return Part(PartKind.TEXT, "".join(text(each, "text") for each in cited))
     return _plain(block, place)
@@ -164,7 +164,7 @@ def _block(block: Any, place: Place) -> Part:
 def _plain(block: Any, place: Place) -> Part:
     held = fields(block)
     if "text" in held:
-        return worded(PartKind.TEXT, block, place, "text")
+        return part_at(PartKind.TEXT, block, place, "text")
     if "json" in held:
         return Part(PartKind.TEXT, as_json(held["json"]))
     for key, family in _MEDIA.items():

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
-from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, ModelInPath, Provider
-from wiretape_protocols.providers.reading import Growing, media, message, other, placed, system, worded
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, ModelInPath, Provider, RequestFields
+from wiretape_protocols.providers.reading import PartsBuilder, media, message, other, part_at, placed, system
 from wiretape_protocols.providers.writing import (
     Draft,
     WrittenResponse,
@@ -73,27 +73,27 @@ class Gemini(Provider):
     )
     telemetry_operation = "generate_content"
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         return any("parts" in turn for turn in turns or [fields(request.get("contents"))])
 
-    def is_streamed(self, request: Fields, path: str) -> bool:
+    def is_streamed(self, request: RequestFields, path: str) -> bool:
         return path.endswith(":streamGenerateContent")
 
     def is_answer(self, event: Json) -> bool:
         return "candidates" in event or "usageMetadata" in event
 
-    def read_model(self, request: Fields) -> str:
+    def read_model(self, request: RequestFields) -> str:
         return ""
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         key = "systemInstruction" if "systemInstruction" in request else "system_instruction"
         return system(_parts(request.get(key), (key,)), key)
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         groups = _each({"tools": request.get("tools")}, (), "tools")
         return tuple(tool for group, _ in groups for tool in _tools(group))
 
-    def read_lone_turn(self, request: Fields) -> Message | None:
+    def read_lone_turn(self, request: RequestFields) -> Message | None:
         turn = fields(request.get("contents"))
         return self.read_turn(turn, ("contents",)) if turn else None
 
@@ -101,7 +101,7 @@ class Gemini(Provider):
         return message(text(turn, "role"), _parts(turn, place), place)
 
     def read_completion(self, events: list[Json]) -> Completion:
-        grown, finish, usage, model = Growing(), "", None, ""
+        builder, finish, usage, model = PartsBuilder(), "", None, ""
         for event in events:
             model = text(event, "modelVersion") or model
             finish = text(event, "promptFeedback", "blockReason") or finish
@@ -114,8 +114,8 @@ class Gemini(Provider):
                 if not count(candidate, "index"):
                     finish = text(candidate, "finishReason") or finish
                     for part in items(candidate, "content", "parts"):
-                        grown.append(_part(part, ()))
-        return Completion(grown.parts(), finish, usage, model)
+                        builder.append(_part(part, ()))
+        return Completion(builder.parts(), finish, usage, model)
 
     def write_answer(self, draft: Draft) -> WrittenResponse:
         if not draft.prompt.streamed:
@@ -161,7 +161,7 @@ def _parts(turn: Any, place: Place) -> list[Part]:
 
 def _part(part: Any, place: Place) -> Part:
     if isinstance(get(part, "text"), str):
-        return worded(PartKind.REASONING if part.get("thought") else PartKind.TEXT, part, place, "text")
+        return part_at(PartKind.REASONING if part.get("thought") else PartKind.TEXT, part, place, "text")
     if call := _field(part, "functionCall"):
         return Part(PartKind.TOOL_CALL, as_json(fields(call, "args")), text(call, "name"), text(call, "id"))
     if answer := _field(part, "functionResponse"):

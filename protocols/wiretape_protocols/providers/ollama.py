@@ -8,16 +8,16 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.openai_chat import read_tool, read_tool_call
-from wiretape_protocols.providers.provider import ApiKey, Fields, Provider
+from wiretape_protocols.providers.provider import ApiKey, Provider, RequestFields
 from wiretape_protocols.providers.reading import (
-    Growing,
+    PartsBuilder,
     are_turns,
     content,
     listed,
     media,
     message,
+    part_at,
     system_field,
-    worded,
 )
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, arguments, document, json_lines, pieces
 from wiretape_protocols.wire.loose import Json, as_text, count, fields, items, text
@@ -39,11 +39,11 @@ class Ollama(Provider):
     api_keys = (ApiKey("OLLAMA_API_KEY", r"ollama\.com"),)
     telemetry_name = "ollama"
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         asks = are_turns(turns) if path.endswith("/chat") else text(request.get("prompt"))
         return bool(asks and text(request.get("model")))
 
-    def is_streamed(self, request: Fields, path: str) -> bool:
+    def is_streamed(self, request: RequestFields, path: str) -> bool:
         return request.get("stream") is not False
 
     def is_answer(self, event: Json) -> bool:
@@ -52,33 +52,33 @@ class Ollama(Provider):
     def is_last_event(self, event: Json) -> bool:
         return event.get("done") is True
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         # In a chat the system prompt is a turn, and the server disregards this field.
         return system_field(request, "system", _block) if "prompt" in request else ()
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         return tuple(map(read_tool, items(request.get("tools"))))
 
-    def read_lone_turn(self, request: Fields) -> Message | None:
+    def read_lone_turn(self, request: RequestFields) -> Message | None:
         return message("user", _parts(dict(request), (), "prompt"), ("prompt",)) if "prompt" in request else None
 
     def read_turn(self, turn: Json, place: Place) -> Message:
         if text(turn, "role") != "tool":
             return message(text(turn, "role"), _parts(turn, place, "content"), place)
         name, id = text(turn, "tool_name") or text(turn, "name"), text(turn, "tool_call_id")
-        part = worded(PartKind.TOOL_RESULT, turn, place, "content", name=name, id=id)
+        part = part_at(PartKind.TOOL_RESULT, turn, place, "content", name=name, id=id)
         return message("tool", [replace(part, attached=tuple(listed(turn, place, "images", _image)))], place)
 
     def read_completion(self, events: list[Json]) -> Completion:
-        grown, finish, usage, model = Growing(), "", None, ""
+        builder, finish, usage, model = PartsBuilder(), "", None, ""
         for event in events:
             said = fields(event, "message")
             for part in _parts(said, (), "content") if said else _parts(event, (), "response"):
-                grown.append(part)
+                builder.append(part)
             model, finish = text(event, "model") or model, text(event, "done_reason") or finish
             if "eval_count" in event:
                 usage = Usage(count(event, "prompt_eval_count"), count(event, "eval_count"))
-        return Completion(grown.parts(), finish, usage, model)
+        return Completion(builder.parts(), finish, usage, model)
 
     def write_answer(self, draft: Draft) -> WrittenResponse:
         if not draft.prompt.streamed:
@@ -93,7 +93,7 @@ class Ollama(Provider):
 
 def _parts(turn: Json, place: Place, key: str) -> list[Part]:
     return [
-        *([worded(PartKind.REASONING, turn, place, "thinking")] if text(turn, "thinking") else []),
+        *([part_at(PartKind.REASONING, turn, place, "thinking")] if text(turn, "thinking") else []),
         *content(turn, place, key, _block),
         *listed(turn, place, "images", _image),
         *listed(turn, place, "tool_calls", read_tool_call),

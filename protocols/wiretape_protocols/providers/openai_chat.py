@@ -7,17 +7,17 @@ from typing import Any
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.gemini import NO_SIGNATURE
-from wiretape_protocols.providers.provider import ApiKey, BaseUrl, Fields, ModelInPath, Provider
+from wiretape_protocols.providers.provider import ApiKey, BaseUrl, ModelInPath, Provider, RequestFields
 from wiretape_protocols.providers.reading import (
-    Growing,
+    PartsBuilder,
     are_turns,
     content,
     listed,
     media,
     message,
     other,
+    part_at,
     result,
-    worded,
 )
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, by_status, data_events, document, pieces
 from wiretape_protocols.wire import sse
@@ -80,13 +80,13 @@ class OpenAIChat(Provider):
         ("api.x.ai", "x_ai"),
     )
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         return are_turns(turns)
 
     def is_answer(self, event: Json) -> bool:
         return isinstance(event.get("choices"), list)
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         return tuple(map(read_tool, items(request.get("tools")) + items(request.get("functions"))))
 
     def read_turn(self, turn: Json, place: Place) -> Message:
@@ -96,7 +96,7 @@ class OpenAIChat(Provider):
         return message(text(turn, "role"), _words(turn, place) + _calls(turn, place), place)
 
     def read_completion(self, events: list[Json]) -> Completion:
-        grown, finish, usage, model = Growing(), "", None, ""
+        builder, finish, usage, model = PartsBuilder(), "", None, ""
         call_ids: dict[int, str] = {}
         for event in events:
             model = text(event, "model") or model
@@ -110,16 +110,16 @@ class OpenAIChat(Provider):
                 said = delta or fields(choice, "message")
                 for part in _words(said, ()):
                     if part.kind not in (PartKind.TEXT, PartKind.REASONING):
-                        grown.put(len(grown), part)
+                        builder.put(len(builder), part)
                     elif part.text:
-                        grown.add(part.kind, part)
+                        builder.add(part.kind, part)
                 for position, part in enumerate(_calls(said, ())):
                     # Some servers give every call the index 0, or none: a new id begins a new call.
                     index = count(said, "tool_calls", position, "index") if delta else position
                     if part.id and (part.name or index not in call_ids):
                         call_ids[index] = part.id
-                    (grown.add if delta else grown.put)((index, call_ids.get(index)), part)
-        return Completion(grown.parts(), finish, usage, model)
+                    (builder.add if delta else builder.put)((index, call_ids.get(index)), part)
+        return Completion(builder.parts(), finish, usage, model)
 
     def write_answer(self, draft: Draft) -> WrittenResponse:
         head = {"id": f"chatcmpl-{draft.token}", "object": "chat.completion", "created": 1, "model": draft.prompt.model}
@@ -158,28 +158,30 @@ def read_tool(tool: Any) -> Tool:
 
 def read_tool_call(call: Any, place: Place) -> Part:
     path = ("custom", "input") if fields(call, "custom") else ("function", "arguments")
-    return worded(PartKind.TOOL_CALL, call, place, *path, name=text(call, path[0], "name"), id=text(call, "id"))
+    return part_at(PartKind.TOOL_CALL, call, place, *path, name=text(call, path[0], "name"), id=text(call, "id"))
 
 
 def _words(turn: Any, place: Place) -> list[Part]:
     thoughts = [key for key in ("reasoning_content", "reasoning") if text(turn, key)][:1]
-    parts = [worded(PartKind.REASONING, turn, place, key) for key in thoughts] + content(turn, place, "content", _block)
+    parts = [part_at(PartKind.REASONING, turn, place, key) for key in thoughts] + content(
+        turn, place, "content", _block
+    )
     spoken = (path for path in (("refusal",), ("audio", "transcript")) if text(turn, *path))
-    parts += [worded(PartKind.TEXT, turn, place, *path) for path in spoken]
+    parts += [part_at(PartKind.TEXT, turn, place, *path) for path in spoken]
     return parts + listed(turn, place, "images", _block)
 
 
 def _calls(turn: Any, place: Place) -> list[Part]:
     calls = listed(turn, place, "tool_calls", read_tool_call)
     if older := fields(turn, "function_call"):
-        calls.append(worded(PartKind.TOOL_CALL, turn, place, "function_call", "arguments", name=text(older, "name")))
+        calls.append(part_at(PartKind.TOOL_CALL, turn, place, "function_call", "arguments", name=text(older, "name")))
     return calls
 
 
 def _block(block: Any, place: Place) -> Part:
     match kind := text(block, "type"):
         case "text" | "refusal":
-            return worded(PartKind.TEXT, block, place, kind)
+            return part_at(PartKind.TEXT, block, place, kind)
         case "thinking":
             return Part(PartKind.REASONING, text(block, kind) or "".join(text(p, "text") for p in items(block, kind)))
         case "image_url":
@@ -197,7 +199,7 @@ def _usage(used: Json) -> Usage:
     apart = count(used, "total_tokens") == asked + said + reasoning  # Not every server counts reasoning as output.
     return Usage(
         asked,
-        said + reasoning * apart,
+        said + reasoning if apart else said,
         count(used, "prompt_tokens_details", "cached_tokens") or count(used, "prompt_cache_hit_tokens"),
         count(used, "prompt_tokens_details", "cache_write_tokens"),
         reasoning,

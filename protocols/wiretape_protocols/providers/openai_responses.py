@@ -7,17 +7,17 @@ from typing import Any
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.openai_chat import OPENAI_KEYS, OPENAI_VOLATILE_FIELDS, openai_error, read_tool
-from wiretape_protocols.providers.provider import Fields, Provider
+from wiretape_protocols.providers.provider import Provider, RequestFields
 from wiretape_protocols.providers.reading import (
-    Growing,
+    PartsBuilder,
     content,
     has_known_role,
     media,
     message,
     other,
+    part_at,
     result,
     system_field,
-    worded,
 )
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, document, is_call, named_events, pieces
 from wiretape_protocols.wire.loose import Json, as_json, count, fields, get, items, text, without
@@ -65,11 +65,11 @@ class OpenAIResponses(Provider):
     api_keys = OPENAI_KEYS
     telemetry_name = "openai"
 
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         names_a_model = text(request.get("model")) or text(request.get("prompt"), "id").startswith("pmpt_")
         return bool(names_a_model) and _has_input(request, turns)
 
-    def recognises_sibling(self, method: str, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises_sibling(self, method: str, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         if path.endswith("/responses"):  # A message on a WebSocket, which a GET opened.
             return method == "GET" and request.get("type") == "response.create"
         return method == "POST" and _has_input(request, turns)
@@ -80,15 +80,15 @@ class OpenAIResponses(Provider):
     def is_last_event(self, event: Json) -> bool:
         return event.get("type") in ("response.completed", "response.incomplete", "response.failed")
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         return system_field(request, "instructions", _block)
 
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         return tuple(map(read_tool, items(request.get("tools"))))
 
-    def read_lone_turn(self, request: Fields) -> Message | None:
+    def read_lone_turn(self, request: RequestFields) -> Message | None:
         if isinstance(given := request.get("input"), str):
-            return message("user", [worded(PartKind.TEXT, given, ("input",))], ("input",))
+            return message("user", [part_at(PartKind.TEXT, given, ("input",))], ("input",))
         return None
 
     def read_turn(self, turn: Json, place: Place) -> Message:
@@ -96,20 +96,20 @@ class OpenAIResponses(Provider):
 
     def read_completion(self, events: list[Json]) -> Completion:
         last: Json = {}
-        output: dict[int, Growing] = {}
+        output: dict[int, PartsBuilder] = {}
         for event in events:
             kind, index = text(event, "type"), count(event, "output_index")
             if kind in _DELTAS:
-                output.setdefault(index, Growing()).add(0, Part(_DELTAS[kind], text(event, "delta")))
+                output.setdefault(index, PartsBuilder()).add(0, Part(_DELTAS[kind], text(event, "delta")))
             elif kind in ("response.output_item.added", "response.output_item.done"):
-                output[index] = _grown(event.get("item"))
+                output[index] = _builder_of(event.get("item"))
             elif whole := fields(event, "response") or ("output" in event and event):
                 last = whole
         # Some servers leave the output out of the last event, since the events before it held it all.
-        grown = [_grown(item) for item in items(last, "output")] or list(output.values())
+        builders = [_builder_of(item) for item in items(last, "output")] or list(output.values())
         status = text(last, "incomplete_details", "reason") or text(last, "status")
         return Completion(
-            tuple(part for each in grown for part in each.parts()),
+            tuple(part for each in builders for part in each.parts()),
             "" if status == "in_progress" else status,
             _usage(last["usage"]) if fields(last, "usage") else None,
             text(last, "model"),
@@ -139,7 +139,7 @@ class OpenAIResponses(Provider):
         return openai_error(status, message)
 
 
-def _has_input(request: Fields, turns: Sequence[Json]) -> bool:
+def _has_input(request: RequestFields, turns: Sequence[Json]) -> bool:
     if turns:
         typed = all(text(item, "role") or text(item, "type") or text(item, "id") for item in turns)
         return typed and any(has_known_role(item) or text(item, "type").endswith(_ITEM_TYPES) for item in turns)
@@ -157,7 +157,7 @@ def _item(item: Any, place: Place) -> Message:
         return message("tool", [result(item, place, "output", _block, id or text(item, "id"))], place)
     if kind in ("function_call", "custom_tool_call"):
         key = "arguments" if kind == "function_call" else "input"
-        parts = [worded(PartKind.TOOL_CALL, item, place, key, name=text(item, "name"), id=id)]
+        parts = [part_at(PartKind.TOOL_CALL, item, place, key, name=text(item, "name"), id=id)]
     elif kind == "reasoning":
         thoughts = content(item, place, "summary", _block) + content(item, place, "content", _block)
         parts = [replace(part, kind=PartKind.REASONING) for part in thoughts]
@@ -176,16 +176,16 @@ def _built_in(item: Json, kind: str) -> list[Part]:
     parts = [Part(PartKind.TOOL_CALL, arguments, name, id, by_provider=not by_agent)]
     if kind == "image_generation_call" and text(item, "result"):
         return [*parts, media(f"image/{text(item, 'output_format') or 'png'}", item["result"])]
-    found = (worded(PartKind.TOOL_RESULT, item, (), key, name=name, id=id) for key in ("results", "output", "outputs"))
+    found = (part_at(PartKind.TOOL_RESULT, item, (), key, name=name, id=id) for key in ("results", "output", "outputs"))
     return parts + [replace(part, by_provider=True, text_place=()) for part in found if part.text]
 
 
 def _block(block: Any, place: Place) -> Part:
     match text(block, "type"):
         case "input_text" | "output_text" | "text" | "summary_text" | "reasoning_text":
-            return worded(PartKind.TEXT, block, place, "text")
+            return part_at(PartKind.TEXT, block, place, "text")
         case "refusal":
-            return worded(PartKind.TEXT, block, place, "refusal")
+            return part_at(PartKind.TEXT, block, place, "refusal")
         case "input_image" if text(block, "image_url"):
             return media("image", url=block["image_url"])
         case "input_file" if text(block, "file_data") or text(block, "file_url"):
@@ -193,11 +193,11 @@ def _block(block: Any, place: Place) -> Part:
     return other(block)
 
 
-def _grown(item: Any) -> Growing:
-    grown = Growing()
+def _builder_of(item: Any) -> PartsBuilder:
+    builder = PartsBuilder()
     for index, part in enumerate(_item(item, ()).parts):
-        grown.put(index, part)
-    return grown
+        builder.put(index, part)
+    return builder
 
 
 def _usage(used: Json) -> Usage:

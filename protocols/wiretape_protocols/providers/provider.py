@@ -9,7 +9,7 @@ from wiretape_protocols.providers.call import Completion, Message, Place, Prompt
 from wiretape_protocols.providers.writing import Draft, WrittenResponse
 from wiretape_protocols.wire.loose import Json, text
 
-type Fields = Mapping[str, Any]
+type RequestFields = Mapping[str, Any]
 """The top-level fields of a request, less its list of turns. Each may be parsed only when it is asked for."""
 
 
@@ -51,7 +51,7 @@ class Provider(ABC):
     Each module in this package has one subclass, and `PROVIDERS` lists an instance of each. Get the one for a request
     from `endpoint_of`. A provider keeps no state and knows nothing of runs.
 
-    An agent resends its whole conversation, so a request is given in two parts: its turns, and its other `Fields`.
+    An agent resends its whole conversation, so a request is given in two parts: its turns, and its other fields.
     That lets a caller read each distinct turn once with `read_turn`, and join them with `read_prompt`. The readers
     take JSON of any shape and do not raise: a value of the wrong type counts as absent.
     """
@@ -99,13 +99,13 @@ class Provider(ABC):
     # Recognising
 
     @abstractmethod
-    def recognises(self, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises(self, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         """Whether a POST to `call_path` is beyond doubt a model call. A fork lets a request go live on this test.
 
         `turns` holds only the first turn and the last, so the cost does not grow with the conversation.
         """
 
-    def recognises_sibling(self, method: str, request: Fields, turns: Sequence[Json], path: str) -> bool:
+    def recognises_sibling(self, method: str, request: RequestFields, turns: Sequence[Json], path: str) -> bool:
         """Whether a request to `sibling_path` carries the body of a model call."""
         return method == "POST" and self.recognises(request, turns, path)
 
@@ -126,7 +126,7 @@ class Provider(ABC):
             return {key: value for key, value in request.items() if key != self.turns_field}, turns
         return request, []
 
-    def read_prompt(self, request: Fields, messages: Sequence[Message], path: str) -> Prompt:
+    def read_prompt(self, request: RequestFields, messages: Sequence[Message], path: str) -> Prompt:
         """Join the turns that `read_turn` has read with the rest of a request."""
         if not messages and (lone := self.read_lone_turn(request)):
             messages = (lone,)
@@ -143,29 +143,29 @@ class Provider(ABC):
     def read_turn(self, turn: Json, place: Place) -> Message:
         """Read one item of the list of turns. `place` is where it stands, such as `("messages", 3)`."""
 
-    def read_lone_turn(self, request: Fields) -> Message | None:
+    def read_lone_turn(self, request: RequestFields) -> Message | None:
         """The one turn of a request that gives it without a list, where the API allows that."""
         return None
 
-    def read_system(self, request: Fields) -> tuple[Message, ...]:
+    def read_system(self, request: RequestFields) -> tuple[Message, ...]:
         """The system prompt, if the request has one outside its turns."""
         return ()
 
     @abstractmethod
-    def read_tools(self, request: Fields) -> tuple[Tool, ...]:
+    def read_tools(self, request: RequestFields) -> tuple[Tool, ...]:
         """The tools that the model is offered."""
 
-    def read_model(self, request: Fields) -> str:
+    def read_model(self, request: RequestFields) -> str:
         """The model that the body names. One that the path names is in `Endpoint.model`."""
         return text(request.get("model"))
 
-    def read_parameters(self, request: Fields) -> Json:
+    def read_parameters(self, request: RequestFields) -> Json:
         return {key: request[key] for key in request if key not in self.prompt_fields}
 
-    def is_streamed(self, request: Fields, path: str) -> bool:
+    def is_streamed(self, request: RequestFields, path: str) -> bool:
         return request.get("stream") is True
 
-    def previous_answer_id(self, request: Fields) -> str:
+    def previous_answer_id(self, request: RequestFields) -> str:
         """The id of the answer that a request says it follows, or an empty string."""
         return text(request.get(self.previous_answer_field)) if self.previous_answer_field else ""
 

@@ -30,6 +30,7 @@ def has_known_role(turn: Any) -> bool:
 
 
 def message(role: str, parts: Iterable[Part], place: Place) -> Message:
+    """A message, from the provider's word for its role."""
     held, known = tuple(parts), _ROLES.get(role.lower(), Role.USER)
     only_results = known is Role.USER and held and all(part.kind is PartKind.TOOL_RESULT for part in held)
     return Message(Role.TOOL if only_results else known, held, place)
@@ -45,19 +46,21 @@ def system_field(request: Mapping[str, Any], key: str, read: PartReader) -> tupl
     return system(content({key: request.get(key)}, (), key, read), key)
 
 
-def worded(kind: PartKind, holder: Any, place: Place, *path: str, name: str = "", id: str = "") -> Part:
+def part_at(kind: PartKind, holder: Any, place: Place, *path: str, name: str = "", id: str = "") -> Part:
     """A part whose text is the value at `path` in `holder`, which stands at `place`."""
     value = get(holder, *path)
     return Part(kind, as_text(value), name, id, text_place=(*place, *path) if isinstance(value, str) else ())
 
 
 def other(value: Any, name: str = "") -> Part:
+    """A part of a kind that wiretape does not read, kept as its JSON."""
     # A cache mark is not content, and it moves along as the conversation grows.
     kept = without(value, "cache_control") if isinstance(value, dict) else value
     return Part(PartKind.OTHER, as_json(kept), name or text(value, "type"))
 
 
 def media(media_type: str, data: str = "", url: str = "") -> Part:
+    """An image or a file, given as base64 or by its URL."""
     if data:
         url = data if data.startswith("data:") else f"data:{media_type};base64,{data}"
     stated = url[5:100].partition(";")[0].partition(",")[0] if url.startswith("data:") else ""
@@ -65,6 +68,7 @@ def media(media_type: str, data: str = "", url: str = "") -> Part:
 
 
 def listed(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]:
+    """The parts of a field that is a list of blocks."""
     return [replace(read(item, at), place=at) for item, at in placed(holder, place, key)]
 
 
@@ -79,14 +83,14 @@ def content(holder: Any, place: Place, key: str, read: PartReader) -> list[Part]
     if isinstance(value, list):
         return listed(holder, place, key, read)
     if isinstance(value, str):
-        return [worded(PartKind.TEXT, holder, place, key)] if value else []
+        return [part_at(PartKind.TEXT, holder, place, key)] if value else []
     return [] if value is None else [other(value, key)]
 
 
 def result(holder: Any, place: Place, key: str, read: PartReader, id: str, *, failed: bool = False) -> Part:
     """A tool's result, from a field that is a string, a list of blocks or any other JSON."""
     if not isinstance(get(holder, key), list):
-        return replace(worded(PartKind.TOOL_RESULT, holder, place, key, id=id), failed=failed)
+        return replace(part_at(PartKind.TOOL_RESULT, holder, place, key, id=id), failed=failed)
     parts = listed(holder, place, key, read)
     texts = [part for part in parts if part.kind is PartKind.TEXT]
     return Part(
@@ -99,7 +103,7 @@ def result(holder: Any, place: Place, key: str, read: PartReader, id: str, *, fa
     )
 
 
-class Growing:
+class PartsBuilder:
     """The parts of an answer, put together from deltas in the order that they began."""
 
     def __init__(self) -> None:
@@ -112,9 +116,11 @@ class Growing:
         return len(self._parts)
 
     def put(self, key: Hashable, part: Part) -> None:
+        """Begin the part at `key`, or replace it with a whole one."""
         self._parts[key] = part, []
 
     def add(self, key: Hashable, delta: Part) -> None:
+        """Continue the part at `key`."""
         part, pieces = self._parts.setdefault(key, (replace(delta, text=""), []))
         pieces.append(delta.text)
         if (delta.name and not part.name) or (delta.id and not part.id):

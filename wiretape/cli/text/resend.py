@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from wiretape.cli.text.figures import clipped, dollars
 from wiretape.cli.text.output import duration, print_table, print_text
-from wiretape_debugger.resending import Resent, Side, provider_errors, totals
+from wiretape_debugger.resending import AnswerSummary, Resent, provider_errors, totals
 from wiretape_protocols.printable import counted, printable
 
 _MOST_TEXT = 20_000
@@ -32,7 +32,7 @@ def print_side_by_side(result: Resent) -> None:
 
 
 def print_overview(results: Sequence[Resent]) -> None:
-    columns: dict[str, Callable[[Side], str]] = {
+    columns: dict[str, Callable[[AnswerSummary], str]] = {
         "tool calls": _choice,
         "tokens": _tokens,
         "cost": lambda side: _dollars(side.cost),
@@ -64,25 +64,25 @@ def _print_changes(results: Sequence[Resent]) -> None:
         )
 
 
-def _figures(side: Side) -> str:
+def _figures(side: AnswerSummary) -> str:
     figures = [str(side.status or "no answer"), side.model, side.finish_reason, duration(side.took)]
     figures += [f"{_tokens(side)} tokens"] * bool(side.usage) + [_dollars(side.cost)] * (side.cost is not None)
     return ", ".join(filter(None, figures))
 
 
-def _said(side: Side) -> str:
+def _said(side: AnswerSummary) -> str:
     more = f"… and {len(side.text) - _MOST_TEXT} more characters, which --json has" * (len(side.text) > _MOST_TEXT)
     calls = (f"calls {call.name} {call.text}" for call in side.tool_calls)
     return "\n".join(filter(None, [side.text[:_MOST_TEXT], more, *calls, side.fault]))
 
 
-def _choice(side: Side) -> str:
+def _choice(side: AnswerSummary) -> str:
     if side.chose:
         return ", ".join(side.tools) or "(none)"
     return "(no answer)" if side.fault else f"(error {side.status})"
 
 
-def _tokens(side: Side) -> str:
+def _tokens(side: AnswerSummary) -> str:
     return f"{side.usage.input}+{side.usage.output}" if side.usage else "-"
 
 

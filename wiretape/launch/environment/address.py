@@ -11,6 +11,8 @@ _URL = re.compile(r"(?:http://)?(?:wiretape:([\w.~-]+)@)?([^/@\s]+)(?:/token/([\
 
 @dataclass(frozen=True, slots=True)
 class TapAddress:
+    """A tap's host, port and token. Clients reach it as a proxy at `proxy`, or under the base URL `base`."""
+
     host: str
     port: int
     token: str = field(default="", repr=False)

@@ -12,6 +12,8 @@ PATH_ENTRY = "wiretape-tap"
 
 
 class ListVariable(NamedTuple):
+    """An environment variable that holds a list, with the way to split it and to tell a tap's entries."""
+
     name: str
     separator: str
     split: Callable[[str], list[str]]

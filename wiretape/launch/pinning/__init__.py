@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Pins:
-    """Keeps those reads while a command is recorded, and gives them back while it is replayed."""
+    """Keeps a command's reads of the clock, randomness and variables while it is recorded, and replays them."""
 
     def __init__(
         self,

@@ -19,17 +19,21 @@ _SOURCES: dict[str, Callable[[Any], bool]] = {
 
 
 @dataclass(slots=True)
-class Queue:
+class SiteReads:
+    """The values that one line of code read from one source, in order, each with a hint at which call read it."""
+
     values: list[Any] = field(default_factory=list)
     hints: list[int] = field(default_factory=list)
 
 
 @dataclass(slots=True)
-class Process:
+class ProcessReads:
+    """The pinned reads of one process of the command."""
+
     number: int
     program: str
     hint: int
-    queues: dict[tuple[str, str], Queue] = field(default_factory=dict)
+    queues: dict[tuple[str, str], SiteReads] = field(default_factory=dict)
     """By source and site."""
 
     def to_fields(self, part: int) -> dict[str, Any]:
@@ -41,16 +45,16 @@ class Process:
         return {"part": part, "process": self.number, "program": self.program, "hint": self.hint, "queues": queues}
 
 
-def from_notes(notes: Iterable[Note]) -> tuple[list[Process], int]:
+def from_notes(notes: Iterable[Note]) -> tuple[list[ProcessReads], int]:
     """The processes and the last part's number. Raises KeyError, TypeError or ValueError on a malformed line."""
-    processes: dict[int, Process] = {}
+    processes: dict[int, ProcessReads] = {}
     part = 0
     for note in sorted((note.fields for note in notes), key=lambda note: _whole(note["part"])):
         part, number = note["part"], _whole(note["process"])
-        process = processes.setdefault(number, Process(number, str(note["program"]), _whole(note["hint"])))
+        process = processes.setdefault(number, ProcessReads(number, str(note["program"]), _whole(note["hint"])))
         for entry in note["queues"]:
             if is_sound := _SOURCES.get(entry["source"]):
-                queue = process.queues.setdefault((entry["source"], str(entry["site"])), Queue())
+                queue = process.queues.setdefault((entry["source"], str(entry["site"])), SiteReads())
                 values = entry["values"]
                 for value, hint in zip(values, entry.get("hints") or [0] * len(values), strict=True):
                     queue.values.append(value if is_sound(value) else None)

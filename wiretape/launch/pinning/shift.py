@@ -19,7 +19,9 @@ _PRELOADED = ("node", "nodejs", "python", "python3", *(f"python3.{minor}" for mi
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class ClockShift:
+    """How far a command's wall clock is moved from the real one."""
+
     microseconds: int = 0
     anchor: int | None = None
     """The wanted wall clock less the monotonic one. A preload that steers by it makes up only what is still
@@ -42,7 +44,7 @@ def preload_variables(environment: Mapping[str, str], spool: Path) -> dict[str, 
     }
 
 
-def faketime_variables(environment: Mapping[str, str], shift: Shift) -> dict[str, str]:
+def faketime_variables(environment: Mapping[str, str], shift: ClockShift) -> dict[str, str]:
     """Empty without libfaketime, and where the user already runs under it."""
     preloaded = environment.get("LD_PRELOAD", "")
     library = _library(environment) if sys.platform == "linux" and "libfaketime" not in preloaded else None

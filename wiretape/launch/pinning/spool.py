@@ -13,15 +13,17 @@ from pathlib import Path
 
 import orjson
 
-from wiretape.launch.pinning.reads import Process, Queue
-from wiretape.launch.pinning.shift import Shift
+from wiretape.launch.pinning.reads import ProcessReads, SiteReads
+from wiretape.launch.pinning.shift import ClockShift
 
 SITE_LIMIT = 10_000
 RUN_LIMIT = 200_000
 
 
 class Spool:
-    def __init__(self, folder: Path, shift: Shift, recorded: Sequence[Process], *, pinned: bool) -> None:
+    """The tap's end of that folder. It writes the recorded reads at the start, and `collect` returns new ones."""
+
+    def __init__(self, folder: Path, shift: ClockShift, recorded: Sequence[ProcessReads], *, pinned: bool) -> None:
         self.fresh: Counter[str] = Counter()
         """By site."""
         self.overflowed: set[str] = set()
@@ -44,17 +46,17 @@ class Spool:
         }
         (folder / "plan.json").write_bytes(orjson.dumps(plan))
 
-    def collect(self) -> Iterator[Process]:
+    def collect(self) -> Iterator[ProcessReads]:
         """The fresh reads since the last call, as far as the limits leave room for them."""
         for file in sorted(self._folder.glob("*.reads")):
-            queues: dict[tuple[str, str], Queue] = {}
+            queues: dict[tuple[str, str], SiteReads] = {}
             for line in self._new_lines(file):
                 with suppress(ValueError, TypeError):
                     self._take(file, line, queues)
             if queues:
-                yield Process(int(file.stem), *self._heads[file], queues)
+                yield ProcessReads(int(file.stem), *self._heads[file], queues)
 
-    def _take(self, file: Path, line: bytes, queues: dict[tuple[str, str], Queue]) -> None:
+    def _take(self, file: Path, line: bytes, queues: dict[tuple[str, str], SiteReads]) -> None:
         if file not in self._heads:
             program, hint = orjson.loads(line)
             self._heads[file] = program, hint
@@ -67,7 +69,7 @@ class Spool:
             return
         self._held[key] += 1
         self.kept += 1
-        queue = queues.setdefault((source, site), Queue())
+        queue = queues.setdefault((source, site), SiteReads())
         queue.values.append(value)
         queue.hints.append(hint)
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wiretape.launch.pinning import reads
-from wiretape.launch.pinning.shift import Shift, faketime_variables, preload_variables
+from wiretape.launch.pinning.shift import ClockShift, faketime_variables, preload_variables
 from wiretape.launch.pinning.spool import RUN_LIMIT, SITE_LIMIT, Spool
 from wiretape_protocols.printable import counted
 from wiretape_store.errors import Damage
@@ -20,6 +20,11 @@ _LISTED = 5
 
 
 class Timekeeper:
+    """Sets a command's clock back and serves its recorded reads, or collects them while it is recorded.
+
+    Start the command with `variables` in its environment, and call `finish` when it has ended.
+    """
+
     def __init__(
         self,
         run: Run | None,
@@ -35,11 +40,11 @@ class Timekeeper:
         self._remarks: list[str] = []
         if run:
             started, pinned, recorded, self._part = _recorded(run)
-            shift = Shift.to(started)
+            shift = ClockShift.to(started)
             self._remarks.append(f"the clock was set back to {started:%Y-%m-%d %H:%M:%S} UTC")
         else:
             started, pinned, recorded, self._part = datetime.now(UTC), True, [], 0
-            shift = Shift()
+            shift = ClockShift()
         # A later version of the run has a start of its own, and must still be replayed at this one.
         if recorder and not (run and run.notes_of("clock")):
             recorder.note("clock", {"started": started.isoformat().replace("+00:00", "Z"), "pinned": pinned})
@@ -49,8 +54,9 @@ class Timekeeper:
         others = faketime_variables(environment, shift) if everywhere else {}
         self.variables |= others
         if run and not others:
-            lacking = everywhere and "libfaketime" not in environment.get("LD_PRELOAD", "")
-            self._remarks[0] += " in Python and Node" + ". Other programs need libfaketime" * lacking
+            self._remarks[0] += " in Python and Node"
+            if everywhere and "libfaketime" not in environment.get("LD_PRELOAD", ""):
+                self._remarks[0] += ". Other programs need libfaketime"
         self._collect_often()
         cleanup.callback(lambda: self._timer.cancel())
 
@@ -61,7 +67,7 @@ class Timekeeper:
         count = spool.fresh.total()
         if self._replaying:
             if count:
-                amount = "at least " * bool(spool.overflowed) + counted(count, "read")
+                amount = ("at least " if spool.overflowed else "") + counted(count, "read")
                 remarks.append(f"not in the run, so from the shifted clock or fresh: {amount} at {_some(spool.fresh)}")
         elif count:
             remarks.append(f"pinned {counted(spool.kept, 'read')} of the clock, random or uuid")
@@ -84,7 +90,7 @@ class Timekeeper:
                 recorder.note("reads", process.to_fields(self._part))
 
 
-def _recorded(run: Run) -> tuple[datetime, bool, list[reads.Process], int]:
+def _recorded(run: Run) -> tuple[datetime, bool, list[reads.ProcessReads], int]:
     try:
         clock = next((note.fields for note in run.notes_of("clock")), None)
         started = datetime.fromisoformat(clock["started"]).astimezone(UTC) if clock else run.header.started
@@ -95,4 +101,4 @@ def _recorded(run: Run) -> tuple[datetime, bool, list[reads.Process], int]:
 
 def _some(sites: Iterable[str]) -> str:
     ordered = sorted(sites)
-    return ", ".join(ordered[:_LISTED]) + ", …" * (len(ordered) > _LISTED)
+    return ", ".join([*ordered[:_LISTED], "…"] if len(ordered) > _LISTED else ordered)

@@ -1,4 +1,4 @@
-"""Shifts and pins reads inside the agent. Standard library only; `wiretape.pinning.spool` is the other end."""
+"""Shifts and pins reads inside the agent. Standard library only; `launch/pinning/spool.py` is the other end."""
 
 import json
 import os

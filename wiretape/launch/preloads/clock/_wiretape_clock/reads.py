@@ -35,6 +35,8 @@ class _Queue:
 
 
 class Reads:
+    """This process's pinned reads: `read` gives the recorded value, or a fresh one that it tells the tap of."""
+
     def __init__(self, folder: str, plan: dict[str, Any]) -> None:
         self._folder = folder
         self._plan = plan

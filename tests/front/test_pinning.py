@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from wiretape.launch.pinning import reads, variables
-from wiretape.launch.pinning.shift import Shift, faketime_variables
+from wiretape.launch.pinning.shift import ClockShift, faketime_variables
 from wiretape_protocols.errors import UsageError
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy, Redactor
@@ -193,7 +193,7 @@ def test_the_recorded_clock_is_shifted_once_and_timeouts_end(sh):
     assert done.out.split() == ["2021-03-04"] * 3
 
 
-@pytest.mark.skipif(not faketime_variables({}, Shift()), reason="needs libfaketime")
+@pytest.mark.skipif(not faketime_variables({}, ClockShift()), reason="needs libfaketime")
 def test_the_recorded_clock_reaches_other_programs_and_they_trust_the_tap(sh):
     old_run(sh)
     script = "sleep 0.01; date -u +%F; curl -s https://provider.test/"

@@ -3,13 +3,16 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Step
 from wiretape_store.store import Store
+
+if TYPE_CHECKING:
+    from wiretape_calls.threads import Continuation
 
 
 def list_runs(store: Store, patterns: Sequence[str] = ()) -> list[dict[str, Any]]:
@@ -98,17 +101,18 @@ def describe_timeline(run: Run) -> dict[str, Any]:
     return {"timeline": described, "totals": asdict(totals_of(entries))}
 
 
-def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
-    from wiretape_calls.history import changed_instructions, continued
+def describe_call(run: Run, step: Step, earlier: "Continuation | None" = None) -> dict[str, Any] | None:
+    """A step as a model call or an MCP call. Give what it continues if the run's threads have been read already."""
     from wiretape_calls.prices import cost
     from wiretape_calls.reading import call_in
+    from wiretape_calls.threads import continuation_of
     from wiretape_protocols.providers.call import ModelCall
     from wiretape_protocols.wire.loose import as_json, parse
 
     call = call_in(run, step)
     if not isinstance(call, ModelCall):
         return {"kind": "mcp", **asdict(call)} if call else None
-    earlier, said = continued(run, step.number, call.prompt), call.completion
+    earlier, said = earlier or continuation_of(run, step.number), call.completion
     # Through JSON, because a schema may nest deeper than can be printed.
     both = {"prompt": parse(as_json([[call.prompt]])), "completion": asdict(call.completion)}
     both["prompt"] = both["prompt"][0][0] if isinstance(both["prompt"], list) else None
@@ -119,7 +123,7 @@ def describe_call(run: Run, step: Step) -> dict[str, Any] | None:
         "cost": cost(step.request.url, said.model or call.prompt.model, said.usage, run.header.started),
         "continues": earlier.step,
         "old_messages": earlier.old,
-        "changed_messages": changed_instructions(run, call.prompt, earlier),
+        "changed_messages": earlier.changed,
     }
 
 

@@ -81,12 +81,6 @@ def is_model_call(step: Step) -> bool:
     return prompt_of(step) is not None
 
 
-def read_turns(step: Step, turns: list[Json]) -> tuple[Message, ...]:
-    """Some of the turns of a step's prompt."""
-    endpoint = endpoint_of(step.request.method, step.request.url)
-    return tuple(endpoint.provider.read_turn(turn, ()) for turn in turns) if endpoint else ()
-
-
 def prompt_of(step: Step) -> Prompt | None:
     request = step.request
     if not endpoint_of(request.method, request.url):
@@ -94,7 +88,7 @@ def prompt_of(step: Step) -> Prompt | None:
     return _recent_prompt(request.method, request.url, _bytes(request.body))
 
 
-# Showing a step reads its prompt and the one before, and showing the next reads that prompt again.
+# A step is often asked whether it is a model call, and then what it says.
 _recent_prompt = lru_cache(maxsize=3)(read_prompt)
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from wiretape_calls.events import MAX_BODY, read_events
-from wiretape_calls.reading import read_call
-from wiretape_protocols.providers.call import ModelCall, Part, PartKind, Role
+from wiretape_calls.reading import read_completion
+from wiretape_calls.turns import PromptReader, SplitPrompt, Turn, strings_in
+from wiretape_protocols.providers.call import Completion, Part, PartKind, Prompt, Role
 from wiretape_protocols.wire.loose import Json, as_json, parse
 from wiretape_store.format.run import Run
 from wiretape_store.step import Request, Response
@@ -17,6 +18,8 @@ _AROUND = 60
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """One match, with the text around it. `where` is `url`, a role, `answer`, `request`, `response` or `mark`."""
+
     run: str
     step: int | None
     where: str
@@ -34,11 +37,11 @@ def search(run: Run, pattern: Any) -> Iterator[Found]:
 
 
 def _texts(run: Run) -> Iterator[tuple[int | None, str, Iterable[str]]]:
-    seen = set[str]()
+    reader, history = PromptReader(), _History()
     for step in run.steps:
         yield step.number, "url", [step.request.url]
-        if isinstance(call := read_call(step), ModelCall):
-            yield from ((step.number, where, _forms(text)) for where, text in _new_texts(call, seen))
+        if (prompt := reader.read(step)) and (said := read_completion(step)):
+            yield from ((step.number, where, _forms(text)) for where, text in history.new_texts(prompt, said))
             continue
         for where, side in (("request", step.request), ("response", step.response)):
             if side and 0 < side.body.size <= MAX_BODY:
@@ -46,22 +49,38 @@ def _texts(run: Run) -> Iterator[tuple[int | None, str, Iterable[str]]]:
     yield from ((None, "mark", _forms(as_json(mark.data))) for mark in run.marks)
 
 
-def _new_texts(call: ModelCall, seen: set[str]) -> Iterator[tuple[str, str]]:
-    """A prompt's text counts where it was first sent. The turns since the model last spoke always count."""
-    prompt = call.prompt
-    about = [f"{tool.name} {tool.description} {as_json(tool.schema)}" for tool in prompt.tools]
-    about += [prompt.model, as_json(prompt.parameters)]
-    yield from (("request", text) for text in about if text and text not in seen)
-    seen.update(about)
-    spoke = max((index for index, each in enumerate(prompt.messages) if each.role is Role.ASSISTANT), default=-1)
-    for index, message in enumerate(prompt.messages):
-        for text in _words(message.parts):
-            if text not in seen or (index > spoke and message.role is not Role.SYSTEM):
-                seen.add(text)
-                yield message.role, text
-    for text in filter(None, [*_words(call.completion.parts), call.completion.error]):
-        seen.add(text)
-        yield "answer", text
+class _History:
+    """What a run's model calls have said so far, so that a resent text is reported once."""
+
+    def __init__(self) -> None:
+        self._texts: set[str] = set()
+        self._turns: set[Turn] = set()
+        self._setup: Prompt | None = None
+
+    def new_texts(self, prompt: SplitPrompt, said: Completion) -> Iterator[tuple[str, str]]:
+        """A prompt's text counts where it was first sent. The turns since the model last spoke always count."""
+        if (setup := prompt.setup) is not self._setup:
+            about = [f"{tool.name} {tool.description} {as_json(tool.schema)}" for tool in setup.tools]
+            about += [setup.model, as_json(setup.parameters)]
+            yield from (("request", text) for text in about if text and text not in self._texts)
+            self._texts.update(about)
+            self._setup = setup
+        for turn in prompt.instructions:
+            yield from self._in_turn(Role.SYSTEM, turn.message.parts, again=False)
+        for index, turn in enumerate(prompt.turns):
+            if (is_latest := index >= prompt.last_spoken.stop) or turn not in self._turns:
+                self._turns.add(turn)
+                role = turn.message.role
+                yield from self._in_turn(role, prompt.named_parts(index), again=is_latest and role is not Role.SYSTEM)
+        for text in filter(None, [*_words(said.parts), said.error]):
+            self._texts.add(text)
+            yield "answer", text
+
+    def _in_turn(self, role: Role, parts: Iterable[Part], *, again: bool) -> Iterator[tuple[str, str]]:
+        for text in _words(parts):
+            if again or text not in self._texts:
+                self._texts.add(text)
+                yield role, text
 
 
 def _words(parts: Iterable[Part]) -> Iterator[str]:
@@ -73,7 +92,7 @@ def _forms(text: str) -> Iterator[str]:
     """Arguments and results are often JSON, whose escapes would hide a match."""
     yield text
     if "\\" in text and (start := text.find("{")) >= 0:
-        yield "\n".join(string for _, string in _strings(parse(text[start:])))
+        yield "\n".join(string for _, string in strings_in(parse(text[start:])))
 
 
 def _body_forms(side: Request | Response) -> Iterator[str]:
@@ -89,17 +108,6 @@ def _joined(events: list[Json]) -> str:
     """Whatever its dialect, a stream spells its text in pieces that stand at the same path in each event."""
     pieces: defaultdict[tuple[Any, ...], list[str]] = defaultdict(list)
     for event in events:
-        for path, string in _strings(event):
+        for path, string in strings_in(event):
             pieces[path].append(string)
     return "\n".join("".join(strings) if len(set(strings)) > 1 else strings[0] for strings in pieces.values())
-
-
-def _strings(value: Any) -> Iterator[tuple[tuple[Any, ...], str]]:
-    stack: list[tuple[tuple[Any, ...], Any]] = [((), value)]
-    while stack:
-        path, held = stack.pop()
-        if isinstance(held, str):
-            yield path, held
-        elif isinstance(held, dict | list):
-            inner = held.items() if isinstance(held, dict) else enumerate(held)
-            stack += reversed([((*path, key), each) for key, each in inner])

@@ -1,24 +1,33 @@
 """A run in the order that things happened."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
-from wiretape_calls.failures import tells_of_failure
 from wiretape_calls.mcp import is_named_for
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
-from wiretape_calls.tool_runs import ToolRun, tool_runs
+from wiretape_calls.threads import ThreadedCall, ToolUse, read_threads
 from wiretape_protocols.providers.call import Part, PartKind, Usage
-from wiretape_protocols.wire.loose import as_json
+from wiretape_protocols.wire.loose import as_json, fields, parse
 from wiretape_store.format.run import Run
 from wiretape_store.step import Origin, Step
 
+# What may stand beside `error` in a failed tool's result. With any other key, the tool has given something too.
+_BESIDE_ERROR = frozenset(
+    {"code", "detail", "details", "error_code", "error_description", "error_type", "hint", "message", "ok", "reason"}
+    | {"retry_after", "retryable", "status", "status_code", "success", "traceback", "type"}
+)
+_LONGEST_ERROR = 16 * 1024
+
 
 class Kind(StrEnum):
+    """What a row of the timeline stands for."""
+
     MODEL = "model"
     MCP = "mcp"
     HTTP = "http"
@@ -28,7 +37,24 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class ToolCallRef:
+    """Names one tool call in a model's answer."""
+
+    step: int
+    index: int
+    """Where it stands among the answer's parts."""
+    name: str
+    id: str
+
+    @staticmethod
+    def of(use: ToolUse) -> "ToolCallRef":
+        return ToolCallRef(use.called_in, use.index, use.call.name, use.call.id)
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
+    """One row of a timeline: a step, a tool that ran inside the agent, or a mark. Times are microseconds."""
+
     kind: Kind
     started: int
     step: int | None = None
@@ -49,10 +75,18 @@ class Entry:
     """For a tool, the step in which the model called it."""
     meanwhile: tuple[int, ...] = ()
     """For a tool, the steps that began while it ran. They may be its own traffic, which is replayed."""
+    tool_call: ToolCallRef | None = None
+    """For a tool, and for an MCP call that carries one out, the model's call."""
+    thread: int | None = None
+    """The first step of the thread that it belongs to, if that can be told."""
+    started_by: ToolCallRef | None = None
+    """In a sub-agent's thread, the tool call that started it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Totals:
+    """What the model calls of a run add up to."""
+
     models: tuple[str, ...]
     input_tokens: int
     output_tokens: int
@@ -63,15 +97,34 @@ class Totals:
     """Those that used tokens at a price that is not known."""
 
 
-def timeline(run: Run, *, tools: bool = True) -> tuple[Entry, ...]:
-    """Only `tools` needs the requests of model calls, and it reads just their ends."""
-    answers, streamed = [(step, read_answer(step)) for step in run.steps], StreamedReplies(run)
-    entries = [_entry(run, step, answer, streamed) for step, answer in answers]
-    if tools:
-        entries += list(_local_tools(tool_runs((step, answer) for step, answer in answers if answer), entries))
+def timeline(run: Run, calls: Mapping[int, ThreadedCall] | None = None) -> tuple[Entry, ...]:
+    """The steps, tools and marks of a run, by when they began. Give its threads if they have been read already."""
+    calls, streamed = read_threads(run) if calls is None else calls, StreamedReplies(run)
+    steps = {}
+    for step in run.steps:
+        call = calls.get(step.number)
+        entry = _entry(run, step, call.answer if call else None, streamed)
+        steps[step.number] = _in_thread(entry, call) if call else entry
+    entries = _with_tools(steps, calls)
     entries += [Entry(Kind.MARK, mark.at, text=as_json(mark.data)) for mark in run.marks]
     # An imported run may have no times.
     return tuple(sorted(entries, key=lambda entry: (entry.started, entry.step or entry.called_in or 0)))
+
+
+def nested(entries: Sequence[Entry]) -> Iterator[tuple[int, Entry]]:
+    """A timeline with each sub-agent's entries moved under the call that started it, and how deep each one is."""
+    rows = {entry.tool_call for entry in entries}
+    under = defaultdict[ToolCallRef | int | None, list[Entry]](list)
+    for entry in entries:
+        # A tool that never returned has no row, so its sub-agent goes under the model's step.
+        call = entry.started_by
+        under[call.step if call and call not in rows else call].append(entry)
+    stack = [(0, entry) for entry in reversed(under.pop(None, []))]
+    while stack:
+        depth, entry = stack.pop()
+        yield depth, entry
+        inner = sorted(under.pop(entry.tool_call or entry.step, []), key=lambda each: each.thread or 0)
+        stack += [(depth + 1, each) for each in reversed(inner)]
 
 
 def is_timed(run: Run) -> bool:
@@ -126,7 +179,7 @@ def _entry(run: Run, step: Step, answer: Answer | None, streamed: StreamedReplie
         return entry(Kind.HTTP, error=fault_of(step))
     call = read_mcp(step, request, streamed)
     name, result = call.tool or call.method, _words(call.result)
-    failed = call.failed or (call.tool and tells_of_failure(result))
+    failed = call.failed or (call.tool and _tells_of_failure(result))
     error = (result or fault_of(step) or "failed") if failed else ""
     return entry(Kind.MCP, name=name, text=call.arguments, arguments=call.arguments, result=result, error=error)
 
@@ -135,27 +188,59 @@ def _words(parts: Iterable[Part]) -> str:
     return "\n".join(f"[{part.name}]" if part.kind is PartKind.MEDIA else part.text for part in parts).strip()
 
 
-def _local_tools(ran: Iterable[ToolRun], steps: list[Entry]) -> Iterator[Entry]:
-    numbers, served = [entry.step or 0 for entry in steps], set[int | None]()
-    local = []
-    for tool in ran:
-        between = steps[bisect_left(numbers, tool.asked.number + 1) : bisect_left(numbers, tool.told.number)]
-        unserved = (entry for entry in between if entry.kind is Kind.MCP and entry.step not in served)
-        if twin := next((entry for entry in unserved if is_named_for(tool.call.name, entry.name)), None):
-            served.add(twin.step)
+def _in_thread(entry: Entry, call: ThreadedCall) -> Entry:
+    return replace(entry, thread=call.thread, started_by=ToolCallRef.of(call.started_by) if call.started_by else None)
+
+
+def _with_tools(steps: dict[int, Entry], calls: Mapping[int, ThreadedCall]) -> list[Entry]:
+    """Add a row for each tool that returned, unless an MCP step carried it out. Give the tools' traffic its thread."""
+    uses = [use for call in calls.values() for use in call.tools if use.returned_in]
+    starters = {ToolCallRef.of(call.started_by) for call in calls.values() if call.started_by}
+    numbers, local = list(steps), []
+    for use in sorted(uses, key=lambda use: use.returned_in or 0):
+        between = numbers[bisect_left(numbers, use.called_in + 1) : bisect_left(numbers, use.returned_in or 0)]
+        unserved = (steps[each] for each in between if steps[each].kind is Kind.MCP and not steps[each].tool_call)
+        if twin := next((entry for entry in unserved if is_named_for(use.call.name, entry.name)), None):
+            steps[twin.step or 0] = _in_thread(replace(twin, tool_call=ToolCallRef.of(use)), calls[use.called_in])
         else:
-            local.append((tool, between))
-    for (asked, call, told, result), between in local:
-        since, said = min(asked.last_seen, told.started), _words([result, *result.attached])
-        yield Entry(
-            Kind.TOOL,
-            since,
-            name=call.name,
-            text=said,
-            duration=told.started - since,
-            error=(said or "failed") if result.failed or tells_of_failure(said) else "",
-            arguments=call.text,
-            result=said,
-            called_in=asked.number,
-            meanwhile=tuple(e.step for e in between if e.step and e.step not in served and e.started >= since),
-        )
+            local.append((use, between))
+    tools = [_tool_entry(use, calls, [steps[each] for each in between]) for use, between in local]
+    running = defaultdict[int, set[int | None]](set)
+    for tool in tools:
+        for number in () if tool.tool_call in starters else tool.meanwhile:
+            running[number].add(tool.thread)
+    for number, (thread, *others) in running.items():
+        if thread and not others and number not in calls:
+            steps[number] = _in_thread(steps[number], calls[thread])
+    return [*steps.values(), *tools]
+
+
+def _tool_entry(use: ToolUse, calls: Mapping[int, ThreadedCall], between: Sequence[Entry]) -> Entry:
+    assert use.result
+    asked, told = calls[use.called_in], calls[use.returned_in or 0].step
+    since, said = min(asked.step.last_seen, told.started), _words([use.result, *use.result.attached])
+    entry = Entry(
+        Kind.TOOL,
+        since,
+        name=use.call.name,
+        text=said,
+        duration=told.started - since,
+        error=(said or "failed") if use.result.failed or _tells_of_failure(said) else "",
+        arguments=use.call.text,
+        result=said,
+        called_in=use.called_in,
+        meanwhile=tuple(each.step for each in between if each.step and not each.tool_call and each.started >= since),
+        tool_call=ToolCallRef.of(use),
+    )
+    return _in_thread(entry, asked)
+
+
+def _tells_of_failure(result: str) -> bool:
+    """Whether a result is a JSON object with an `error` and little else. An `error` that is a number is a measurement.
+
+    Some dialects have no way to mark a result as failed.
+    """
+    said = fields(parse(result)) if len(result) <= _LONGEST_ERROR and '"error"' in result else {}
+    given = {key for key, value in said.items() if value not in (None, "")}
+    is_error = isinstance(said.get("error"), str | dict | bool) and bool(said["error"])
+    return is_error and given - {"error"} <= _BESIDE_ERROR and True not in (said.get("ok"), said.get("success"))

@@ -1,12 +1,10 @@
 import json
 import random
-from dataclasses import replace
 
 import pytest
 
 from support.runs import write_run
-from wiretape_calls.history import changed_instructions, continued
-from wiretape_calls.reading import prompt_of
+from wiretape_calls.threads import continuation_of
 from wiretape_calls.timeline import is_timed, timeline, totals
 from wiretape_debugger.text_form import run_of
 
@@ -73,14 +71,9 @@ def tools_of(run):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_each_tool_has_its_own_result_and_long_requests_are_not_read_whole(sh, dialect):
+def test_each_tool_has_its_own_result(sh, dialect):
     results = [f'r{n}: é {{"role": "tool"}} ' + "x" * size + "{" for n, size in enumerate([9, 5000, 9, 300_000, 9, 9])]
     run = write_run(sh.store, "r", conversation(dialect, results))
-
-    def unreadable(step):
-        return replace(step, request=replace(step.request, body=replace(step.request.body, blocks=None)))
-
-    run = replace(run, steps=run.steps[:5] + tuple(map(unreadable, run.steps[5:])))
     found = tools_of(run)
     assert [(tool.name, tool.called_in, json.loads(tool.arguments)) for tool in found] == [
         ("f", n + 1, {"n": n}) for n in range(6)
@@ -92,7 +85,7 @@ def test_each_tool_has_its_own_result_and_long_requests_are_not_read_whole(sh, d
 def test_interleaved_conversations_keep_apart(sh):
     one, two = conversation(chat, ["a", "b"], "one"), conversation(gemini, ["c", "d"], "two")
     run = write_run(sh.store, "r", [exchange for pair in zip(one, two, strict=True) for exchange in pair])
-    assert [continued(run, n) for n in range(1, 7)] == [(None, 0), (None, 0), (1, 1), (2, 1), (3, 3), (4, 3)]
+    assert [continuation_of(run, n)[:2] for n in range(1, 7)] == [(None, 0), (None, 0), (1, 1), (2, 1), (3, 3), (4, 3)]
     assert [(tool.called_in, tool.result) for tool in tools_of(run)] == [
         (1, "a"),
         (2, '{"output":"c"}'),
@@ -108,8 +101,7 @@ def test_history_survives_moving_cache_marks_and_a_new_date(sh):
     asked = [("Monday", [marked]), ("Tuesday", [plain, *anthropic(1, "ok")[1:]])]
     exchanges = [({"model": "m", "system": day, "messages": turns}, {}) for day, turns in asked]
     run = write_run(sh.store, "r", exchanges, url="https://a.test/v1/messages")
-    assert continued(run, 2) == (1, 2)
-    assert changed_instructions(run, prompt_of(run.step(2)), continued(run, 2)) == (0,)
+    assert continuation_of(run, 2) == (1, 2, (0,))
 
 
 def test_a_result_shows_where_the_provider_keeps_the_conversation(sh):
@@ -118,7 +110,7 @@ def test_a_result_shows_where_the_provider_keeps_the_conversation(sh):
     exchanges = [({"model": "m", "input": "hi"}, answer), (later, {"object": "response", "output": []})]
     run = write_run(sh.store, "r", exchanges, url="https://a.test/v1/responses")
     assert [(tool.name, tool.result) for tool in tools_of(run)] == [("f", "ok")]
-    assert continued(run, 2) == (1, 0)
+    assert continuation_of(run, 2) == (1, 0, ())
 
 
 def test_a_tool_names_the_steps_made_while_it_ran_and_an_mcp_tool_is_not_listed_twice(sh):

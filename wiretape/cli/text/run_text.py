@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wiretape.cli.text.figures import clipped, dollars, status
 from wiretape.cli.text.output import duration
-from wiretape_calls.timeline import Entry, Kind, is_timed, totals_of
+from wiretape_calls.timeline import Entry, Kind, is_timed, nested, totals_of
 from wiretape_protocols.printable import by_rule, counted
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
@@ -14,9 +14,12 @@ from wiretape_store.step import Ending, Step
 FIGURES = ("step", "at", "took", "first token", "in", "out", "cost")
 _TITLES = (*FIGURES, "origin", "what happened")
 _LISTED = 20
+_INDENT = "    "
 
 
 class Table(NamedTuple):
+    """The arguments of `print_table`."""
+
     titles: list[str]
     rows: list[list[str]]
 
@@ -35,11 +38,13 @@ def heading_lines(run: Run, state: str) -> Iterator[str]:
 
 
 def timeline_table(run: Run, entries: Sequence[Entry]) -> Table:
-    """Without the columns that would be empty."""
+    """A sub-agent's rows are indented under the call that started it. Columns that would be empty are left out."""
     steps = {step.number: step for step in run.steps}
     origins = bool(run.header.forked_from) or len({step.origin for step in run.steps}) > 1
     timed = is_timed(run)
-    rows = [_row(entry, steps.get(entry.step or 0), origins=origins, timed=timed) for entry in entries]
+    rows = [
+        _row(entry, steps.get(entry.step or 0), depth, origins=origins, timed=timed) for depth, entry in nested(entries)
+    ]
     kept = [column for column in range(len(_TITLES)) if any(row[column] for row in rows)]
     return Table([_TITLES[column] for column in kept], [[row[column] for column in kept] for row in rows])
 
@@ -51,8 +56,10 @@ def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
             words.append(f"{total.input_tokens:,} tokens in, {total.output_tokens:,} out")
         if total.cost is not None:
             unpriced = f" without {counted(total.unpriced_calls, 'call')} of unknown price"
-            words.append(dollars(total.cost) + unpriced * bool(total.unpriced_calls))
-        yield f"total: {', '.join(words)}" + f", {duration(run.duration)}" * (is_timed(run) and run.duration >= 500)
+            words.append(dollars(total.cost) + (unpriced if total.unpriced_calls else ""))
+        if is_timed(run) and run.duration >= 500:
+            words.append(duration(run.duration))
+        yield f"total: {', '.join(words)}"
     if counts := run.redaction_counts:
         yield f"redacted ({run.header.redaction.level}): {by_rule(counts)}"
     places = [f"  step {step.number}: {rule} at {place}" for step in run.steps for rule, place in step.redactions]
@@ -65,7 +72,7 @@ def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
         yield f"not recorded ({tunnel.why}): {tunnel.host}"
 
 
-def _row(entry: Entry, step: Step | None, *, origins: bool, timed: bool) -> list[str]:
+def _row(entry: Entry, step: Step | None, depth: int, *, origins: bool, timed: bool) -> list[str]:
     times = (entry.started, entry.duration, entry.first_token)
     unreplayable = f" (cannot be replayed: {step.unreplayable})" if step and step.unreplayable else ""
     return [
@@ -74,7 +81,7 @@ def _row(entry: Entry, step: Step | None, *, origins: bool, timed: bool) -> list
         *((f"{entry.usage.input:,}", f"{entry.usage.output:,}") if entry.usage else ("", "")),
         "" if entry.cost is None else dollars(entry.cost),
         (entry.origin or "") if origins else "",
-        (_step_text(entry, step) if step else _aside_text(entry)) + unreplayable,
+        _INDENT * depth + (_step_text(entry, step) if step else _aside_text(entry)) + unreplayable,
     ]
 
 
@@ -84,9 +91,11 @@ def _step_text(entry: Entry, step: Step) -> str:
     failed = clipped(entry.error.removeprefix(f"{step.ending}").lstrip(": "), 70)
     plain = step.ending is Ending.COMPLETE and (entry.status or 0) < 300
     trouble = ": ".join(filter(None, ("" if plain else status(step), failed)))
-    outcome = f" {'FAILED ' * bool(entry.error)}({trouble})" if trouble else ""
+    verdict = "FAILED " if entry.error else ""
+    outcome = f" {verdict}({trouble})" if trouble else ""
     if entry.kind is Kind.MODEL:
-        return f"{entry.name or 'model'}:" + f" {clipped(entry.text, 70)}" * bool(entry.text) + outcome
+        said = f" {clipped(entry.text, 70)}" if entry.text else ""
+        return f"{entry.name or 'model'}:{said}{outcome}"
     if entry.name == "initialize":
         return f"MCP initialize {clipped(step.request.url, 70)}{outcome}"
     return f"MCP {_call_text(entry)}{outcome}"
@@ -95,7 +104,7 @@ def _step_text(entry: Entry, step: Step) -> str:
 def _aside_text(entry: Entry) -> str:
     if entry.kind is Kind.MARK:
         return f"mark {clipped(entry.text, 120)}"
-    failed = f" FAILED ({clipped(entry.error, 50)})" * bool(entry.error)
+    failed = f" FAILED ({clipped(entry.error, 50)})" if entry.error else ""
     match entry.meanwhile:
         case ():
             note = "not replayed"
@@ -108,4 +117,5 @@ def _aside_text(entry: Entry) -> str:
 
 def _call_text(entry: Entry) -> str:
     arguments = "" if entry.arguments == "{}" else clipped(entry.arguments, 40)
-    return f"{entry.name}({arguments})" + f" → {clipped(entry.result, 40)}" * bool(entry.result and not entry.error)
+    result = f" → {clipped(entry.result, 40)}" if entry.result and not entry.error else ""
+    return f"{entry.name}({arguments}){result}"

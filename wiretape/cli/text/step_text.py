@@ -6,11 +6,12 @@ from dataclasses import replace
 from wiretape.cli.text.figures import clipped, dollars, status, tokens
 from wiretape.cli.text.http_text import http_lines
 from wiretape.cli.text.output import duration
-from wiretape_calls.history import changed_instructions, continued
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import call_in, fault_of, read_completion
+from wiretape_calls.threads import continuation_of
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.printable import counted
+from wiretape_protocols.providers import BY_DIALECT
 from wiretape_protocols.providers.call import McpCall, ModelCall, Part, PartKind
 from wiretape_protocols.wire.loose import as_json
 from wiretape_store.format.run import Run
@@ -30,7 +31,8 @@ def step_lines(run: Run, step: Step, *, history: bool = True) -> Iterator[str]:
 
 
 def _heading(step: Step, title: str, *figures: str) -> Iterator[str]:
-    yield f"step {step.number}: {title}" + f", {step.origin}" * (step.origin is not Origin.LIVE)
+    origin = "" if step.origin is Origin.LIVE else f", {step.origin}"
+    yield f"step {step.number}: {title}{origin}"
     yield f"  {step.request.method} {step.request.url} → {status(step)}"
     took = "" if step.ended is None else f"took {duration(step.ended - step.started)}"
     if line := ", ".join(filter(None, (took, *figures))):
@@ -58,10 +60,9 @@ def _model_heading(run: Run, step: Step, call: ModelCall) -> Iterator[str]:
 
 
 def _conversation(run: Run, step: Step, call: ModelCall, *, history: bool) -> Iterator[str]:
-    messages, said, earlier = call.prompt.messages, call.completion, continued(run, step.number, call.prompt)
-    changed = changed_instructions(run, call.prompt, earlier)
-    for index in changed:
-        yield from _turn(f"system (changed since step {earlier.step})", messages[index].parts)
+    messages, said, earlier = call.prompt.messages, call.completion, continuation_of(run, step.number)
+    for index in earlier.changed:
+        yield from _turn(f"{messages[index].role} (changed since step {earlier.step})", messages[index].parts)
     # Where the provider keeps the conversation, only the earlier answer says which tool a result is from.
     before = read_completion(run.step(earlier.step)) if earlier.step else None
     names = {part.id: part.name for part in before.parts if part.id} if before else {}
@@ -70,12 +71,15 @@ def _conversation(run: Run, step: Step, call: ModelCall, *, history: bool) -> It
     yield from _turn(f"answer ({said.finish_reason})" if said.finish_reason else "answer", said.parts)
     if said.error:
         yield from _indented(f"error: {said.error}")
-    if old := [message for index, message in enumerate(messages[: earlier.old]) if index not in changed]:
-        yield f"\nBefore the new part it saw {counted(len(old), 'message')} from step {earlier.step}{'.:'[history]}"
+    if old := [message for index, message in enumerate(messages[: earlier.old]) if index not in earlier.changed]:
+        stop = ":" if history else "."
+        yield f"\nBefore the new part it saw {counted(len(old), 'message')} from step {earlier.step}{stop}"
         for message in old if history else ():
             yield from _turn(message.role, message.parts)
-    if earlier.step and "previous_response_id" in call.prompt.parameters:
+    elif earlier.step and BY_DIALECT[call.prompt.dialect].previous_answer_id(call.prompt.parameters):
         yield f"\nIt continues step {earlier.step}, whose conversation the provider kept."
+    elif earlier.step and not earlier.old:
+        yield f"\nIt continues step {earlier.step}, whose messages it does not send again."
 
 
 def _mcp_lines(step: Step, call: McpCall) -> Iterator[str]:
@@ -96,7 +100,11 @@ def _turn(title: str, parts: Iterable[Part]) -> Iterator[str]:
 def _part_text(part: Part) -> str:
     if part.kind is PartKind.TEXT:
         return part.text
-    label = f"{part.kind} {part.name}".strip() + ", failed" * part.failed + ", run by the provider" * part.by_provider
+    label = f"{part.kind} {part.name}".strip()
+    if part.failed:
+        label += ", failed"
+    if part.by_provider:
+        label += ", run by the provider"
     if part.kind is PartKind.MEDIA and part.text.startswith("data:"):
         return f"[{label}] {human_size(len(part.text.partition(',')[2]) * 3 // 4)}"
     return f"[{label}] {clipped(part.text, 500) if part.kind is PartKind.OTHER else part.text}"

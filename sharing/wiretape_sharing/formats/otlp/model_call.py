@@ -3,12 +3,12 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
-from wiretape_calls.reading import Answer, events_of, prompt_of
+from wiretape_calls.reading import events_of
+from wiretape_calls.threads import ThreadedCall
 from wiretape_protocols.providers import BY_DIALECT, PROVIDERS
 from wiretape_protocols.providers.call import Prompt, Usage
 from wiretape_protocols.wire.loose import fields
 from wiretape_sharing.formats.otlp import content
-from wiretape_store.step import Step
 
 _PROVIDER_BY_HOST = dict(pair for provider in PROVIDERS for pair in provider.telemetry_hosts)
 _PARAMETER_GROUPS = [group for provider in PROVIDERS for group in provider.parameter_groups]
@@ -26,8 +26,9 @@ _PARAMETERS: dict[str, tuple[type, tuple[str, ...]]] = {
 }
 
 
-def attributes(step: Step, host: str, answer: Answer, *, prompts: bool) -> dict[str, Any]:
-    prompt, said = prompt_of(step), answer.completion
+def attributes(call: ThreadedCall, host: str, *, prompts: bool) -> dict[str, Any]:
+    """Only `prompts` needs the whole conversation of each call."""
+    step, answer, said = call.step, call.answer, call.answer.completion
     known = (name for pattern, name in _PROVIDER_BY_HOST.items() if fnmatchcase(host, pattern))
     provider = BY_DIALECT[answer.dialect]
     found: dict[str, Any] = {
@@ -43,10 +44,10 @@ def attributes(step: Step, host: str, answer: Answer, *, prompts: bool) -> dict[
         found["wiretape.time_to_first_token"] = answer.first_token / 1e6
     if said.usage:
         found |= _usage(said.usage)
-    if prompt:
-        found |= _request(prompt)
+    if call.prompt.is_read:
+        found |= _request(call.prompt.setup)
     if prompts:
-        found |= (content.asked(prompt) if prompt else {}) | content.answered(said)
+        found |= (content.asked(call.prompt.whole()) if call.prompt.is_read else {}) | content.answered(said)
     return found
 
 

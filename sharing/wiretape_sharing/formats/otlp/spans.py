@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wiretape_calls.reading import mcp_request, read_answer, read_completion
-from wiretape_calls.timeline import Entry, Kind, timeline
-from wiretape_protocols.providers.call import Part, PartKind
+from wiretape_calls.reading import mcp_request
+from wiretape_calls.threads import ThreadedCall, read_threads
+from wiretape_calls.timeline import Entry, Kind, ToolCallRef, timeline
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.loose import text
 from wiretape_protocols.wire.urls import parse_url
@@ -21,6 +21,8 @@ _TRACE_FIELDS = ("traceparent", "tracestate")
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """One span, before it is given to the OpenTelemetry SDK: the run, a step, or a tool inside the agent."""
+
     key: str
     """Tells it from the run's other spans, and is the same in every export."""
     name: str
@@ -38,13 +40,14 @@ class Span:
 
 def spans_of(run: Run, *, prompts: bool) -> Iterator[Span]:
     """One at a time: with prompts, each model call holds the whole conversation."""
-    entries, taken = timeline(run), set[str]()
+    calls = read_threads(run)
+    entries = timeline(run, calls)
     yield _root(run, entries, prompts)
     for entry in entries:
         if entry.step is not None:
-            span = _step(run.step(entry.step), entry, prompts)
-        elif entry.called_in is not None:
-            span = _local_tool(run.step(entry.called_in), entry, taken, prompts)
+            span = _step(run.step(entry.step), entry, calls.get(entry.step), prompts)
+        elif entry.tool_call:
+            span = _local_tool(entry.tool_call, entry, prompts)
         else:
             continue
         # A provider's or a tool's error may quote the prompt.
@@ -60,7 +63,7 @@ def _root(run: Run, entries: tuple[Entry, ...], prompts: bool) -> Span:
     return Span(ROOT, run.name, 0, ended, found, error_type=failed, marks=marks)
 
 
-def _step(step: Step, entry: Entry, prompts: bool) -> Span:
+def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) -> Span:
     request, name = step.request, step.request.method
     sent = {each: header(request.headers, each) for each in _TRACE_FIELDS}
     found: dict[str, Any] = _http(step, prompts) | {
@@ -69,8 +72,8 @@ def _step(step: Step, entry: Entry, prompts: bool) -> Span:
         "wiretape.ending": None if step.ending is Ending.COMPLETE else step.ending.value,
         "wiretape.cost": entry.cost,
     }
-    if entry.kind is Kind.MODEL and (answer := read_answer(step)):
-        found |= model_call.attributes(step, found.get("server.address", ""), answer, prompts=prompts)
+    if call:
+        found |= model_call.attributes(call, found.get("server.address", ""), prompts=prompts)
         name = f"{found['gen_ai.operation.name']} {found.get('gen_ai.request.model') or entry.name}".strip()
     elif entry.kind is Kind.MCP:
         message = mcp_request(step)
@@ -107,17 +110,9 @@ def _error_type(step: Step, entry: Entry, found: dict[str, Any]) -> str:
     return "tool_error" if "gen_ai.tool.name" in found else "_OTHER"
 
 
-def _local_tool(asked: Step, entry: Entry, taken: set[str], prompts: bool) -> Span:
-    said = read_completion(asked)
-    calls = {
-        f"tool {asked.number} {index}": part
-        for index, part in enumerate(said.parts if said else ())
-        if part.kind is PartKind.TOOL_CALL and (part.name, part.text) == (entry.name, entry.arguments)
-    }
-    key = next((key for key in calls if key not in taken), f"tool {asked.number} +{len(taken)}")
-    taken.add(key)
-    call = calls.get(key, Part(PartKind.TOOL_CALL))
-    found = _tool(entry, prompts) | {"gen_ai.tool.call.id": call.id, "wiretape.called_in": asked.number}
+def _local_tool(call: ToolCallRef, entry: Entry, prompts: bool) -> Span:
+    key = f"tool {call.step} {call.index}"
+    found = _tool(entry, prompts) | {"gen_ai.tool.call.id": call.id, "wiretape.called_in": call.step}
     ended, failed = entry.started + (entry.duration or 0), "tool_error" if entry.error else ""
     return Span(key, f"execute_tool {entry.name}", entry.started, ended, found, error_type=failed)
 

@@ -134,9 +134,9 @@ def test_shared_ends_are_measured_to_the_byte(size, one, other, skip):
     assert longest_beginning(a, [("short", b"ab"), ("b", b), ("same", b)])[1] == max(expected, common_prefix(a, b"ab"))
 
 
-@given(st.lists(st.integers(0, 60), max_size=8))
-def test_a_conversation_is_too_deep_exactly_when_it_would_be_by_itself(depths):
-    limit, sent = DepthLimit(40), b'["%b"' % (b"[" * 300)
+@given(st.lists(st.integers(0, 60), max_size=8), st.sampled_from([300, 40_000]))
+def test_a_conversation_is_too_deep_exactly_when_it_would_be_by_itself(depths, size):
+    limit, sent = DepthLimit(40), b'["%b"' % (b"[" * size)
     for depth in depths:
         body = sent + b"," + b"[" * depth + b"0" + b"]" * depth
         assert limit.is_passed_by(body + b"]") == (depth + 1 > 40)

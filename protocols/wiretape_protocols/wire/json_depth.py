@@ -2,11 +2,12 @@
 
 from itertools import accumulate
 
-from wiretape_protocols.overlap import common_prefix
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.recent import RecentBodies
 
 STARTS_AS_JSON = regex(rb"\s*[\[{]")
 
+_WORTH_RESUMING = 32 * 1024
 _OTHER = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
@@ -15,21 +16,35 @@ def nests_deeper(data: bytes, limit: int) -> bool:
     return _depth_at_most(data, limit) > limit
 
 
+def depth_bound(data: bytes, limit: int, earlier: int | None = None, shared: int = 0) -> int | None:
+    """A number that the depth does not exceed, and that is over `limit` only if the depth is. None if it is not JSON.
+
+    `earlier` is the bound of a document with the same first `shared` bytes, which are then seldom looked at.
+    """
+    if not STARTS_AS_JSON.match(data):
+        return None
+    if earlier is not None and shared > len(data) // 2 and (bound := earlier + _openings(data, shared)) <= limit:
+        return bound
+    return _depth_at_most(data, limit // 2)  # Half, which leaves room for the documents that follow.
+
+
 class DepthLimit:
-    """For the requests of one run, where each is mostly the one before and only the rest needs a look."""
+    """Tells whether the requests that come to a tap nest too deeply, looking mostly at what is new in each."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self._last = b""
-        self._last_depth = 0
+        self._recent = RecentBodies[int]()
 
     def is_passed_by(self, data: bytes) -> bool:
         if len(data) <= self.limit or not STARTS_AS_JSON.match(data):
             return False
-        shared = common_prefix(data, self._last)
-        depth = self._last_depth + _openings(data, shared) if shared > len(data) // 2 else self.limit + 1
-        self._last, self._last_depth = data, depth if depth <= self.limit else _depth_at_most(data, self.limit // 2)
-        return self._last_depth > self.limit
+        if len(data) < _WORTH_RESUMING:
+            return nests_deeper(data, self.limit)
+        earlier = self._recent.nearest(data)
+        known, shared = (earlier.notes, earlier.shared) if earlier else (None, 0)
+        bound = depth_bound(data, self.limit, known, shared) or 0
+        self._recent.add(data, bound, earlier)
+        return bound > self.limit
 
 
 def _openings(data: bytes, start: int = 0) -> int:

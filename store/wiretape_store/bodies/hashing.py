@@ -4,14 +4,13 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
-from wiretape_protocols.overlap import longest_beginning
+from wiretape_protocols.recent import RecentBodies
 
 if TYPE_CHECKING:
     from hashlib import _Hash
 
 _STRIDE = 16 * 1024
 _WORTH_RESUMING = 3 * _STRIDE
-_MAX_EARLIER = 8
 
 
 class ResumableHash(NamedTuple):
@@ -33,29 +32,15 @@ class ResumableHash(NamedTuple):
 
 
 class Hashes:
-    def __init__(self) -> None:
-        self._earlier: list[tuple[bytes, list[_Hash]]] = []
-        """Each with the state of its hash at every stride."""
+    """Hashes the requests that come to a tap, each from where it parts from a recent one."""
 
-    def of(self, data: bytes) -> "_Hash":
-        if not _WORTH_RESUMING <= len(data) <= IN_MEMORY:
-            return sha256(data)
-        nearest, shared = longest_beginning(data, [(index, kept[0]) for index, kept in enumerate(self._earlier)])
-        states = [sha256()]
-        if nearest is not None:
-            earlier, known = self._earlier[nearest]
-            states = known[: shared // _STRIDE + 1]
-            if shared > 0.8 * len(earlier):
-                del self._earlier[nearest]
-        view, state = memoryview(data), states[-1].copy()
-        for start in range((len(states) - 1) * _STRIDE, len(data), _STRIDE):
-            state.update(view[start : start + _STRIDE])
-            if start + _STRIDE <= len(data):
-                states.append(state.copy())
-        self._earlier.append((data, states))
-        while len(self._earlier) > _MAX_EARLIER or sum(len(kept) for kept, _ in self._earlier) > IN_MEMORY:
-            del self._earlier[0]
-        return state
+    def __init__(self) -> None:
+        self._recent = RecentBodies[ResumableHash]()
 
     def address(self, data: bytes) -> str:
-        return self.of(data).hexdigest()
+        if not _WORTH_RESUMING <= len(data) <= IN_MEMORY:
+            return sha256(data).hexdigest()
+        earlier = self._recent.nearest(data)
+        hashed = ResumableHash.of(data, earlier.notes, earlier.shared) if earlier else ResumableHash.of(data)
+        self._recent.add(data, hashed, earlier)
+        return hashed.digest

@@ -1,19 +1,15 @@
 """Writing a body as pieces, so that only what is new in it takes room."""
 
 import binascii
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from wiretape_protocols.limits import IN_MEMORY
-from wiretape_protocols.overlap import Match, find_matches, longest_beginning
+from wiretape_protocols.overlap import Match, find_matches
 from wiretape_store.bodies import cutting
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.pieces import REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat
 
-_MAX_SOURCES = 64
-_MIN_SOURCE = 64
 _MIN_REPEAT = 14
 _MAX_BASE64 = 2048
 _MAX_LITERAL = 64 * 1024
@@ -21,38 +17,43 @@ _MAX_EVENT = 2048
 _CONTINUATION = bytes(range(0x80, 0xC0))
 
 
-@dataclass(frozen=True, slots=True)
-class _Source:
+class StoredBody(NamedTuple):
+    """A body that has been written whole, so that later ones can point into it."""
+
+    body: int
     content: bytes
     layout: Layout
 
 
-class Packer:
-    """Packs the bodies of one run against the latest ones, which it keeps in memory."""
+class Packed(NamedTuple):
+    pieces: list[Piece]
+    copied: int
+    """How many bytes were found in the base."""
 
-    def __init__(self, objects: Objects) -> None:
+
+class Packer:
+    """Turns the bodies of one run into pieces, so that only what is new in each takes room.
+
+    It looks for a body's bytes in its `base`, the earlier body that it continues, and in the two latest bodies, since a
+    request quotes the answer before it. What it finds becomes ranges. Of the rest, long strings and tool lists become
+    objects, which other runs can share, and what is left stands in the line. It keeps no body itself.
+    """
+
+    def __init__(self, objects: Objects, latest: Callable[[], Iterable[StoredBody]]) -> None:
+        """`latest` gives the bodies that may be pointed into, the newest first."""
         self.unwritten: set[str] = set()
         """The objects that it has stored, until the writer clears this because a line names them."""
         self._objects = objects
-        self._sources: dict[int, _Source] = {}
+        self._latest = latest
 
-    def pack_whole(self, body: int, data: bytes) -> list[Piece]:
-        """A body that is all there. Later bodies may point into it."""
-        base, shared = longest_beginning(data, [(known, source.content) for known, source in self._sources.items()])
-        superseded = base is not None and shared > 0.9 * len(self._sources[base].content)
-        pieces = self.pack_part(data, base)
-        if len(data) >= _MIN_SOURCE:
-            if base is not None and superseded:
-                del self._sources[base]
-            self._remember(body, data, pieces)
-        return pieces
-
-    def pack_part(self, data: bytes, base: int | None = None) -> list[Piece]:
-        likely = [*([] if base is None else [base]), *islice(reversed(self._sources), 2)]
-        # A short answer has little to gain from a long request, and much to search.
-        sources = {body: self._sources[body].content for body in likely}
-        worth_it = {body: content for body, content in sources.items() if body == base or len(content) < 64 * len(data)}
-        matches = find_matches(data, worth_it)
+    def pack(self, data: bytes, base: StoredBody | None = None) -> Packed:
+        """For a whole body, or a stretch of one."""
+        sources = {base.body: base} if base else {}
+        for other in islice(self._latest(), 2):
+            if len(other.content) < 64 * len(data):  # A short answer has little to gain from a long request.
+                sources[other.body] = other
+        matches = find_matches(data, {body: source.content for body, source in sources.items()})
+        copied = sum(match.size for match in matches if base and match.source == base.body)
         if len(data) - sum(match.size for match in matches) > _MAX_LITERAL:
             # So much that is new compresses better in one stretch than between short ranges.
             matches = [match for match in matches if match.size >= 1024]
@@ -60,10 +61,10 @@ class Packer:
         done = 0
         for start, end in list(self._shareable(data, matches)):
             if start >= done:
-                pieces += self._between(data, done, start, matches)
+                pieces += self._between(data, done, start, matches, sources)
                 pieces += self._as_objects(data[start:end])
                 done = end
-        return pieces + list(self._between(data, done, len(data), matches))
+        return Packed([*pieces, *self._between(data, done, len(data), matches, sources)], copied)
 
     def literal(self, data: bytes) -> Iterable[Piece]:
         if len(data) >= cutting.MIN_OBJECT or (len(data) > _MAX_BASE64 and not _text_within(data)):
@@ -78,7 +79,9 @@ class Packer:
                 yield from cutting.shareable(data, done, match.start)
             done = match.start + match.size
 
-    def _between(self, data: bytes, done: int, end: int, matches: list[Match]) -> Iterator[Piece]:
+    def _between(
+        self, data: bytes, done: int, end: int, matches: list[Match], sources: Mapping[int, StoredBody]
+    ) -> Iterator[Piece]:
         for match in matches:
             first, last = max(match.start, done), min(match.start + match.size, end)
             while first < last and data[first] in _CONTINUATION:
@@ -87,16 +90,17 @@ class Packer:
                 last -= 1
             if last - first >= _MIN_REPEAT:
                 yield from self.literal(data[done:first])
-                yield self._range(match.source, match.offset + first - match.start, last - first)
+                yield self._range(sources[match.source], match.offset + first - match.start, last - first)
                 done = last
         yield from self.literal(data[done:end])
 
-    def _range(self, body: int, offset: int, size: int) -> Range:
+    @staticmethod
+    def _range(source: StoredBody, offset: int, size: int) -> Range:
         """Points past a source that itself only points on, so that reading never walks a long chain."""
-        piece, skipped, taken = next(self._sources[body].layout.overlap(offset, size))
+        piece, skipped, taken = next(source.layout.overlap(offset, size))
         if isinstance(piece, Range) and taken == size:
             return Range(piece.body, piece.offset + skipped, size)
-        return Range(body, offset, size)
+        return Range(source.body, offset, size)
 
     def _as_objects(self, data: bytes) -> list[Piece]:
         pieces: list[Piece] = []
@@ -104,15 +108,6 @@ class Packer:
             self.unwritten.add(digest := self._objects.put(part))
             pieces.append(ObjectPiece(digest, len(part)))
         return pieces
-
-    def _remember(self, body: int, data: bytes, pieces: list[Piece]) -> None:
-        layout = Layout()
-        for piece in pieces:
-            layout.add(piece)
-        self._sources[body] = _Source(data, layout)
-        total = sum(len(source.content) for source in self._sources.values())
-        while len(self._sources) > _MAX_SOURCES or total > 2 * IN_MEMORY:
-            total -= len(self._sources.pop(next(iter(self._sources))).content)
 
 
 class StreamPacker:
@@ -127,7 +122,7 @@ class StreamPacker:
         pieces: list[Piece] = []
         plain = bytearray()
         for event in events:
-            for piece in self._packer.pack_part(event) if len(event) > _MAX_EVENT else self._against_last(event):
+            for piece in self._packer.pack(event).pieces if len(event) > _MAX_EVENT else self._against_last(event):
                 if isinstance(piece, bytes):
                     plain += piece
                     continue

@@ -2,7 +2,7 @@
 
 import binascii
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ _DIGEST = regex(r"[0-9a-f]{64}")
 
 
 class Range(NamedTuple):
+    """Bytes of an earlier body."""
+
     body: int
     """A step's number for its request, and the negative of it for its response."""
     offset: int
@@ -23,11 +25,15 @@ class Range(NamedTuple):
 
 
 class Repeat(NamedTuple):
+    """Bytes of the same body, from `distance` back."""
+
     distance: int
     size: int
 
 
 class ObjectPiece(NamedTuple):
+    """All of one object."""
+
     digest: str
     size: int
 
@@ -49,6 +55,13 @@ class Layout:
     repeats: bool = False
     written: list[tuple[int, int]] = field(default_factory=list)
     """For each line that added to it: a number that rises through the file, and how many pieces it had then."""
+
+    @staticmethod
+    def of(pieces: Iterable[Piece]) -> "Layout":
+        layout = Layout()
+        for piece in pieces:
+            layout.add(piece)
+        return layout
 
     def extend(self, items: list[Any], place: int) -> None:
         """Take in the pieces of one line. Raises ValueError on one that is malformed."""

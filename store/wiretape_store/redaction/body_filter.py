@@ -1,16 +1,19 @@
 """Redacting a body as it arrives: holding back what is not settled, and keeping its chunks in step."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate
 
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.editing import Found, Scan, apply, apply_to_chunks
+from wiretape_store.redaction.editing import Edit, Found, Scan, apply, apply_to_chunks
 from wiretape_store.redaction.editing.edits import found_in
 from wiretape_store.step import Chunk
 
 
 class BodyFilter:
+    """Redacts one body. `feed` it bytes, `mark` where each chunk ends, and `take` what can be written."""
+
     def __init__(self, redactor: Redactor, headers: Headers, *, response: bool, websocket: bool = False) -> None:
         self.changed = False
         self.unseen = 0
@@ -34,11 +37,17 @@ class BodyFilter:
         """The bytes since the last mark were one chunk."""
         self._chunks.append(chunk)
 
-    def take(self, *, final: bool) -> tuple[bytes, list[Chunk], tuple[Found, ...]]:
-        """The whole chunks that are settled, redacted; and what was taken out."""
+    def take(
+        self, *, final: bool, edits_of: Callable[[bytes], list[Edit]] | None = None
+    ) -> tuple[bytes, list[Chunk], tuple[Found, ...]]:
+        """The whole chunks that are settled, redacted; and what was taken out.
+
+        If the body turns out to be all there at the first call, `edits_of` stands in for `Redactor.body_edits`.
+        """
         raw, self.unseen = b"".join(self._raw), 0
         if final and self._scan is None and not self._websocket:
-            size, edits = len(raw), self._redactor.body_edits(raw, self._headers, response=self._response)
+            edits_of = edits_of or partial(self._redactor.body_edits, headers=self._headers, response=self._response)
+            size, edits = len(raw), edits_of(raw)
         else:
             ends = self._message_ends if self._websocket else None
             self._scan = self._scan or self._redactor.scan(self._headers, response=self._response, message_ends=ends)

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
-from wiretape_protocols.limits import IN_MEMORY
-from wiretape_protocols.overlap import longest_beginning
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.recent import RecentBodies
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
@@ -23,12 +22,25 @@ from wiretape_store.redaction.policy import Level, Policy, tag_key
 from wiretape_store.redaction.restorer import Restorer
 
 _WORTH_RESUMING = 32 * 1024
-_MAX_EARLIER = 16
 _OBJECT = regex(rb'"object":"(\w+)"')
 
 
+class Scanned(NamedTuple):
+    """The edits that redact one whole body, and what the scan of a later body can go on from."""
+
+    edits: list[Edit]
+    scan: JsonScan | None = None
+    known_version: int = 0
+
+
 class Redactor:
-    """Each method adds what it takes out to `found`, if that is given."""
+    """Replaces secrets and personal data by placeholders, under one run's policy.
+
+    There is a method for each part of an exchange, and each adds what it takes out to `found`, if that is given.
+    Recording and replay use the same ones, which is why a live request can equal a stored one. Headers and URLs come
+    first: a credential that is seen in them joins `known`, and is then taken out of bodies too. With `remember`, it
+    keeps the value behind each tag, for `restorer`. It belongs to one thread.
+    """
 
     def __init__(self, policy: Policy, known: KnownValues | None = None, *, remember: bool = False) -> None:
         self.policy = policy
@@ -37,7 +49,7 @@ class Redactor:
         self._detector = None
         if policy.level is not Level.OFF:
             self._detector = Detector(policy, self._key, self.known, remember=remember)
-        self._earlier: list[tuple[JsonScan, int]] = []
+        self._recent = RecentBodies[Scanned]()
 
     @property
     def restorer(self) -> Finder | None:
@@ -90,27 +102,35 @@ class Redactor:
 
     def body_edits(self, data: bytes, headers: Headers, *, response: bool = False) -> list[Edit]:
         """For a whole body. A conversation that is sent again is scanned only from where it has changed."""
+        if not self._can_resume(data, headers, response):
+            return self.scan_whole(data, headers, None, response=response).edits
+        earlier = self._recent.nearest(data)
+        scanned = self.scan_whole(data, headers, earlier.notes if earlier else None, response=response)
+        self._recent.add(data, scanned, earlier)
+        return scanned.edits
+
+    def scan_whole(self, data: bytes, headers: Headers, earlier: Scanned | None, *, response: bool) -> Scanned:
+        """As `body_edits`, for a caller that keeps the recent bodies itself. Any `earlier` gives the same edits."""
         detector = self._detector
         if detector is None or not data:
-            return []
-        if response or len(data) < _WORTH_RESUMING or not is_json(data, headers):
-            return edits_in(detector, data, headers, response=response)
-        nearest, shared = longest_beginning(data, [(scan, scan[0].data) for scan in self._earlier])
-        earlier, version = nearest or (None, 0)
-        if earlier and shared > 0.8 * len(earlier.data):
-            self._earlier.remove((earlier, version))
+            return Scanned([])
+        if not self._can_resume(data, headers, response):
+            return Scanned(edits_in(detector, data, headers, response=response))
+        start, version = JsonScan(detector), self.known.version
         # A credential that was learned since may stand in the part that is not looked at again.
-        if earlier is None or (version != self.known.version and self.known.trigger.search(earlier.data)):
-            earlier = JsonScan(detector)
-        scan, version = JsonScan(detector), self.known.version
-        edits = scan.resume(earlier, data)
-        self._earlier.append((scan, version))
-        while len(self._earlier) > _MAX_EARLIER or sum(len(scan.data) for scan, _ in self._earlier) > IN_MEMORY:
-            del self._earlier[0]
-        return edits
+        if earlier and earlier.scan and (earlier.known_version == version or not self._holds_known(earlier.scan.data)):
+            start = earlier.scan
+        scan = JsonScan(detector)
+        return Scanned(scan.resume(start, data), scan, version)
 
     def body(self, data: bytes, headers: Headers, *, response: bool = False) -> bytes:
         return apply(data, self.body_edits(data, headers, response=response))
+
+    def _can_resume(self, data: bytes, headers: Headers, response: bool) -> bool:
+        return self._detector is not None and not response and len(data) >= _WORTH_RESUMING and is_json(data, headers)
+
+    def _holds_known(self, data: bytes) -> bool:
+        return bool(self.known.trigger.search(data))
 
     def _credential(self, found: list[Found] | None, place: str, value: str) -> None:
         raw = value.encode("latin-1") if place else _utf8(value)

@@ -4,49 +4,45 @@ import hashlib
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from wiretape_protocols.limits import MIB, Limits, human_size
+from wiretape_protocols.limits import MIB, human_size
 from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.framing import Framing, frames
 from wiretape_protocols.wire.headers import Headers, header
-from wiretape_protocols.wire.json_depth import DepthLimit
-from wiretape_store.bodies.hashing import Hashes
-from wiretape_store.bodies.objects import Objects
-from wiretape_store.bodies.packing import Packer, StreamPacker, to_json
+from wiretape_protocols.wire.json_depth import nests_deeper
+from wiretape_store.bodies.packing import StreamPacker, to_json
 from wiretape_store.bodies.pieces import Piece
 from wiretape_store.format.lines import MessageFields
-from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.redaction.editing import Found
 from wiretape_store.step import Chunk, Frame
+from wiretape_store.writing.history import History, Stored, WholeBody
 
 _WHOLE = 8 * MIB
 _SEGMENT = 2 * MIB
 
 
-class Tools:
-    """What the bodies of one run have in common. Most of it remembers the latest ones, to do less for the next."""
-
-    def __init__(self, objects: Objects, redactor: Redactor, limits: Limits) -> None:
-        self.redactor = redactor
-        self.limits = limits
-        self.packer = Packer(objects)
-        self.depth = DepthLimit(limits.json_depth)
-        self.hashes = Hashes()
-
-
 class BodyWriter:
-    def __init__(self, body: int, headers: Headers, framing: Framing, at: int, tools: Tools) -> None:
+    """`feed` it a body's bytes as they were on the wire, and `take` the fields for each line.
+
+    Most bodies end before their first line is due, and are handled whole. A stream, or a large body, goes out in
+    stretches. `problem` says why the body was not kept to its end, if it was not.
+    """
+
+    def __init__(self, body: int, headers: Headers, framing: Framing, at: int, history: History) -> None:
         self.problem = ""
         self.ended = False
-        self.hash = hashlib.sha256()
+        self.sha256 = ""
+        """Of what has been taken so far."""
+        self._running = hashlib.sha256()
         self._body = body
         self._framing = framing
-        self._tools = tools
-        self._packer = tools.packer
-        self._stream = None if framing is Framing.DOCUMENT else StreamPacker(tools.packer)
-        self._limits = tools.limits
+        self._history = history
+        self._headers = headers
+        self._packer = history.packer
+        self._stream = None if framing is Framing.DOCUMENT else StreamPacker(history.packer)
+        self._limits = history.limits
         self._decoder = Decoder(codings(headers))
-        self._filter = BodyFilter(tools.redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
+        self._filter = BodyFilter(history.redactor, headers, response=body < 0, websocket=framing is Framing.WEBSOCKET)
         self._was_decoded = self._was_redacted = False
         # A document of known length is soon over, and packs best in one piece.
         self._drawn_out = bool(self._stream) or (body < 0 and not header(headers, "content-length"))
@@ -102,16 +98,15 @@ class BodyWriter:
         if not (self._news and (self.ended or self.full or self._drawn_out)):
             return {}, ()
         self._news = False
-        data, chunks, found = self._filter.take(final=self.ended)
-        if self._body > 0 and not self._written and self._tools.depth.is_passed_by(data):
-            self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
+        is_whole = self.ended and not self._written and self._stream is None
+        whole = WholeBody(self._history, self._body, self._headers) if is_whole else None
+        data, chunks, found = self._filter.take(final=self.ended, edits_of=whole.edits if whole else None)
         fields: MessageFields = {}
         if data:
-            fields["body"] = to_json(self._pack(data, chunks))
-            if self.ended and not self._written:
-                self.hash = self._tools.hashes.of(data)
-            else:
-                self.hash.update(data)
+            pieces, self.sha256, too_deep = whole.store(data) if whole else self._store_stretch(data, chunks)
+            if too_deep:
+                self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
+            fields["body"] = to_json(pieces)
             self._written += len(data)
         if chunks and (self._body < 0 or self._stream):
             fields["chunks"] = [self._chunk(chunk) for chunk in chunks]
@@ -121,20 +116,23 @@ class BodyWriter:
             if self._filter.changed or self._was_redacted:
                 fields["redacted"] = True
         if self.ended and self._written:
-            fields["sha256"] = self.hash.hexdigest()
+            fields["sha256"] = self.sha256
         return fields, found
 
     def _mark(self, chunk: Chunk) -> None:
         self._filter.mark(chunk)
         self._news = True
 
+    def _store_stretch(self, data: bytes, chunks: list[Chunk]) -> Stored:
+        self._running.update(data)
+        too_deep = self._body > 0 and not self._written and nests_deeper(data, self._limits.json_depth)
+        return Stored(self._pack(data, chunks), self._running.hexdigest(), too_deep)
+
     def _pack(self, data: bytes, chunks: list[Chunk]) -> list[Piece]:
         if self._stream is None or len(data) >= _SEGMENT // 2:
             if self._stream:
                 self._stream.skip(len(data))
-            elif self.ended and not self._written:
-                return self._packer.pack_whole(self._body, data)
-            return self._packer.pack_part(data)
+            return self._packer.pack(data).pieces
         if self._framing is Framing.WEBSOCKET:
             bounds = accumulate((chunk.size for chunk in chunks), initial=0)
             return self._stream.pack(data[start:end] for start, end in pairwise(bounds))

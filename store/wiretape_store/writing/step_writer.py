@@ -13,14 +13,15 @@ from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_head
 from wiretape_store.redaction.editing import Found
 from wiretape_store.redaction.ledger import Ledger, fingerprint
 from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
-from wiretape_store.writing.body_writer import BodyWriter, Tools
+from wiretape_store.writing.body_writer import BodyWriter
+from wiretape_store.writing.history import History
 
 
 @dataclass(frozen=True, slots=True)
 class Shared:
     """What the steps of one run have in common."""
 
-    tools: Tools
+    history: History
     headers: HeaderPacker
     ledger: Ledger
     write: Callable[[Callable[[], StepLine | None]], None]
@@ -44,8 +45,8 @@ class StepWriter:
         self._begun = False
         self._spelled = dict.fromkeys(SIDES, 0)
         self._fields: StepLine = {"at": at}
-        if head_size(headers) + len(url) > shared.tools.limits.head:
-            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.tools.limits.head)}"
+        if head_size(headers) + len(url) > shared.history.limits.head:
+            self.unreplayable = f"its request's headers are over the limit of {human_size(shared.history.limits.head)}"
         self._redactions: list[Redaction] = []
         # A signature or a cookie is new in each call, and does not show that another person made it.
         callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
@@ -54,7 +55,7 @@ class StepWriter:
         ]
         headers = self._redacted("request header", headers)
         found: list[Found] = []
-        url = shared.tools.redactor.url(url, found)
+        url = shared.history.redactor.url(url, found)
         self._redactions += shared.ledger.enter("url", found)
         self._secrets = fingerprint(b"", caller + found)
         self.label = f"{method} {url}"
@@ -69,7 +70,7 @@ class StepWriter:
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
         headers = self._redacted("response header", headers)
-        reason = self._shared.tools.redactor.text(reason) if len(reason) > 5 else reason
+        reason = self._shared.history.redactor.text(reason) if len(reason) > 5 else reason
         head: MessageFields = {"status": status, "reason": reason, "after": at - self.started, "headers": []}
         if not reason:
             del head["reason"]
@@ -115,7 +116,7 @@ class StepWriter:
         if trailers:
             self._parts.setdefault("response", {})["trailers"] = []
             self._trailers = self._redacted("response header", trailers)
-        error = error and self._shared.tools.redactor.text(error)
+        error = error and self._shared.history.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
         self._fields |= {"took": at - self.started, "ending": ending}
@@ -146,7 +147,7 @@ class StepWriter:
         if "ending" in line and self.unreplayable:
             line["unreplayable"] = self.unreplayable
         if "ending" in line and self._secrets:
-            stored = (self.label, self._bodies["request"].hash.digest())
+            stored = (self.label, self._bodies["request"].sha256)
             if twin := self._shared.ledger.twin_of(self.number, stored, self._secrets):
                 line["ambiguous"], self.twin = [twin], twin
         if self._redactions:
@@ -166,10 +167,10 @@ class StepWriter:
 
     def _redacted(self, part: str, headers: Headers) -> Headers:
         found: list[Found] = []
-        headers = self._shared.tools.redactor.headers(headers, found)
+        headers = self._shared.history.redactor.headers(headers, found)
         self._redactions += self._shared.ledger.enter(part, found)
         return headers
 
     def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
         framing = Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(body, headers, framing, self.started, self._shared.tools)
+        return BodyWriter(body, headers, framing, self.started, self._shared.history)

@@ -22,7 +22,7 @@ from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.step import Ending, Origin, Step
 from wiretape_store.store import Store
 from wiretape_store.upkeep.usage import delete_unused
-from wiretape_store.writing.body_writer import Tools
+from wiretape_store.writing.history import History
 from wiretape_store.writing.run_file import RunFile, creating
 from wiretape_store.writing.step_writer import Shared, StepWriter
 
@@ -93,8 +93,8 @@ class RunWriter:
             self.file = RunFile(store, name, header, overwrite=overwrite)
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
-        tools = Tools(store.objects, self._redactor, limits or Limits())
-        self._shared = Shared(tools, HeaderPacker(), self._ledger, self._write, self._ended)
+        history = History(store.objects, self._redactor, limits or Limits())
+        self._shared = Shared(history, HeaderPacker(), self._ledger, self._write, self._ended)
 
     def begin(self, at: int, method: str, url: str, headers: Headers, http: str = "1.1") -> StepWriter:
         self.steps += 1
@@ -144,7 +144,7 @@ class RunWriter:
 
     def discard(self) -> None:
         """Delete the run, and the objects that only it uses. A run that it was to replace stays as it is."""
-        used = self._shared.tools.packer.unwritten
+        used = self._shared.history.packer.unwritten
         with suppress(OSError), open(self.store.path(self.file.written_as), "rb") as file:
             used = used | objects_named(file)
         self.file.discard()
@@ -177,7 +177,7 @@ class RunWriter:
     def _require(self, digest: str) -> None:
         if digest not in self._objects:
             self._objects.put((self._source.store if self._source else self.store).objects.get(digest))
-            self._shared.tools.packer.unwritten.add(digest)
+            self._shared.history.packer.unwritten.add(digest)
 
     def _write(self, make_line: Callable[[], Mapping[str, object] | None]) -> None:
         # The lock keeps an object from being deleted as unused before the line that uses it is there.
@@ -185,7 +185,7 @@ class RunWriter:
             if line := make_line():
                 self._objects.sync()
                 self.file.append(line)
-                self._shared.tools.packer.unwritten.clear()
+                self._shared.history.packer.unwritten.clear()
 
     def _ended(self, step: StepWriter) -> None:
         del self._open[step.number]

@@ -111,7 +111,7 @@ class FlowHandler:
             return self._refuse(flow, decision, body)
         if isinstance(decision, Served):
             return self._serve(flow, decision)
-        what = f"{head.method} {player.matchers[0].lens.redactor.url(str(head.url)).partition('?')[0]}"
+        what = f"{head.method} {player.matchers[0].normaliser.redactor.url(str(head.url)).partition('?')[0]}"
         if what not in self._state.warned_of and _carries_placeholder(head, body):
             self._state.warned_of.add(what)
             self._context.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")

@@ -107,12 +107,11 @@ def test_ignore_takes_any_jsonpath(store):
 
 
 def test_fields_that_cannot_change_a_models_answer_are_ignored_and_counted(store):
-    run = write_run(
-        store, "r", [({"model": "m", "prompt_cache_key": "a"}, b"yes"), ({"metadata": {"user_id": 1}}, b"")]
-    )
-    player = player_of(run, rules=masks("date"))
-    assert ask(player, {"model": "m", "prompt_cache_key": "b", "metadata": {"user_id": "u"}}) == b"yes"
-    assert isinstance(ask(player, {"metadata": {"user_id": 2}}), Miss)
+    call, url = {"model": "m", "input": "Hi"}, "https://api.example.test/v1/responses"
+    exchanges = [(call | {"prompt_cache_key": "a"}, b"yes"), ({"metadata": {"user_id": 1}}, b"")]
+    player = player_of(write_run(store, "r", exchanges, url=url), rules=masks("date"))
+    assert ask(player, call | {"prompt_cache_key": "b", "metadata": {"user_id": "u"}}, url=url) == b"yes"
+    assert isinstance(ask(player, {"metadata": {"user_id": 2}}, url=url), Miss)
     assert player.report().rules == {"the default for $.prompt_cache_key": 1, "the default for $.metadata.user_id": 1}
 
 

@@ -19,7 +19,7 @@ from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.headers import media_type
 from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.content import Content, Kind, content_of
-from wiretape_replay.matching.lens import Lens
+from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_replay.matching.target import Target
 from wiretape_store.format.run import Run
@@ -65,7 +65,7 @@ class Views:
         self.room = _KEPT
         self._ids: dict[bytes, bytes] = {}
         headers, ignored = (frozenset(map(str.lower, names)) for names in (options.headers, options.ignored_headers))
-        self.lens = Lens(a, self.rules, headers, ignored)
+        self.normaliser = Normaliser(a, self.rules, headers, ignored)
         self.a, self.b = ([View(step, _url_of(run, step), self) for step in run.steps] for run in (a, b))
 
     @cached_property
@@ -107,7 +107,7 @@ class View:
 
     @cached_property
     def target(self) -> Target:
-        target, text = self._views.lens.step_aim(self.step).target, self._views.untagged
+        target, text = self._views.normaliser.step_target(self.step).target, self._views.untagged
         query, headers = (tuple((name, text(value)) for name, value in part) for part in (target.query, target.headers))
         return target._replace(path=text(target.path), query=query, headers=headers)
 

@@ -19,7 +19,7 @@ from wiretape_protocols.providers.openai_responses import OpenAIResponses
 from wiretape_protocols.providers.provider import Provider, RequestFields
 from wiretape_protocols.providers.writing import Draft, WrittenResponse, document
 from wiretape_protocols.wire.loose import Json, parse
-from wiretape_protocols.wire.urls import parse_url
+from wiretape_protocols.wire.urls import Url, parse_url
 
 PROVIDERS: tuple[Provider, ...] = (
     OpenAIChat(),
@@ -73,6 +73,13 @@ def is_model_request(method: str, url: str, request: RequestFields, turns: Seque
         return endpoint.provider.recognises(request, turns, endpoint.path)
     sibling = _sibling_of(url)
     return sibling is not None and sibling.provider.recognises_sibling(method, request, turns, sibling.path)
+
+
+@lru_cache(maxsize=256)
+def turns_field_at(url: Url) -> str:
+    """The field in which a request to this URL would hold its conversation. For an unknown API, the commonest."""
+    endpoint = endpoint_of("POST", str(url)) or _sibling_of(str(url))
+    return endpoint.provider.turns_field if endpoint else TURNS_FIELDS[0]
 
 
 def first_and_last[T](turns: Sequence[T]) -> Sequence[T]:

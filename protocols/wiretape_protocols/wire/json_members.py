@@ -6,6 +6,7 @@ is neither parsed nor hashed again.
 """
 
 import json
+import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
@@ -24,6 +25,8 @@ _FIRST_ITEM = regex(_SPACE + rb"(?=\{)")
 _NEXT_ITEM = regex(rb"%b,%b(?=\{)" % (_SPACE, _SPACE))
 _LIST_END = regex(_SPACE + rb"\]")
 _DECODER = json.JSONDecoder()
+_OVERHEAD = 512
+"""About what it takes to remember a member, however small."""
 
 
 class Member(NamedTuple):
@@ -33,8 +36,14 @@ class Member(NamedTuple):
     """The field's, or the list's."""
     value: bytes
     """Its JSON, as it was spelled."""
-    position: int | None = None
+    position: int | None
     """For an item, its index, or the splitter's `positions` if that is less. None for a field."""
+    digest: bytes
+    """The SHA-256 of its value."""
+
+    @classmethod
+    def of(cls, name: str, value: bytes, position: int | None = None) -> "Member":
+        return cls(name, value, position, sha256(value).digest())
 
     @property
     def document(self) -> bytes:
@@ -51,11 +60,12 @@ class Split[T](NamedTuple):
     """None unless the list is there and holds only objects. Any other value under its name is a field."""
     bounds: list[int]
     """The offset after the list's opening bracket, and then that after each item."""
+    spans: dict[str, tuple[int, int]]
+    """Where the value of each field starts and ends."""
 
 
 class _Notes[T](NamedTuple):
     split: Split[T]
-    spans: dict[str, tuple[int, int]]
     digests: list[bytes]
     """Of the items."""
 
@@ -66,7 +76,10 @@ class Splitter[T]:
     An item is the same wherever it stands in the list, except in the first `positions` places.
     """
 
-    def __init__(self, list_name: str, read: Callable[[Member], T], positions: int = 0) -> None:
+    def __init__(self, list_name: str, read: Callable[[Member], T], positions: int = 0, room: float = math.inf) -> None:
+        """With `room`, it forgets the members that it knows whenever they come to so many bytes."""
+        self._room = room
+        self._size = 0
         self._list_name = list_name
         self._read = read
         self._positions = positions
@@ -91,11 +104,14 @@ class Splitter[T]:
 
     def _member(self, name: str, value: bytes, index: int | None) -> tuple[T, bytes, bool]:
         """What the reader makes of it, its digest, and whether it is new."""
-        position = None if index is None else min(index, self._positions)
-        key = (name, position, sha256(value).digest())
+        member = Member.of(name, value, None if index is None else min(index, self._positions))
+        key = (name, member.position, member.digest)
         if new := key not in self._known:
-            self._known[key] = self._read(Member(name, value, position))
-        return self._known[key], key[2], new
+            self._size += len(value) + _OVERHEAD
+            if self._size > self._room:
+                self._known, self._size = {}, 0
+            self._known[key] = self._read(member)
+        return self._known[key], member.digest, new
 
 
 class _NotAnObject(Exception):
@@ -108,7 +124,7 @@ class _Walk[T]:
     def __init__(self, splitter: Splitter[T], data: bytes) -> None:
         self._splitter = splitter
         self._data = data
-        self._earlier = splitter._recent.nearest(data) or Earlier(0, b"", _Notes(Split({}, None, []), {}, []), 0)
+        self._earlier = splitter._recent.nearest(data) or Earlier(0, b"", _Notes(Split({}, None, [], {}), []), 0)
         self._reused: Counter[int] = Counter()
         """In bytes, by the number of the earlier document."""
         self._text = ""
@@ -140,12 +156,12 @@ class _Walk[T]:
             before = _AFTER_FIELD.match(data, end)
             if before and not before[1]:
                 _, items, bounds, digests = listed or (0, None, [], [])
-                return _Notes(Split(fields, items, bounds), spans, digests)
+                return _Notes(Split(fields, items, bounds, spans), digests)
         raise _NotAnObject
 
     def _field(self, name: str, start: int) -> tuple[T, int]:
         earlier = self._earlier
-        if span := earlier.notes.spans.get(name):
+        if span := earlier.notes.split.spans.get(name):
             end = start + span[1] - span[0]
             same = self._data.startswith(memoryview(earlier.data)[span[0] : span[1]], start)
             if same and _AFTER_FIELD.match(self._data, end):

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
+from wiretape_protocols.providers import first_and_last, is_model_request, turns_field_at
 from wiretape_protocols.wire import exact_json, json_rpc, multipart
 from wiretape_protocols.wire.headers import Headers, boundary_of, header, media_type
 from wiretape_protocols.wire.json_depth import STARTS_AS_JSON
@@ -26,6 +27,8 @@ class Kind(StrEnum):
 
 
 class Content(NamedTuple):
+    """A body parsed whole, less what the rules disregard."""
+
     kind: Kind
     value: Any
     canonical: bytes
@@ -37,14 +40,15 @@ class Content(NamedTuple):
         return self.kind.encode() + hashlib.sha256(self.canonical).digest()
 
 
-def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url) -> Content:
+def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: str = "POST") -> Content:
     """The body is redacted already."""
     body = placeholders.for_matching(body)
     taken: list[Taken] = []
     with suppress(ValueError, RecursionError):
         kind, value = _parse(body, headers)
         if kind is not Kind.BYTES:
-            value = rules.value(value, url, taken)
+            model_call = kind is Kind.JSON and _is_model_call(value, method, url)
+            value = rules.value(value, url, taken, model_call=model_call)
             return Content(kind, value, exact_json.dumps(value), tuple(taken))
     taken.clear()
     with suppress(UnicodeDecodeError):
@@ -53,11 +57,26 @@ def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url) -> Conte
     return Content(Kind.BYTES, body, body, tuple(taken))
 
 
+def may_be_json(body: bytes, headers: Headers) -> bool:
+    media = media_type(headers)
+    return "json" in media or (media in _MAY_BE_JSON and bool(STARTS_AS_JSON.match(body)))
+
+
+def _is_model_call(value: Any, method: str, url: Url) -> bool:
+    if not isinstance(value, dict):
+        return False
+    turns = value.get(field := turns_field_at(url))
+    if not (isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+        return is_model_request(method, str(url), value, ())
+    fields = {name: item for name, item in value.items() if name != field}
+    return is_model_request(method, str(url), fields, first_and_last(turns))
+
+
 def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
     media = media_type(headers)
     if not body:
         return Kind.BYTES, body
-    if "json" in media or (media in _MAY_BE_JSON and STARTS_AS_JSON.match(body)):
+    if may_be_json(body, headers):
         value = exact_json.loads(body)
         if json_rpc.MARK in body:
             json_rpc.blank_ids(value)

@@ -1,16 +1,18 @@
 """Saying why no step answers a request."""
 
-import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import chain, islice
 from typing import NamedTuple
 
 from wiretape_protocols.printable import counted
+from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.difference import Difference, content_differences, target_differences
-from wiretape_replay.matching.likeness import distance, sketch_of
-from wiretape_replay.matching.matcher import Matcher, Probe, Queue
+from wiretape_replay.matching.index import StepQueue
+from wiretape_replay.matching.likeness import distance, most_alike
+from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.normaliser import NormalRequest
 from wiretape_replay.matching.target import Target
 from wiretape_replay.tap.request import Head
 from wiretape_store.step import Step
@@ -26,25 +28,27 @@ type Rerecord = Callable[[str], str]
 
 class _Candidate(NamedTuple):
     matcher: Matcher
-    probe: Probe
+    target: Target
+    content: Content
+    """With `target`, the request as this matcher sees it."""
     step: Step
 
 
-def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, Queue]], rerecord: Rerecord) -> Miss:
+def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rerecord: Rerecord) -> Miss:
     matcher, last = queues[-1]
     last.missed += 1
     times, name = sum(len(queue.steps) for _, queue in queues), matcher.run.name
     why = f"it is used up: recorded {counted(times, 'time')}, asked {times + last.missed} times"
     advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
-    url = matcher.lens.redactor.url(str(head.url))
+    url = matcher.normaliser.redactor.url(str(head.url))
     return Miss(Cause.USED_UP, head.method, url, name, why, last.steps[-1].number, advice=advice)
 
 
-def explain(head: Head, searched: Sequence[tuple[Matcher, Probe]], rerecord: Rerecord) -> Miss:
-    """Each matcher has searched to its end for its probe."""
+def explain(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]], rerecord: Rerecord) -> Miss:
+    """Each matcher has searched to its end for its request."""
     first = searched[0][0]
-    url = first.lens.redactor.url(str(head.url))
-    candidates = [found for matcher, probe in searched for found in _shortlist(matcher, probe)]
+    url = first.normaliser.redactor.url(str(head.url))
+    candidates = [found for matcher, request in searched for found in _shortlist(matcher, request)]
     if not candidates:
         why, advice = _never_recorded(head, searched)
         advice += f" To record it: {rerecord(first.run.name)}"
@@ -63,14 +67,14 @@ def explain_change(
     from wiretape_replay.matching.rules.suggest import describe, suggest, without_the_volatile
 
     differences = list(islice(found, MAX_DIFFERENCES))
-    suggestions = [suggest(difference, matcher.lens.rules.folders) for difference in differences]
-    name, url = matcher.run.name, matcher.lens.redactor.url(str(head.url))
+    suggestions = [suggest(difference, matcher.normaliser.rules.folders) for difference in differences]
+    name, url = matcher.run.name, matcher.normaliser.redactor.url(str(head.url))
     remedy = ""
     if differences and all(suggestions):
         remedy = describe(tuple(dict.fromkeys(chain(*suggestions))))
     elif differences:  # What someone changed comes before what changed by itself.
         real = suggestions.index(())
-        differences.insert(0, without_the_volatile(differences.pop(real), matcher.lens.rules.folders))
+        differences.insert(0, without_the_volatile(differences.pop(real), matcher.normaliser.rules.folders))
         suggestions.insert(0, suggestions.pop(real))
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
     advice = f"{remedy} If the change is meant: {rerecord(name)}".lstrip()
@@ -79,18 +83,21 @@ def explain_change(
     )
 
 
-def _shortlist(matcher: Matcher, probe: Probe) -> Iterator[_Candidate]:
+def _shortlist(matcher: Matcher, request: NormalRequest) -> Iterator[_Candidate]:
     """A few steps of the same endpoint: the next in order, and the most alike by a cheap measure."""
-    steps = [step for target, group in matcher.groups.items() if target[:3] == probe.target[:3] for step in group.steps]
-    steps = steps or _at_a_volatile_address(matcher, probe.target)
+    wanted, indexes = request.target, matcher.indexes
+    steps = [step for target, index in indexes.items() if target[:3] == wanted[:3] for step in index.steps]
+    if not (steps := steps or _at_a_volatile_address(matcher, wanted)):
+        return
     steps = sorted((step for step in steps if step.number not in matcher.played), key=_number) or steps[::-1]
-    sketch = sketch_of(probe.content.canonical)
-    sketches = group.sketches if (group := matcher.groups.get(probe.target)) else {}
-    alike = heapq.nlargest(_SHORTLIST, steps, key=lambda step: len(sketch & sketches.get(step.number, set())))
-    address = sha256(probe.body).hexdigest()
-    same = [step for step in steps if step.request.body.sha256 == address]
-    for step in {step.number: step for step in (*steps[:_SHORTLIST], *alike, *same[:_MAX_TARGETS])}.values():
-        yield _Candidate(matcher, probe, step)
+    read = indexes[wanted].bodies if wanted in indexes else {}
+    alike = most_alike({step.number: read[step.number] for step in steps if step.number in read}, request.body)
+    digest = sha256(request.redacted).hexdigest()
+    same = [step for step in steps if step.request.body.sha256 == digest]
+    # A body that is too large to keep has no parts, and is compared as if it were empty.
+    content = matcher.normaliser.content(request.head, request.redacted if request.body.parts else b"")
+    for number in dict.fromkeys([*map(_number, steps[:_SHORTLIST]), *alike, *map(_number, same[:_MAX_TARGETS])]):
+        yield _Candidate(matcher, wanted, content, matcher.run.step(number))
 
 
 def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
@@ -101,11 +108,11 @@ def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
         return target.method, target.origin.rstrip("0123456789"), len(target.path)
 
     steps = []
-    alike = (pair for pair in matcher.groups.items() if skeleton(pair[0]) == skeleton(wanted))
-    for target, group in islice(alike, _MAX_ADDRESSES):
+    alike = (pair for pair in matcher.indexes.items() if skeleton(pair[0]) == skeleton(wanted))
+    for target, index in islice(alike, _MAX_ADDRESSES):
         differences = target_differences(target._replace(query=wanted.query, headers=wanted.headers), wanted)
         if all(suggest(difference, ()) for difference in differences):
-            steps += group.steps
+            steps += index.steps
     return steps
 
 
@@ -115,28 +122,28 @@ def _number(step: Step) -> int:
 
 def _remoteness(candidate: _Candidate) -> tuple[bool, int, int]:
     matcher, step = candidate.matcher, candidate.step
-    apart = distance(matcher.lens.step_content(step).canonical, candidate.probe.content.canonical)
-    for found in target_differences(matcher.lens.step_aim(step).target, candidate.probe.target):
+    apart = distance(matcher.normaliser.step_content(step).canonical, candidate.content.canonical)
+    for found in target_differences(matcher.normaliser.step_target(step).target, candidate.target):
         apart += distance(*(text.encode(errors="replace") for text in (found.recorded, found.received)))
     return step.number in matcher.played, apart, step.number
 
 
 def _differences(candidate: _Candidate) -> Iterator[Difference]:
-    matcher, probe, step = candidate.matcher, candidate.probe, candidate.step
+    matcher, target, content, step = candidate
     return chain(
-        target_differences(matcher.lens.step_aim(step).target, probe.target),
-        content_differences(matcher.lens.step_content(step), probe.content),
+        target_differences(matcher.normaliser.step_target(step).target, target),
+        content_differences(matcher.normaliser.step_content(step), content),
     )
 
 
-def _never_recorded(head: Head, searched: Sequence[tuple[Matcher, Probe]]) -> tuple[str, str]:
+def _never_recorded(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]]) -> tuple[str, str]:
     host, wanted = head.url.host, searched[0][1].target
     for matcher, _ in searched:
         for tunnel in matcher.run.tunnels:
             if tunnel.host == host and tunnel.why == "pass":
                 why = f"it was never recorded: {host} was let through unrecorded"
                 return why, f"To let it through again, add --pass {host}."
-    known = [target for matcher, _ in searched for target in matcher.groups]
+    known = [target for matcher, _ in searched for target in matcher.indexes]
     here = [target for target in known if target.origin == wanted.origin]
     if not here:
         origins = list(dict.fromkeys(target.origin for target in known))

@@ -1,24 +1,20 @@
 """Finding the step of one run that answers a request."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
+from operator import ne
 from typing import NamedTuple
 
-from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import boundary_of
-from wiretape_replay.matching.adapter import Adapter
-from wiretape_replay.matching.content import Content
-from wiretape_replay.matching.incoming import Incoming
-from wiretape_replay.matching.large import LargeBody
-from wiretape_replay.matching.lens import Lens
-from wiretape_replay.matching.likeness import Sketch, sketch_of
+from wiretape_replay.matching.index import StepIndex, StepQueue
+from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
+from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import Taken
 from wiretape_replay.matching.script import is_two_way
-from wiretape_replay.matching.stand_ins import Ends, stands_in
+from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.tap.request import Head
 from wiretape_store.format.run import Run
@@ -28,170 +24,169 @@ from wiretape_store.step import Ending, Step
 _MAX_COMPARED = 256
 
 
-@dataclass(slots=True)
-class Queue:
-    """The steps that answer one request, in recorded order."""
-
-    steps: list[Step] = field(default_factory=list)
-    passed: int = 0
-    """So many at the front are known to be played."""
-    missed: int = 0
-
-
-@dataclass(slots=True)
-class Group:
-    """The steps with one target. Their bodies are read only when a request's bytes match none."""
-
-    steps: list[Step] = field(default_factory=list)
-    indexed: int = 0
-    by_key: dict[bytes, Queue] = field(default_factory=dict)
-    sketches: dict[int, Sketch] = field(default_factory=dict)
-    with_secrets: list[tuple[Step, Ends]] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """A request as this run would have stored it."""
-
-    target: Target
-    body: bytes
-    content: Content
-    key: bytes
-    taken: tuple[Taken, ...]
-
-
 class Match(NamedTuple):
+    """A step that answers a request."""
+
     matcher: "Matcher"
     step: Step
-    probe: Probe | None = None
-    """The request, if it matched by value and not by its bytes."""
+    request: NormalRequest | None = None
+    """Given if it matched by value and not by its bytes."""
 
 
 class Matcher:
-    def __init__(self, run: Run, lens: Lens) -> None:
+    """Chooses the recorded step that answers a request, among those of one run, and knows which have been played.
+
+    There are two ways to a step. `by_bytes` finds a request that was recorded with the very same body, by its hash, and
+    reads nothing. Failing that, the caller has the `normaliser` put the request into canonical form, lets `search` read
+    the stored requests that can be equal to it, and asks `by_value`. Neither uses the step up: `play` does.
+    """
+
+    def __init__(self, run: Run, normaliser: Normaliser) -> None:
         self.run = run
-        self.lens = lens
-        self.adapter = Adapter(lens.redactor)
+        self.normaliser = normaliser
+        self.rewriter = Rewriter(normaliser.redactor)
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
         self.rules_needed: Counter[str] = Counter()
+        """For each rule, how many hits needed it."""
         self.cut_short: list[Step] = []
         """Steps that were answered, or failed, before their request was whole."""
         self._numbers: list[int] = []
-        self._by_address: dict[str | None, list[int]] = {}
-        for number, _, _, address in run.outlines:
-            if address is None and not was_asked(step := run.step(number)):
+        self._by_digest: dict[str | None, list[int]] = {}
+        for number, _, _, digest in run.outlines:
+            if digest is None and not was_asked(step := run.step(number)):
                 continue
             self._numbers.append(number)
-            if address or step.request.ended is not None:
-                self._by_address.setdefault(address or step.request.body.sha256, []).append(number)
+            if digest or step.request.ended is not None:
+                self._by_digest.setdefault(digest or step.request.body.sha256, []).append(number)
             elif not is_two_way(step):
                 self.cut_short.append(step)
-        self._by_bytes: dict[str, dict[Target, Queue]] = {}
-        self._taken: dict[int, tuple[Taken, ...]] = {}
-        self._groups: dict[Target, Group] = {}
-        self._grouped = 0
+        self._by_bytes: dict[str, dict[Target, StepQueue]] = {}
+        self._indexes: dict[Target, StepIndex] = {}
+        self._sorted = 0
 
     @cached_property
     def steps(self) -> list[Step]:
+        """All that can answer a request."""
         return list(map(self.run.step, self._numbers))
 
     @property
-    def groups(self) -> dict[Target, Group]:
-        deque(self.grouping(), maxlen=0)
-        return self._groups
+    def indexes(self) -> dict[Target, StepIndex]:
+        deque(self._sort_by_target(), maxlen=0)
+        return self._indexes
 
-    def grouping(self) -> Iterator[None]:
-        """Works `groups` out, pausing after each step so that others get a turn."""
-        while self._grouped < len(self._numbers):
-            step = self.run.step(self._numbers[self._grouped])
-            target = self.lens.step_aim(step).target
-            (self._groups.get(target) or self._groups.setdefault(target, Group())).steps.append(step)
-            self._grouped += 1
-            yield
+    def steps_for(self, head: Head) -> list[Step]:
+        index = self.indexes.get(self.normaliser.target(head).target)
+        return index.steps if index else []
 
-    def indexing(self, room: int) -> Iterator[None]:
-        """Does ahead of time what a search would, for up to so many bytes of requests."""
-        yield from self.grouping()
-        for group in self.groups.values():
-            while group.indexed < len(group.steps) and room > 0:
-                room -= group.steps[group.indexed].request.body.size
-                self._index_next(group)
-                yield
-
-    def same_bytes(self, request: Incoming, address: str) -> Queue | None:
-        """The steps recorded with exactly this body. Nothing is parsed and no stored body is read."""
-        queues = self._by_bytes.get(address)
+    def by_bytes(self, head: Head, body: bytes, digest: str) -> Step | None:
+        """The first unplayed step that was recorded with exactly this body, whose SHA-256 is given."""
+        queues = self._by_bytes.get(digest)
         if queues is None:
-            if address not in self._by_address:
+            if digest not in self._by_digest:
                 return None
             queues = {}
             # Calls that differ only in their id are one queue, and the same bytes must not jump it.
-            for step in () if json_rpc.is_call(request.body) else map(self.run.step, self._by_address[address]):
-                queues.setdefault(self.lens.step_aim(step).target, Queue()).steps.append(step)
-            self._by_bytes[address] = queues
-        target, masked = self.lens.aim(request.head)
-        return None if masked else queues.get(target)
+            for step in () if json_rpc.is_call(body) else map(self.run.step, self._by_digest[digest]):
+                queues.setdefault(self.normaliser.step_target(step).target, StepQueue()).add(step)
+            self._by_bytes[digest] = queues
+        target, masked = self.normaliser.target(head)
+        queue = None if masked else queues.get(target)
+        first = next(queue.unplayed(self.played), None) if queue else None
+        return _earlier(self._begun_like(head, body), first) if first and self.cut_short else first
 
-    def unplayed(self, queue: Queue) -> Step | None:
-        while queue.passed < len(queue.steps):
-            if (step := queue.steps[queue.passed]).number not in self.played:
-                return step
-            queue.passed += 1
-        return None
+    def search(self, request: NormalRequest) -> Iterator[None]:
+        """Read what `by_value` needs, pausing after each step so that other clients get a turn."""
+        yield from self._sort_by_target()
+        if index := self._indexes.get(request.target):
+            yield from index.search(request.body, lambda step: self._has_no_better(step, request))
 
-    def steps_for(self, head: Head) -> list[Step]:
-        group = self.groups.get(self.lens.aim(head).target)
-        return group.steps if group else []
+    def read_ahead(self, room: int) -> Iterator[None]:
+        """Do ahead of time what any search may have to, for up to so many bytes of requests."""
+        yield from self._sort_by_target()
+        for index in self._indexes.values():
+            while room > 0 and (step := index.read_ahead()):
+                room -= step.request.body.size
+                yield
 
-    def probe(self, head: Head, body: bytes, large: LargeBody | None) -> Probe:
-        """The body is redacted already."""
-        aim, content = self.lens.aim(head), self.lens.content(head, body)
-        return Probe(aim.target, body, content, large.key() if large else content.key, aim.taken + content.taken)
+    def by_value(self, request: NormalRequest) -> Step | StepQueue | None:
+        """After a search: the step to play; or else the equal ones, if all of those have been played."""
+        queue = self._equal(request)
+        free = list(islice(queue.unplayed(self.played), _MAX_COMPARED)) if queue else []
+        if len(free) > 1 and (request.masked_in_url or request.body.masked()):
+            free = [max(free, key=lambda step: self._agreement(step, request))]
+        begun = self._begun_like(request.head, request.redacted)
+        return _earlier(begun, free[0]) if free else begun or queue
 
-    def search(self, probe: Probe) -> Iterator[None]:
-        """Reads steps until an unplayed one equals the probe, pausing after each so that others get a turn.
+    def play(self, step: Step, hit: int) -> bool:
+        """Use a step up, as the given hit. False if it had been played before."""
+        is_first = step.number not in self.played
+        self.played.setdefault(step.number, hit)
+        return is_first
 
-        Where masks make steps alike, the first that is equal need not be the best, and all are read.
-        """
-        group = self.groups.get(probe.target)
-        to_the_end = any(item.masked for item in probe.taken)
-        while group and group.indexed < len(group.steps):
-            if not to_the_end and (queue := group.by_key.get(probe.key)) and self.unplayed(queue):
-                return
-            self._index_next(group)
+    def follow(self, step: Step, request: NormalRequest) -> None:
+        """A request has matched by value. Answers are to follow it where it differs from the recorded one."""
+        index = self._indexes.get(request.target)
+        if index and step.number in index.bodies:
+            self.follow_rules(*self._taken(step, request))
+        if json_rpc.is_call(request.redacted):
+            self.rewriter.note(step, step.request.body.read(), request.redacted)
+
+    def follow_rules(self, *sides: tuple[Sequence[Taken], Sequence[Taken]]) -> None:
+        """Takes what was masked, and then what was ignored: each in the recorded request and in today's."""
+        self.rewriter.echoes.learn(*sides[0])
+        self.rules_needed.update({rule for recorded, received in sides for rule in _rules_between(recorded, received)})
+
+    def _sort_by_target(self) -> Iterator[None]:
+        while self._sorted < len(self._numbers):
+            step = self.run.step(self._numbers[self._sorted])
+            target = self.normaliser.step_target(step).target
+            if (index := self._indexes.get(target)) is None:
+                index = self._indexes[target] = StepIndex(self.run, self.normaliser, self.played)
+            index.add(step)
+            self._sorted += 1
             yield
 
-    def equal(self, head: Head, probe: Probe) -> Queue | None:
-        """After a search: the steps that equal the probe by value, or but for stand-ins for their secrets."""
-        group = self.groups.get(probe.target)
-        queue = group.by_key.get(probe.key) if group else None
-        if group is None or (queue and self.unplayed(queue)):
+    def _equal(self, request: NormalRequest) -> StepQueue | None:
+        """The steps that equal a request, or that do but for stand-ins for their secrets."""
+        index = self._indexes.get(request.target)
+        queue = index.by_key.get(request.body.key) if index else None
+        if index is None or (queue and next(queue.unplayed(self.played), None)):
             return queue
-        canonical = probe.content.canonical
-        fitting = [step for step, ends in group.with_secrets if ends.fit(canonical)]
-        credentials = self.lens.credentials(head) if fitting else set()
+        read = (step for step in index.steps if step.request.body.redacted and step.number in index.bodies)
+        if not (fitting := [step for step in read if index.bodies[step.number].may_be_stood_in_for(request.body)]):
+            return queue
+        normaliser = self.normaliser
+        received, credentials = normaliser.content(request.head, request.redacted), normaliser.credentials(request.head)
         steps = []
         for step in fitting:
             rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
-            if stands_in(self.lens.step_content(step).canonical, rules, canonical, credentials):
+            if stands_in(normaliser.step_content(step).canonical, rules, received.canonical, credentials):
                 steps.append(step)
-        return Queue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
+        return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 
-    def best(self, queue: Queue, probe: Probe) -> Step | None:
-        """The earliest unplayed step, unless another agrees better in what the rules took out."""
-        if not (self.unplayed(queue) and probe.taken):
-            return self.unplayed(queue)
-        free = (step for step in queue.steps[queue.passed :] if step.number not in self.played)
-        echoes = self.adapter.echoes
-        return max(
-            islice(free, _MAX_COMPARED), key=lambda step: echoes.agreement(self._taken[step.number], probe.taken)
-        )
+    def _taken(self, step: Step, request: NormalRequest) -> list[tuple[list[Taken], list[Taken]]]:
+        recorded, in_url = self._indexes[request.target].bodies[step.number], self.normaliser.step_target(step).masked
+        return [
+            ([*in_url, *recorded.masked()], [*request.masked_in_url, *request.body.masked()]),
+            (recorded.ignored(), request.body.ignored()),
+        ]
 
-    def begun_like(self, head: Head, body: bytes) -> Step | None:
+    def _agreement(self, step: Step, request: NormalRequest) -> int:
+        """How many of the values that the rules took out are the request's too, or are known to stand for them."""
+        masked, (ours, theirs) = self._taken(step, request)
+        return sum(self.rewriter.echoes.agreements(*masked)) + (Counter(ours) & Counter(theirs)).total()
+
+    def _has_no_better(self, step: Step, request: NormalRequest) -> bool:
+        """Where masks make steps alike, the first that is equal need not be the one that agrees best."""
+        masked, (ours, theirs) = self._taken(step, request)
+        return not masked[1] or (ours == theirs and all(self.rewriter.echoes.agreements(*masked)))
+
+    def _begun_like(self, head: Head, body: bytes) -> Step | None:
         """The first unplayed step that was cut short after the bytes that this body begins with."""
+        target = self.normaliser.target(head).target
         for step in self.cut_short:
-            if step.number not in self.played and self.lens.step_aim(step).target == self.lens.aim(head).target:
+            if step.number not in self.played and self.normaliser.step_target(step).target == target:
                 begun = next(step.request.body.blocks(), b"")
                 if boundary := boundary_of(step.request.headers):
                     begun = begun.replace(boundary, boundary_of(head.headers))
@@ -199,41 +194,22 @@ class Matcher:
                     return step
         return None
 
-    def matched(self, step: Step, probe: Probe) -> None:
-        """A request has matched by value. The answers are to follow where it differs."""
-        self.follow(self._taken.get(step.number, probe.taken), probe.taken)
-        if json_rpc.MARK in probe.body:
-            self.adapter.note(step, step.request.body.read(), probe.body)
-
-    def follow(self, recorded: tuple[Taken, ...], received: tuple[Taken, ...]) -> None:
-        self.adapter.echoes.learn(recorded, received)
-        if recorded != received:
-            for rule in {item.rule for item in recorded + received}:
-                ours, theirs = ([item for item in side if item.rule == rule] for side in (recorded, received))
-                self.rules_needed[rule] += ours != theirs
-
-    def _index_next(self, group: Group) -> None:
-        self._index(group, group.steps[group.indexed])
-        group.indexed += 1
-
-    def _index(self, group: Group, step: Step) -> None:
-        if step.request.ended is None:
-            return
-        content = self.lens.step_content(step)
-        key = content.key
-        if step.request.body.size > IN_MEMORY:
-            large = LargeBody(step.request.headers)
-            for block in step.request.body.blocks():
-                large.feed(block)
-            key = large.key()
-        group.by_key.setdefault(key, Queue()).steps.append(step)
-        group.sketches[step.number] = sketch_of(content.canonical)
-        self._taken[step.number] = self.lens.step_aim(step).taken + content.taken
-        if step.request.body.redacted and (ends := Ends.of(content.canonical)):
-            group.with_secrets.append((step, ends))
-
 
 def was_asked(step: Step) -> bool:
     """A request that a rule blocked, or one that the client never finished, is on record but answers nothing."""
     answered = step.request.ended is not None or step.response is not None or step.ending.is_fault
     return answered and (step.ending is not Ending.BLOCKED or bool(step.unreplayable))
+
+
+def _earlier(one: Step | None, other: Step) -> Step:
+    return one if one and one.number < other.number else other
+
+
+def _rules_between(recorded: Sequence[Taken], received: Sequence[Taken]) -> set[str]:
+    """The rules without which two requests would have differed."""
+    if len(recorded) == len(received):
+        rules, values = zip(*[item[:2] for item in received], strict=True) if received else ((), ())
+        if rules == tuple([item.rule for item in recorded]):
+            return set(compress(rules, map(ne, values, [item.value for item in recorded])))
+    ours, theirs = Counter(recorded), Counter(received)
+    return {item.rule for item in (ours - theirs) + (theirs - ours)}

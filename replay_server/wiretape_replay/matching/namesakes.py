@@ -34,10 +34,10 @@ def nearest(folders: str, recorded: Collection[str]) -> str:
 
 
 def _recorded(head: Head, matcher: Matcher) -> set[str]:
-    wanted = matcher.lens.aim(head).target
+    wanted = matcher.normaliser.target(head).target
     return {
         header(target.headers, FOLDERS_HEADER)
-        for target in matcher.groups
+        for target in matcher.indexes
         if (target.origin, target.path, target.query) == (wanted.origin, wanted.path, wanted.query)
     }
 

@@ -114,7 +114,7 @@ class Conversation:
                 self._sent += 1
                 chunks = [Chunk(len(message.data), at, message.frame)]
                 await line.say(
-                    message._replace(data=self._matcher.adapter.content(step, response, message.data, chunks)[0])
+                    message._replace(data=self._matcher.rewriter.content(step, response, message.data, chunks)[0])
                 )
                 if message.frame is Frame.CLOSE:
                     return True
@@ -136,7 +136,7 @@ class Conversation:
 
     def _hear(self, message: Message) -> Miss | None:
         matcher, index = self._matcher, len(self._heard)
-        redacted = message._replace(data=matcher.lens.redacted_message(self._head, message.data))
+        redacted = message._replace(data=matcher.normaliser.redacted_message(self._head, message.data))
         key = self._stage.key(self._head, redacted)
         if not self._follows(self._script, key) and not self._move(key):
             return self._miss(redacted)
@@ -191,8 +191,10 @@ class Conversation:
         elif message.frame is Frame.CLOSE:
             why = f"the client stopped after {index} of the messages that it sent in step {number}"
         else:
-            found = list(content_differences(*(matcher.lens.content(head, each.data) for each in (expected, message))))
+            found = list(
+                content_differences(*(matcher.normaliser.content(head, each.data) for each in (expected, message)))
+            )
             found = found or [Difference("the type of the message", expected.frame, message.frame)]
             return explain_change(head, matcher, number, f"message {index + 1} of step {number}", found, rerecord)
-        url = matcher.lens.redactor.url(str(head.url))
+        url = matcher.normaliser.redactor.url(str(head.url))
         return Miss(Cause.CHANGED, head.method, url, name, why, number, advice=f"If that is meant: {rerecord(name)}")

@@ -106,7 +106,7 @@ class Delivery:
             await self._break_off(at)
 
     async def _listen(self, response: Response) -> None:
-        step, adapter = self._step, self._play.matcher.adapter
+        step, rewriter = self._step, self._play.matcher.rewriter
         reply = self._play.reply(response, streamed=True)
         await self._wait_until(response.started)
         self._start(reply)
@@ -115,7 +115,7 @@ class Delivery:
         for chunk, data in _whole_events(reply.chunks) if adaptable else reply.chunks:
             await self._wait_until(chunk.at)
             await self._order.turn_of_event(step, since, chunk.at)
-            await self._sink.send(adapter.content(step, response, data, [chunk])[0])
+            await self._sink.send(rewriter.content(step, response, data, [chunk])[0])
             since, tail = chunk.at, tail[-_LONGEST_EVENT:] + data
         if step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
             # On MCP's older transport, every call's result comes on the one GET stream.

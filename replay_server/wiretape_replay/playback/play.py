@@ -40,8 +40,8 @@ class Play:
 
     def reply(self, response: Response, *, streamed: bool = False) -> Reply:
         """With `streamed`, the caller adapts each event when its turn comes."""
-        adapter, step = self.matcher.adapter, self.step
-        headers = _sendable(adapter.headers(without(response.headers, _HOP_BY_HOP)))
+        rewriter, step = self.matcher.rewriter, self.step
+        headers = _sendable(rewriter.headers(without(response.headers, _HOP_BY_HOP)))
         reason = _UNSAFE_VALUE.sub(" ", response.reason)
         if self.head.method == "HEAD" or response.status in (101, 204, 304):
             return Reply(response.status, reason, headers, 0, (), headers_only=True)
@@ -54,7 +54,7 @@ class Play:
         if body.decoded or body.redacted:
             headers = without_checksums(headers)
         size = None if streamed else self._stated_size(response, body)
-        trailers = _sendable(adapter.headers(response.trailers))
+        trailers = _sendable(rewriter.headers(response.trailers))
         empty = step.ending is Ending.COMPLETE and not (body.size or trailers)
         return Reply(
             response.status, reason, tuple(_with_length(headers, size)), size, body.by_chunk(), trailers, empty
@@ -62,11 +62,11 @@ class Play:
 
     def adapted(self, response: Response) -> Body:
         """The answer's body as today's client is to have it."""
-        adapter, body = self.matcher.adapter, response.body
-        if not adapter.may_change(self.step) or body.size > IN_MEMORY:
+        rewriter, body = self.matcher.rewriter, response.body
+        if not rewriter.may_change(self.step) or body.size > IN_MEMORY:
             return body
         data = body.read()
-        adapted, marks = adapter.content(self.step, response, data, body.chunks)
+        adapted, marks = rewriter.content(self.step, response, data, body.chunks)
         return body if adapted is data else body.holding(adapted, marks)
 
     def _stated_size(self, response: Response, body: Body) -> int | None:

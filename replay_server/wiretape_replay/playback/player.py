@@ -3,24 +3,26 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from wiretape_protocols.limits import MIB, Limits
 from wiretape_protocols.printable import counted
+from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.json_depth import DepthLimit
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.incoming import Incoming
-from wiretape_replay.matching.lens import Lens
-from wiretape_replay.matching.matcher import Match, Matcher, Probe, Queue
+from wiretape_replay.matching.index import StepQueue
+from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rules import Kind, Rule, RuleSet
 from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.playback.order import Order, is_listening
 from wiretape_replay.playback.play import Play
-from wiretape_replay.playback.repeats import Addresses, LastAnswers, Prepared
 from wiretape_replay.playback.report import Report, StepReference
 from wiretape_replay.playback.stage import Stage
 from wiretape_replay.tap.request import Head
@@ -33,6 +35,7 @@ from wiretape_store.step import Ending, Step
 from wiretape_store.store import LONG_RUN
 
 _MAX_MISSES = 1000
+_MAX_REPEATS = 4096
 _TURN_SECONDS = 0.002
 _QUIET_SECONDS = 0.05
 _LOOK_AHEAD = 512 * MIB
@@ -56,17 +59,23 @@ class PlayOptions:
 
 
 class Player:
+    """Decides what each request of a replay gets, and keeps the account of it.
+
+    Every mode asks the same player: the replay server directly, and a tap that may go live through its mixer. It has
+    one `Matcher` for each run, and asks them in the order that the runs were named. `play` gives a `Play` to send or a
+    `Miss`, and counts it. `find` gives the same answer without using a step up, for a fork that may decide otherwise.
+    """
+
     def __init__(
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
     ) -> None:
         self.options = options
-        self.matchers = [Matcher(run, _lens(run, options)) for run in runs]
+        self.matchers = [Matcher(run, _normaliser(run, options)) for run in runs]
         self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
         self.orders = {matcher: Order(matcher.run, options.speed) for matcher in self.matchers}
-        self.prepared = Prepared(32 * MIB if options.reuse else 0)
         self._hashes = Hashes()
-        self._address_of = Addresses(32 * MIB, self._hashes).of if options.reuse else self._hashes.address
-        self._last_answers = LastAnswers(self.matchers)
+        self._repeats: dict[Hashable, Match] = {}
+        """For `--reuse`: what the requests get whose steps have all been played."""
         self.rerecord = rerecord
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
         """What to wait for before a step is first sent, by the step's number."""
@@ -99,7 +108,7 @@ class Player:
         for matcher in [matcher for matcher in self.matchers if len(matcher.run.steps) > LONG_RUN]:
             turn_ends = 0.0
             with suppress(Damage):  # It is reported if it comes to matter.
-                for _ in matcher.indexing(_LOOK_AHEAD):
+                for _ in matcher.read_ahead(_LOOK_AHEAD):
                     if time.monotonic() > turn_ends:
                         await asyncio.sleep(0)
                         while hits != self._hits:
@@ -111,18 +120,17 @@ class Player:
         return self.miss(self.cannot_replay(match)) if match.step.unreplayable else self.take(match, head)
 
     def take(self, match: Match, head: Head) -> Play:
-        matcher, step, probe = match
-        if probe:
-            matcher.matched(step, probe)
+        matcher, step, request = match
+        if request:
+            matcher.follow(step, request)
         self._hits += 1
-        if step.number not in matcher.played:
-            matcher.played[step.number] = self._hits
+        if matcher.play(step, self._hits):
             self.orders[matcher].asked(step)
         return Play(step, head, matcher)
 
     def pass_over(self, match: Match) -> None:
         """The step's request has come, and is answered in some other way."""
-        match.matcher.played.setdefault(match.step.number, self._hits)
+        match.matcher.play(match.step, self._hits)
         self.orders[match.matcher].asked(match.step)
         self.orders[match.matcher].finished(match.step)
 
@@ -141,10 +149,12 @@ class Player:
 
     def explain_head(self, head: Head) -> Miss:
         """For a conversation that no step is left to begin."""
-        queues = [(matcher, Queue(steps)) for matcher in self.matchers if (steps := matcher.steps_for(head))]
+        queues = [(matcher, StepQueue(steps)) for matcher in self.matchers if (steps := matcher.steps_for(head))]
         if queues:
             return explain_used_up(head, queues, self.rerecord)
-        return explain(head, [(matcher, matcher.probe(head, b"", None)) for matcher in self.matchers], self.rerecord)
+        return explain(
+            head, [(matcher, matcher.normaliser.request(head, b"")) for matcher in self.matchers], self.rerecord
+        )
 
     def is_immediate(self, play: Play) -> bool:
         """Whether the response may go out in one write."""
@@ -170,7 +180,7 @@ class Player:
     def refusal(self, head: Head, why: str) -> Miss:
         """A request that is turned away before it can be matched is a miss too."""
         first = self.matchers[0]
-        return Miss(Cause.REFUSED, head.method, first.lens.redactor.url(str(head.url)), first.run.name, why)
+        return Miss(Cause.REFUSED, head.method, first.normaliser.redactor.url(str(head.url)), first.run.name, why)
 
     def damaged(self, damage: Damage) -> None:
         if str(damage) not in self._damage:
@@ -220,14 +230,13 @@ class Player:
     def _find_at_once(self, request: Incoming) -> Match | None:
         if request.large:
             return None
-        address = self._address_of(request.body)
-        if self.options.reuse and (match := self._last_answers.to(request.head, address)):
+        digest = self._hashes.address(request.body)
+        if self._repeats and (match := self._repeats.get(self._repeat_key(request.head, digest))):
             return match
         for matcher in self.matchers:
-            if queue := matcher.same_bytes(request, address):
-                step = matcher.unplayed(queue)
-                if step and not (step.unreplayable or matcher.cut_short):
-                    return Match(matcher, step)
+            step = None if matcher.cut_short else matcher.by_bytes(request.head, request.body, digest)
+            if step and not step.unreplayable:
+                return Match(matcher, step)
         return None
 
     async def _search(self, request: Incoming) -> Match | Miss:
@@ -235,44 +244,48 @@ class Player:
         if self._depth.is_passed_by(request.body):
             depth = self._depth.limit
             return self.refusal(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
-        bodies = [matcher.lens.redacted(request) for matcher in self.matchers]
+        bodies = [matcher.normaliser.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):
-            worth_it = not request.large and (body is not request.body or matcher.cut_short)
-            queue = matcher.same_bytes(request, self._hashes.address(body)) if worth_it else None
-            if queue and (step := matcher.unplayed(queue)):
-                return Match(matcher, _earlier(matcher.begun_like(head, body), step))
-        searched: list[tuple[Matcher, Probe]] = []
-        used_up: list[tuple[Matcher, Probe, Queue]] = []
+            is_untried = not request.large and (body is not request.body or matcher.cut_short)
+            if is_untried and (step := matcher.by_bytes(head, body, self._hashes.address(body))):
+                return Match(matcher, step)
+
+        searched: list[tuple[Matcher, NormalRequest]] = []
+        used_up: list[tuple[Matcher, NormalRequest, StepQueue]] = []
         for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
-            probe = matcher.probe(head, body, large)
-            await _in_turns(matcher.grouping())
-            await _in_turns(matcher.search(probe))
-            searched.append((matcher, probe))
-            queue, begun = matcher.equal(head, probe), matcher.begun_like(head, large.start if large else body)
-            if step := (matcher.best(queue, probe) if queue else None) or begun:
-                return Match(matcher, _earlier(begun, step), probe)
-            used_up += [(matcher, probe, queue)] if queue else []
-        if used_up and self.options.reuse:
-            matcher, probe, queue = used_up[-1]
-            match = Match(matcher, max(queue.steps, key=lambda step: matcher.played[step.number]), probe)
-            if not (request.large or match.step.unreplayable or matcher.cut_short):
-                self._last_answers.keep(head, self._address_of(request.body), match)
-            return match
-        if used_up:
-            return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
-        return explain(head, searched, self.rerecord)
+            normal = matcher.normaliser.request(head, body, large)
+            await _in_turns(matcher.search(normal))
+            searched.append((matcher, normal))
+            if isinstance(found := matcher.by_value(normal), Step):
+                return Match(matcher, found, normal)
+            if found:
+                used_up.append((matcher, normal, found))
+        if not used_up:
+            return explain(head, searched, self.rerecord)
+        if self.options.reuse:
+            return self._again(request, *used_up[-1])
+        return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
+
+    def _again(self, request: Incoming, matcher: Matcher, normal: NormalRequest, queue: StepQueue) -> Match:
+        """The last answer once more. It is remembered by the request's bytes, which will most likely come again."""
+        match = Match(matcher, max(queue.steps, key=lambda step: matcher.played[step.number]), normal)
+        is_plain = not (request.large or match.step.unreplayable or matcher.cut_short or json_rpc.is_call(request.body))
+        if is_plain and len(self._repeats) < _MAX_REPEATS:
+            key = self._repeat_key(request.head, self._hashes.address(request.body))
+            needs_rules = normal.masked_in_url or normal.body.masked() or normal.body.ignored()
+            self._repeats[key] = match._replace(request=normal._replace(redacted=b"") if needs_rules else None)
+        return match
+
+    def _repeat_key(self, head: Head, digest: str) -> Hashable:
+        return digest, header(head.headers, "content-type"), *[each.normaliser.target(head) for each in self.matchers]
 
 
-def _lens(run: Run, options: PlayOptions) -> Lens:
+def _normaliser(run: Run, options: PlayOptions) -> Normaliser:
     own = options.brought.get((run.name, run.digest), RunRules())
     rules = (*options.rules, *(Rule(Kind(kind), text, place) for kind, text, place in own.rules))
     counting = options.headers | {name.lower() for name in own.match_header}
     ignored = options.ignored_headers | ({name.lower() for name in own.ignore_header} - options.headers)
-    return Lens(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored)
-
-
-def _earlier(one: Step | None, other: Step) -> Step:
-    return one if one and one.number < other.number else other
+    return Normaliser(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored)
 
 
 async def _in_turns(work: Iterator[None]) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from wiretape_protocols.wire import json_rpc
+from wiretape_replay.matching.canonical import CanonicalPart
 from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.matching.script import Message, Script
 from wiretape_replay.tap.request import Head
@@ -25,7 +26,7 @@ class Stage:
         return self._scripts[step.number]
 
     def key(self, head: Head, message: Message) -> bytes:
-        return message.frame.encode() + self._matcher.lens.content(head, message.data).key
+        return message.frame.encode() + self._matcher.normaliser.content(head, message.data).key
 
     def said_key(self, head: Head, script: Script, index: int) -> bytes:
         place = (script.step.number, index)
@@ -37,6 +38,9 @@ class Stage:
         """The server's messages are to follow where the client's differs."""
         matcher = self._matcher
         if recorded != received:
-            matcher.follow(*(matcher.lens.content(head, data).taken for data in (recorded, received)))
+            ours, theirs = (
+                CanonicalPart(b"", matcher.normaliser.content(head, data).taken) for data in (recorded, received)
+            )
+            matcher.follow_rules((ours.masked, theirs.masked), (ours.ignored, theirs.ignored))
             if json_rpc.MARK in received:
-                matcher.adapter.note(step, recorded, received)
+                matcher.rewriter.note(step, recorded, received)

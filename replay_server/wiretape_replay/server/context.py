@@ -66,7 +66,7 @@ class TapContext:
         return with_recorded_folders(head, self.player.matchers)
 
     def collector(self, head: Head) -> BodyCollector:
-        redactors = [matcher.lens.redactor for matcher in self.player.matchers] if self.player else []
+        redactors = [matcher.normaliser.redactor for matcher in self.player.matchers] if self.player else []
         return BodyCollector(head, self.settings.limits.body, redactors)
 
     async def wait_for_disk(self) -> None:

@@ -275,10 +275,7 @@ class Http1:
 
 def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
     """The whole response, where there is nothing to wait for."""
-    step, key = play.step, (id(play.step), request.old, request.keep_alive)
-    fixed = not play.matcher.adapter.may_change(step)
-    if fixed and (data := player.prepared.get(key)):
-        return data
+    step = play.step
     if step.response is None or not player.is_immediate(play):
         return None
     try:
@@ -286,6 +283,4 @@ def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
     except Damage:
         return None
     player.orders[play.matcher].finished(step)
-    if fixed:
-        player.prepared.offer(key, data)
     return data

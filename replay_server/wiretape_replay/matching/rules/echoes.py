@@ -1,60 +1,89 @@
-"""The finder that puts today's made-up values where an answer repeats the recorded ones."""
+"""Echoes: where an answer repeats a value that the agent made up, it gets today's value in that one's place."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
-from wiretape_protocols.patterns import AnyOf, any_of, regex
+from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.rules.rule import Taken
 from wiretape_store.redaction.editing import Edit, Finder
 from wiretape_store.redaction.editing.escapes import IN_PROSE, View
 
-_MAX_KEPT = 512
-_WORD_GOES_ON = regex(rb"[A-Za-z0-9]")
+_MAX_KEPT = 1024
+"""Beyond those that the latest request holds."""
+_WORD = regex(rb"[A-Za-z0-9]+")
 
 
 class Echoes(Finder):
+    """Learns today's value for each recorded one from the requests that match, and finds the recorded ones in answers.
+
+    There is a new value with nearly every request, so they are searched for one by one and no pattern is compiled.
+    """
+
     def __init__(self) -> None:
-        self._today: dict[bytes, bytes] = {}
-        self._compiled: AnyOf | None = None
+        self._today: dict[str, str] = {}
+        self._by_word: dict[bytes, dict[bytes, bytes]] = {}
+        """The pairs that differ, by the longest stretch of the recorded value that no escaping touches."""
 
     def __bool__(self) -> bool:
-        return bool(self._today)
+        return bool(self._by_word)
 
-    def learn(self, recorded: Iterable[Taken], received: Iterable[Taken]) -> None:
-        for old, new in _pairs(recorded, received):
-            if self._today.get(old, old) != new:
-                self._today.pop(old, None)
-                self._today.update({old: new} if old != new else {})
-                self._compiled = None
-        while len(self._today) > _MAX_KEPT:
-            del self._today[next(iter(self._today))]
+    def learn(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> None:
+        """Takes what masks took out of two requests that match."""
+        if len(recorded) != len(received):
+            return
+        pairs = {old.value: new.value for old, new in zip(recorded, received, strict=True) if old.echoes}
+        if not pairs.items() <= self._today.items():
+            for old, new in [pair for pair in pairs.items() if pair not in self._today.items()]:
+                self._set(old, new)
+            extra = max(0, len(self._today) - len(pairs) - _MAX_KEPT)
+            for old in list(islice((old for old in self._today if old not in pairs), extra)):
+                self._set(old, old)
+                del self._today[old]
 
-    def agreement(self, recorded: Iterable[Taken], received: Iterable[Taken]) -> int:
-        """How far a step's masked values are the request's, or are known to stand for them."""
-        ours, theirs = ([item.value.encode() for item in side] for side in (recorded, received))
-        return sum(new in (old, self._today.get(old)) for old, new in zip(ours, theirs, strict=False))
+    def agreements(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> Iterator[bool]:
+        """For each masked value of a step, whether it is the request's, or is known to stand for that."""
+        pairs = zip(recorded, received, strict=False)
+        return (new.value in (old.value, self._today.get(old.value)) for old, new in pairs)
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
-        trigger = self._patterns().trigger
-        return lambda start: match.start() if (match := trigger.search(data, start)) else -1
+        places = dict.fromkeys(filter(data.__contains__, self._by_word), -1)
+
+        def next_hot(start: int) -> int:
+            for word in [word for word, place in places.items() if place < start]:
+                places[word] = data.find(word, start)
+                if places[word] < 0:
+                    del places[word]
+            return min(places.values(), default=-1)
+
+        return next_hot
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
         view = View(text, IN_PROSE)
         return self._edits(text) or [view.to_raw(edit) for edit in (self._edits(view.text) if view.escapes else ())]
 
     def _edits(self, text: bytes) -> list[Edit]:
-        return [
-            Edit(match.start(), match.end(), self._today[match[0]])
-            for match in self._patterns().whole.finditer(text)
-            if not _WORD_GOES_ON.match(text, match.end())
-        ]
+        """Of values that overlap, the first is taken, and of those the longest."""
+        found = []
+        for word in filter(text.__contains__, self._by_word):
+            for old, new in self._by_word[word].items():
+                start = -1
+                while (start := text.find(old, start + 1)) >= 0:
+                    found.append((start, -len(old), new))
+        edits: list[Edit] = []
+        done = 0
+        for start, size, new in sorted(found):
+            if start >= done:
+                done = start - size
+                if not text[done : done + 1].isalnum():
+                    edits.append(Edit(start, done, new))
+        return edits
 
-    def _patterns(self) -> AnyOf:
-        if self._compiled is None:
-            self._compiled = any_of(self._today)
-        return self._compiled
-
-
-def _pairs(recorded: Iterable[Taken], received: Iterable[Taken]) -> list[tuple[bytes, bytes]]:
-    ours, theirs = ([item for item in side if item.masked] for side in (recorded, received))
-    aligned = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else ()
-    return [(old.value.encode(), new.value.encode()) for old, new in aligned if old.echoes]
+    def _set(self, old: str, new: str) -> None:
+        self._today.pop(old, None)
+        self._today[old] = new
+        value = old.encode()
+        word = max(_WORD.findall(value), key=len, default=value)[:32]
+        if old != new:
+            self._by_word.setdefault(word, {})[value] = new.encode()
+        elif self._by_word.get(word, {}).pop(value, None) is not None and not self._by_word[word]:
+            del self._by_word[word]

@@ -1,7 +1,6 @@
 """One rule, and what it took out of a request."""
 
 import shlex
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -14,8 +13,9 @@ class Kind(StrEnum):
     MASK = "mask"
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(NamedTuple):
+    """Something that a match disregards, as the user gave it."""
+
     kind: Kind
     text: str
     """A JSONPath; or the name of a preset, or a pattern."""

@@ -15,7 +15,12 @@ from wiretape_store.redaction.editing.addresses import header_edits
 from wiretape_store.step import Chunk, Response, Step
 
 
-class Adapter:
+class Rewriter:
+    """Edits a run's answers as they are sent: it puts back redacted values, echoes, and today's JSON-RPC ids.
+
+    It learns all three from the requests that have matched so far.
+    """
+
     def __init__(self, redactor: Redactor) -> None:
         self.echoes = Echoes()
         self._redactor = redactor

@@ -1,0 +1,136 @@
+"""The recorded steps of one endpoint, by the canonical form of their requests.
+
+A stored request is read only when it could be the one that is asked for. The store writes the beginning of a request as
+a copy from the one that it continues, and once that one has been read, the copy shows a turn that the later request
+must hold. So the later one waits, with all that continue it, until a request comes that holds this turn too. A
+conversation is thereby read one step ahead of the agent, and other threads not at all.
+"""
+
+from bisect import bisect_right, insort
+from collections.abc import Callable, Container, Iterator
+from heapq import heappop, heappush
+from operator import attrgetter
+
+from wiretape_calls.stored_requests import Beginning, shared_beginning
+from wiretape_protocols.wire.json_members import Split
+from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
+from wiretape_replay.matching.normaliser import Normaliser
+from wiretape_store.format.run import Run
+from wiretape_store.step import Step
+
+
+class StepQueue:
+    """The steps that answer one request, in recorded order."""
+
+    __slots__ = ("_passed", "missed", "steps")
+
+    def __init__(self, steps: list[Step] | None = None) -> None:
+        self.steps = steps or []
+        self.missed = 0
+        """How often it was asked for after its last step had been played."""
+        self._passed = 0
+
+    def add(self, step: Step) -> None:
+        if self.steps and step.number < self.steps[-1].number:
+            self._passed = 0
+        insort(self.steps, step, key=attrgetter("number"))
+
+    def unplayed(self, played: Container[int]) -> Iterator[Step]:
+        steps = self.steps
+        while self._passed < len(steps) and steps[self._passed].number in played:
+            self._passed += 1
+        return (steps[at] for at in range(self._passed, len(steps)) if steps[at].number not in played)
+
+
+class StepIndex:
+    """The steps that have one target. `add` them all in their order, `search` for a body, and then look in `by_key`."""
+
+    def __init__(self, run: Run, normaliser: Normaliser, played: Container[int]) -> None:
+        self.steps: list[Step] = []
+        self.bodies: dict[int, CanonicalBody] = {}
+        """Of the steps that have been read, by number."""
+        self.by_key: dict[bytes, StepQueue] = {}
+        self._run = run
+        self._normaliser = normaliser
+        self._played = played
+        self._beginnings: dict[int, Beginning] = {}
+        # Each step that is yet to be read is in one of these four.
+        self._due: list[int] = []
+        """A heap of those that may equal any request."""
+        self._continuing: dict[int, list[int]] = {}
+        """Those that continue a step that is itself unread, by that step."""
+        self._waiting: dict[bytes, list[int]] = {}
+        """Those that are known to hold a turn, by its key."""
+        self._passed_over: list[int] = []
+        """Those that were played by their bytes. They matter only once a request finds nothing else."""
+
+    def add(self, step: Step) -> None:
+        self.steps.append(step)
+        if step.request.ended is None:
+            return
+        self._continuing[step.number] = []
+        shared = shared_beginning(self._run, step)
+        # A step that branches off must not wait for turns that come after the branch. It goes under an earlier one.
+        while shared and (before := self._beginnings.get(shared.step)) and shared.size <= before.size:
+            shared = Beginning(before.step, shared.size)
+        if shared and shared.step in self._continuing:
+            self._beginnings[step.number] = shared
+            self._continuing[shared.step].append(step.number)
+        else:
+            heappush(self._due, step.number)
+
+    def search(self, wanted: CanonicalBody, is_settled_by: Callable[[Step], bool]) -> Iterator[None]:
+        """Read the steps that can equal a body, earliest first, and pause after each so that others get a turn.
+
+        It stops early once the earliest unplayed step that is equal is known, if `is_settled_by` that one.
+        """
+        judged = None
+        while True:
+            for key in self._waiting.keys() & wanted.keys if self._waiting else ():
+                for number in self._waiting.pop(key):
+                    heappush(self._due, number)
+            queue = self.by_key.get(wanted.key)
+            first = queue and next(queue.unplayed(self._played), None)
+            if self._due:
+                if first and first is not judged and first.number < self._due[0] and is_settled_by(judged := first):
+                    return
+                self._read_next()
+            elif self._passed_over and not first:
+                self._read(self._passed_over[0])
+                heappop(self._passed_over)
+            else:
+                return
+            yield
+
+    def read_ahead(self) -> Step | None:
+        """Read one more of the steps that may equal any request, if there is one."""
+        return self._read_next() if self._due else None
+
+    def _read_next(self) -> Step:
+        number = self._due[0]
+        split = None
+        if number in self._played:
+            heappush(self._passed_over, number)
+        else:
+            split = self._read(number)
+        # Only now, so that a step that is damaged fails every search that needs it, and not just the first.
+        heappop(self._due)
+        for later in self._continuing.pop(number):
+            if split and (turn := _last_turn_within(split, self._beginnings[later].size)):
+                self._waiting.setdefault(turn, []).append(later)
+            else:
+                heappush(self._due, later)
+        return self._run.step(number)
+
+    def _read(self, number: int) -> Split[CanonicalPart] | None:
+        step = self._run.step(number)
+        body, split = self._normaliser.step_body(step)
+        self.bodies[number] = body
+        self.by_key.setdefault(body.key, StepQueue()).add(step)
+        return split
+
+
+def _last_turn_within(split: Split[CanonicalPart], size: int) -> bytes | None:
+    """The key of the last turn in so many bytes that every equal request is sure to have."""
+    turns, count = split.items or [], bisect_right(split.bounds, size) - 1
+    return next((turns[at].key for at in reversed(range(count)) if turns[at].is_fixed), None)

@@ -1,0 +1,163 @@
+"""Bringing a request and a recorded step into the same form, so that they can be compared."""
+
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.providers import turns_field_at
+from wiretape_protocols.wire.headers import Headers, without
+from wiretape_protocols.wire.json_members import Split
+from wiretape_protocols.wire.urls import Url, parse_url
+from wiretape_replay.matching.canonical import BodyCanonicaliser, CanonicalBody, CanonicalPart
+from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.matching.large import LargeBody
+from wiretape_replay.matching.rules import RuleSet, Taken
+from wiretape_replay.matching.stand_ins import Parameters, recorded_parameters, with_dummies_replaced
+from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
+from wiretape_replay.tap.request import Head
+from wiretape_store.errors import Damage
+from wiretape_store.format.run import Run
+from wiretape_store.redaction import Redactor
+from wiretape_store.redaction.by_member import MemberRedactor
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
+from wiretape_store.redaction.editing import Found, apply
+from wiretape_store.step import Origin, Step
+
+_OF_THE_SDK = frozenset({"anthropic-version", "anthropic-beta", "openai-beta", "x-github-api-version"})
+
+
+class MaskedTarget(NamedTuple):
+    """A request's target, and what masks took out of its URL."""
+
+    target: Target
+    masked: tuple[Taken, ...]
+
+
+class NormalRequest(NamedTuple):
+    """One of today's requests, in the form in which it is compared with the steps of one run."""
+
+    head: Head
+    target: Target
+    masked_in_url: tuple[Taken, ...]
+    redacted: bytes
+    """Its body as the run would have stored it; or only the start of one that is too large to keep."""
+    body: CanonicalBody
+
+
+class Normaliser:
+    """Puts requests into the form that one run compares them in.
+
+    A request is redacted as the run was, and then both sides lose what the rules disregard. The result has two halves:
+    the `Target`, which is the method, the URL and the headers that count, and the `CanonicalBody`. A `Content` is a
+    body parsed whole, which is slow for a conversation and serves only to say where two differ.
+    """
+
+    def __init__(self, run: Run, rules: RuleSet, counting: frozenset[str], ignored_headers: frozenset[str]) -> None:
+        self.redactor = Redactor(run.header.redaction, remember=True)
+        self.rules = rules
+        self.target = lru_cache(maxsize=512)(self._target_of_head)
+        self._run = run
+        self._counting = COUNTING_HEADERS | counting
+        if run.steps and all(step.origin is Origin.EDITED for step in run.steps):
+            # Whoever writes a run by hand cannot know which version headers an SDK will send.
+            written = {name.lower() for step in run.steps for name, _ in step.request.headers}
+            ignored_headers |= _OF_THE_SDK - written - counting
+        # The length is new in each call, and would keep the cache of targets from ever being hit.
+        self._ignored_headers = ignored_headers | ({"content-length"} - counting)
+        self._parameters: Parameters | None = None
+        self._masked_target = lru_cache(maxsize=1024)(self._work_out_target)
+        self._redactors: dict[str, MemberRedactor] = {}
+        self._canonicalisers: dict[object, BodyCanonicaliser] = {}
+
+    # Today's requests
+
+    def redacted(self, request: Incoming) -> bytes:
+        """The body as the run would have stored it: the very same object, if it holds nothing to take out."""
+        head = request.head
+        self.target(head)  # The headers show which values in the body are credentials.
+        field = turns_field_at(head.url)
+        if field not in self._redactors:
+            self._redactors[field] = MemberRedactor(self.redactor, field)
+        return self._redactors[field].body(request.body, head.headers)
+
+    def request(self, head: Head, redacted: bytes, large: LargeBody | None = None) -> NormalRequest:
+        if large:
+            body, redacted = CanonicalBody(large.key(), ()), large.start
+        else:
+            body, _ = self._canonicaliser(head.url).body(head.method, head.url, head.headers, redacted, recorded=False)
+        return NormalRequest(head, *self.target(head), redacted, body)
+
+    def content(self, head: Head, redacted: bytes) -> Content:
+        """For a body, or for one message of a two-way step."""
+        return content_of(redacted, () if head.is_websocket else head.headers, self.rules, head.url, head.method)
+
+    def redacted_message(self, head: Head, data: bytes) -> bytes:
+        ends = (lambda _: iter([len(data)])) if head.is_websocket else None
+        scan = self.redactor.scan(head.headers, response=False, message_ends=ends)
+        return apply(data, scan.scan(data, True)[1]) if scan else data
+
+    def credentials(self, head: Head) -> set[bytes]:
+        """The secrets in a request's own headers and URL, however short."""
+        found: list[Found] = []
+        self.redactor.headers(head.headers, found)
+        self.redactor.url(str(head.url), found)
+        doubtful = (value for name, value in parse_qsl(head.url.query[1:]) if name.lower() in DOUBTFUL_PARAMETERS)
+        return {item.value for item in found if not item.tagged} | {value.encode() for value in doubtful}
+
+    # Recorded steps
+
+    def step_target(self, step: Step) -> MaskedTarget:
+        request = step.request
+        try:
+            return self._masked_target(request.method, request.url, without(request.headers, self._ignored_headers))
+        except ValueError:
+            raise Damage(f'run "{self._run.name}" is damaged at step {step.number}: its URL is not one') from None
+
+    def step_body(self, step: Step) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
+        """The canonical form, and where its turns lie in the stored bytes if it has any."""
+        request, url = step.request, parse_url(step.request.url)
+        if request.body.size <= IN_MEMORY:
+            return self._canonicaliser(url).body(
+                request.method, url, request.headers, request.body.read(), recorded=True
+            )
+        large = LargeBody(request.headers)
+        for block in request.body.blocks():
+            large.feed(block)
+        return CanonicalBody(large.key(), ()), None
+
+    def step_content(self, step: Step) -> Content:
+        request = step.request
+        body = request.body.read() if request.body.size <= IN_MEMORY else b""
+        return content_of(body, request.headers, self.rules, parse_url(request.url), request.method)
+
+    def _canonicaliser(self, url: Url) -> BodyCanonicaliser:
+        key = (field := turns_field_at(url), self.rules.ignores_for(url), self.rules.masks_for(url))
+        if key not in self._canonicalisers:
+            self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field)
+        return self._canonicalisers[key]
+
+    def _target_of_head(self, head: Head) -> MaskedTarget:
+        url, headers = self.redactor.url(str(head.url)), self.redactor.headers(head.headers)
+        found = self._masked_target(head.method, url, without(headers, self._ignored_headers))
+        if not any(name.lower() in DOUBTFUL_PARAMETERS for name, _ in found.target.query):
+            return found
+        if self._parameters is None:
+            self._parameters = recorded_parameters(self.step_target(step).target for step in self._run.steps)
+        return found._replace(target=with_dummies_replaced(found.target, self._parameters))
+
+    def _work_out_target(self, method: str, url: str, headers: Headers) -> MaskedTarget:
+        target = target_of(method, url, headers, self._counting)
+        masks = self.rules.masks_for(parse_url(url))
+        taken: list[Taken] = []
+        if masks:
+            origin = self.rules.text(target.origin, masks, taken)
+            # A path is not a folder, even if it begins with /tmp; and `%2F` is still not a slash.
+            in_path = tuple(rule for rule in masks if rule.text != "path")
+            path = self.rules.text(
+                unquote(target.path.replace("%2F", "%252F"), errors="backslashreplace"), in_path, taken
+            )
+            query = tuple((name, self.rules.text(value, masks, taken)) for name, value in target.query)
+            target = target._replace(origin=origin, path=path, query=query)
+        return MaskedTarget(target, tuple(taken))

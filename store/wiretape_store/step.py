@@ -48,12 +48,16 @@ class Frame(StrEnum):
 
 
 class Chunk(NamedTuple):
+    """So many bytes of a body, and when they arrived."""
+
     size: int
     at: int
     frame: Frame | None = None
 
 
 class Redaction(NamedTuple):
+    """One value that was taken out of a step: by which rule, and where."""
+
     rule: str
     place: str
     """Such as `request $.messages[0].content` or `response header set-cookie`."""
@@ -105,6 +109,8 @@ class Body:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """A request as it is stored. Its URL is absolute, and its credentials have been replaced."""
+
     method: str
     url: str
     headers: Headers
@@ -116,6 +122,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """A response as it is stored. `started` is when its headers arrived."""
+
     status: int
     reason: str
     headers: Headers
@@ -126,6 +134,8 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One exchange of a run, numbered from 1 in the order the requests began. `response` is None if none began."""
+
     number: int
     request: Request
     response: Response | None

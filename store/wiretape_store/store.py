@@ -25,6 +25,13 @@ _BEGINNING_SECONDS = 0.1
 
 
 class Store:
+    """A folder of runs and the objects they share, and the way to find and read a run by its name.
+
+    It holds nothing but the path: there is no index, making one touches no file, and reading never writes. So any
+    number of threads and processes can use one folder. `open` gives a `Run`. Runs are written by `writing.RunWriter`
+    and deleted by `upkeep.retention`. A bucket is read through a subclass.
+    """
+
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root)
         self.location = str(self.root)

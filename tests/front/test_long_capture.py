@@ -18,8 +18,7 @@ from wiretape_store.redaction.known import KnownValues
 from wiretape_store.step import Ending
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
-from wiretape_store.writing.split_names import free_name, part_for
-from wiretape_store.writing.splitting import Cuts, Splitter
+from wiretape_store.writing.splitting import Cuts, RunSplitter, free_name, part_for
 from wiretape_store.writing.writer import RunWriter
 
 POLICY = Policy().salted("salt")
@@ -34,7 +33,7 @@ class Bench:
 
     def __init__(self, store, **cuts):
         self.store, self.now, self.closed, self._numbers = store, 0, [], count(1)
-        self.splitter = Splitter(Cuts(**cuts), self._begin, self.closed.append, lambda: self.now)
+        self.splitter = RunSplitter(Cuts(**cuts), self._begin, self.closed.append, lambda: self.now)
 
     def _begin(self, headers):
         name = str(next(self._numbers))

@@ -15,8 +15,7 @@ from support.buckets import url as url
 from support.seaweed import BUCKET, READER, SECRET, Seaweed
 from support.shell import eventually
 from wiretape_sharing.buckets import open_bucket
-from wiretape_sharing.buckets.bucket import Bucket
-from wiretape_sharing.buckets.failures import BucketFailed
+from wiretape_sharing.buckets.bucket import Bucket, BucketFailed
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import verify_runs

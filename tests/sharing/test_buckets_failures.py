@@ -12,7 +12,7 @@ from support.buckets import record
 from wiretape_protocols.errors import UsageError
 from wiretape_sharing.buckets import Uploader, open_bucket, uploader
 from wiretape_sharing.buckets.address import address_of
-from wiretape_sharing.buckets.failures import BucketFailed
+from wiretape_sharing.buckets.bucket import BucketFailed
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from wiretape_store.store import Store
 from wiretape_store.upkeep import retention, usage
 from wiretape_store.upkeep.verify import verify_runs
 from wiretape_store.writing.rewrite import redact_run, write_whole
-from wiretape_store.writing.writer import RunWriter, Source
+from wiretape_store.writing.writer import Original, RunWriter
 
 FILE = document("a file")
 
@@ -70,7 +70,7 @@ def by_pull(store, other, bucket):
 
 def by_deriving(store, other, bucket):
     run = store.open("r")
-    write_whole(RunWriter(other, "r", RunHeader(parent=run.as_parent()), source=Source(store, run)), run)
+    write_whole(RunWriter(other, "r", RunHeader(parent=run.as_parent()), original=Original(store, run)), run)
     return other
 
 

@@ -11,12 +11,12 @@ from wiretape_store.format.run_header import RunHeader
 from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
 from wiretape_store.writing.rewrite import write_whole
-from wiretape_store.writing.writer import RunWriter, Source
+from wiretape_store.writing.writer import Original, RunWriter
 
 
 def writer_from(store, run, into, name, **options):
     header = replace(run.header, id=RunHeader().id, parent=run.as_parent())
-    return RunWriter(into, name, header, overwrite=True, source=Source(store, run, **options))
+    return RunWriter(into, name, header, overwrite=True, original=Original(store, run, **options))
 
 
 @pytest.mark.parametrize("same_command", [True, False])

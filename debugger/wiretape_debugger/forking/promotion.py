@@ -14,6 +14,8 @@ from wiretape_store.writing.run_file import creating
 
 @dataclass(frozen=True, slots=True)
 class Promoted:
+    """What `promote` did: the run that was called `fork` is now called `name`."""
+
     fork: str
     name: str
     old: str | None

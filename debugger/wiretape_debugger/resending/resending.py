@@ -19,7 +19,7 @@ from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
 from wiretape_store.step import Chunk, Step
 from wiretape_store.store import Store
 from wiretape_store.writing.rewrite import scrub
-from wiretape_store.writing.writer import RunWriter, Source
+from wiretape_store.writing.writer import Original, RunWriter
 
 _SHORTEST_KEY = 8
 
@@ -65,8 +65,10 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         return
     parent.require_tag_key()
     header = RunHeader(folders=parent.header.folders, parent=parent.as_parent(), redaction=parent.header.redaction)
-    source = Source(keeping.store, parent)
-    writer = RunWriter(keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits, source=source)
+    original = Original(keeping.store, parent)
+    writer = RunWriter(
+        keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits, original=original
+    )
     answered, end = False, 0
 
     def keep(step: Step) -> None:

@@ -14,11 +14,13 @@ from wiretape_store.step import Origin
 from wiretape_store.store import Store
 from wiretape_store.upkeep.usage import delete_unused
 from wiretape_store.writing.rewrite import NO_LIMITS, write_whole
-from wiretape_store.writing.writer import RunWriter, Source, Written
+from wiretape_store.writing.writer import Original, RunWriter, Written
 
 
 @dataclass(frozen=True, slots=True)
 class Saved:
+    """What `save_text` did."""
+
     written: Written | None
     """None if the text changes nothing."""
     edited: tuple[int, ...] = ()
@@ -75,8 +77,8 @@ def save_text(
         redaction=rules if rules.salt else rules.salted(store.salt(name)),
     )
     held = _hold(store, header, old)
-    source = Source(store, old, same_command=False) if old else None
-    writer = RunWriter(store, name, header, overwrite=old is not None, limits=NO_LIMITS, source=source)
+    original = Original(store, old, same_command=False) if old else None
+    writer = RunWriter(store, name, header, overwrite=old is not None, limits=NO_LIMITS, original=original)
     written = write_whole(writer, new)
     delete_unused(store, old.objects if old else ())
     return Saved(written, edited, sum(written.redactions.values()) - new.redaction_counts.total(), held)

@@ -28,6 +28,8 @@ _FORM = "Write it as s3://BUCKET/PREFIX, gs://BUCKET/PREFIX, az://CONTAINER/PREF
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """Where a bucket is: its URL in parts, and the server that the environment names."""
+
     url: str
     scheme: str
     bucket: str

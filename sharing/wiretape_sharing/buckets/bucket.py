@@ -14,10 +14,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from wiretape_protocols.errors import UsageError
+from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.limits import MIB, human_size
-from wiretape_sharing.buckets.address import address_of
-from wiretape_sharing.buckets.failures import NO_BUCKET, BucketFailed, failure
+from wiretape_sharing.buckets.address import Address, address_of
 from wiretape_store import files
 from wiretape_store.errors import Damage
 
@@ -26,6 +25,8 @@ AT_ONCE = 16
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
+    """A key's content, with what a conditional request needs to refer to this version of it."""
+
     content: bytes
     etag: str
     version: str | None = None
@@ -33,6 +34,11 @@ class Fetched:
 
 
 class Bucket:
+    """The keys under one prefix of S3, Google Cloud Storage, Azure or a folder.
+
+    It knows nothing of runs. Any thread may use it, and a request that fails raises `BucketFailed`.
+    """
+
     def __init__(self, url: str, *, writing: bool = False) -> None:
         self.address = address_of(url)
         self.url = self.address.url
@@ -56,7 +62,7 @@ class Bucket:
             except self._errors.NotModifiedError:
                 return known
             except FileNotFoundError as error:
-                if re.search(NO_BUCKET, str(error)):
+                if re.search(_NO_BUCKET, str(error)):
                     raise
                 return None
             meta = found.meta
@@ -139,7 +145,7 @@ class Bucket:
         try:
             yield
         except (self._errors.BaseError, OSError, ValueError, NotImplementedError) as error:
-            raise failure(self.address, error) from None
+            raise _failure(self.address, error) from None
         except BaseException as error:
             if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported.
                 raise
@@ -156,3 +162,47 @@ def _install_command() -> str:
     source = Path(__file__).parents[3]
     where = source if (source / "sharing").is_dir() else "PATH-TO-WIRETAPE"
     return shlex.join([sys.executable, "-m", "pip", "install", f"{where}[buckets]"])
+
+
+class BucketFailed(WiretapeError):
+    """The bucket cannot be reached, or refuses."""
+
+
+_CREDENTIALS = {
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS",
+    "az": "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY",
+    "file": "the folder's permissions",
+}
+
+_NO_BUCKET = r"NoSuchBucket|ContainerNotFound|UnableToCanonicalize"
+
+# The first pattern that the client's error holds decides.
+_CAUSES = (
+    (_NO_BUCKET, "there is no such bucket. Check the URL, or create the bucket"),
+    (r"/latest/api/token|computeMetadata|/oauth2/|MissingAccount", "there are no credentials. Set {credentials}"),
+    (r"ExpiredToken", "the credentials have expired. Renew them"),
+    (r"BareRedirect|PermanentRedirect|AuthorizationHeaderMalformed", "it is in another region. Set AWS_REGION"),
+    (r"PermissionDenied|Unauthenticated|status: 40[13]", "access is denied. Check {credentials}, and what they may do"),
+    (r"status: 501", "{server} lacks conditional writes, which keep writers from overwriting each other"),
+    (r"InvalidCertificate", "the certificate of {server} is not trusted. Name its authority's in SSL_CERT_FILE"),
+    (r"kind: Timeout|TimedOut", "{server} did not answer in time. Try again"),
+    (r"kind: (Connect|Request|Interrupted|Decode)", "{server} cannot be reached. Check that it is up, and try again"),
+    (r"InvalidPath|BadSegment|EmptySegment", "it holds a key with an empty part, '..' or a control character"),
+)
+
+
+def _failure(address: Address, error: Exception) -> BucketFailed:
+    """The server's own words are left out, since they can repeat a key or a token."""
+    text = f"{type(error).__name__} {error}"
+    cause = next((cause for pattern, cause in _CAUSES if re.search(pattern, text)), None)
+    if cause:
+        cause = cause.format(credentials=_CREDENTIALS[address.scheme], server=address.endpoint or "the server")
+    elif address.scheme == "file":
+        cause = str(error).partition("\n")[0]
+    else:
+        said = re.findall(r"status: (\d{3})\b", text)[:1] + re.findall(r"<Code>([A-Za-z]{1,40})</Code>", text)[:1]
+        cause = (
+            f"the server answered {' '.join(said)}" if said else "the request failed. Check the URL and the settings"
+        )
+    return BucketFailed(f"cannot use {address.url}: {cause}")

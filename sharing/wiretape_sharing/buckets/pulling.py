@@ -10,7 +10,16 @@ from pathlib import Path
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, in_parallel
 from wiretape_sharing.buckets.reading import BucketStore
-from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
+from wiretape_sharing.buckets.transfer import (
+    BATCH,
+    MOVES,
+    Progress,
+    RunTransfer,
+    Transfer,
+    TransferStatus,
+    decide,
+    unwatched,
+)
 from wiretape_store import files
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
 from wiretape_store.format.names import LAST
@@ -22,7 +31,7 @@ from wiretape_store.writing.run_file import creating
 
 
 @dataclass(frozen=True, slots=True)
-class _Parcel:
+class _Download:
     run: Run
     content: bytes
     objects: frozenset[str]
@@ -34,7 +43,7 @@ def pull(
 ) -> Transfer:
     """The runs that names or globs stand for, or without any, all."""
     keys, strays = _chosen(bucket, patterns or ["*"])
-    refused = [Outcome(key, Result.DAMAGED, "its key spells no name that a run may have") for key in strays]
+    refused = [RunTransfer(key, TransferStatus.DAMAGED, "its key spells no name that a run may have") for key in strays]
     try:
         moved = _Pull(bucket, store, overwrite, progress).fetch(keys)
     except OSError as error:
@@ -64,21 +73,21 @@ class _Pull:
         self._sizes: list[int] = []
 
     def fetch(self, keys: dict[str, str | None]) -> Transfer:
-        outcomes: list[Outcome] = []
+        outcomes: list[RunTransfer] = []
         size = 0
         self._progress(len(keys), 0)
         for some in batched(sorted(keys), BATCH):
             planned = [item for item in in_parallel(lambda name: self._plan(name, keys[name]), some) if item]
-            parcels = [item for item in planned if isinstance(item, _Parcel)]
-            outcomes += [item for item in planned if isinstance(item, Outcome)]
-            self._progress(0, len(some) - len(parcels))
-            for parcel, outcome in self._receive(parcels) if parcels else ():
+            downloads = [item for item in planned if isinstance(item, _Download)]
+            outcomes += [item for item in planned if isinstance(item, RunTransfer)]
+            self._progress(0, len(some) - len(downloads))
+            for download, outcome in self._receive(downloads) if downloads else ():
                 outcomes.append(outcome)
-                size += len(parcel.content) if outcome.result in MOVES else 0
+                size += len(download.content) if outcome.result in MOVES else 0
                 self._progress(0, 1)
         return Transfer(tuple(outcomes), len(self._sizes), size + sum(self._sizes))
 
-    def _plan(self, name: str, key: str | None) -> _Parcel | Outcome | None:
+    def _plan(self, name: str, key: str | None) -> _Download | RunTransfer | None:
         """None for a run that was deleted since the listing."""
         bucket, known = self._bucket, None
         with suppress(OSError):
@@ -95,46 +104,52 @@ class _Pull:
             if (outcome := self._decide(run)).reason:
                 return outcome
             extra = {key: bucket.get(key, layout.MAX_COMPANION) for key in layout.companion_keys(run.header)}
-            return _Parcel(run, found.content, run.objects, {key: got.content for key, got in extra.items() if got})
+            return _Download(run, found.content, run.objects, {key: got.content for key, got in extra.items() if got})
         except (Damage, NewerFormat) as error:
-            return Outcome(name, Result.DAMAGED, str(error))
+            return RunTransfer(name, TransferStatus.DAMAGED, str(error))
 
-    def _decide(self, run: Run) -> Outcome:
+    def _decide(self, run: Run) -> RunTransfer:
         store = self._store
         if store.is_recording(run.name):
-            return Outcome(run.name, Result.RECORDING, f"a run of that name is being recorded in {store.location}")
+            return RunTransfer(
+                run.name, TransferStatus.RECORDING, f"a run of that name is being recorded in {store.location}"
+            )
         there = (lambda: store.read(run.name)) if run.name in store else None
         return decide(run, there, store.location, overwrite=self._overwrite)
 
-    def _receive(self, parcels: list[_Parcel]) -> Iterator[tuple[_Parcel, Outcome]]:
-        store, wanted = self._store, sorted({digest for parcel in parcels for digest in parcel.objects})
+    def _receive(self, downloads: list[_Download]) -> Iterator[tuple[_Download, RunTransfer]]:
+        store, wanted = self._store, sorted({digest for download in downloads for digest in download.objects})
         self._progress(len(wanted), 0)
-        with creating(store, parcels[0].run.name):
+        with creating(store, downloads[0].run.name):
             pass
         with files.locked(store.objects.folder, exclusive=False):
             problems = dict(zip(wanted, in_parallel(self._receive_object, wanted), strict=True))
-            checked = [(parcel, self._problem(parcel, problems)) for parcel in parcels]
-        yield from ((parcel, Outcome(parcel.run.name, Result.DAMAGED, why)) for parcel, why in checked if why)
-        sound = [parcel for parcel, why in checked if not why]
+            checked = [(download, self._problem(download, problems)) for download in downloads]
+        yield from (
+            (download, RunTransfer(download.run.name, TransferStatus.DAMAGED, why)) for download, why in checked if why
+        )
+        sound = [download for download, why in checked if not why]
         twins = self._twins(sound)
-        for parcel in (parcel for parcel in sound if parcel.run.name in twins):
-            why = f'it brings rules, and has the id of run "{twins[parcel.run.name]}". Pull it into another store'
-            yield parcel, Outcome(parcel.run.name, Result.CONFLICT, why)
-        sound = [parcel for parcel in sound if parcel.run.name not in twins]
-        with creating(store, parcels[0].run.name):
-            approval.hold(store, *(parcel.run.header for parcel in sound))
-            held = [approval.is_held(store, parcel.run.header) for parcel in sound]
-        for parcel, is_held in zip(sound, held, strict=True):
+        for download in (download for download in sound if download.run.name in twins):
+            why = f'it brings rules, and has the id of run "{twins[download.run.name]}". Pull it into another store'
+            yield download, RunTransfer(download.run.name, TransferStatus.CONFLICT, why)
+        sound = [download for download in sound if download.run.name not in twins]
+        with creating(store, downloads[0].run.name):
+            approval.hold(store, *(download.run.header for download in sound))
+            held = [approval.is_held(store, download.run.header) for download in sound]
+        for download, is_held in zip(sound, held, strict=True):
             # A gc that waited for the download has taken it. Fetch it again here, where no new run waits for us.
-            if taken := [digest for digest in parcel.objects if digest not in store.objects]:
+            if taken := [digest for digest in download.objects if digest not in store.objects]:
                 with files.locked(store.objects.folder, exclusive=False):
                     in_parallel(self._ensure, taken)
-            yield parcel, self._write(parcel, held=is_held)
+            yield download, self._write(download, held=is_held)
 
-    def _twins(self, parcels: list[_Parcel]) -> dict[str, str]:
+    def _twins(self, downloads: list[_Download]) -> dict[str, str]:
         """Rules are found by id, and a sender who copies one must not loosen the match of a run that is not theirs."""
         store, twins = self._store, {}
-        ruled = [parcel.run for parcel in parcels if layout.rules_key(parcel.run.header.id) in parcel.companions]
+        ruled = [
+            download.run for download in downloads if layout.rules_key(download.run.header.id) in download.companions
+        ]
         for name, header in store.headers() if ruled else ():
             for run in (run for run in ruled if run.header.id == header.id and run.name != name):
                 with suppress(Damage, NewerFormat, RunNotFound):
@@ -158,28 +173,28 @@ class _Pull:
             files.write_atomically(self._store.objects.path(digest), packed, durable=True)
             self._sizes.append(len(packed))
 
-    def _write(self, parcel: _Parcel, *, held: bool) -> Outcome:
-        store, run = self._store, parcel.run
+    def _write(self, download: _Download, *, held: bool) -> RunTransfer:
+        store, run = self._store, download.run
         with creating(store, run.name), files.locked(store.objects.folder, exclusive=False):
             # Since the plan, a recorder may have taken the name, and gc the objects and mark that no run used yet.
             if (outcome := self._decide(run)).reason:
                 return outcome
-            for digest in parcel.objects:
+            for digest in download.objects:
                 if digest not in store.objects:
                     self._ensure(digest)
             files.sync_folder(store.objects.folder)
             if held and not approval.is_held(store, run.header):
                 approval.hold(store, run.header)
-            for key, content in parcel.companions.items():
-                if self._overwrite or outcome.result is Result.REPLACED or not (store.root / key).exists():
+            for key, content in download.companions.items():
+                if self._overwrite or outcome.result is TransferStatus.REPLACED or not (store.root / key).exists():
                     _write_durably(store.root / key, content)
             if outcome.result in MOVES:
-                _write_durably(store.path(run.name), parcel.content)
+                _write_durably(store.path(run.name), download.content)
         return replace(outcome, unapproved=outcome.result in MOVES and approval.is_held(store, run.header))
 
-    def _problem(self, parcel: _Parcel, objects: dict[str, str]) -> str:
-        problem = next(filter(None, map(objects.get, sorted(parcel.objects))), "")
-        return problem or layout.damage_in(parcel.run.name, parcel.content, self._store.objects, self._bucket.url)
+    def _problem(self, download: _Download, objects: dict[str, str]) -> str:
+        problem = next(filter(None, map(objects.get, sorted(download.objects))), "")
+        return problem or layout.damage_in(download.run.name, download.content, self._store.objects, self._bucket.url)
 
 
 def _write_durably(path: Path, content: bytes) -> None:

@@ -10,7 +10,16 @@ import orjson
 from wiretape_protocols.limits import human_size
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
-from wiretape_sharing.buckets.transfer import BATCH, MOVES, Outcome, Progress, Result, Transfer, decide, unwatched
+from wiretape_sharing.buckets.transfer import (
+    BATCH,
+    MOVES,
+    Progress,
+    RunTransfer,
+    Transfer,
+    TransferStatus,
+    decide,
+    unwatched,
+)
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
@@ -19,8 +28,8 @@ from wiretape_store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
-class _Parcel:
-    outcome: Outcome
+class _Upload:
+    outcome: RunTransfer
     run: Run
     content: bytes
     key: str
@@ -40,43 +49,43 @@ class _Push:
         self._store, self._bucket, self._overwrite, self._progress = store, bucket, overwrite, progress
 
     def send(self, names: Sequence[str]) -> Transfer:
-        outcomes: list[Outcome] = []
+        outcomes: list[RunTransfer] = []
         seen: set[str] = set()
         sizes: list[int] = []
         size = 0
         self._progress(len(names), 0)
         for some in batched(names, BATCH):
             planned = in_parallel(self._plan, some)
-            parcels = [item for item in planned if isinstance(item, _Parcel)]
-            new = {digest for parcel in parcels for digest in parcel.objects} - seen
-            self._progress(len(new), len(planned) - len(parcels))
+            uploads = [item for item in planned if isinstance(item, _Upload)]
+            new = {digest for upload in uploads for digest in upload.objects} - seen
+            self._progress(len(new), len(planned) - len(uploads))
             sizes += filter(None, in_parallel(self._send_object, sorted(new)))
             seen |= new
-            sent = in_parallel(self._send_run, parcels)
-            size += sum(len(one.content) for one, end in zip(parcels, sent, strict=True) if end.result in MOVES)
-            outcomes += [*sent, *(item for item in planned if isinstance(item, Outcome))]
+            sent = in_parallel(self._send_run, uploads)
+            size += sum(len(one.content) for one, end in zip(uploads, sent, strict=True) if end.result in MOVES)
+            outcomes += [*sent, *(item for item in planned if isinstance(item, RunTransfer))]
         return Transfer(tuple(sorted(outcomes, key=lambda run: run.name)), len(sizes), size + sum(sizes))
 
-    def _plan(self, name: str) -> _Parcel | Outcome:
+    def _plan(self, name: str) -> _Upload | RunTransfer:
         store = self._store
         if store.is_recording(name):
-            return Outcome(name, Result.RECORDING, "it is being recorded")
+            return RunTransfer(name, TransferStatus.RECORDING, "it is being recorded")
         try:
             content = self._read(name)
             run = layout.parse_run(name, content, store.objects, store.path(name))
             key, there = layout.find_run(self._bucket, name, self._bucket.as_stored(content))
             outcome = self._decide(run, there, overwrite=self._overwrite)
-            if outcome.result is Result.CONFLICT:
+            if outcome.result is TransferStatus.CONFLICT:
                 return outcome
             # A run that is there has its objects, unless someone deleted them. --overwrite mends that.
             objects = run.parsed().objects if outcome.result in MOVES or self._overwrite else frozenset()
             companions = self._companions(run.header)
         except (Damage, NewerFormat) as error:
-            return Outcome(name, Result.DAMAGED, str(error))
+            return RunTransfer(name, TransferStatus.DAMAGED, str(error))
         sends = outcome.result in MOVES or objects
         if sends and (problem := layout.damage_in(name, content, store.objects, store.path(name))):
-            return Outcome(name, Result.DAMAGED, problem)
-        return _Parcel(outcome, run, content, key, there, objects, companions)
+            return RunTransfer(name, TransferStatus.DAMAGED, problem)
+        return _Upload(outcome, run, content, key, there, objects, companions)
 
     def _read(self, name: str) -> bytes:
         path = self._store.path(name)
@@ -89,7 +98,7 @@ class _Push:
         except OSError as error:
             raise Damage(f"cannot read {path}: {error.strerror}") from None
 
-    def _decide(self, run: Run, there: Fetched | None, *, overwrite: bool) -> Outcome:
+    def _decide(self, run: Run, there: Fetched | None, *, overwrite: bool) -> RunTransfer:
         read = partial(layout.parse_run, run.name, there.content, self._store.objects, "") if there else None
         return decide(run, read, self._bucket.url, overwrite=overwrite)
 
@@ -101,20 +110,20 @@ class _Push:
         self._progress(0, 1)
         return len(packed)
 
-    def _send_run(self, parcel: _Parcel) -> Outcome:
-        run, outcome = parcel.run, parcel.outcome
-        for key, content in parcel.companions.items():
-            if self._overwrite or outcome.result is Result.REPLACED:
+    def _send_run(self, upload: _Upload) -> RunTransfer:
+        run, outcome = upload.run, upload.outcome
+        for key, content in upload.companions.items():
+            if self._overwrite or outcome.result is TransferStatus.REPLACED:
                 self._bucket.put(key, content)
             else:
                 self._bucket.swap(key, content, None)
-        if outcome.result in MOVES and not self._bucket.swap(parcel.key, parcel.content, parcel.there):
+        if outcome.result in MOVES and not self._bucket.swap(upload.key, upload.content, upload.there):
             # The same bytes are no conflict. They may even be ours, from an attempt whose answer was lost.
-            now = self._bucket.get(parcel.key, layout.MAX_RUN)
+            now = self._bucket.get(upload.key, layout.MAX_RUN)
             outcome = self._decide(run, now, overwrite=False)
-            if outcome.result is not Result.UNCHANGED:
-                outcome = Outcome(
-                    run.name, Result.CONFLICT, f"another writer changed it in {self._bucket.url} just now"
+            if outcome.result is not TransferStatus.UNCHANGED:
+                outcome = RunTransfer(
+                    run.name, TransferStatus.CONFLICT, f"another writer changed it in {self._bucket.url} just now"
                 )
         self._progress(0, 1)
         return replace(outcome, unredacted=outcome.result in MOVES and not run.header.redaction.level)

@@ -26,6 +26,8 @@ def open_bucket(url: str) -> Store:
 
 
 class BucketStore(Store):
+    """A read-only `Store` over a bucket. A run is checked for changes at each use, and an object is fetched once."""
+
     def __init__(self, bucket: Bucket) -> None:
         super().__init__(_cache_home() / "buckets" / _hash(bucket.address.identity.encode())[:32])
         self.bucket, self.location = bucket, bucket.url

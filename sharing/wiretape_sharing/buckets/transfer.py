@@ -14,7 +14,9 @@ type Progress = Callable[[int, int], None]
 """Is told how many more files there are to see to, and how many more are done. Any thread may call it."""
 
 
-class Result(StrEnum):
+class TransferStatus(StrEnum):
+    """What became of a run that was to be pushed or pulled."""
+
     CREATED = "created"
     REPLACED = "replaced"
     UNCHANGED = "unchanged"
@@ -23,14 +25,16 @@ class Result(StrEnum):
     DAMAGED = "damaged"
 
 
-MOVES = (Result.CREATED, Result.REPLACED)
-FAILS = (Result.CONFLICT, Result.DAMAGED)
+MOVES = (TransferStatus.CREATED, TransferStatus.REPLACED)
+FAILS = (TransferStatus.CONFLICT, TransferStatus.DAMAGED)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RunTransfer:
+    """The result for one run. `reason` says why it did not move, if that is a problem."""
+
     name: str
-    result: Result
+    result: TransferStatus
     reason: str = ""
     unredacted: bool = False
     unapproved: bool = False
@@ -38,30 +42,36 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Transfer:
-    runs: tuple[Outcome, ...]
+    """The account of one push or pull."""
+
+    runs: tuple[RunTransfer, ...]
     objects: int
     size: int
     """The bytes of the runs and objects that moved."""
 
-    def having(self, results: Iterable[Result]) -> list[Outcome]:
+    def having(self, results: Iterable[TransferStatus]) -> list[RunTransfer]:
         return [run for run in self.runs if run.result in results]
 
 
-def decide(new: Run, there: Callable[[], Run] | None, place: str, *, overwrite: bool) -> Outcome:
+def decide(new: Run, there: Callable[[], Run] | None, place: str, *, overwrite: bool) -> RunTransfer:
     """What becomes of a run that is sent to a place. `there` reads the run that has its name, if one has."""
     if there is None:
-        return Outcome(new.name, Result.CREATED)
+        return RunTransfer(new.name, TransferStatus.CREATED)
     try:
         old = there()
     except (Damage, NewerFormat):
         why = f"{place} has a run of that name that cannot be read"
     else:
         if old.digest == new.digest:
-            return Outcome(new.name, Result.UNCHANGED)
+            return RunTransfer(new.name, TransferStatus.UNCHANGED)
         if _follows(new, old):
-            return Outcome(new.name, Result.REPLACED)
+            return RunTransfer(new.name, TransferStatus.REPLACED)
         why = f"{place} has {'a later version of it' if _follows(old, new) else 'another run of that name'}"
-    return Outcome(new.name, Result.REPLACED) if overwrite else Outcome(new.name, Result.CONFLICT, why)
+    return (
+        RunTransfer(new.name, TransferStatus.REPLACED)
+        if overwrite
+        else RunTransfer(new.name, TransferStatus.CONFLICT, why)
+    )
 
 
 def _follows(new: Run, old: Run) -> bool:

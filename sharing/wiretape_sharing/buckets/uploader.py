@@ -6,8 +6,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from wiretape_protocols.errors import WiretapeError
-from wiretape_sharing.buckets.bucket import Bucket
-from wiretape_sharing.buckets.failures import BucketFailed
+from wiretape_sharing.buckets.bucket import Bucket, BucketFailed
 from wiretape_sharing.buckets.pushing import push
 from wiretape_store.store import Store
 
@@ -16,6 +15,8 @@ PAUSES = (0.5, 2.0)
 
 
 class Uploader:
+    """Pushes the runs that are given to `submit`, one by one on its own thread, with retries. `close` waits for it."""
+
     def __init__(self, url: str, store: Store, *, overwrite: bool, on_failure: Callable[[str], None]) -> None:
         """`on_failure` is given each failure or warning as a message for the user, on the uploader's thread."""
         self._bucket = Bucket(url, writing=True)

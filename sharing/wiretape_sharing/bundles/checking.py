@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from wiretape_protocols.limits import human_size
-from wiretape_sharing.bundles.manifest import Entry
+from wiretape_sharing.bundles.manifest import ManifestEntry
 from wiretape_sharing.bundles.packing import whole_lines
 from wiretape_sharing.bundles.unpacking import Bundle, too_large
 from wiretape_store.errors import Damage, NewerFormat
@@ -80,7 +80,7 @@ def _limit_bodies(bundle: Bundle) -> None:
             raise too_large(bundle.where, "its bodies, written out in full", human_size(limit))
 
 
-def _against_manifest(bundle: Bundle, entry: Entry, run: Run) -> Iterator[str]:
+def _against_manifest(bundle: Bundle, entry: ManifestEntry, run: Run) -> Iterator[str]:
     if run.digest != entry.digest:
         yield f'run "{entry.name}" does not have the digest that the manifest lists'
     elif whole_lines(file := bundle.store.path(entry.name).read_bytes(), run) != file:

@@ -22,7 +22,9 @@ _OPTIONS: dict[int, int] = {CompressionParameter.compression_level: 9, Compressi
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class TarMember:
+    """A file or a folder in the archive."""
+
     name: str
     size: int
     blocks: Iterator[bytes] | None
@@ -38,7 +40,7 @@ def write_members(file: IO[bytes], members: Iterable[tuple[str, bytes]]) -> None
             archive.addfile(info, io.BytesIO(data))
 
 
-def read_members(head: bytes, file: IO[bytes]) -> Iterator[Member]:
+def read_members(head: bytes, file: IO[bytes]) -> Iterator[TarMember]:
     """`head` has been read from the file already. Raises ValueError on damage."""
     source = _Metered(ZstdFile(cast(IO[bytes], _Rejoined(head, file))))
     try:
@@ -47,8 +49,9 @@ def read_members(head: bytes, file: IO[bytes]) -> Iterator[Member]:
                 plain = info.type in (tarfile.REGTYPE, tarfile.AREGTYPE) and not info.issparse() and info.size >= 0
                 if not (plain or info.isdir()):
                     raise ValueError(f"{info.name[:100]!r} is a link or a special file")
-                source.allowed = _BETWEEN_MEMBERS + info.size * plain
-                yield Member(info.name, info.size * plain, _blocks(archive, info) if plain else None)
+                size = info.size if plain else 0
+                source.allowed = _BETWEEN_MEMBERS + size
+                yield TarMember(info.name, size, _blocks(archive, info) if plain else None)
     except (tarfile.TarError, IndexError, OverflowError, RecursionError) as error:
         raise ValueError(f"its tar archive cannot be read: {error}") from None
     while rest := source.read(_BETWEEN_MEMBERS):  # To the end, where the frame's checksum is.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_sharing.bundles.checking import headers_of, verdicts
 from wiretape_sharing.bundles.judging import Standing, judge_bundle
-from wiretape_sharing.bundles.manifest import Entry
+from wiretape_sharing.bundles.manifest import ManifestEntry
 from wiretape_sharing.bundles.unpacking import Bundle
 from wiretape_sharing.signing import kept
 from wiretape_store import files
@@ -31,14 +31,16 @@ class Arrival:
     """A run that has been checked."""
 
     bundle: Bundle
-    entry: Entry
+    entry: ManifestEntry
     header: RunHeader
     name: str
     """In the store that takes it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Taken:
+class TakenIn:
+    """What `take` did, by the runs' names in the store."""
+
     new: tuple[str, ...]
     already_there: tuple[str, ...]
     awaits_approval: bool
@@ -61,7 +63,7 @@ def arrivals(bundles: Sequence[Bundle], name: str | None, key: "Ed25519PublicKey
     return list(found.values())
 
 
-def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> Taken:
+def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> TakenIn:
     _lacking(store, runs, overwrite=overwrite)  # Before the store is made, so that a refusal leaves no trace.
     with creating(store, runs[0].name), files.locked(store.objects.folder, exclusive=False), ExitStack() as cleanup:
         new = _lacking(store, runs, overwrite=overwrite)
@@ -79,7 +81,7 @@ def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> Taken:
         for folder in {final.parent for _, final in drafts}:
             files.sync_folder(folder)
     written = dict.fromkeys(run.name for run in new)
-    return Taken(tuple(written), tuple(run.name for run in runs if run.name not in written), held)
+    return TakenIn(tuple(written), tuple(run.name for run in runs if run.name not in written), held)
 
 
 def _name(own: str, wanted: str | None, *, lone: bool) -> str:

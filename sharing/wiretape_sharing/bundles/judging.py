@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from wiretape_sharing.bundles.manifest import Entry
+from wiretape_sharing.bundles.manifest import ManifestEntry
 from wiretape_sharing.bundles.unpacking import Bundle
 from wiretape_sharing.signing import kept
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes, step_lines
@@ -32,6 +32,8 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """Whether one run is what a key's owner signed, and if not, why."""
+
     standing: Standing
     why: str = ""
     first_altered_step: int | None = None
@@ -69,17 +71,21 @@ def judge_in_store(store: Store, verdict: Verdict, key: "Ed25519PublicKey") -> J
         rules = run_rules.read(store, header)
     except Damage as error:
         return Judgement(Standing.INVALID, str(error))
+    if not signatures:
+        return _UNSIGNED
     statements = [statement for signature in signatures if (statement := signature.opened(key))]
     judgements = [_against(statement, store, verdict, rules) for statement in reversed(statements)]
     valid = (each for each in judgements if each.standing is Standing.VALID)
-    return next(valid, judgements[0] if judgements else _OTHER_KEY if signatures else _UNSIGNED)
+    return next(valid, judgements[0]) if judgements else _OTHER_KEY
 
 
 def _earlier_version(name: str, header: RunHeader) -> str:
     return header.parent.id if header.parent and header.parent.name == name else header.id
 
 
-def _in_bundle(bundle: Bundle, entry: Entry, verdict: Verdict, signed: Statement | None, together: str) -> Judgement:
+def _in_bundle(
+    bundle: Bundle, entry: ManifestEntry, verdict: Verdict, signed: Statement | None, together: str
+) -> Judgement:
     if entry.signature is None:
         return Judgement(Standing.INVALID, "it is not among the runs that were signed")
     if signed is None:
@@ -97,7 +103,7 @@ def _against(signed: Statement, store: Store, verdict: Verdict, rules: RunRules)
     if intact and not verdict.problems:
         if rules != signed.rules:
             return Judgement(Standing.INVALID, "its rules are not those that were signed")
-        return Judgement(Standing.VALID, f'signed as "{signed.name}"' * (signed.name != verdict.name))
+        return Judgement(Standing.VALID, "" if signed.name == verdict.name else f'signed as "{signed.name}"')
     if verdict.name not in store:
         return Judgement(Standing.INVALID, "it is missing")
     if step := _first_altered_step(signed, store, store.path(verdict.name).read_bytes()):

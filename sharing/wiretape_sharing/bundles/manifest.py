@@ -19,7 +19,9 @@ _DIGEST = regex(r"[0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ManifestEntry:
+    """What the manifest says of one run."""
+
     name: str
     digest: str
     rules: RunRules
@@ -48,7 +50,9 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    runs: tuple[Entry, ...]
+    """The runs and objects of a bundle. A member that it does not list is refused."""
+
+    runs: tuple[ManifestEntry, ...]
     objects: tuple[str, ...]
 
     def to_bytes(self) -> bytes:
@@ -64,7 +68,7 @@ class Manifest:
                     f"{where} has format version {version}, and this wiretape reads up to {FORMAT}. Upgrade wiretape"
                 )
             case {"format": 1, "runs": [_, *_] as runs, "objects": list(objects)}:
-                entries = tuple(map(Entry.from_json, runs))
+                entries = tuple(map(ManifestEntry.from_json, runs))
                 if not all(isinstance(digest, str) and _DIGEST.fullmatch(digest) for digest in objects):
                     raise ValueError("an object is named by its SHA-256")
                 if len({entry.name for entry in entries}) < len(entries) or len(set(objects)) < len(objects):

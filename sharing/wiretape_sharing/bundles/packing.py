@@ -9,7 +9,7 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import write_members
-from wiretape_sharing.bundles.manifest import Entry, Manifest, object_member
+from wiretape_sharing.bundles.manifest import Manifest, ManifestEntry, object_member
 from wiretape_sharing.signing.statement import Statement, hash_of_set, step_hashes
 from wiretape_store.format.run import Run, read_run
 from wiretape_store.sidecars import run_rules
@@ -27,7 +27,7 @@ class Packed:
 
     store: Store
     file: bytes
-    entry: Entry
+    entry: ManifestEntry
     objects: frozenset[str]
 
 
@@ -40,7 +40,7 @@ def pack(store: Store, name: str, rules: RunRules) -> Packed:
         rules = RunRules.from_json((run_rules.read(store, run.header) | rules).to_json())
     except ValueError as error:
         raise UsageError(str(error)) from None
-    return Packed(store, whole_lines(file, run), Entry(name, run.digest, rules), run.objects)
+    return Packed(store, whole_lines(file, run), ManifestEntry(name, run.digest, rules), run.objects)
 
 
 def whole_lines(file: bytes, run: Run) -> bytes:
@@ -63,7 +63,7 @@ def _statement(run: Packed, together: str) -> Statement:
     return Statement(run.entry.name, run.entry.digest, run.entry.rules, step_hashes(run.file), together)
 
 
-def _members(runs: Sequence[Packed], entries: Sequence[Entry]) -> Iterator[tuple[str, bytes]]:
+def _members(runs: Sequence[Packed], entries: Sequence[ManifestEntry]) -> Iterator[tuple[str, bytes]]:
     stores = {digest: run.store for run in runs for digest in run.objects}
     digests = tuple(sorted(stores))
     yield manifest.MEMBER, Manifest(tuple(entries), digests).to_bytes()

@@ -13,7 +13,7 @@ import orjson
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import MIB, human_size
 from wiretape_sharing.bundles import manifest
-from wiretape_sharing.bundles.container import MAGIC, Member, read_members
+from wiretape_sharing.bundles.container import MAGIC, TarMember, read_members
 from wiretape_sharing.bundles.manifest import Manifest, object_member
 from wiretape_store.bodies import objects
 from wiretape_store.errors import Damage, WriteFailed
@@ -80,7 +80,7 @@ def too_large(where: str, what: str, limit: str) -> UsageError:
     return UsageError(f"{where} is over the limit of {limit} for {what}. wiretape import --max-size raises that")
 
 
-def _unpack(members: Iterator[Member], store: Store, where: str, max_size: int) -> Manifest:
+def _unpack(members: Iterator[TarMember], store: Store, where: str, max_size: int) -> Manifest:
     max_files = max(max_size // 8192, 1000)
     listed = _manifest(next(members, None), where, max(max_size // 16, MIB), max_files)
     # A member's name is only ever looked up here, and never becomes a path.
@@ -110,7 +110,7 @@ def _unpack(members: Iterator[Member], store: Store, where: str, max_size: int) 
     return listed
 
 
-def _manifest(first: Member | None, where: str, max_size: int, max_files: int) -> Manifest:
+def _manifest(first: TarMember | None, where: str, max_size: int, max_files: int) -> Manifest:
     if first is None or first.blocks is None or first.name != manifest.MEMBER:
         raise ValueError(f"it does not begin with {manifest.MEMBER}")
     if first.size > max_size:

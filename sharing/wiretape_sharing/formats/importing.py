@@ -18,6 +18,8 @@ from wiretape_store.writing.writer import RunWriter, Written
 
 @dataclass(frozen=True, slots=True)
 class ImportOptions:
+    """How a recording is written as a run. `fill` gives values for the other tool's placeholders."""
+
     policy: Policy = field(default_factory=Policy)
     limits: Limits = field(default_factory=Limits)
     overwrite: bool = False
@@ -26,6 +28,8 @@ class ImportOptions:
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """What `import_recording` wrote, and how many exchanges it left out because they are not HTTP."""
+
     written: Written
     not_http: int
     placeholders: tuple[str, ...]

@@ -21,6 +21,8 @@ _CHAIN_SIZE = 28
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """What a signer says of one run: its name, its digest, its rules and the runs that came with it."""
+
     name: str
     digest: str
     rules: RunRules
@@ -43,6 +45,8 @@ class Statement:
 
 @dataclass(frozen=True, slots=True)
 class Signature:
+    """A signed `Statement`, as bundles and stores keep it. Only `opened` gives one that can be trusted."""
+
     statement: str
     """As text, since these very bytes are signed."""
     ed25519: str

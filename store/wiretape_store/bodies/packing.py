@@ -25,7 +25,9 @@ class StoredBody(NamedTuple):
     layout: Layout
 
 
-class Packed(NamedTuple):
+class PackedBody(NamedTuple):
+    """A body as pieces."""
+
     pieces: list[Piece]
     copied: int
     """How many bytes were found in the base."""
@@ -46,7 +48,7 @@ class Packer:
         self._objects = objects
         self._latest = latest
 
-    def pack(self, data: bytes, base: StoredBody | None = None) -> Packed:
+    def pack(self, data: bytes, base: StoredBody | None = None) -> PackedBody:
         """For a whole body, or a stretch of one."""
         sources = {base.body: base} if base else {}
         for other in islice(self._latest(), 2):
@@ -64,7 +66,7 @@ class Packer:
                 pieces += self._between(data, done, start, matches, sources)
                 pieces += self._as_objects(data[start:end])
                 done = end
-        return Packed([*pieces, *self._between(data, done, len(data), matches, sources)], copied)
+        return PackedBody([*pieces, *self._between(data, done, len(data), matches, sources)], copied)
 
     def literal(self, data: bytes) -> Iterable[Piece]:
         if len(data) >= cutting.MIN_OBJECT or (len(data) > _MAX_BASE64 and not _text_within(data)):

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Folder(NamedTuple):
+    """A folder that a run knows only by the length and the hash of its path."""
+
     role: str
     """`working`, `home` or `temporary`."""
     size: int

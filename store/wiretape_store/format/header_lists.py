@@ -9,6 +9,8 @@ _MAX_REMEMBERED = 4096
 
 
 class HeaderPacker:
+    """Remembers where each pair was spelled out in one run, so that later messages can refer to it."""
+
     def __init__(self) -> None:
         self._places: dict[tuple[str, str], tuple[int, int]] = {}
 

@@ -25,12 +25,16 @@ _USERS_DATA = ("mark", "env")
 
 
 class ParentFields(TypedDict):
+    """A `Parent` as JSON."""
+
     name: str
     id: str
     digest: str
 
 
 class HeaderLine(TypedDict):
+    """A `RunHeader` as JSON."""
+
     kind: Literal["run"]
     format: int
     id: str
@@ -81,6 +85,8 @@ class StepLine(TypedDict, total=False):
 
 
 class CloseLine(TypedDict):
+    """A `Closing` as JSON."""
+
     kind: Literal["close"]
     at: int
     exit: NotRequired[int]

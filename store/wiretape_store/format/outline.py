@@ -26,6 +26,8 @@ _BODY = b'"body":'
 
 
 class Outline(NamedTuple):
+    """A step's number, times and request hash, which replay needs of every step before it has parsed any."""
+
     number: int
     started: int
     last_seen: int
@@ -38,7 +40,7 @@ class Outline(NamedTuple):
         return Outline(step.number, step.started, step.last_seen, step.request.body.sha256 if plain else None)
 
 
-def address_in(first_line: bytes, start: int) -> str | None:
+def request_hash_in(first_line: bytes, start: int) -> str | None:
     """Of the request that stands from `start` on, if all of it is there."""
     end = first_line.find(_RESPONSE, start)
     end = len(first_line) if end < 0 else end

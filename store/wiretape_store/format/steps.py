@@ -15,7 +15,7 @@ from wiretape_store.errors import Damage
 from wiretape_store.format.chain import parse_line
 from wiretape_store.format.header_lists import spelled_out, unpack_headers
 from wiretape_store.format.lines import SIDES, MessageFields, StepLine
-from wiretape_store.format.outline import EMPTY, START, Outline, address_in
+from wiretape_store.format.outline import EMPTY, START, Outline, request_hash_in
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
 
 STEP_KINDS = frozenset({"step", "begin", "data", "end"})
@@ -59,7 +59,7 @@ class Steps(Sequence[Step]):
         number, begins = int(digits), kind in (b"step", b"begin")
         self._add(number, place, text, begins=begins)
         if begins and at:
-            self._begun[number] = int(at), address_in(text, match.end())
+            self._begun[number] = int(at), request_hash_in(text, match.end())
         elif b'"request":{' in text:  # A WebSocket's request is whole at once, and its body grows afterwards.
             self._begun.pop(number, None)
         if took and (begun := self._begun.pop(number, None)) and begun[1]:

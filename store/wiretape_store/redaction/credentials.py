@@ -10,7 +10,7 @@ from wiretape_protocols.patterns import regex
 PLACEHOLDER = "[redacted:credential]"
 URL_PLACEHOLDER = "%5Bredacted%3Acredential%5D"
 
-type Found = Callable[[str], object]
+type OnSecret = Callable[[str], object]
 """Is told each value that is taken out."""
 
 # Vendors invent a header each, so most are known by their last word: x-api-key, api-key,
@@ -62,7 +62,7 @@ def is_credential_header(name: str) -> bool:
     return bool(re.fullmatch(_HEADER, name)) and not _NOT_A_CREDENTIAL.search(name)
 
 
-def clean_header(name: str, value: str, found: Found, disguise: Found | None = None) -> str:
+def clean_header(name: str, value: str, found: OnSecret, disguise: OnSecret | None = None) -> str:
     lower = name.lower()
     if lower in _URL_HEADERS:
         return clean_url(value, found, disguise)
@@ -81,7 +81,7 @@ def clean_header(name: str, value: str, found: Found, disguise: Found | None = N
     return scheme + _take(value[len(scheme) :], found)
 
 
-def clean_url(text: str, found: Found, disguise: Found | None = None) -> str:
+def clean_url(text: str, found: OnSecret, disguise: OnSecret | None = None) -> str:
     """Works on any text that holds URLs. `disguise` gives the placeholder for a value that is in doubt."""
 
     def parameter(match: re.Match[str]) -> str:
@@ -106,7 +106,7 @@ def clean_url(text: str, found: Found, disguise: Found | None = None) -> str:
     return _PAIR.sub(parameter, _USERINFO.sub(login, text) if "@" in text else text)
 
 
-def clean_command(command: list[str], found: Found, disguise: Found | None = None) -> list[str]:
+def clean_command(command: list[str], found: OnSecret, disguise: OnSecret | None = None) -> list[str]:
     """An argument may be a whole script, as after `sh -c`, so each is searched as text."""
 
     def header(match: re.Match[str]) -> str:
@@ -126,12 +126,12 @@ def clean_command(command: list[str], found: Found, disguise: Found | None = Non
     return cleaned
 
 
-def _cookie(match: re.Match[str], found: Found) -> str:
+def _cookie(match: re.Match[str], found: OnSecret) -> str:
     plain = _PLAIN_COOKIE.fullmatch(match[2] or "")  # Its value is not to be hunted down elsewhere.
     return match[1] + (match[2] or "") + _take(match[3][:8] if plain and match[3] != PLACEHOLDER else match[3], found)
 
 
-def _take(value: str, found: Found) -> str:
+def _take(value: str, found: OnSecret) -> str:
     if value != PLACEHOLDER:
         found(value)
     return PLACEHOLDER

@@ -30,13 +30,15 @@ _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
-class _Candidate(NamedTuple):
+class _RankedEdit(NamedTuple):
     edit: Edit
     rank: int
     """Of two that cover the same bytes, the lower wins."""
 
 
 class Detector(Finder):
+    """Finds what a policy takes out of a text or a field, and gives the edits that put placeholders there."""
+
     anchored = True  # A card number is not looked for just after a digit.
 
     def __init__(self, policy: Policy, key: str, known: KnownValues, *, remember: bool) -> None:
@@ -72,7 +74,7 @@ class Detector(Finder):
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
         """Shapes are looked for with all escapes off, or the `n` of a `\\n` would join the word after it."""
-        candidates: list[_Candidate] = []
+        candidates: list[_RankedEdit] = []
         views: list[View] = []
         plain = text
         while True:
@@ -84,7 +86,7 @@ class Detector(Finder):
                 edit = candidate.edit
                 for view in reversed(views):
                     edit = view.to_raw(edit)
-                candidates.append(_Candidate(edit, candidate.rank))
+                candidates.append(_RankedEdit(edit, candidate.rank))
             if not (deeper and deeper.escapes):
                 return _without_overlaps(text, candidates)
             views.append(deeper)
@@ -130,26 +132,28 @@ class Detector(Finder):
             return []
         return [self._edit("path", value, 0, len(value), tagged=True)]
 
-    def _as_written(self, text: bytes) -> Iterator[_Candidate]:
+    def _as_written(self, text: bytes) -> Iterator[_RankedEdit]:
         """What may itself hold a backslash or a per cent sign, and so is looked for at every layer."""
         yield from self._known(text)
         for match in self._quoted_field.finditer(text):
             name, group = (match[1] or match[3]).decode("latin-1"), 2 if match[1] else 4
             if self.claims(name):
-                yield from (_Candidate(edit.moved(match.start(group)), 1) for edit in self.in_field(name, match[group]))
+                yield from (
+                    _RankedEdit(edit.moved(match.start(group)), 1) for edit in self.in_field(name, match[group])
+                )
         for pattern in self._own:
             name, group = next(iter(pattern.groupindex.items()), (b"pattern", 0))
             for match in pattern.finditer(text):
                 if match[group] and not self._is_kept(match[group]):
                     rule = name.decode() if name.isascii() else "pattern"
-                    yield _Candidate(self._edit(rule, text, *match.span(group), tagged=rule != "secret"), 0)
+                    yield _RankedEdit(self._edit(rule, text, *match.span(group), tagged=rule != "secret"), 0)
 
-    def _known(self, text: bytes) -> Iterator[_Candidate]:
+    def _known(self, text: bytes) -> Iterator[_RankedEdit]:
         for match in self.known.pattern.finditer(text) if self.known else ():
             if not self._is_kept(match[0]):
-                yield _Candidate(self._edit(CREDENTIAL, text, *match.span(), tagged=False), 99)
+                yield _RankedEdit(self._edit(CREDENTIAL, text, *match.span(), tagged=False), 99)
 
-    def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
+    def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_RankedEdit]:
         shapes, which = _shapes(min(self._policy.level, up_to))
         for index in sorted(which.Match(text) or ()):
             shape, pattern = shapes[index]
@@ -163,7 +167,7 @@ class Detector(Finder):
                     # A true card may begin inside a false one, as it does after a year.
                     position = start + 4 if shape.rule == "credit_card" and not match[0].isdigit() else end
                 elif not self._is_kept(text[start:end]):
-                    yield _Candidate(self._edit(shape.rule, text, start, end, tagged=shape.tagged), 2 + index)
+                    yield _RankedEdit(self._edit(shape.rule, text, start, end, tagged=shape.tagged), 2 + index)
 
     def _edit(self, rule: str, text: bytes, start: int, end: int, *, tagged: bool) -> Edit:
         value = text[start:end]
@@ -221,7 +225,7 @@ def _position(pattern: Any, data: bytes, start: int) -> int:
     return int(match.end()) - 1 if match else -1
 
 
-def _without_overlaps(text: bytes, candidates: list[_Candidate]) -> list[Edit]:
+def _without_overlaps(text: bytes, candidates: list[_RankedEdit]) -> list[Edit]:
     """A placeholder is never redacted again, so that a request which carries one back still matches."""
     taken = [match.span() for match in placeholders.ANY.finditer(text)] if candidates else []
     edits: list[Edit] = []

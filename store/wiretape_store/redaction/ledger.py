@@ -12,6 +12,8 @@ _MAX_REQUESTS = 4096
 
 
 class Ledger:
+    """Counts a run's redactions by rule, and notices requests that redaction has made equal."""
+
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self._seen: set[int] = set()

@@ -12,6 +12,8 @@ _LISTS = ("patterns", "keys", "paths", "keep")
 
 
 class Level(IntEnum):
+    """How much `--redact` takes out. Each level includes the ones below it."""
+
     OFF = 0
     SECRETS = 1
     STANDARD = 2
@@ -23,6 +25,8 @@ class Level(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """A level, the user's own rules and exemptions, and the salt that tags are made with."""
+
     level: Level = Level.STANDARD
     patterns: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()

@@ -8,6 +8,8 @@ from wiretape_store.redaction.editing.escapes import IN_PROSE
 
 
 class Restorer(Finder):
+    """Gives the edits that replace each tagged placeholder by its value, where that is known."""
+
     def __init__(self, values: Mapping[bytes, bytes]) -> None:
         self._values = values
 

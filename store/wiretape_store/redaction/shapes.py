@@ -19,6 +19,8 @@ type Check = Callable[[bytes, int, int], bool]
 
 
 class Shape(NamedTuple):
+    """One kind of value that is known by its form: a pattern finds candidates, and `check` confirms each."""
+
     rule: str
     level: Level
     pattern: str

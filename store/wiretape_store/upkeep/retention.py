@@ -18,7 +18,7 @@ from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
-from wiretape_store.upkeep.usage import Census, Usage, files_named, object_sizes
+from wiretape_store.upkeep.usage import Census, RunUsage, files_named, object_sizes
 
 FRESH_SECONDS = 3600
 """Files beside a run are written before it and under no lock, so a young one may be about to be needed."""
@@ -144,7 +144,7 @@ def _lock_soon(folder: Path, locks: ExitStack) -> bool:
     return False
 
 
-def _busy(runs: Collection[Usage]) -> dict[str, str]:
+def _busy(runs: Collection[RunUsage]) -> dict[str, str]:
     """The runs that a recorder writes, replaces or copies steps from, each with the run that it writes."""
     live = [run for run in runs if run.recording]
     parents = {run.header.parent.id: run.name for run in live if run.header and run.header.parent}
@@ -154,7 +154,7 @@ def _busy(runs: Collection[Usage]) -> dict[str, str]:
 
 
 def _delete(
-    store: Store, census: Census, doomed: dict[Path, Usage], loose: Iterable[Path], *, dry_run: bool
+    store: Store, census: Census, doomed: dict[Path, RunUsage], loose: Iterable[Path], *, dry_run: bool
 ) -> Deleted:
     """The doomed runs, and those of their files and of the loose ones that no other run needs."""
     kept = [run for path, run in census.runs.items() if path not in doomed]

@@ -22,7 +22,7 @@ type Stamp = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class RunUsage:
     """What one run file used when it was last read."""
 
     name: str
@@ -38,6 +38,8 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class RunSize:
+    """The bytes that a run takes on disk."""
+
     own: int
     """Its file, and the objects that no other run uses: what removing it would free."""
     shared: int
@@ -48,7 +50,7 @@ class Census:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.runs: dict[Path, Usage] = {}
+        self.runs: dict[Path, RunUsage] = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -65,7 +67,7 @@ class Census:
                 f"cannot read {error.filename}: {error.strerror}. So it is not known which objects are in use"
             ) from None
 
-    def _read(self, path: Path, old: Usage | None) -> Usage:
+    def _read(self, path: Path, old: RunUsage | None) -> RunUsage:
         store, recording = self._store, files.is_held(path)
         name = names.from_path(path.relative_to(store.runs_folder).as_posix())
         with open(path, "rb") as file:
@@ -80,8 +82,8 @@ class Census:
         try:
             run = read_run(name, io.BytesIO(text), store.objects, name)
         except (Damage, NewerFormat):
-            return Usage(name, stamp, size, frozenset(possible_objects(text)), None, recording, 0)
-        return Usage(name, stamp, size, run.objects, run.header, recording, text.rfind(b"\n") + 1)
+            return RunUsage(name, stamp, size, frozenset(possible_objects(text)), None, recording, 0)
+        return RunUsage(name, stamp, size, run.objects, run.header, recording, text.rfind(b"\n") + 1)
 
 
 def delete_unused(store: Store, digests: Iterable[str]) -> int:

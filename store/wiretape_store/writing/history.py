@@ -40,6 +40,15 @@ class History:
         self.recent = recent = RecentBodies[_Work]()
         self.packer = Packer(objects, lambda: (earlier.notes.stored for earlier in recent))
 
+    def nearest(self, raw: bytes) -> Earlier[_Work] | None:
+        """The body that a new one continues. Of equals the oldest, since the packer searches the latest anyway."""
+        earlier = self.recent.nearest(raw)
+        if earlier and earlier.shared < len(earlier.data) // 2:
+            beginning = memoryview(raw)[: earlier.shared]
+            *_, oldest = (each for each in self.recent if each.data.startswith(beginning))
+            return oldest._replace(shared=earlier.shared)
+        return earlier
+
 
 class Stored(NamedTuple):
     """What a line needs to know of a whole body."""
@@ -61,7 +70,7 @@ class WholeBody:
         self._scanned = Scanned([])
 
     def edits(self, raw: bytes) -> list[Edit]:
-        self._raw, self._earlier = raw, self._history.recent.nearest(raw) if raw else None
+        self._raw, self._earlier = raw, self._history.nearest(raw) if raw else None
         earlier = self._earlier.notes.scanned if self._earlier else None
         self._scanned = self._history.redactor.scan_whole(raw, self._headers, earlier, response=self._body < 0)
         return self._scanned.edits

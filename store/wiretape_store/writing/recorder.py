@@ -44,7 +44,7 @@ class Recorders(Protocol):
 class Recorder:
     """Records live traffic into one run, without making the traffic wait for the disk.
 
-    `begin` gives an `Exchange` for each request. Every call notes the time, queues a task for the `RunWriter` and
+    `begin` gives a `StepRecorder` for each request. Every call notes the time, queues a task for the `RunWriter` and
     returns at once, and a thread of the recorder's own does the tasks in order. The queue is bounded. After a failed
     write, `on_failure` is told and the rest is dropped. Call it from one thread, and end with `close` or `discard`.
     """
@@ -88,12 +88,12 @@ class Recorder:
         self._latest = max(self._latest + 1, time.monotonic_ns() // 1000 - self._zero)
         return self._latest
 
-    def begin(self, method: str, url: str, headers: Headers, http: str = "1.1") -> "Exchange":
+    def begin(self, method: str, url: str, headers: Headers, http: str = "1.1") -> "StepRecorder":
         self.steps += 1
         self.open_steps += 1
         self._went_live = True
         at = self.now()
-        return Exchange(self, lambda: self.writer.begin(at, method, url, headers, http))
+        return StepRecorder(self, lambda: self.writer.begin(at, method, url, headers, http))
 
     def copy(self, step: Step, origin: Origin | None = None) -> None:
         """Put in a step of an earlier run. It keeps its pace and its place among the other copied steps,
@@ -220,8 +220,8 @@ class Recorder:
             self._on_failure(self._failure)
 
 
-class Exchange:
-    """A step in progress."""
+class StepRecorder:
+    """A step in progress. Tell it what passes on the wire, in order, and `end` it. Later calls are ignored."""
 
     _step: StepWriter
 
@@ -250,7 +250,8 @@ class Exchange:
 
     def end(self, ending: Ending, error: str = "", trailers: Headers = ()) -> None:
         self._later(lambda at: self._step.end(at, ending, error, trailers), can_wait=False)
-        self._recorder.open_steps -= not self._ended
+        if not self._ended:
+            self._recorder.open_steps -= 1
         self._ended = True
 
     def _later(self, task: Callable[[int], object], size: int = 0, *, can_wait: bool = True) -> None:

@@ -15,7 +15,7 @@ from wiretape_store.step import Step
 from wiretape_store.store import Store
 from wiretape_store.upkeep.leaks import leaks_in
 from wiretape_store.upkeep.usage import delete_unused
-from wiretape_store.writing.writer import RunWriter, Source, Written
+from wiretape_store.writing.writer import Original, RunWriter, Written
 
 NO_LIMITS = Limits(2**62, 2**62, 2**62)
 """For steps that are in a run already, and are kept whatever limits they were recorded under."""
@@ -94,8 +94,10 @@ def _scrubbed(store: Store, written: Written) -> Written:
 
 
 def _rewrite(store: Store, run: Run, header: RunHeader, known: KnownValues) -> Written:
-    source = Source(store, run)
-    return _copy(RunWriter(store, run.name, header, overwrite=True, limits=NO_LIMITS, known=known, source=source), run)
+    original = Original(store, run)
+    return _copy(
+        RunWriter(store, run.name, header, overwrite=True, limits=NO_LIMITS, known=known, original=original), run
+    )
 
 
 def _copy(writer: RunWriter, content: Run | Iterable[Step]) -> Written:

@@ -1,20 +1,47 @@
-"""Cutting live traffic into runs: which run a request joins, and when each closes."""
+"""Cutting a long capture into runs.
 
+`RunSplitter` decides which run a request joins, and when each closes. `part_for` and `free_name` name the runs. What
+one run finds to be a credential is one in the others too, which `Credentials` and `SplitRecorder` see to.
+"""
+
+import os
+import re
 import threading
 import time
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
 
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_store.errors import WriteFailed
+from wiretape_store.format import names
+from wiretape_store.redaction import Level, Policy, Redactor
+from wiretape_store.redaction.credentials import is_credential_header
+from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.policy import tag_key
+from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
-from wiretape_store.writing.writer import Written
+from wiretape_store.writing.rewrite import scrub
+from wiretape_store.writing.writer import RunWriter, Written
 
 _MAX_TUNNELS = 100
+
+NO_HEADER = "_none"
+LONGEST_PART = "x" * 150
+"""As a file name, which leaves room for a number and a draft's suffix."""
+
+# No such value begins with an underscore or holds an @, so none can pass for a tag or a numbered name.
+_PLAIN = r"[A-Za-z0-9][A-Za-z0-9_.:=-]{0,99}"
+
+
+MAX_CREDENTIALS = 256
+"""Each run is searched for all of them as it closes, and a token can change with every call."""
+_AT_FIRST = 16
+"""Half of what a run searches for as traffic passes, which leaves room for its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +64,7 @@ class _Open:
     heard: float
 
 
-class Splitter:
+class RunSplitter:
     """Call it from one thread, and `tick` it often. Runs are closed on others, which also call `on_closed`."""
 
     def __init__(
@@ -146,3 +173,86 @@ class Splitter:
         self._closing.discard(recorder)
         with self._reporting:
             self._on_closed(outcome)
+
+
+def part_for(name: str, headers: Headers, policy: Policy, known: KnownValues) -> str:
+    """The value of the header with this lower-case name if that is fit to be seen and typed, and else its tag."""
+    value = header(headers, name)
+    if not value:
+        return NO_HEADER
+    is_secret = is_credential_header(name) or name in map(str.lower, policy.keys)
+    if re.fullmatch(_PLAIN, value) and len(names.to_path(value)) <= len(LONGEST_PART) and not is_secret:
+        # Names reach logs and listings, so they are held to the standard level even when the run is not.
+        redactor = Redactor(replace(policy, level=max(policy.level, Level.STANDARD)), known)
+        credentials = [text for key, text in headers if is_credential_header(key)]
+        repeats_one = any(value in re.split(r"[ ;]+|(?<==)", text) for text in credentials)
+        if header(redactor.headers(headers), name) == value == redactor.text(value) and not repeats_one:
+            return value
+    return "_tag-" + policy.tag(tag_key(), value.encode("latin-1"))
+
+
+def free_name(store: Store, name: str) -> str:
+    """The name, or `NAME@2` and so on. Found by halving, since one value may come back thousands of times."""
+
+    def numbered(number: int) -> str:
+        return name if number == 1 else f"{name}@{number}"
+
+    def is_free(number: int) -> bool:
+        return not os.path.lexists(store.path(numbered(number)))
+
+    free = 1
+    while not is_free(free):
+        free *= 2
+    return numbered(bisect_left(range(free + 1), True, lo=free // 2 + 1, hi=free, key=is_free))
+
+
+class Credentials:
+    """Those that the runs have seen most lately. Any thread may call it."""
+
+    def __init__(self) -> None:
+        self._values: dict[bytes, None] = {}
+        self._lock = threading.Lock()
+
+    def add(self, value: bytes) -> None:
+        with self._lock:
+            self._values.pop(value, None)
+            self._values[value] = None
+            if len(self._values) > MAX_CREDENTIALS:
+                del self._values[next(iter(self._values))]
+
+    def seen(self) -> list[bytes]:
+        """The latest comes last."""
+        with self._lock:
+            return list(self._values)
+
+
+class _SharingKnownValues(KnownValues):
+    def __init__(self, values: Iterable[bytes], others: Credentials) -> None:
+        super().__init__(values)
+        self._others = others
+
+    def learn(self, value: bytes) -> None:
+        super().learn(value)
+        if value in self._active:
+            self._others.add(value)
+
+
+class SplitRecorder(Recorder):
+    """Begins with the latest credentials of the other runs, and is scrubbed of the rest when it closes."""
+
+    def __init__(
+        self,
+        credentials: Credentials,
+        open_run: Callable[[KnownValues], RunWriter],
+        on_failure: Callable[[WiretapeError], None],
+    ) -> None:
+        self._credentials, self._at_first = credentials, credentials.seen()[-_AT_FIRST:]
+        super().__init__(lambda: open_run(_SharingKnownValues(self._at_first, credentials)), on_failure)
+
+    def close(self, exit_status: int | None = None) -> Written:
+        written = super().close(exit_status)
+        if not self.writer.header.redaction.level:
+            return written
+        dealt_with = {*self._at_first, *written.late}
+        late = tuple(value for value in self._credentials.seen() if value not in dealt_with)
+        return scrub(self.writer.store, replace(written, late=late))

@@ -18,7 +18,7 @@ from wiretape_store.writing.history import History
 
 
 @dataclass(frozen=True, slots=True)
-class Shared:
+class RunState:
     """What the steps of one run have in common."""
 
     history: History
@@ -35,7 +35,7 @@ class StepWriter:
     """
 
     def __init__(
-        self, shared: Shared, number: int, at: int, method: str, url: str, headers: Headers, http: str
+        self, shared: RunState, number: int, at: int, method: str, url: str, headers: Headers, http: str
     ) -> None:
         self.number = number
         self.started = at

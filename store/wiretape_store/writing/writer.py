@@ -24,7 +24,7 @@ from wiretape_store.store import Store
 from wiretape_store.upkeep.usage import delete_unused
 from wiretape_store.writing.history import History
 from wiretape_store.writing.run_file import RunFile, creating
-from wiretape_store.writing.step_writer import Shared, StepWriter
+from wiretape_store.writing.step_writer import RunState, StepWriter
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Written:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class Original:
     """The run that a new one is made from, and the store that holds it."""
 
     store: Store
@@ -59,7 +59,7 @@ class RunWriter:
     takes a step of another run. End with `close` or `discard`. It blocks on the disk and belongs to one thread, so live
     traffic goes through a `Recorder`. A run that is all there beforehand is written with `rewrite.write_whole`.
 
-    A run with a `source` inherits what lies beside that one, in this store or another: its rules, the mark that its
+    A run with an `original` inherits what lies beside that one, in this store or another: its rules, the mark that its
     command awaits approval, and the objects of any notes that are carried over.
     """
 
@@ -72,11 +72,11 @@ class RunWriter:
         overwrite: bool = False,
         limits: Limits | None = None,
         known: KnownValues | None = None,
-        source: Source | None = None,
+        original: Original | None = None,
     ) -> None:
         self.steps = 0
         self.store = store
-        self._source = source
+        self._original = original
         self._objects = store.objects
         self._open: dict[int, StepWriter] = {}
         self._unreplayable: list[str] = []
@@ -94,7 +94,7 @@ class RunWriter:
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
         history = History(store.objects, self._redactor, limits or Limits())
-        self._shared = Shared(history, HeaderPacker(), self._ledger, self._write, self._ended)
+        self._shared = RunState(history, HeaderPacker(), self._ledger, self._write, self._ended)
 
     def begin(self, at: int, method: str, url: str, headers: Headers, http: str = "1.1") -> StepWriter:
         self.steps += 1
@@ -138,7 +138,7 @@ class RunWriter:
             step.end(at, Ending.OPEN)
         self._write(Closing(at, exit_status, dict(sorted(self._ledger.counts.items()))).to_line)
         with self.file.reporting():
-            self._inherit_rules()  # Again, since the source may have been given others meanwhile.
+            self._inherit_rules()  # Again, since the original may have been given others meanwhile.
             self.file.commit()
         return replace(self.so_far(), name=self.file.name)
 
@@ -165,18 +165,18 @@ class RunWriter:
     def _inherit(self) -> None:
         """Before the run's file is there, so that a crash cannot leave a stranger's command without its mark."""
         self._inherit_rules()
-        source = self._source
-        if source and source.same_command and approval.is_held(source.store, source.run.header):
+        original = self._original
+        if original and original.same_command and approval.is_held(original.store, original.run.header):
             approval.hold_anyway(self.store, self.header)
 
     def _inherit_rules(self) -> None:
-        """They are copied, so that they outlast the source."""
-        if self._source and (rules := run_rules.read(self._source.store, self._source.run.header)):
+        """They are copied, so that they outlast the original."""
+        if self._original and (rules := run_rules.read(self._original.store, self._original.run.header)):
             run_rules.write(self.store, self.header.id, rules)
 
     def _require(self, digest: str) -> None:
         if digest not in self._objects:
-            self._objects.put((self._source.store if self._source else self.store).objects.get(digest))
+            self._objects.put((self._original.store if self._original else self.store).objects.get(digest))
             self._shared.history.packer.unwritten.add(digest)
 
     def _write(self, make_line: Callable[[], Mapping[str, object] | None]) -> None:

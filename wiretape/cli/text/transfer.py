@@ -12,7 +12,7 @@ from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.printable import counted
 from wiretape_sharing.buckets.address import is_url
-from wiretape_sharing.buckets.transfer import FAILS, MOVES, Progress, Result, Transfer, unwatched
+from wiretape_sharing.buckets.transfer import FAILS, MOVES, Progress, Transfer, TransferStatus, unwatched
 
 
 def url_and_names(verb: str, words: Sequence[str]) -> tuple[str, list[str]]:
@@ -52,10 +52,14 @@ def report(moved: Transfer, url: str, did: str, *, as_json: bool) -> None:
         if run.reason:
             say(f'run "{run.name}" was not {did}: {run.reason}')
     amount = f"{counted(len(moved.having(MOVES)), 'run')} and {counted(moved.objects, 'object')}"
-    same = f"; {counted(results[Result.UNCHANGED], 'run')} unchanged" if results[Result.UNCHANGED] else ""
+    same = (
+        f"; {counted(results[TransferStatus.UNCHANGED], 'run')} unchanged" if results[TransferStatus.UNCHANGED] else ""
+    )
     say(f"{did} {amount} ({human_size(moved.size)}) {'to' if did == 'pushed' else 'from'} {url}{same}")
     if failed := moved.having(FAILS):
-        remedy = ". Where a name is taken, --overwrite replaces the run that has it" * bool(results[Result.CONFLICT])
+        remedy = ". Where a name is taken, --overwrite replaces the run that has it" * bool(
+            results[TransferStatus.CONFLICT]
+        )
         raise WiretapeError(f"{counted(len(failed), 'run')} could not be {did}{remedy}")
 
 

@@ -19,11 +19,17 @@ from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.store import Store
-from wiretape_store.writing import split_names
 from wiretape_store.writing.recorder import Recorder
 from wiretape_store.writing.run_file import creating
-from wiretape_store.writing.split_secrets import Credentials, SplitRecorder
-from wiretape_store.writing.splitting import Cuts, Splitter
+from wiretape_store.writing.splitting import (
+    LONGEST_PART,
+    Credentials,
+    Cuts,
+    RunSplitter,
+    SplitRecorder,
+    free_name,
+    part_for,
+)
 from wiretape_store.writing.writer import RunWriter, Written
 
 _TICK_SECONDS = 0.1
@@ -73,16 +79,16 @@ class CaptureJob(Job):
         self._store, self._command, self._on_closed = Store(settings.folder), tuple(command), on_closed
         self._tally = CaptureTally(name)
         names.to_path(name)
-        with creating(self._store, f"{name}/{split_names.LONGEST}/{'0' * 40}"):
+        with creating(self._store, f"{name}/{LONGEST_PART}/{'0' * 40}"):
             self._header = header_for(settings, ())
             self._policy = self._header.redaction.salted(self._store.salt(name))
         self._credentials = Credentials()
         self._with_own(KnownValues())  # A pattern that does not compile is refused now.
-        self._splitter = Splitter(Cuts(settings.split_by, settings.rotate), self._begin, self._closed)
+        self._splitter = RunSplitter(Cuts(settings.split_by, settings.rotate), self._begin, self._closed)
         self._tick()
 
     @property
-    def recorders(self) -> Splitter:
+    def recorders(self) -> RunSplitter:
         return self._splitter
 
     def finish(self, exit_status: int | None) -> JobResult:
@@ -106,13 +112,13 @@ class CaptureJob(Job):
         settings, parts = self.settings, [self._tally.name]
         if settings.split_by:
             seen = self._with_own(KnownValues(self._credentials.seen()))
-            parts.append(split_names.part_for(settings.split_by, headers, self._policy, seen))
+            parts.append(part_for(settings.split_by, headers, self._policy, seen))
         if settings.rotate:
             parts.append(header.started.strftime(_TIME))
         self._with_own(known)
         while True:
             with suppress(RunExists):  # Another recorder was quicker.
-                name = split_names.free_name(self._store, "/".join(parts))
+                name = free_name(self._store, "/".join(parts))
                 # A store of its own: it notes which objects are not yet flushed, and threads cannot share that.
                 return RunWriter(Store(self._store.root), name, header, limits=settings.limits, known=known)
 

@@ -15,7 +15,7 @@ from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
-from wiretape_store.writing.writer import RunWriter, Source
+from wiretape_store.writing.writer import Original, RunWriter
 
 _MADE_AFRESH = ("mark", "tunnel")
 
@@ -61,7 +61,7 @@ def start_from(
         parent=parent,
         forked_from=parent if fork else old.forked_from,
     )
-    return _start(settings, name, header, Source(source, run, same_command=not command))
+    return _start(settings, name, header, Original(source, run, same_command=not command))
 
 
 def carry_notes_over(run: Run, recorder: Recorder) -> None:
@@ -95,9 +95,9 @@ def warn_of(error: WiretapeError) -> None:
     say(f"{error}. Traffic still passes, but is no longer recorded")
 
 
-def _start(settings: Settings, name: str, header: RunHeader, source: Source | None = None) -> Recorder:
+def _start(settings: Settings, name: str, header: RunHeader, original: Original | None = None) -> Recorder:
     store, known = Store(settings.folder), known_at_first(settings)
     writer = RunWriter(
-        store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known, source=source
+        store, name, header, overwrite=settings.overwrite, limits=settings.limits, known=known, original=original
     )
     return Recorder(writer, warn_of)

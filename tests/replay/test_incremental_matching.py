@@ -243,7 +243,7 @@ def test_each_message_is_parsed_once_and_only_the_next_steps_are_read(store, mon
     [index] = player.matchers[0].indexes.values()
     for number, request in enumerate(interleaved(2)):
         assert ask(player, request, url=URL) == b"%d" % number
-        assert clock or len(index.bodies) <= number + 10
+        assert clock or len(index.bodies) <= number + 15
     assert len(parsed) == len(set(parsed)) < len(run.steps) * 5
 
 

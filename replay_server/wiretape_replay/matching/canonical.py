@@ -28,6 +28,8 @@ from wiretape_store.redaction import placeholders
 _VOLATILE = frozenset(path[0] for path in VOLATILE_FIELDS)
 _LONGEST_KEPT = 64 * 1024
 _ROOM_FOR_REQUESTS = 4 * IN_MEMORY
+# The shapes of a JSON object. An empty list of turns has no part, and still differs from none.
+_TURNS, _FIELDS = b"turns", b"fields"
 _KEY = attrgetter("key")
 
 
@@ -57,6 +59,7 @@ class CanonicalBody:
     def __init__(self, shape: bytes, parts: Sequence[CanonicalPart]) -> None:
         """`parts` are in the order of their fields' names. `shape` tells apart bodies that their parts do not."""
         self.parts = parts
+        self.has_turns = shape == _TURNS
         self.key = sha256(shape + b"".join(map(_KEY, parts))).digest()
 
     @classmethod
@@ -72,7 +75,9 @@ class CanonicalBody:
             for name, whole in sorted(content.value.items())
             for value in ([[turn] for turn in whole] if listed and name == turns_field else [whole])
         ]
-        return cls(_shape(listed=listed), [taken, *(CanonicalPart(exact_json.dumps(each)) for each in documents)])
+        return cls(
+            _TURNS if listed else _FIELDS, [taken, *(CanonicalPart(exact_json.dumps(each)) for each in documents)]
+        )
 
     @cached_property
     def keys(self) -> frozenset[bytes]:
@@ -140,7 +145,7 @@ class BodyCanonicaliser:
         names = sorted(fields)
         before = [fields[name] for name in names if name < self._turns_field]
         parts = before + (split.items or []) + [fields[name] for name in names[len(before) :]]
-        return CanonicalBody(_shape(listed=split.items is not None), parts)
+        return CanonicalBody(_FIELDS if split.items is None else _TURNS, parts)
 
     def _part(self, member: Member, *, model_call: bool = False) -> CanonicalPart:
         key = (member.name, member.position, member.digest, model_call)
@@ -185,8 +190,3 @@ def _ends(data: bytes, bounds: Sequence[int]) -> list[Any]:
     """The first turn and the last, parsed."""
     indices = sorted({0, len(bounds) - 2}) if len(bounds) > 1 else []
     return [parse(data[bounds[index] : bounds[index + 1]].lstrip(b", \t\r\n")) for index in indices]
-
-
-def _shape(*, listed: bool) -> bytes:
-    """An empty list of turns has no part, and still differs from none."""
-    return b"turns" if listed else b"fields"

@@ -86,9 +86,8 @@ class StepIndex:
         """
         judged = None
         while True:
-            for key in self._waiting.keys() & wanted.keys if self._waiting else ():
-                for number in self._waiting.pop(key):
-                    heappush(self._due, number)
+            if self._waiting:
+                self._release(wanted)
             queue = self.by_key.get(wanted.key)
             first = queue and next(queue.unplayed(self._played), None)
             if self._due:
@@ -105,6 +104,12 @@ class StepIndex:
     def read_ahead(self) -> Step | None:
         """Read one more of the steps that may equal any request, if there is one."""
         return self._read_next() if self._due else None
+
+    def _release(self, wanted: CanonicalBody) -> None:
+        """A body that could not be parsed shows no turns, and may still equal one that begins with sound ones."""
+        for key in self._waiting.keys() & wanted.keys if wanted.has_turns else list(self._waiting):
+            for number in self._waiting.pop(key):
+                heappush(self._due, number)
 
     def _read_next(self) -> Step:
         number = self._due[0]

@@ -61,6 +61,14 @@ class LinkedCall:
         said = self.answer.completion
         return bool(said.error) or not (said.finish_reason or (said.parts and self.step.ending is Ending.COMPLETE))
 
+    @property
+    def attempts(self) -> "list[LinkedCall]":
+        """The failed calls that sent the same turns before it, in order, and then itself."""
+        tried = [self]
+        while (link := tried[0].link) and link.earlier.failed and link.old == len(self.prompt.turns):
+            tried.insert(0, link.earlier)
+        return tried
+
     @cached_property
     def text(self) -> str:
         return "".join(part.text for part in self.answer.completion.parts if part.kind is PartKind.TEXT)
@@ -96,6 +104,8 @@ class Link(NamedTuple):
     """How many of the request's turns, from the first, stand for what the earlier call had sent."""
     verbatim: bool = False
     """They are the very turns that it sent."""
+    awaited: bool = False
+    """The request carries its answer or tries it again, and is the first to do so."""
     sure: bool = False
     """No call further back could fit better."""
     compaction: Compaction | None = None
@@ -131,9 +141,12 @@ class Linker:
             return Link(earlier, 0, sure=True) if earlier else None
         spoken = prompt.last_spoken
         extended = self._extended(prompt, spoken)
-        if extended and (spoken or extended.earlier.failed):
+        if extended and (extended.sure or (spoken and extended.old > spoken.start)):
             return extended
         carried = self._carried(prompt, spoken)
+        if extended and spoken and not (carried and carried.awaited and carried.earlier is not extended.earlier):
+            # Otherwise this may be a window that keeps the task, and so begins with all of the first request.
+            return extended
         if compacted := self._compacted(prompt, carried):
             return compacted
         if extended and not carried:
@@ -166,15 +179,16 @@ class Linker:
             if size not in sizes or call.prompt.turns[-1] != turns[size - 1] or call.prompt.turns != turns[:size]:
                 continue
             answered = bool(spoken) and size == spoken.start
-            carried = len(marks & call.marks) if answered else 0
+            shared = marks & call.marks if answered else frozenset()
             same_tools = call.prompt.tool_names == prompt.tool_names
             same_setup = same_tools and call.prompt.instructions == prompt.instructions
             retried = call.failed and same_tools
             # To ask an opening question again, once it has been answered, is to begin another conversation.
             if answered or retried or (same_setup and (spoken or size < len(turns))):
-                awaited = not call.next_calls and bool(carried or retried)
-                link = Link(call, size, verbatim=True, sure=bool(spoken) or retried)
-                ranked.append(((awaited, size, carried, same_setup, not call.next_calls, call.step.number), link))
+                awaited = not call.next_calls and bool(shared or retried)
+                sure = awaited and (retried or _has_ids(shared) == _has_ids(call.marks))
+                rank = (awaited, size, len(shared), same_setup, not call.next_calls, call.step.number)
+                ranked.append((rank, Link(call, size, verbatim=True, awaited=awaited, sure=sure)))
         return _best(ranked)
 
     def _carried(self, prompt: SplitPrompt, spoken: range) -> Link | None:
@@ -186,11 +200,13 @@ class Linker:
         for call in candidates:
             theirs, shared = call.prompt.turns, marks & call.marks
             overlap = len(sample & _sample(theirs))
-            by_id = any(mark.kind == "id" for mark in shared)
+            by_id = _has_ids(shared)
             # Any model may say "OK", and any user "go on". With nothing before the answer, there is no more to ask.
             if by_id or overlap > 1 or (shared and (overlap or (not before and _resemble(prompt, call.prompt)))):
                 same_start, same_end = theirs[:1] == before[:1], theirs[-1:] == before[-1:]
-                link = Link(call, spoken.start, sure=by_id and (same_start or same_end))
+                awaited = bool(shared) and not call.next_calls
+                sure = awaited and (same_start or same_end) and by_id == _has_ids(call.marks)
+                link = Link(call, spoken.start, awaited=awaited, sure=sure)
                 rank = (bool(shared), by_id, same_start or same_end, not call.next_calls, overlap, call.step.number)
                 ranked.append((rank, link))
         return _best(ranked)
@@ -218,14 +234,15 @@ class Linker:
 
     def _summarised_by(self, summary: LinkedCall, shorter: SplitPrompt) -> LinkedCall | None:
         """Find the last call of the conversation that `summary` was shown, as turns or as one text."""
-        if summary.link:
-            last = _last_after(summary.link.earlier, but=summary)
+        first = summary.attempts[0]
+        if first.link:
+            last = _last_after(first.link.earlier, but=first)
             longest = max(len(last.prompt.turns), len(summary.prompt.turns))
             return last if len(shorter.turns) < longest and _resemble(shorter, last.prompt) else None
         shown = "\n".join(texts_of([*summary.prompt.instructions, *summary.prompt.turns]))
         for call in self._recent:
             turns = call.prompt.turns
-            is_open = call.step.number < summary.step.number and not call.next_calls
+            is_open = call.step.number < first.step.number and not call.next_calls
             if is_open and len(shorter.turns) < len(turns) and _resemble(shorter, call.prompt):
                 parts = (part for turn in _sample(turns) for part in turn.message.parts)
                 if any(quotes(shown, phrases_of(part.text)) for part in parts):
@@ -297,6 +314,10 @@ def _resemble(one: SplitPrompt, other: SplitPrompt) -> bool:
     ours, theirs = ("".join(texts_of(prompt.instructions)) for prompt in (one, other))
     shared = len(commonprefix([ours, theirs])) + len(commonprefix([ours[::-1], theirs[::-1]]))  # noqa: RUF071
     return 2 * shared >= min(len(ours), len(theirs)) and bool(ours) == bool(theirs)
+
+
+def _has_ids(marks: Iterable[_Mark]) -> bool:
+    return any(mark.kind == "id" for mark in marks)
 
 
 def _marks_at(prompt: SplitPrompt, spoken: range) -> frozenset[_Mark]:

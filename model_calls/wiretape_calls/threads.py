@@ -158,7 +158,8 @@ def _continuation(call: LinkedCall) -> Continuation:
 
 def _threads(calls: Sequence[LinkedCall]) -> dict[int, int]:
     """Give each step its thread. Where several calls follow one, the thread goes with the line that lasts longest."""
-    summaries = {call.link.compaction.summary: call for call in calls if call.link and call.link.compaction}
+    compactions = [(call, call.link.compaction) for call in calls if call.link and call.link.compaction]
+    summaries = {attempt: shorter for shorter, compaction in compactions for attempt in compaction.summary.attempts}
     before = {
         call: link.compaction.last if link.compaction else link.earlier
         for call in calls
@@ -177,11 +178,7 @@ def _threads(calls: Sequence[LinkedCall]) -> dict[int, int]:
         goes_on = heirs[earlier] is call and not (lost_tools and is_aside(call, earlier))
         if goes_on or (call.failed and not call.next_calls and not is_aside(call, earlier)):
             threads[call] = threads[earlier]
-    for summary, shorter in summaries.items():
-        attempt: LinkedCall | None = summary
-        while attempt and (attempt is summary or attempt.failed):
-            threads[attempt] = threads[shorter]
-            attempt = attempt.link.earlier if attempt.link else None
+    threads |= {summary: threads[shorter] for summary, shorter in summaries.items()}
     return {call.step.number: thread for call, thread in threads.items()}
 
 

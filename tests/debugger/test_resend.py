@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support.provider import AUTHORITY
 from support.runs import JSON, write_run
 from support.secrets import EMAIL, KEY
-from wiretape_debugger.resending import Change, Keeping, parse_change, parse_header, plan, resend, sending
+from wiretape_debugger.resending import Assignment, Keeping, parse_change, parse_header, plan, resend, sending
 from wiretape_debugger.resending.keys import key_header
 from wiretape_debugger.resending.splicing import spliced
 from wiretape_protocols.errors import UsageError
@@ -83,7 +83,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from("abc"), VALUES), VALUES, st.sampled_from([None, 2]))
 def test_splicing_agrees_with_setting_the_parsed_value(document, value, indent):
     body = json.dumps(document, indent=indent, ensure_ascii=False).encode()
-    assert json.loads(spliced(body, Change("$.a", json.dumps(value))).body) == document | {"a": value}
+    assert json.loads(spliced(body, Assignment("$.a", json.dumps(value))).body) == document | {"a": value}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import pytest
 from support.shell import WIRETAPE, eventually
 from wiretape.stdio.back import Back
 from wiretape.stdio.naming import ServerTarget, folder_tags, server_target
-from wiretape.stdio.session import Session
+from wiretape.stdio.session import ServerSession
 from wiretape_replay.matching.namesakes import nearest
 from wiretape_replay.tap.hosts import STDIO_HEADER
 
@@ -210,7 +210,7 @@ def test_a_busy_server_and_its_children_end_with_the_bridge(sh):
 
 
 def test_only_the_holder_of_the_ticket_can_start_the_server():
-    session = Session(["no-such-server"], {}, print)
+    session = ServerSession(["no-such-server"], {}, print)
     with Back(session) as back, closing(http.client.HTTPConnection(*back.server_address)) as connection:
         connection.request("POST", "/", calls("one"), {STDIO_HEADER: back.ticket[:-1]})
         assert (connection.getresponse().status, session.finish()) == (403, 0)

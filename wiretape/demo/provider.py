@@ -14,6 +14,7 @@ from socketserver import TCPServer
 from typing import Any
 
 from wiretape.demo import model
+from wiretape_protocols.wire import sse
 from wiretape_replay.tap.authority import Authority
 
 _HOST = "127.0.0.1"
@@ -98,10 +99,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def _stream(self, events: Iterable[str]) -> None:
-        self._head({"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        self._head({"Content-Type": sse.MEDIA_TYPE, "Transfer-Encoding": "chunked"})
         for event in events:
             time.sleep(_SECONDS_PER_EVENT)
-            data = f"data: {event}\n\n".encode()
+            data = sse.write_event(event.encode())
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")
 

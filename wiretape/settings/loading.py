@@ -1,6 +1,5 @@
 """Settings from flags, variables and the configuration file, in that order of rank."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -11,6 +10,7 @@ from typing import Any
 from wiretape.console import say
 from wiretape.settings.table import OPTIONS, Option, Settings, Source
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.user_text import NotText, decode_text
 
 _TABLES = ("record", "replay")
 _OF_THE_PROCESS = (
@@ -82,13 +82,11 @@ def find_file(start: Path) -> tuple[Path, dict[str, Any]] | None:
 
 def read_text(file: Path) -> str:
     try:
-        data = file.read_bytes()
-        return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        return decode_text(file.read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{file}, line {line}: this is not UTF-8. Save the file as UTF-8") from None
+    except NotText as error:
+        raise UsageError(f"{file}, {error}") from None
 
 
 def _read(file: Path, content: str) -> dict[str, Any]:
@@ -164,6 +162,6 @@ def _parse(option: Option, value: Any, where: str) -> Any:
             return tuple(map(option.parse, value if isinstance(value, list | tuple) else [value]))
         return option.parse(value)
     except ValueError as error:
-        raise UsageError(
-            f"{where} takes {error}" + f", not {value!r}" * (option.key not in ("token", "push", "split-by"))
-        ) from None
+        may_be_secret = option.key in ("token", "push", "split-by")
+        given = "" if may_be_secret else f", not {value!r}"
+        raise UsageError(f"{where} takes {error}{given}") from None

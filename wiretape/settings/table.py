@@ -22,6 +22,8 @@ type Parse = Callable[[Any], Any]
 
 
 class Source(Enum):
+    """Where an option's value may come from."""
+
     ANY = auto()
     NOT_FILE = auto()
     """It is about one invocation."""
@@ -120,6 +122,8 @@ def address(value: Any) -> tuple[str, int]:
 
 
 class Option(NamedTuple):
+    """How one field of `Settings` is named, parsed and described, for flags, variables and the file alike."""
+
     key: str
     """The flag without its dashes, and the key in the file."""
     parse: Parse
@@ -144,6 +148,11 @@ def _option(default: Any, key: str, parse: Parse, metavar: str, help: str, sourc
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """The value of every option, once flags, environment variables and the configuration file have been merged.
+
+    Each field carries its `Option`, from which the flag, its help and its key in the file are all made.
+    """
+
     store: Path | str = _option(Path("recordings"), "store", place, "DIR", "The store. Default: recordings.")
     """A folder, or the URL of a bucket."""
     listen: tuple[str, int] = _option(

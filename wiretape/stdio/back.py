@@ -12,9 +12,9 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from wiretape.stdio import events
-from wiretape.stdio.messages import Message, parse
+from wiretape.stdio.messages import StdioMessage, parse
 from wiretape.stdio.routing import Stream
-from wiretape.stdio.session import Session
+from wiretape.stdio.session import ServerSession
 from wiretape_protocols.wire import sse
 from wiretape_replay.tap.hosts import STDIO_HEADER
 
@@ -23,11 +23,13 @@ _PARTING_SECONDS = 0.5
 
 # Not http.server's own server class, which looks its host's name up in DNS.
 class Back(socketserver.ThreadingTCPServer):
+    """The bridge's end at the real server: it takes the tap's HTTP requests, and hands them to the session."""
+
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, session: ServerSession) -> None:
+        super().__init__(("127.0.0.1", 0), _BackHandler)
         self.session = session
         self.connections: set[socket.socket] = set()
         self.ticket = f"{self.server_address[1]}/{os.urandom(16).hex()}"
@@ -46,7 +48,7 @@ class Back(socketserver.ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _BackHandler(BaseHTTPRequestHandler):
     server: Back
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -73,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         stream = self.server.session.deliver(parse(line))
         if stream is None:
             self._head(202, {"content-length": "0"})
-        elif isinstance(first := stream.events.get(), Message) and stream.ends_with(first):
+        elif isinstance(first := stream.events.get(), StdioMessage) and stream.ends_with(first):
             self._head(200, {"content-type": "application/json", "content-length": str(len(first.line))})
             self.wfile.write(first.line)
         else:
@@ -89,11 +91,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._head(403, {"content-length": "0", "connection": "close"})
         return False
 
-    def _stream(self, stream: Stream, event: Message | events.Exit | None) -> None:
+    def _stream(self, stream: Stream, event: StdioMessage | events.Exit | None) -> None:
         self._head(200, {"content-type": sse.MEDIA_TYPE, "transfer-encoding": "chunked"})
         while True:
             event = event or stream.events.get()
-            data = events.encode(event.line if isinstance(event, Message) else event)
+            data = events.encode(event.line if isinstance(event, StdioMessage) else event)
             last = stream.ends_with(event)
             self.wfile.write(b"%x\r\n%b\r\n%b" % (len(data), data, b"0\r\n\r\n" if last else b""))
             if last:

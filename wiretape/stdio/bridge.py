@@ -12,17 +12,19 @@ from wiretape.stdio.events import Exit
 from wiretape.stdio.front import Front
 from wiretape.stdio.messages import read_messages, write_line
 from wiretape.stdio.naming import ServerTarget
-from wiretape.stdio.session import Session
+from wiretape.stdio.session import ServerSession
 
 # After the client's last line. A call that the recorded server never answered is not answered in replay either.
 _LAST_ANSWER_SECONDS = 5.0
 
 
 class Bridge:
+    """Stands in for a stdio MCP server: joins a `Front`, a `Back` and a `ServerSession`. Call `run` once."""
+
     def __init__(self, url: str, target: ServerTarget, words: Sequence[str], environment: Mapping[str, str]) -> None:
         self._outcomes: SimpleQueue[int | BaseException] = SimpleQueue()
         self._writing = threading.Lock()
-        self._session = Session(words, environment, self._emit)
+        self._session = ServerSession(words, environment, self._emit)
         self._back = Back(self._session)
         self._front = Front(url, target, self._back.ticket, self._session, self._emit, self._outcomes.put)
 

@@ -11,9 +11,9 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from wiretape.console import say
 from wiretape.launch.environment.address import TapAddress, without_token
 from wiretape.stdio import events
-from wiretape.stdio.messages import Id, Message, error_line, split_lines
+from wiretape.stdio.messages import Id, StdioMessage, error_line, split_lines
 from wiretape.stdio.naming import ServerTarget
-from wiretape.stdio.session import Session
+from wiretape.stdio.session import ServerSession
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire import mcp, sse
 from wiretape_replay.tap.admission import TOKEN_HEADER
@@ -33,12 +33,18 @@ class _Call:
 
 
 class Front:
+    """The bridge's end at the client.
+
+    Call `listen` once and `send` for each of the client's lines. Each becomes an HTTP request to the tap, and whatever
+    the tap answers goes to `emit`, line by line and from any thread. `fail` is told if the tap goes away.
+    """
+
     def __init__(
         self,
         url: str,
         target: ServerTarget,
         ticket: str,
-        session: Session,
+        session: ServerSession,
         emit: Callable[[bytes | events.Exit], None],
         fail: Callable[[WiretapeError], None],
     ) -> None:
@@ -66,7 +72,7 @@ class Front:
         else:  # A server that the run does not know. The client learns that from the miss of its first call.
             connection.close()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: StdioMessage) -> None:
         self._session.expect(message)
         kind = "application/json" if message.is_json else "text/plain"
         headers = {"content-type": kind, "accept": f"application/json, {sse.MEDIA_TYPE}"}
@@ -122,7 +128,7 @@ class Front:
         with suppress(OSError, HTTPException):  # If the tap has gone, the next call says so.
             self._relay(response)
 
-    def _receive(self, connection: HTTPConnection, message: Message) -> None:
+    def _receive(self, connection: HTTPConnection, message: StdioMessage) -> None:
         try:
             with closing(connection):
                 response = connection.getresponse()
@@ -153,7 +159,7 @@ class Front:
         self._emit(line)
         self._session.to_client.arrived(line)
 
-    def _refused(self, message: Message, response: HTTPResponse) -> None:
+    def _refused(self, message: StdioMessage, response: HTTPResponse) -> None:
         """The tap's error has members for other SDKs too, for which a strict MCP client would drop it."""
         try:
             text = str(json.loads(response.read())["error"]["message"])

@@ -13,7 +13,7 @@ type Id = str | int | float
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class StdioMessage:
     """One line between client and server, with what is needed to route it. `parse` makes one of any bytes."""
 
     line: bytes
@@ -38,16 +38,16 @@ class Message:
         return self.method == mcp.LISTEN
 
 
-def parse(line: bytes) -> Message:
+def parse(line: bytes) -> StdioMessage:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
-        return Message(line)
+        return StdioMessage(line)
     if isinstance(value, list):  # A batch is one call, known by its lowest id: its answers come in any order.
         value = min((item for item in value if _id(item, "id") is not None), key=lambda i: repr(i["id"]), default=None)
     method = _at(value, "method")
     token = mcp.REPORTED_TOKEN if method == mcp.PROGRESS else mcp.OFFERED_TOKEN
-    return Message(
+    return StdioMessage(
         line,
         is_json=True,
         method=method if isinstance(method, str) else None,
@@ -62,7 +62,7 @@ def error_line(request: Id | None, text: str) -> bytes:
     return json.dumps(json_rpc.error_response(request, {"code": json_rpc.INTERNAL_ERROR, "message": text})).encode()
 
 
-def read_messages(descriptor: int) -> Iterator[Message]:
+def read_messages(descriptor: int) -> Iterator[StdioMessage]:
     """Without a buffered file, whose lock a thread that is still reading would hold while Python exits."""
     with suppress(OSError):
         yield from map(parse, filter(None, split_lines(iter(lambda: os.read(descriptor, 1 << 16), b""))))

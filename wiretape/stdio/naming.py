@@ -24,6 +24,8 @@ _FOLDERS = re.compile(rf"(?<![^\s=,\"']){_ROOT}(?:[^\s=,:\"']*[/\\])?(?=[^\s=,:\
 
 @dataclass(frozen=True, slots=True)
 class ServerTarget:
+    """What stands for a server in its steps: a URL path, and hashes of the folders that the path leaves out."""
+
     path: str
     """With the query."""
     folders: str

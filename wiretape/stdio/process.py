@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from wiretape.stdio.messages import Message, read_messages, write_line
+from wiretape.stdio.messages import StdioMessage, read_messages, write_line
 from wiretape_protocols.errors import UsageError
 
 # Clients follow their SIGTERM with a SIGKILL after two seconds, and the server must be gone by then.
@@ -49,7 +49,7 @@ class ServerProcess:
         self._input, self._output = self._process.stdin, self._process.stdout
         threading.Thread(target=self._sweep, daemon=True).start()
 
-    def messages(self) -> Iterator[Message]:
+    def messages(self) -> Iterator[StdioMessage]:
         return read_messages(self._output.fileno())
 
     def write(self, line: bytes) -> None:

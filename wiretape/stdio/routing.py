@@ -4,27 +4,29 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 
 from wiretape.stdio.events import Exit
-from wiretape.stdio.messages import Id, Message
+from wiretape.stdio.messages import Id, StdioMessage
 
 
 @dataclass(eq=False, slots=True)
 class Stream:
     """The answer to one request, or with no request, the stream for messages that belong to no call."""
 
-    request: Message | None = None
-    events: SimpleQueue[Message | Exit] = field(default_factory=SimpleQueue)
+    request: StdioMessage | None = None
+    events: SimpleQueue[StdioMessage | Exit] = field(default_factory=SimpleQueue)
     cancelled: bool = False
 
-    def ends_with(self, event: Message | Exit) -> bool:
+    def ends_with(self, event: StdioMessage | Exit) -> bool:
         return isinstance(event, Exit) or (self.request is not None and event.answers == self.request.id)
 
 
 class Routes:
+    """The open streams. `open` starts one for a request, and `choose` picks the one for a line of the server's."""
+
     def __init__(self) -> None:
         self.standing: Stream | None = None
         self._calls: list[Stream] = []
 
-    def open(self, message: Message) -> Stream | None:
+    def open(self, message: StdioMessage) -> Stream | None:
         """For each message to the server. Only a request has an answer."""
         if cancelled := self._call(message.cancels):
             # It stays open: a late answer belongs in its own step, where replay rewrites its id.
@@ -34,8 +36,8 @@ class Routes:
         self._calls.append(stream := Stream(message))
         return stream
 
-    def choose(self, event: Message | Exit) -> Stream | None:
-        if isinstance(event, Message):
+    def choose(self, event: StdioMessage | Exit) -> Stream | None:
+        if isinstance(event, StdioMessage):
             if call := self._call(event.answers):
                 self._calls.remove(call)
                 return call
@@ -48,7 +50,7 @@ class Routes:
     def _call(self, request: Id | None) -> Stream | None:
         return next((call for call in self._calls if call.request and call.request.id == request), None)
 
-    def _reported_on(self, message: Message) -> Stream | None:
+    def _reported_on(self, message: StdioMessage) -> Stream | None:
         if message.is_request or (token := message.progress_token) is None:
             return None
         return next((call for call in self._calls if call.request and call.request.progress_token == token), None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from wiretape.console import say
 from wiretape.stdio.events import Exit
-from wiretape.stdio.messages import Id, Message
+from wiretape.stdio.messages import Id, StdioMessage
 from wiretape.stdio.process import ServerProcess
 from wiretape.stdio.routing import Routes, Stream
 from wiretape.stdio.transit import Transit
@@ -15,7 +15,13 @@ from wiretape_protocols.wire import mcp
 _PATIENCE_SECONDS = 5.0
 
 
-class Session:
+class ServerSession:
+    """The real server's process, and what it must be told.
+
+    The process starts at the first `deliver`, which in a replay without a miss never comes. If the run has answered
+    the calls that set a server up, they are sent to it first, and its answers to them are dropped.
+    """
+
     def __init__(
         self, words: Sequence[str], environment: Mapping[str, str], bypass: Callable[[bytes | Exit], None]
     ) -> None:
@@ -30,18 +36,18 @@ class Session:
         self._state = threading.Condition()
         self._started = self._input_closed = self._warned = False
         self._exit: Exit | None = None
-        self._owed: list[Message] = []
+        self._owed: list[StdioMessage] = []
         self._private: Id | None = None
         self._last_stream: Stream | None = None
 
-    def expect(self, message: Message) -> None:
+    def expect(self, message: StdioMessage) -> None:
         """The client has sent this. It may come through the tap, or the run may answer it."""
         self.to_server.sent(message.line)
         if message.method in mcp.SET_UP:
             with self._state:
                 self._owed.append(message)
 
-    def deliver(self, message: Message) -> Stream | None:
+    def deliver(self, message: StdioMessage) -> Stream | None:
         with self._delivering:
             self._catch_up(message)
             with self._state:
@@ -82,7 +88,7 @@ class Session:
             self._reader.start()
             self._state.wait_for(lambda: self._started)
 
-    def _catch_up(self, message: Message) -> None:
+    def _catch_up(self, message: StdioMessage) -> None:
         """Tells the server what the run answered in its place. The client has had those answers."""
         with self._state:
             place = self._owed.index(message) if message in self._owed else len(self._owed)
@@ -114,7 +120,7 @@ class Session:
             self._pass_on(Exit(status))
         self.to_client.wait(_PATIENCE_SECONDS)
 
-    def _pass_on(self, event: Message | Exit) -> None:
+    def _pass_on(self, event: StdioMessage | Exit) -> None:
         with self._state:
             if isinstance(event, Exit):
                 self._exit = event
@@ -128,11 +134,11 @@ class Session:
             self.to_client.wait(_PATIENCE_SECONDS)
             self._last_stream = stream
         if stream:
-            if isinstance(event, Message):
+            if isinstance(event, StdioMessage):
                 self.to_client.sent(event.line)
             stream.events.put(event)
             return
         if not self._warned:
             self._warned = True
             say("the MCP server was started late, so what it sends between calls reaches the client unrecorded")
-        self._bypass(event.line if isinstance(event, Message) else event)
+        self._bypass(event.line if isinstance(event, StdioMessage) else event)

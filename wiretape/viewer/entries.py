@@ -8,6 +8,7 @@ from typing import Any
 from wiretape.viewer.protocols import label_of, protocol_of
 from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.timeline import Entry, Kind, timeline
+from wiretape_protocols.wire import mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.loose import Json, as_json, parse, text, without
 from wiretape_store.format.run import Run
@@ -49,7 +50,7 @@ class TimelineRow:
     def is_tool(self) -> bool:
         """MCP's handshake and lists are calls too, but of no tool."""
         if self.step and self.entry.kind is Kind.MCP:
-            return text(mcp_request(self.step), "method") == "tools/call"
+            return text(mcp_request(self.step), "method") == mcp.CALL_TOOL
         return self.entry.kind is Kind.TOOL
 
     @property

@@ -3,8 +3,8 @@
 from typing import Any
 
 from wiretape_protocols.limits import IN_MEMORY, human_size
-from wiretape_protocols.wire import exact_json
-from wiretape_protocols.wire.framing import Framing, frames, framing_of
+from wiretape_protocols.wire import exact_json, json_rpc, sse
+from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.content import Content, Kind, content_of
@@ -24,14 +24,14 @@ def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answ
     if body.chunks and body.chunks[0].frame:
         messages = [data for _, data in body.by_chunk()]
     elif framing is Framing.EVENTS:
-        messages = [data for event in frames(body.read(), framing) for data in _event(event)]
+        messages = [data for event in sse.read_events(body.read()) for data in _event(event)]
     elif framing is Framing.LINES:
         messages = [line for line in body.read().splitlines() if line]
     else:
         content = content_of(body.read(), headers, rules, url)
-        return as_content(_without_id(content.value)) if answer and content.kind is Kind.JSON else content
+        return as_content(json_rpc.without_id(content.value)) if answer and content.kind is Kind.JSON else content
     values = [plain(content_of(message, (), rules, url)) for message in messages]
-    return as_content([_without_id(value) for value in values] if answer else values)
+    return as_content([json_rpc.without_id(value) for value in values] if answer else values)
 
 
 def as_content(value: Any) -> Content:
@@ -46,14 +46,7 @@ def plain(content: Content) -> Any:
     return content.canonical.decode(errors="backslashreplace") if content.kind is Kind.BYTES else content.value
 
 
-def _event(event: bytes) -> list[bytes]:
+def _event(event: sse.SseEvent) -> list[bytes]:
     """Its name and its data. Its id, and comments that keep a connection alive, say nothing."""
-    fields = [line.partition(b":") for line in event.splitlines()]
-    data = [value.removeprefix(b" ") for name, _, value in fields if name == b"data"]
-    other = [b"".join(field) for field in fields if field[0] not in (b"", b"data", b"id", b"retry")]
-    return other + [b"\n".join(data)] * bool(data)
-
-
-def _without_id(value: Any) -> Any:
-    """A JSON-RPC answer repeats the id that the client made up."""
-    return value | {"id": None} if isinstance(value, dict) and "jsonrpc" in value and "id" in value else value
+    other = [b"%b: %b" % field[:2] for field in event.fields if field.name not in (b"", b"data", b"id", b"retry")]
+    return [*other, event.data] if event.data_lines else other

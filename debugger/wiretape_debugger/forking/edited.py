@@ -7,7 +7,7 @@ from dataclasses import replace
 from wiretape_protocols.providers import write_answer, write_error
 from wiretape_protocols.providers.call import Part, Prompt
 from wiretape_protocols.providers.writing import WrittenResponse, write_mcp_result
-from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire import exact_json, json_rpc
 from wiretape_protocols.wire.framing import Framing, frames, framing_of
 from wiretape_protocols.wire.headers import Headers, header, media_type, without
 from wiretape_replay.matching.incoming import Incoming
@@ -32,7 +32,7 @@ def with_body(step: Step, body: bytes) -> Step:
     if _is_json(plain := body.removeprefix(codecs.BOM_UTF8)):
         body = plain
         # An MCP client takes a result in either form, and a result is easier to write than an event.
-        if not media_type(headers) or (framing_of(headers) is Framing.EVENTS and b'"jsonrpc"' in body):
+        if not media_type(headers) or (framing_of(headers) is Framing.EVENTS and json_rpc.MARK in body):
             headers = (*without(headers, frozenset({"content-type"})), ("content-type", "application/json"))
     status = old.status if old and old.status not in (204, 304) else 200
     return _answered(step, WrittenResponse(status, headers, tuple(frames(body, framing_of(headers)))))

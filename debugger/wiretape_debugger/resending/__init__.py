@@ -4,11 +4,11 @@ from wiretape_debugger.resending.outcome import AnswerSummary, ResendTotals, Res
 from wiretape_debugger.resending.outgoing import Outgoing
 from wiretape_debugger.resending.planning import ResendPlan, parse_header, plan
 from wiretape_debugger.resending.resending import Keeping, resend
-from wiretape_debugger.resending.splicing import Change, parse_change
+from wiretape_debugger.resending.splicing import Assignment, parse_change
 
 __all__ = [
     "AnswerSummary",
-    "Change",
+    "Assignment",
     "Keeping",
     "Outgoing",
     "ResendPlan",

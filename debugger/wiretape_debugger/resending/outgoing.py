@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from wiretape_debugger.resending.splicing import Change, spliced, value_of
+from wiretape_debugger.resending.splicing import Assignment, spliced, value_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import PROVIDERS
@@ -73,7 +73,7 @@ def outgoing(step: Step) -> Outgoing:
     return Outgoing(step, replace(url, query=query), headers, request.body.read())
 
 
-def changed(request: Outgoing, changes: Iterable[Change]) -> Outgoing:
+def changed(request: Outgoing, changes: Iterable[Assignment]) -> Outgoing:
     for change in changes:
         if change.path in _MODEL and (form := _model_in(request.url)):
             request = replace(request, url=_with_model(request.url, form, change))
@@ -88,7 +88,7 @@ def _model_in(url: Url) -> ModelInPath | None:
     return next((form for form in _MODELS_IN_PATHS if form.pattern.search(url.path)), None)
 
 
-def _with_model(url: Url, form: ModelInPath, change: Change) -> Url:
+def _with_model(url: Url, form: ModelInPath, change: Assignment) -> Url:
     if not isinstance(model := value_of(change), str) or not model.strip("."):
         raise UsageError("""its model is in its URL, and must be a name, as in --set '$.model="NAME"'""")
     name = quote(model.removeprefix("models/"), form.unescaped, errors="replace")

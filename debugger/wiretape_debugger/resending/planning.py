@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from wiretape_calls.reading import is_model_call
 from wiretape_debugger.resending.keys import aws_signature, key_header, keys_for
 from wiretape_debugger.resending.outgoing import STALE, Outgoing, changed, outgoing
-from wiretape_debugger.resending.splicing import Change, value_of
+from wiretape_debugger.resending.splicing import Assignment, value_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.printable import counted
@@ -72,7 +72,7 @@ def plan(
     edit: Callable[[bytes], bytes] | None = None,
 ) -> ResendPlan:
     """For one step or, with None, for every model call. A change is a JSONPath and a value as JSON text."""
-    asked = [Change(*change) for change in changes]
+    asked = [Assignment(*change) for change in changes]
     for change in asked:
         selector(change.path)
         value_of(change)
@@ -102,7 +102,7 @@ def _was_put_to_a_model(step: Step) -> bool:
     return step.request.ended is not None and step.ending is not Ending.BLOCKED and is_model_call(step)
 
 
-def _request(step: Step, changes: list[Change]) -> Outgoing:
+def _request(step: Step, changes: list[Assignment]) -> Outgoing:
     try:
         return changed(outgoing(step), changes)
     except UsageError as error:

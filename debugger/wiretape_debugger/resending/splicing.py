@@ -9,13 +9,13 @@ from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.json_paths import selector
 from wiretape_protocols.wire.json_spans import JsonText
 
-type _Edit = tuple[int, int, str]
+type _Splice = tuple[int, int, str]
 
 _PATH_TOKEN = regex(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\[\]=]""")
 _LAST_KEY = regex(r"""(.*[^.])(?:\.(\w+)|\[\s*(?:'([^'\\]*)'|"([^"\\]*)")\s*\])""")
 
 
-class Change(NamedTuple):
+class Assignment(NamedTuple):
     """One `--set`: a JSONPath, and the value to put wherever it points."""
 
     path: str
@@ -31,17 +31,17 @@ class Spliced(NamedTuple):
     """A key was missing."""
 
 
-def parse_change(text: str) -> Change:
+def parse_change(text: str) -> Assignment:
     """From `JSONPATH=JSON`. A filter in the path may hold `=` too."""
     depth = 0
     for token in _PATH_TOKEN.finditer(text):
         depth += (token[0] == "[") - (token[0] == "]")
         if token[0] == "=" and not depth:
-            return Change(text[: token.start()].strip(), text[token.end() :].strip())
+            return Assignment(text[: token.start()].strip(), text[token.end() :].strip())
     raise UsageError("--set takes JSONPATH=JSON, as in --set '$.temperature=0'")
 
 
-def value_of(change: Change) -> Any:
+def value_of(change: Assignment) -> Any:
     try:
         return json.loads(change.value, parse_constant=int)  # `int` refuses NaN and Infinity, as JSON does.
     except (ValueError, RecursionError):
@@ -51,7 +51,7 @@ def value_of(change: Change) -> Any:
         ) from None
 
 
-def spliced(body: bytes, change: Change) -> Spliced:
+def spliced(body: bytes, change: Assignment) -> Spliced:
     """Sets every value that the path selects. A last key that is missing is added."""
     value_of(change)
     text = JsonText(body)
@@ -74,7 +74,7 @@ def spliced(body: bytes, change: Change) -> Spliced:
     return Spliced(_applied(body, sorted(edits)), added=any(start == end for start, end, _ in edits))
 
 
-def _applied(body: bytes, edits: list[_Edit]) -> bytes:
+def _applied(body: bytes, edits: list[_Splice]) -> bytes:
     pieces, done = [], 0
     for start, end, new in edits:
         if start >= done:  # Otherwise it is inside a value that is replaced whole.

@@ -2,13 +2,13 @@
 
 import hashlib
 
-from wiretape_debugger.text_form.fields import Field, Fields
+from wiretape_debugger.text_form.fields import Field, FieldMap
 from wiretape_debugger.text_form.json_text import json_of, spelled
 from wiretape_protocols.providers.call import Part, PartKind
 from wiretape_protocols.wire.headers import Headers
 
 
-def answer_of(fields: Fields, method: str, url: str, request: bytes, number: int) -> tuple[bytes, Headers]:
+def answer_of(fields: FieldMap, method: str, url: str, request: bytes, number: int) -> tuple[bytes, Headers]:
     from wiretape_calls.reading import read_prompt
     from wiretape_protocols.providers import write_answer
 

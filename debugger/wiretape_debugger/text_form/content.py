@@ -5,7 +5,7 @@ from typing import Any
 
 from wiretape_debugger.text_form import json_text
 from wiretape_debugger.text_form.emitting import Block, fits_block, flow
-from wiretape_debugger.text_form.fields import Field, Fields
+from wiretape_debugger.text_form.fields import Field, FieldMap
 
 CONTENT = ("json", "body", "spelling")
 _SPELLINGS = ("spaced", "ascii", "newline", "crlf")
@@ -24,7 +24,7 @@ def dump_content(data: bytes) -> dict[str, Any]:
     return {"body": _pieces(data)} if data else {}
 
 
-def load_content(fields: Fields) -> bytes:
+def load_content(fields: FieldMap) -> bytes:
     spelling = [item.word(_SPELLINGS) for item in fields["spelling"].items()]
     if fields.one_of("json", "body") == "json":
         return json_text.spelled(json_text.json_of(fields["json"]), spelling).encode()
@@ -44,7 +44,7 @@ def _pieces(data: bytes) -> str | bytes | list[str | bytes]:
     lines = data.splitlines(keepends=True)
     stretches = [(is_text, list(group)) for is_text, group in groupby(lines, lambda line: _text(line) is not None)]
     # Short stretches of a binary file pass for text by chance.
-    shortest = 16 * (len(stretches) > 1)
+    shortest = 16 if len(stretches) > 1 else 0
     pieces: list[str | bytes] = []
     for is_text, group in groupby(stretches, lambda stretch: stretch[0] and sum(map(len, stretch[1])) >= shortest):
         joined = [line for _, stretch in group for line in stretch]

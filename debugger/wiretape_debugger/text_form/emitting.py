@@ -42,7 +42,7 @@ def flow(value: Any) -> Bare:
 def emit(document: dict[str, Any]) -> str:
     text = "".join(line + "\n" for line in _lines(document, ""))
     # Editors also strip the blank lines that end a file, and the one that ends an event stream is part of it.
-    return text + "...\n" * text.endswith("\n\n")
+    return text + "...\n" if text.endswith("\n\n") else text
 
 
 def _lines(collection: dict[str, Any] | list[Any], indent: str) -> Iterator[str]:
@@ -66,7 +66,8 @@ def _lines(collection: dict[str, Any] | list[Any], indent: str) -> Iterator[str]
 def _entry(lead: str, value: Any, indent: str) -> Iterator[str]:
     if isinstance(value, Block):
         ending = "+" if value.endswith("\n\n") else "" if value.endswith("\n") else "-"
-        yield f"{lead} |{'2' * (value[0] in ' \t\n')}{ending}"
+        indentation = "2" if value[0] in " \t\n" else ""  # YAML cannot tell it from such a first line.
+        yield f"{lead} |{indentation}{ending}"
         yield from (line and indent + line for line in value.removesuffix("\n").split("\n"))
     elif isinstance(value, bytes):
         yield f"{lead} !!binary |"

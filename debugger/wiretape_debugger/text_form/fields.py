@@ -31,6 +31,12 @@ class InvalidText(UsageError):
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """One value of a run's text, with its place in that text.
+
+    Start from `document`, go down with `keys` and `items`, and take the value as the type that it should be with
+    `text`, `number` and the like. Each of them raises an `InvalidText` that names the line.
+    """
+
     value: Any
     source: str
     place: Place = ()
@@ -49,8 +55,8 @@ class Field:
             raise self.must("a mapping of keys to values")
         return {key: Field(value, self.source, (*self.place, key)) for key, value in (self.value or {}).items()}
 
-    def keys(self, *known: str) -> "Fields":
-        found = Fields(self)
+    def keys(self, *known: str) -> "FieldMap":
+        found = FieldMap(self)
         for key, field in self.pairs().items():
             if (name := key.lower()) not in known:
                 nearest = get_close_matches(name[:80], known, n=1, cutoff=0)[0]
@@ -91,8 +97,8 @@ class Field:
         return type(default)(self.word(type(default), default))
 
 
-class Fields(dict[str, Field]):
-    """A key that is left out reads as null, at the place of its mapping."""
+class FieldMap(dict[str, Field]):
+    """The fields of a mapping, by key. A key that is left out reads as null, at the place of its mapping."""
 
     def __init__(self, whole: Field) -> None:
         self.whole = whole
@@ -135,7 +141,8 @@ def _line_of(source: str, place: Place, lines_down: int) -> int:
         if found is None:
             break
         line, event = found[0].start_mark.line, found[1]
-    return line + 1 + lines_down * (getattr(event, "style", "") == "|")
+    is_block = getattr(event, "style", "") == "|"
+    return line + 1 + (lines_down if is_block else 0)
 
 
 def _children(start: Any, events: Iterator[Any]) -> Iterator[tuple[object, Any, Any]]:

@@ -24,9 +24,10 @@ def shown(text: str) -> tuple[str, list[str]] | None:
         _check(text)
     except (ValueError, RecursionError):
         return None
-    ending = ["newline"] * text.endswith("\n")
+    ending = ["newline"] if text.endswith("\n") else []
     unescaped = _ESCAPE.sub(_unescaped, text) if text.isascii() and "\\u" in text else text
-    for readable, escapes in [(unescaped, ["ascii"])] * (unescaped != text) + [(text, [])]:
+    for readable in dict.fromkeys([unescaped, text]):
+        escapes = ["ascii"] if readable != text else []
         for spelling in ([*escapes, *ending], ["spaced", *escapes, *ending]):
             if spelled(readable, spelling) == text:
                 return _indented(readable), spelling
@@ -38,7 +39,7 @@ def spelled(text: str, spelling: Collection[str]) -> str:
     text = "".join([token + " " if token in ",:" else token for token in tokens] if "spaced" in spelling else tokens)
     if "ascii" in spelling:
         text = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
-    return text + "\n" * ("newline" in spelling)
+    return text + "\n" if "newline" in spelling else text
 
 
 def json_of(field: Field) -> str:

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 import orjson
 
 from wiretape_debugger.text_form.dumping import FORM
-from wiretape_debugger.text_form.fields import Field, Fields, InvalidText, document
+from wiretape_debugger.text_form.fields import Field, FieldMap, InvalidText, document
 from wiretape_debugger.text_form.json_text import json_of
 from wiretape_debugger.text_form.steps import step_of
+from wiretape_protocols.wire.user_text import NotText, decode_text
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.lines import Closing, Note
 from wiretape_store.format.run import Run
@@ -52,16 +53,13 @@ def run_of(text: str | bytes, name: str, unedited: Container[str] = (), started:
 
 
 def decoded(text: str | bytes) -> str:
-    if isinstance(text, bytes):
-        try:
-            text = text.decode("utf-16" if text.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise InvalidText(f"line {line}: this is not UTF-8. Save the file as UTF-8") from None
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    try:
+        return (decode_text(text) if isinstance(text, bytes) else text).replace("\r\n", "\n")
+    except NotText as error:
+        raise InvalidText(str(error)) from None
 
 
-def _header(fields: Fields, started: datetime) -> RunHeader:
+def _header(fields: FieldMap, started: datetime) -> RunHeader:
     try:
         started = datetime.fromisoformat(fields["started"].text(started.isoformat()))
         started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from wiretape_debugger.text_form.aws_events import load_events
 from wiretape_debugger.text_form.content import CONTENT, load_content
-from wiretape_debugger.text_form.fields import Field, Fields
+from wiretape_debugger.text_form.fields import Field, FieldMap
 from wiretape_protocols.wire import sse
 from wiretape_protocols.wire.framing import Framing, frames, framing_of
 from wiretape_protocols.wire.headers import Headers
@@ -18,7 +18,7 @@ MESSAGE = ("headers", *CONTENT, "events", "chunks", "decoded", "redacted", "miss
 _TYPES = {"json": "application/json", "events": "application/vnd.amazon.eventstream"}
 
 
-def data_of(fields: Fields) -> tuple[bytes, Headers]:
+def data_of(fields: FieldMap) -> tuple[bytes, Headers]:
     """The body, and the headers that go with it unless the text says otherwise."""
     refuse_missing(fields)
     kind = fields.one_of("json", "body", "events")
@@ -26,7 +26,7 @@ def data_of(fields: Fields) -> tuple[bytes, Headers]:
     return data, (("content-type", _TYPES.get(kind) or _type_of(data)),) if data else ()
 
 
-def refuse_missing(fields: Fields) -> None:
+def refuse_missing(fields: FieldMap) -> None:
     if "missing" in fields:
         raise fields["missing"].fault("this body was not in the store when the text was made. Write it, or restore it")
 
@@ -43,7 +43,7 @@ def headers_of(field: Field, size: int, defaults: Headers = ()) -> Headers:
     return (*headers, *(pair for pair in defaults if pair[0].lower() not in named))
 
 
-def body_of(fields: Fields, data: bytes, chunks: Sequence[Chunk]) -> Body:
+def body_of(fields: FieldMap, data: bytes, chunks: Sequence[Chunk]) -> Body:
     return replace(Body.of(data, chunks), decoded=fields["decoded"].flag(), redacted=fields["redacted"].flag())
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wiretape_debugger.text_form.answers import answer_of
 from wiretape_debugger.text_form.content import CONTENT, load_content
-from wiretape_debugger.text_form.fields import Field, Fields
+from wiretape_debugger.text_form.fields import Field, FieldMap
 from wiretape_debugger.text_form.messages import MESSAGE, body_of, chunks_of, data_of, headers_of, refuse_missing
 from wiretape_debugger.text_form.sameness import check_of
 from wiretape_protocols.limits import Limits
@@ -14,7 +14,7 @@ from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import parse_url, target_text
 from wiretape_sharing.formats.agreement import Unusable, agreeing
-from wiretape_sharing.formats.exchange import Message
+from wiretape_sharing.formats.exchange import ImportedMessage
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
 
 _STEP = ("url", "method", "request", "response", "messages", "ending", "error", "unreplayable", "ambiguous")
@@ -55,7 +55,7 @@ def step_of(field: Field, number: int, after: int, unedited: Container[str]) -> 
     return step if check == fields["check"].text() or check in unedited else _edited(step, field)
 
 
-def _request(step: Fields, at: int, sent: int, talk: _Talk) -> Request:
+def _request(step: FieldMap, at: int, sent: int, talk: _Talk) -> Request:
     fields, url = step["request"].keys(*MESSAGE, "http", "unfinished"), _url(step["url"])
     data, defaults = data_of(fields)
     method = step["method"].text("POST" if data else "GET")
@@ -78,13 +78,14 @@ def _response(field: Field, request: Request, at: int, answered: int, talk: _Tal
         data, defaults = data_of(fields)
     if not 100 <= (status := fields["status"].number(101 if talk else 200)) <= 999:
         raise fields["status"].must("from 100 to 999")
-    defaults += _UPGRADE * (bool(talk) and "headers" not in fields)
+    if talk and "headers" not in fields:
+        defaults += _UPGRADE
     headers, body = _message(fields, data, defaults, at, answered, talk.get("server"))
     return Response(status, fields["reason"].text(), headers, body, answered, headers_of(fields["trailers"], 0))
 
 
 def _message(
-    fields: Fields, data: bytes, defaults: Headers, at: int, first: int, said: list[tuple[Chunk, bytes]] | None
+    fields: FieldMap, data: bytes, defaults: Headers, at: int, first: int, said: list[tuple[Chunk, bytes]] | None
 ) -> tuple[Headers, Body]:
     if said and data:
         raise fields.whole.fault("a WebSocket step has `messages` in place of a body")
@@ -138,7 +139,7 @@ def _agreeing[M: (Request, Response)](side: M) -> M:
     body = side.body
     if not body.size or body.decoded or any(chunk.frame for chunk in body.chunks):
         return side
-    message = agreeing(Message(side.headers, body.read(), rewritten=True), Limits().body, request=False)
+    message = agreeing(ImportedMessage(side.headers, body.read(), rewritten=True), Limits().body, request=False)
     if message.decoded:
         data, last = message.body or b"", body.chunks[-1:]
         body = replace(Body.of(data, (Chunk(len(data), chunk.at) for chunk in last)), decoded=True)

@@ -16,7 +16,7 @@ class Undecodable(Exception):
     """The bytes are not what their Content-Encoding says."""
 
 
-class _Stage(Protocol):
+class _Decompressor(Protocol):
     @property
     def finished(self) -> bool: ...
     def feed(self, data: bytes) -> Iterator[bytes]: ...
@@ -96,22 +96,22 @@ class _GrpcMessages:
             yield message
 
 
-def _gzip() -> _Stage:
+def _gzip() -> _Decompressor:
     return _Members(lambda _: zlib.decompressobj(31), zlib.error)
 
 
-def _deflate() -> _Stage:
+def _deflate() -> _Decompressor:
     # Some servers leave out the zlib wrapper, whose first byte names method 8.
     return _Members(lambda first: zlib.decompressobj(15 if first & 0x8F == 8 else -15), zlib.error)
 
 
-def _zstd() -> _Stage:
+def _zstd() -> _Decompressor:
     from wiretape_protocols.wire import zstd
 
     return _Members(lambda _: zstd.ZstdDecompressor(), zstd.ZstdError)
 
 
-_STAGES: dict[str, Callable[[], _Stage]] = {
+_STAGES: dict[str, Callable[[], _Decompressor]] = {
     "gzip": _gzip,
     "x-gzip": _gzip,
     "deflate": _deflate,
@@ -167,7 +167,7 @@ class Decoder:
         return raw
 
 
-def _through(stages: list[_Stage], blocks: Iterable[bytes]) -> Iterator[bytes]:
+def _through(stages: list[_Decompressor], blocks: Iterable[bytes]) -> Iterator[bytes]:
     for block in filter(None, blocks):
         if stages:
             yield from _through(stages[1:], stages[0].feed(block))

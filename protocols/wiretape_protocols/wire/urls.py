@@ -1,4 +1,4 @@
-"""The one spelling of a request's address that is stored and matched."""
+"""The one spelling of a request's URL that is stored and matched."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
 @dataclass(frozen=True, slots=True)
 class Url:
+    """An absolute URL, with its scheme and host in lower case and its port filled in. `parse_url` makes one."""
+
     scheme: str
     host: str
     port: int

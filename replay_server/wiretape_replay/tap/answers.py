@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import orjson
 
+from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage
 
@@ -31,7 +32,7 @@ def refusal(kind: str, message: str, status: int = 400, request_body: bytes = b"
     """
     message = message.encode(errors="backslashreplace").decode()
     error = {"type": kind, "code": status, "status": kind.upper(), "message": message}
-    body = {"type": "error", "message": message, "jsonrpc": "2.0", "id": _rpc_id(request_body), "error": error}
+    body = {"type": "error", "message": message} | json_rpc.error_response(json_rpc.id_of(request_body), error)
     headers = (("x-should-retry", "false"), ("x-amzn-errortype", kind.title().replace("_", "")))
     challenge = (("proxy-authenticate", 'Basic realm="wiretape"'),) if status == 407 else ()
     return replace(json_answer(body, status, headers + challenge), message=message)
@@ -53,11 +54,3 @@ def damaged(damage: Damage) -> Answer:
 
 def blocked(rule: str) -> Answer:
     return refusal("blocked", f"wiretape refused this request, because of --block {rule}", 403)
-
-
-def _rpc_id(body: bytes) -> object:
-    try:
-        found = orjson.loads(body)["id"] if b'"jsonrpc"' in body else None
-    except (orjson.JSONDecodeError, KeyError, TypeError):
-        return None
-    return found if isinstance(found, str | int) else None

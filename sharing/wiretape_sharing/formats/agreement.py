@@ -6,7 +6,7 @@ from dataclasses import replace
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.headers import Headers, header, without
-from wiretape_sharing.formats.exchange import Message
+from wiretape_sharing.formats.exchange import ImportedMessage
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"})
 _COMPRESSIONS = frozenset({"gzip", "x-gzip", "deflate", "br", "zstd", "grpc"})
@@ -25,7 +25,7 @@ def end_to_end(headers: Headers, *, upgrades: bool) -> Headers:
     return kept if upgrades else without(kept, _HOP_BY_HOP | named)
 
 
-def agreeing(message: Message, limit: int, *, request: bool) -> Message:
+def agreeing(message: ImportedMessage, limit: int, *, request: bool) -> ImportedMessage:
     """A whole message, decoded. Raises Unusable."""
     headers, body = message.headers, message.body
     length = header(headers, "content-length").strip()

@@ -7,11 +7,13 @@ from wiretape_protocols.errors import WiretapeError
 from wiretape_sharing.formats.errors import NotARecording
 from wiretape_sharing.formats.importing import Imported, ImportOptions, import_recording
 from wiretape_sharing.formats.reading import read_file
-from wiretape_sharing.formats.sources import Source
+from wiretape_sharing.formats.sources import InputFile
 from wiretape_store.errors import RunExists
 
 
 class Batch:
+    """One import of many files. Give each to `take`, and read the totals from the attributes afterwards."""
+
     def __init__(self, store: Path, options: ImportOptions) -> None:
         self.runs: dict[str, Path] = {}
         self.steps = self.skipped = self.failed = 0
@@ -19,7 +21,7 @@ class Batch:
         self._store = store
         self._options = options
 
-    def take(self, source: Source) -> Imported | WiretapeError | None:
+    def take(self, source: InputFile) -> Imported | WiretapeError | None:
         """None if the file was skipped."""
         try:
             recording = read_file(source.path)

@@ -2,7 +2,7 @@
 
 import re
 
-from wiretape_sharing.formats.exchange import Exchange, Message, Recording
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage, Recording
 from wiretape_sharing.formats.node import Node
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1, "µs": 1, "ms": 1e3, "s": 1e6, "m": 60e6, "h": 3600e6, "": 1e-3}
@@ -19,11 +19,11 @@ def read(root: Node) -> Recording:
     return Recording(tuple(map(_exchange, root["interactions"].items())))
 
 
-def _exchange(entry: Node) -> Exchange:
+def _exchange(entry: Node) -> ImportedExchange:
     request, response = entry["request"].required(), entry["response"].required()
     parts = _PART.findall(response["duration"].text())
     took = round(min(sum(float(number) * _MICROSECONDS[unit] for number, unit in parts), _DAY))
-    return Exchange(
+    return ImportedExchange(
         request["method"].required().text() or "GET",
         request["url"].required().text(),
         _message(request),
@@ -36,8 +36,10 @@ def _exchange(entry: Node) -> Exchange:
     )
 
 
-def _message(node: Node) -> Message:
+def _message(node: Node) -> ImportedMessage:
     body = node["body"].data()
     # Go keeps the length out of the headers. A response states one even to HEAD, and is judged by its headers.
     lost = not body and "method" in node and node["content_length"].number() != 0
-    return Message(node["headers"].header_table(), None if lost else body, trailers=node["trailer"].header_table())
+    return ImportedMessage(
+        node["headers"].header_table(), None if lost else body, trailers=node["trailer"].header_table()
+    )

@@ -8,9 +8,8 @@ from urllib.parse import urlencode
 
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers, header, media_type
-from wiretape_sharing.formats.exchange import Exchange, Message, Recording
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedFrame, ImportedMessage, Recording, with_messages
 from wiretape_sharing.formats.node import Node
-from wiretape_sharing.formats.websocket import Sent, with_messages
 from wiretape_store.redaction import Policy
 from wiretape_store.step import Chunk, Ending, Frame
 
@@ -35,11 +34,11 @@ def charset_of(headers: Headers) -> str:
     return match[1].lower() if match else ""
 
 
-def _exchange(entry: Node) -> Exchange:
+def _exchange(entry: Node) -> ImportedExchange:
     request, response, timings, own = entry["request"].required(), entry["response"], entry["timings"], entry[OWN]
     sent = sum(timings[phase].microseconds(1000) for phase in ("blocked", "dns", "connect", "send"))
     answered = response["status"].number() > 0
-    exchange = Exchange(
+    exchange = ImportedExchange(
         request["method"].required().text(),
         request["url"].required().text(),
         _request(request),
@@ -67,7 +66,7 @@ def _exchange(entry: Node) -> Exchange:
     return exchange
 
 
-def _request(node: Node) -> Message:
+def _request(node: Node) -> ImportedMessage:
     posted = node["postData"]
     headers = _headers(node, posted)
     body: bytes | None = _body(posted, "")
@@ -83,7 +82,7 @@ def _request(node: Node) -> Message:
     return _message(node, headers, body)
 
 
-def _response(node: Node) -> Message:
+def _response(node: Node) -> ImportedMessage:
     content = node["content"]
     headers = _headers(node, content)
     expected = content["size"].number() > 0 or (content["text"].absent and framing_of(headers) is not Framing.DOCUMENT)
@@ -92,14 +91,14 @@ def _response(node: Node) -> Message:
     return _message(node, headers, None if cut or (expected and not body) else body)
 
 
-def _message(node: Node, headers: Headers, body: bytes | None) -> Message:
+def _message(node: Node, headers: Headers, body: bytes | None) -> ImportedMessage:
     own = node[OWN]
     marks = (mark.first(2) for mark in own["chunks"].items())
     chunks = tuple(Chunk(int(size.number()), at.microseconds(1)) for size, at in marks)
     if sum(chunk.size for chunk in chunks) != len(body or b"") or any(chunk.size < 0 for chunk in chunks):
         chunks = ()  # The body was edited since.
     decoded, redacted = bool(own["decoded"].value), bool(own["redacted"].value)
-    return Message(headers, body, chunks, own["trailers"].header_pairs(), decoded=decoded, redacted=redacted)
+    return ImportedMessage(headers, body, chunks, own["trailers"].header_pairs(), decoded=decoded, redacted=redacted)
 
 
 def _headers(message: Node, content: Node) -> Headers:
@@ -138,11 +137,11 @@ def _polly_chunks(text: Node) -> list[Node]:
         raise text.wrong("a list of chunks") from None
 
 
-def _sent(message: Node, began: int) -> Sent:
+def _sent(message: Node, began: int) -> ImportedFrame:
     opcode = message["opcode"].number()
     frame = next((frame for frame, code in OPCODES.items() if code == opcode), Frame.TEXT)
     data = message["data"].base64() if frame is Frame.BINARY else message["data"].data()
-    return Sent(message["type"].text() == "send", frame, data, message["time"].microseconds(10**6) - began)
+    return ImportedFrame(message["type"].text() == "send", frame, data, message["time"].microseconds(10**6) - began)
 
 
 def _time(node: Node) -> datetime | None:

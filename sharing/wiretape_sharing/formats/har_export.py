@@ -9,11 +9,10 @@ import orjson
 
 from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.loose import Json
 from wiretape_sharing.formats.har import OPCODES, OWN, charset_of
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Frame, Request, Response, Step
-
-type Fields = dict[str, Any]
 
 _NO_BODY = Body.of(b"")
 
@@ -28,7 +27,7 @@ def write(run: Run, version: str) -> bytes:
     return orjson.dumps({"log": log}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-def _entry(step: Step, began: datetime) -> Fields:
+def _entry(step: Step, began: datetime) -> Json:
     request, response = step.request, step.response
     websocket = is_websocket(request.headers) and response is not None and response.status == 101
     answered = response.started if response else step.last_seen
@@ -49,16 +48,16 @@ def _entry(step: Step, began: datetime) -> Fields:
     return entry | ({"_webSocketMessages": _messages(step, began)} if websocket else {})
 
 
-def _request(request: Request, body: Body, step: Step) -> Fields:
+def _request(request: Request, body: Body, step: Step) -> Json:
     query = parse_qsl(request.url.partition("?")[2], keep_blank_values=True)
-    fields: Fields = {"method": request.method, "url": request.url, "queryString": _pairs(tuple(query))}
+    fields: Json = {"method": request.method, "url": request.url, "queryString": _pairs(tuple(query))}
     if body.size:
         # HAR 1.2 gives an encoding only to responses.
         fields["postData"] = {"mimeType": header(request.headers, "content-type")} | _text(body, "", "_encoding")
     return fields | _message(request.headers, body, (), step)
 
 
-def _response(response: Response, websocket: bool, step: Step) -> Fields:
+def _response(response: Response, websocket: bool, step: Step) -> Json:
     headers, body = response.headers, _NO_BODY if websocket else response.body
     content = {"size": body.size, "mimeType": header(headers, "content-type")}
     fields = {
@@ -70,7 +69,7 @@ def _response(response: Response, websocket: bool, step: Step) -> Fields:
     return fields | _message(headers, body, response.trailers, step) | _stated(_error=step.error)
 
 
-def _message(headers: Headers, body: Body, trailers: Headers, step: Step) -> Fields:
+def _message(headers: Headers, body: Body, trailers: Headers, step: Step) -> Json:
     chunks = [[chunk.size, chunk.at - step.started] for chunk in body.chunks]
     return {
         "httpVersion": f"HTTP/{step.request.http}",
@@ -82,7 +81,7 @@ def _message(headers: Headers, body: Body, trailers: Headers, step: Step) -> Fie
     }
 
 
-def _text(body: Body, charset: str, encoding_field: str) -> Fields:
+def _text(body: Body, charset: str, encoding_field: str) -> Json:
     data = body.read()
     try:
         if charset in ("", "utf-8", "utf8") and b"\0" not in data:
@@ -92,7 +91,7 @@ def _text(body: Body, charset: str, encoding_field: str) -> Fields:
     return {"text": base64.b64encode(data).decode(), encoding_field: "base64"}
 
 
-def _messages(step: Step, began: datetime) -> list[Fields]:
+def _messages(step: Step, began: datetime) -> list[Json]:
     """In the form that Chrome writes."""
     found = [
         (chunk.at, kind, chunk.frame or Frame.BINARY, data)
@@ -110,9 +109,9 @@ def _messages(step: Step, began: datetime) -> list[Fields]:
     ]
 
 
-def _pairs(pairs: Headers) -> list[Fields]:
+def _pairs(pairs: Headers) -> list[Json]:
     return [{"name": name, "value": value} for name, value in pairs]
 
 
-def _stated(**fields: Any) -> Fields:
+def _stated(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}

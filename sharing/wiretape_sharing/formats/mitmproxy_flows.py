@@ -5,9 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.urls import join_authority, target_text
-from wiretape_sharing.formats.exchange import Exchange, Message, Recording
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedFrame, ImportedMessage, Recording, with_messages
 from wiretape_sharing.formats.node import Node
-from wiretape_sharing.formats.websocket import Sent, with_messages
 from wiretape_store.step import Ending, Frame
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -23,7 +22,7 @@ def read(root: Node) -> Recording:
     return Recording(tuple(sorted(exchanges, key=lambda exchange: exchange.started or 0)))
 
 
-def _exchange(flow: Node) -> Exchange:
+def _exchange(flow: Node) -> ImportedExchange:
     request, response, socket = flow["request"].required(), flow["response"], flow["websocket"]
     began = request["timestamp_start"].microseconds(_SECOND)
 
@@ -34,7 +33,7 @@ def _exchange(flow: Node) -> Exchange:
     # In transparent mode `host` is an address, and the name that the client asked for is elsewhere.
     host = request["authority"].text() or header(sent.headers, "host")
     host = host or join_authority(request["host"].text(), int(request["port"].number()))
-    exchange = Exchange(
+    exchange = ImportedExchange(
         request["method"].required().text(),
         f"{request['scheme'].text()}://{host}{target_text(request['path'].data())}",
         sent,
@@ -53,17 +52,19 @@ def _exchange(flow: Node) -> Exchange:
     if socket.absent:
         return exchange
     messages = [
-        Sent(bool(by_client.value), Frame.TEXT if opcode.number() == 1 else Frame.BINARY, data.data(), since(time))
+        ImportedFrame(
+            bool(by_client.value), Frame.TEXT if opcode.number() == 1 else Frame.BINARY, data.data(), since(time)
+        )
         for opcode, by_client, data, time, dropped in (message.first(5) for message in socket["messages"].items())
         if not dropped.value
     ]
     if (code := int(socket["close_code"].number())) not in (0, 1006):  # 1006 stands for no close message.
         closing = f"{code} {socket['close_reason'].text()}".encode()
         client_closed = bool(socket["closed_by_client"].value)
-        messages.append(Sent(client_closed, Frame.CLOSE, closing, since(socket["timestamp_end"])))
+        messages.append(ImportedFrame(client_closed, Frame.CLOSE, closing, since(socket["timestamp_end"])))
     return with_messages(exchange, messages)
 
 
-def _message(node: Node) -> Message:
+def _message(node: Node) -> ImportedMessage:
     body = None if node["content"].absent else node["content"].data()
-    return Message(node["headers"].header_pairs(), body, trailers=node["trailers"].header_pairs())
+    return ImportedMessage(node["headers"].header_pairs(), body, trailers=node["trailers"].header_pairs())

@@ -14,6 +14,8 @@ _LONGEST_SECONDS = 10**10
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """A value in a parsed file, with its JSONPath. Index it to go down, where a missing key reads as null."""
+
     value: Any
     place: str = "$"
 

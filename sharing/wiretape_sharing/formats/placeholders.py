@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wiretape_sharing.formats.exchange import Exchange, Message
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage
 
 _PLACEHOLDER = re.compile(r"<([\w.-]+)>")
 
 
-def filled(exchange: Exchange, values: Mapping[str, str]) -> Exchange:
+def filled(exchange: ImportedExchange, values: Mapping[str, str]) -> ImportedExchange:
     for placeholder, value in values.items():
         exchange = replace(
             exchange,
@@ -34,7 +34,7 @@ def with_lawful_host(url: str) -> str:
     return _PLACEHOLDER.sub(lambda match: match[1].lower().replace("_", "-"), url[:end]) + url[end:]
 
 
-def _filled(message: Message, old: bytes, new: bytes) -> Message:
+def _filled(message: ImportedMessage, old: bytes, new: bytes) -> ImportedMessage:
     headers = tuple(
         (name, text.replace(old.decode("latin-1"), new.decode("latin-1"))) for name, text in message.headers
     )

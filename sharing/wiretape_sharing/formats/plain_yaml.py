@@ -30,6 +30,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 
 class Unquoted(str):
+    """A scalar that had no quotes, and so may have been meant as a number or a boolean."""
+
     __slots__ = ()
 
 

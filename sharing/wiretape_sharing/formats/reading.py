@@ -7,6 +7,7 @@ from typing import Any
 
 from wiretape_protocols.limits import MIB, human_size
 from wiretape_protocols.wire.json_depth import nests_deeper
+from wiretape_protocols.wire.user_text import NotText, decode_text
 from wiretape_sharing.formats import go_vcr, har, mitmproxy_flows, plain_yaml, ruby_vcr, tnetstring, vcrpy
 from wiretape_sharing.formats.errors import NotARecording, Unreadable
 from wiretape_sharing.formats.exchange import Recording
@@ -52,16 +53,15 @@ def _recognise(head: bytes) -> None:
     """Before parsing, so that a damaged cassette is told from a file that never was one."""
     if head.startswith(b"version https://git-lfs"):
         raise Unreadable("it is a Git LFS pointer. Fetch the file with git lfs pull")
-    if not (_FLOWS.match(head) or _SIGNS.search(head.decode(json.detect_encoding(head), "replace"))):
+    if not (_FLOWS.match(head) or _SIGNS.search(decode_text(head, "replace"))):
         raise NotARecording(_NONE_OF_THEM if head.strip() else "it is empty")
 
 
 def _text(data: bytes) -> str:
-    encoding = json.detect_encoding(data)
     try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise Unreadable(f"byte {error.start} is not {error.encoding.upper()}. Save the file as UTF-8") from None
+        return decode_text(data)
+    except NotText as error:
+        raise Unreadable(str(error)) from None
 
 
 def _parse(text: str) -> Any:

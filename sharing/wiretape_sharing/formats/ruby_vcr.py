@@ -1,6 +1,6 @@
 """Ruby VCR's cassettes. Their `recorded_at` is in whole seconds, too coarse to time steps by."""
 
-from wiretape_sharing.formats.exchange import Exchange, Message, Recording
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage, Recording
 from wiretape_sharing.formats.node import Node
 
 
@@ -12,19 +12,19 @@ def read(root: Node) -> Recording:
     return Recording(tuple(map(_exchange, root["http_interactions"].required().items())))
 
 
-def _exchange(entry: Node) -> Exchange:
+def _exchange(entry: Node) -> ImportedExchange:
     request, response = entry["request"].required(), entry["response"].required()
     method, url, status = request["method"].required().text(), request["uri"].required().text(), response["status"]
     sent, received = _message(request, request["body"]), _message(response, response["body"].required())
-    return Exchange(method, url, sent, received, status["code"].status(), status["message"].text())
+    return ImportedExchange(method, url, sent, received, status["code"].status(), status["message"].text())
 
 
-def _message(node: Node, body: Node) -> Message:
+def _message(node: Node, body: Node) -> ImportedMessage:
     headers = node["headers"].header_table()
     if not isinstance(body.value, dict):
-        return Message(headers, body.data())
+        return ImportedMessage(headers, body.data())
     if body["base64_string"].value:
-        return Message(headers, body["base64_string"].base64())
+        return ImportedMessage(headers, body["base64_string"].base64())
     if body["string"].absent and body["base64_string"].absent and "status" in node:
-        return Message(headers, None)
-    return Message(headers, body["string"].data(body["encoding"].text()))
+        return ImportedMessage(headers, None)
+    return ImportedMessage(headers, body["string"].data(body["encoding"].text()))

@@ -11,25 +11,27 @@ _SUFFIXES = (*_RECORDING_SUFFIXES, ".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
+    """A file to import, and its run's name. It is `skippable` if it was only found in a folder."""
+
     path: Path
     name: str
     skippable: bool = False
 
 
-def sources_of(paths: Sequence[Path], name: str | None, store: Path) -> list[Source]:
+def sources_of(paths: Sequence[Path], name: str | None, store: Path) -> list[InputFile]:
     """`name` names the run of a lone file, and is otherwise a prefix."""
     if name is not None and len(paths) == 1 and not paths[0].is_dir():
-        return [Source(paths[0], name)]
+        return [InputFile(paths[0], name)]
     prefix = "" if name is None else name.removesuffix("/") + "/"
     found = []
     for path in paths:
         if not path.is_dir():
-            found.append(Source(path, prefix + _stem(Path(path.name))))
+            found.append(InputFile(path, prefix + _stem(Path(path.name))))
             continue
         for file in _files(path, store.resolve()):
             skippable = os.path.isfile(file) and file.suffix.lower() not in _RECORDING_SUFFIXES
-            found.append(Source(file, prefix + _stem(file.relative_to(path)), skippable))
+            found.append(InputFile(file, prefix + _stem(file.relative_to(path)), skippable))
     return found
 
 

@@ -9,7 +9,7 @@ from wiretape_protocols.wire.framing import frames, framing_of, is_websocket
 from wiretape_protocols.wire.urls import parse_url, target_text
 from wiretape_sharing.formats.agreement import Unusable, agreeing, end_to_end
 from wiretape_sharing.formats.errors import Unreadable
-from wiretape_sharing.formats.exchange import Exchange, Message
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage
 from wiretape_sharing.formats.placeholders import with_lawful_host
 from wiretape_store.step import Body, Chunk, Ending, Origin, Request, Response, Step
 
@@ -18,18 +18,18 @@ _METHOD = re.compile(r"[!#$%&'*+.^_`|~0-9A-Z-]+")
 _VERSIONS = {"http/1.0": "1.0", "h2": "2", "http/2": "2", "http/2.0": "2"}
 
 
-def is_http(exchange: Exchange) -> bool:
+def is_http(exchange: ImportedExchange) -> bool:
     """Browsers also list `data:` URLs and their extensions' files, and proxies list tunnels."""
     return not _OTHER_SCHEME.match(exchange.url) and exchange.method.upper() != "CONNECT"
 
 
-def start_of(exchanges: Sequence[Exchange]) -> datetime | None:
+def start_of(exchanges: Sequence[ImportedExchange]) -> datetime | None:
     """None unless the file has a time for each."""
     times = [exchange.started for exchange in exchanges if exchange.started]
     return min(times) if times and len(times) == len(exchanges) else None
 
 
-def steps_of(exchanges: Sequence[Exchange], body_limit: int) -> Iterator[Step]:
+def steps_of(exchanges: Sequence[ImportedExchange], body_limit: int) -> Iterator[Step]:
     began, at = start_of(exchanges), 0
     for number, exchange in enumerate(exchanges, 1):
         if began and exchange.started:
@@ -39,11 +39,11 @@ def steps_of(exchanges: Sequence[Exchange], body_limit: int) -> Iterator[Step]:
         yield step
 
 
-def _step(number: int, exchange: Exchange, at: int, limit: int) -> Step:
+def _step(number: int, exchange: ImportedExchange, at: int, limit: int) -> Step:
     method, url = _address(number, exchange)
     upgrades, problems = is_websocket(exchange.request.headers), [exchange.unreplayable]
 
-    def settled(message: Message, side: str, *, whole: bool) -> Message:
+    def settled(message: ImportedMessage, side: str, *, whole: bool) -> ImportedMessage:
         try:
             message = agreeing(message, limit, request=side == "request") if whole else message
         except Unusable as problem:
@@ -73,7 +73,7 @@ def _step(number: int, exchange: Exchange, at: int, limit: int) -> Step:
     return Step(number, request, response, at, ended, ending, error, Origin.IMPORTED, problem, exchange.ambiguous)
 
 
-def _address(number: int, exchange: Exchange) -> tuple[str, str]:
+def _address(number: int, exchange: ImportedExchange) -> tuple[str, str]:
     if not _METHOD.fullmatch(method := exchange.method.strip().upper()):
         raise Unreadable(f"the method of request {number} is not one")
     text = re.sub(r"(?i)^ws(s?):", r"http\1:", with_lawful_host(exchange.url.strip().partition("#")[0]))
@@ -84,7 +84,7 @@ def _address(number: int, exchange: Exchange) -> tuple[str, str]:
     return method, f"{url.scheme}://{url.authority}{target_text(url.target.encode())}"
 
 
-def _body(message: Message, at: int, first: int, last: int) -> Body:
+def _body(message: ImportedMessage, at: int, first: int, last: int) -> Body:
     """Without chunks of its own, a stream is cut into its events, spread evenly from `first` to `last`."""
     data = message.body or b""
     if message.chunks and message.body is not None:

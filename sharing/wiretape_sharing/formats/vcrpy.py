@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from wiretape_protocols.wire.headers import header
-from wiretape_sharing.formats.exchange import Exchange, Message, Recording
+from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage, Recording
 from wiretape_sharing.formats.node import Node
 from wiretape_sharing.formats.plain_yaml import typed
 
@@ -17,17 +17,17 @@ def read(root: Node) -> Recording:
     return Recording(tuple(map(_exchange, root["interactions"].required().items())))
 
 
-def _exchange(entry: Node) -> Exchange:
+def _exchange(entry: Node) -> ImportedExchange:
     request, response = entry["request"].required(), entry["response"].required()
     if "status_code" in response:
         status, reason = response["status_code"], ""
     else:
         status, reason = response["status"]["code"], response["status"]["message"].text()
     method, url = request["method"].required().text(), request["uri"].required().text()
-    return Exchange(method, url, _request(request, method), _response(response), status.status(), reason)
+    return ImportedExchange(method, url, _request(request, method), _response(response), status.status(), reason)
 
 
-def _request(node: Node, method: str) -> Message:
+def _request(node: Node, method: str) -> ImportedMessage:
     message = _message(node)
     # Under aiohttp, vcrpy sees neither a JSON body nor the length that will be sent with it.
     unseen = node["body"].absent and "parsed_body" not in node and not header(message.headers, "content-length")
@@ -36,22 +36,22 @@ def _request(node: Node, method: str) -> Message:
     return message
 
 
-def _response(node: Node) -> Message:
+def _response(node: Node) -> ImportedMessage:
     message, body = _message(node), node["body"]
     # An empty body is written as empty text, so a null is one that was taken out.
     lost = (body.absent or ("string" in body and body["string"].absent)) and node["content"].absent
     return replace(message, body=None) if lost and "parsed_body" not in node else message
 
 
-def _message(node: Node) -> Message:
+def _message(node: Node) -> ImportedMessage:
     headers = node["headers"].header_table()
     if "parsed_body" in node:
         try:
             text = json.dumps(typed(node["parsed_body"].value), ensure_ascii=False, separators=(",", ":"))
         except (TypeError, ValueError):
             raise node["parsed_body"].wrong("JSON") from None
-        return Message(headers, text.encode(errors="backslashreplace"), rewritten=True)
-    return Message(headers, _body(node["content"] if "content" in node else node["body"]))
+        return ImportedMessage(headers, text.encode(errors="backslashreplace"), rewritten=True)
+    return ImportedMessage(headers, _body(node["content"] if "content" in node else node["body"]))
 
 
 def _body(body: Node) -> bytes | None:

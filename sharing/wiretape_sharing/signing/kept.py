@@ -5,6 +5,7 @@ from pathlib import Path
 
 import orjson
 
+from wiretape_protocols.wire.user_text import decode_text
 from wiretape_sharing.signing.statement import Signature
 from wiretape_store import files
 from wiretape_store.errors import Damage
@@ -21,7 +22,7 @@ def path(store: Store, run_id: str) -> Path:
 def read(store: Store, run_id: str) -> list[Signature]:
     file = path(store, run_id)
     try:
-        return [Signature.from_json(fields) for fields in orjson.loads(file.read_text("utf-8-sig"))]
+        return [Signature.from_json(fields) for fields in orjson.loads(decode_text(file.read_bytes()))]
     except FileNotFoundError:
         return []
     except (TypeError, ValueError) as error:

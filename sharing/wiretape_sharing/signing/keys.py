@@ -1,6 +1,5 @@
 """Reading Ed25519 keys, in OpenSSH's form or as PEM."""
 
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.user_text import decode_text
 
 _MAX_FILE = 64 * 1024
 _MAKE_ONE = "Make one: ssh-keygen -t ed25519 -f KEY"
@@ -65,7 +65,7 @@ def _read(path: Path) -> bytes:
             data = file.read(_MAX_FILE)
     except OSError as error:
         raise UsageError(f"cannot read the key {path}: {error.strerror}") from None
-    lines = data.decode(json.detect_encoding(data), "replace").splitlines()
+    lines = decode_text(data, "replace").splitlines()
     return "".join(line.strip() + "\n" for line in lines).encode()
 
 

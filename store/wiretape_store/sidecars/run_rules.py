@@ -10,6 +10,7 @@ import orjson
 
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.wire.user_text import decode_text
 from wiretape_store import files
 from wiretape_store.errors import Damage
 from wiretape_store.format.run_header import RunHeader
@@ -82,7 +83,7 @@ def read(store: Store, header: RunHeader) -> RunRules:
     for run_id in _lineage(store, header) if (store.root / FOLDER).is_dir() else ():
         file = path(store, run_id)
         try:
-            return RunRules.from_json(orjson.loads(file.read_text("utf-8-sig")))
+            return RunRules.from_json(orjson.loads(decode_text(file.read_bytes())))
         except FileNotFoundError:
             continue
         except ValueError as error:

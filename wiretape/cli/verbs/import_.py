@@ -15,7 +15,7 @@ from wiretape.settings.loading import load_settings
 from wiretape_protocols.printable import by_rule, counted
 from wiretape_sharing.formats.batch import Batch
 from wiretape_sharing.formats.importing import Imported, ImportOptions
-from wiretape_sharing.formats.sources import Source, sources_of
+from wiretape_sharing.formats.sources import InputFile, sources_of
 
 
 @click.command("import", cls=Verb)
@@ -69,7 +69,7 @@ def command(
     sys.exit(2 if batch.failed or not batch.runs else 0)
 
 
-def _with_progress(sources: list[Source]) -> Iterable[Source]:
+def _with_progress(sources: list[InputFile]) -> Iterable[InputFile]:
     if len(sources) < 2 or not sys.stderr.isatty():
         return sources
     from rich.console import Console

@@ -18,6 +18,8 @@ class Found(NamedTuple):
 
 
 class Edit(NamedTuple):
+    """Puts `new` in place of the bytes from `start` up to `end`. `apply` carries a list of them out."""
+
     start: int
     end: int
     new: bytes

@@ -45,6 +45,13 @@ def value_edits(finder: Finder, text: bytes, key: str = "", nesting: int = 0) ->
 
 
 class JsonScan:
+    """The `Scan` for a JSON document.
+
+    It goes through the tokens, keeping the path to where it is, and offers the finder only the strings that hold a hot
+    spot or stand in a field that the finder claims. It stops as soon as no hot spot is left. `nesting` counts the
+    strings that this document lies within, as a tool call's arguments do.
+    """
+
     def __init__(self, finder: Finder, nesting: int = 0) -> None:
         self._finder = finder
         self._nesting = nesting

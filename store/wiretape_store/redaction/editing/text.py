@@ -44,6 +44,8 @@ def long_cut(data: bytes) -> int:
 
 
 class TextScan:
+    """The `Scan` for prose or binary data. It settles whole lines if `by_line`, and otherwise only long stretches."""
+
     def __init__(self, finder: Finder, find: Callable[[bytes], list[Edit]], *, by_line: bool) -> None:
         self._finder = finder
         self._find = find

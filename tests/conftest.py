@@ -1,6 +1,9 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import warm
 from support.provider import Provider
 from support.shell import Shell
 from wiretape_store.store import Store
@@ -12,6 +15,18 @@ settings.register_profile("long", settings.get_profile("seeded"), derandomize=Fa
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="start every process afresh, with no fork server")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cold: start processes afresh, for a test of start-up, imports or signals")
+    if not config.getoption("--cold") and not hasattr(config, "workerinput"):
+        stack = ExitStack()
+        stack.enter_context(warm.serving())
+        config.add_cleanup(stack.close)
+
+
 @pytest.fixture
 def provider():
     provider = Provider()
@@ -20,8 +35,9 @@ def provider():
 
 
 @pytest.fixture
-def sh(tmp_path):
-    return Shell(tmp_path)
+def sh(tmp_path, request):
+    """The tests of the released interface, too, meet the command exactly as a user does."""
+    return Shell(tmp_path, cold=bool(request.node.get_closest_marker("cold")) or request.path.parent.name == "release")
 
 
 @pytest.fixture

@@ -97,6 +97,7 @@ def test_a_providers_certificate_is_verified(sh, provider):
     assert "--upstream-ca" in tap.done.err
 
 
+@pytest.mark.cold
 def test_a_killed_recorder_leaves_its_steps_and_the_request_that_hung(sh, provider):
     provider.answer = lambda call: call.wait_for_hang_up() if call.target == "/hang" else model(call)
     with sh.tap("record", "r") as tap:
@@ -114,6 +115,7 @@ def test_a_killed_recorder_leaves_its_steps_and_the_request_that_hung(sh, provid
         assert [tap.ask(provider.https, [n]) for n in range(20)] == live
 
 
+@pytest.mark.cold
 def test_a_full_disk_is_a_loud_failure_and_keeps_the_run_it_was_to_replace(sh, provider):
     sh("record", "r", "--", "curl", "-s", provider.https).ok()
     digest = sh.store.open("r").digest

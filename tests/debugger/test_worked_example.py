@@ -21,7 +21,7 @@ def test_the_refund_agent_is_debugged_as_the_page_says(sh):
     with subprocess.Popen([sys.executable, sh.folder / "stand_in.py"], stdout=subprocess.PIPE, text=True) as stand_in:
         try:
             url = stand_in.stdout.readline().strip()
-            path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+            path = os.pathsep.join([str(Path(sh.interpreter).parent), os.environ["PATH"]])
             env = {"SHOP_URL": url, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy", "PATH": path}
             for line, status, said in lines:
                 if line.startswith("wiretape promote"):

@@ -1,9 +1,11 @@
 import json
 import re
 import signal
+import sys
 
 import pytest
 
+from support import warm
 from support.shell import eventually
 from wiretape.demo import agent, walkthrough
 from wiretape_protocols.errors import WiretapeError
@@ -13,6 +15,7 @@ def answers(done):
     return re.findall(r"agent: +(.*reference.*)", done.out)
 
 
+@pytest.mark.cold
 def test_the_demo_tells_its_story_whatever_the_user_has_set_and_leaves_nothing(sh, provider):
     (sh.folder / "wiretape.toml").write_text("no-such-key = 1")  # Above the temporary folder too.
     before = set(sh.folder.rglob("*"))
@@ -69,10 +72,12 @@ def test_the_demo_checks_what_it_claims(tmp_path, monkeypatch, edit, complaint):
     with open(agent.__file__) as source:
         edited.write_text(edit(source.read()))
     monkeypatch.setattr(agent, "__file__", str(edited))
+    monkeypatch.setattr(sys, "executable", warm.python())
     with pytest.raises(WiretapeError, match=complaint):
         walkthrough.walk_through(None)
 
 
+@pytest.mark.cold
 def test_a_stopped_demo_removes_its_folder(sh):
     with sh.start("demo") as demo:
         eventually(lambda: list((sh.folder / "tmp").glob("*/recordings")))

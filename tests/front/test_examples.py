@@ -1,7 +1,6 @@
 """What examples/README.md says happens."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,18 +25,18 @@ def recorded(sh, provider):
     (sh.folder / "wiretape.toml").touch()  # Hides any above the temporary folder.
     provider.answer = packing_model
     sh.env |= {"OPENAI_BASE_URL": provider.https + "/v1", "OPENAI_API_KEY": "dummy"}
-    live = sh("record", "packing", "--", sys.executable, AGENT, env={"OPENAI_API_KEY": "dummy-for-recording"}).ok()
+    live = sh("record", "packing", "--", sh.interpreter, AGENT, env={"OPENAI_API_KEY": "dummy-for-recording"}).ok()
     provider.stop()
     return live
 
 
 def test_the_agent_replays_with_the_provider_gone_and_misses_on_a_change(sh, recorded):
     assert recorded.out.startswith("forecast(Bergen): 9 C, rain all day\nPack for 9 C, rain all day. ")
-    again = sh("replay", "packing", "--", sys.executable, AGENT).ok()
+    again = sh("replay", "packing", "--", sh.interpreter, AGENT).ok()
     assert again.out == recorded.out
     assert "2 hits, 0 misses" in again.err
 
-    asked = sh("replay", "packing", "--", sys.executable, AGENT, "And for Oulu?")
+    asked = sh("replay", "packing", "--", sh.interpreter, AGENT, "And for Oulu?")
     assert asked.status == 3
     assert "step 1, which differs at $.messages[1].content" in asked.err
 

@@ -26,6 +26,7 @@ def alive(pid):
         return False
 
 
+@pytest.mark.cold
 def test_streams_and_exit_status_are_the_commands(sh):
     done = sh("replay", "empty", "--", "sh", "-c", "cat; echo oops >&2; exit 7", input=b"in")
     assert (done.status, done.out, done.err[:5]) == (7, "in", "oops\n")
@@ -39,6 +40,7 @@ def test_a_command_that_cannot_run_takes_no_name(sh):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.cold
 def test_a_signal_is_passed_on_and_the_run_closes(sh, number):
     process = sh.start("record", "r", "--", "sh", "-c", "trap 'exit 9' INT TERM HUP; echo up; sleep 60 & wait")
     process.stdout.readline()
@@ -58,6 +60,7 @@ print("interrupts", len(seen))
 """
 
 
+@pytest.mark.cold
 def test_on_a_terminal_the_command_reads_it_and_gets_ctrl_c_once(sh):
     words = [*WIRETAPE, "replay", "empty", "--store", str(sh.store.root), "--", *sh.python(COUNTS_INTERRUPTS)]
     master, slave = pty.openpty()
@@ -72,6 +75,7 @@ def test_on_a_terminal_the_command_reads_it_and_gets_ctrl_c_once(sh):
     os.close(slave)
 
 
+@pytest.mark.cold
 def test_nothing_is_left_behind(sh):
     script = "sleep 600 & echo $!; setsid sh -c 'trap \"\" TERM; sleep 600' & echo $!; sleep 0.2"
     pids = sh("replay", "empty", "--", "sh", "-c", script).ok().out.split()
@@ -79,6 +83,7 @@ def test_nothing_is_left_behind(sh):
     assert list((sh.folder / "tmp").iterdir()) == []
 
 
+@pytest.mark.cold
 def test_the_command_does_not_outlive_a_killed_tap(sh):
     with sh.start("replay", "empty", "--", "sh", "-c", "echo $$; exec sleep 600") as process:
         pid = int(process.stdout.readline())
@@ -86,6 +91,7 @@ def test_the_command_does_not_outlive_a_killed_tap(sh):
     eventually(lambda: not alive(pid))
 
 
+@pytest.mark.cold
 def test_fail_fast_stops_the_command_at_the_first_miss(sh):
     done = sh("replay", "empty", "--fail-fast", "--", "sh", "-c", "curl -s http://a.test; sleep 60; touch later")
     assert (done.status, (sh.folder / "later").exists()) == (3, False)
@@ -127,6 +133,7 @@ def test_a_standing_tap_keeps_one_private_ca_and_a_command_gets_a_throwaway(sh):
     assert len(shown) == 2
 
 
+@pytest.mark.cold
 def test_replay_does_not_load_mitmproxy(sh):
     imported = sh("replay", "empty", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}).ok().err
     assert "httptools" in imported

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support import warm
 from support.shell import WIRETAPE, eventually
 from wiretape.stdio.back import Back
 from wiretape.stdio.naming import ServerTarget, folder_tags, server_target
@@ -21,10 +22,11 @@ from wiretape_replay.tap.hosts import STDIO_HEADER
 
 SUPPORT = Path(__file__).parents[1] / "support"
 # -P keeps support/secrets.py from shadowing the standard library.
-SERVER = [sys.executable, "-P", str(SUPPORT / "mcp_server.py")]
+SERVER = [warm.python(), "-P", str(SUPPORT / "mcp_server.py")]
+# Cold, since it looks for the tap among its ancestors.
 STDIO = json.dumps([*WIRETAPE, "mcp", "--", *SERVER, "stdio"])
 PLAIN = [sys.executable, str(SUPPORT / "mcp_lines.py")]
-SHIM = [*WIRETAPE, "mcp", "--", *PLAIN]
+SHIM = [warm.python(), "-m", "wiretape", "mcp", "--", *PLAIN]
 BANNER = "a banner that is not JSON"
 
 COUNTED = ["progress 1/2", "progress 2/2", "counted to 2"]
@@ -32,7 +34,7 @@ RESTOCKED = ["restocked", "changed"]
 
 
 def agent(mode, server, *actions):
-    return sys.executable, "-P", SUPPORT / "mcp_agent.py", mode, server, *actions
+    return warm.python(), "-P", SUPPORT / "mcp_agent.py", mode, server, *actions
 
 
 @contextmanager
@@ -108,6 +110,7 @@ def test_a_question_from_the_server_is_answered_before_the_call_ends_and_a_miss_
     assert done.out.endswith(recorded.out)
 
 
+@pytest.mark.cold
 def test_a_killed_recorder_keeps_what_the_get_stream_had_brought(sh):
     with serving(sh, "http") as server, sh.tap("record", "r") as tap:
         words = agent("legacy", server, "restock", "wait")
@@ -153,6 +156,7 @@ def test_recording_keeps_every_line_and_its_order_even_if_it_is_not_json(sh):
     assert answers(replayed) == answers(direct)
 
 
+@pytest.mark.cold
 def test_with_no_tap_the_server_takes_the_place_of_the_process(sh):
     with sh.start("mcp", *PLAIN, "--name", stdin=subprocess.PIPE) as shim:
         shim.stdin.write(calls("spawn", "crash"))

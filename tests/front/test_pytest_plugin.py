@@ -1,7 +1,5 @@
 """The plugin, in real pytest processes."""
 
-import sys
-
 import pytest
 
 SUITE = """
@@ -49,7 +47,7 @@ def pytest_in(sh, provider):
 
     def run(*words, **env):
         done = sh.run(
-            sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *words, env={"URL": provider.https} | env
+            sh.interpreter, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *words, env={"URL": provider.https} | env
         )
         return done.out.splitlines()[-1].partition(" in ")[0], done.out
 
@@ -114,6 +112,7 @@ def test_goes_past(shared):
 """
 
 
+@pytest.mark.cold
 def test_unmarked_tests_stay_live_and_a_client_that_goes_past_the_tap_is_stopped(sh, provider, pytest_in):
     (sh.folder / "test_suite.py").write_text(MIXED)
     assert (
@@ -127,6 +126,7 @@ def test_unmarked_tests_stay_live_and_a_client_that_goes_past_the_tap_is_stopped
     assert [call.target for call in provider.calls] == ["/live", "/live"]
 
 
+@pytest.mark.cold
 def test_a_suite_without_the_marker_loads_next_to_nothing(sh, pytest_in):
     source = "import sys\ndef test_a():\n    print(sorted(name for name in sys.modules if name.startswith('wiretape')))"
     (sh.folder / "test_suite.py").write_text(source)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +80,7 @@ def test_it_records_replays_and_fails_on_a_miss_that_the_code_swallowed(sh, prov
 @pytest.mark.parametrize("example", ["node"], indirect=True)
 def test_the_ci_recipe_passes_and_fails_with_the_tests(sh, provider, example):
     script = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["replay"]["steps"][-1]["run"]
-    sh.env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), sh.env["PATH"]])
+    sh.env["PATH"] = os.pathsep.join([str(Path(sh.interpreter).parent), sh.env["PATH"]])
 
     def job(name, **env):
         (folder := sh.folder / name).mkdir()

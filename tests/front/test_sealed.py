@@ -22,6 +22,7 @@ def direct(provider):
     return "curl", "-s", "--noproxy", "*", provider.http
 
 
+@pytest.mark.cold
 def test_a_client_that_ignores_the_proxy_reaches_nothing(sh, provider):
     write_run(sh.store, "r", [])
     assert sh("replay", "r", "--sealed", "--", *direct(provider)).status == CURL_COULD_NOT_CONNECT
@@ -30,6 +31,7 @@ def test_a_client_that_ignores_the_proxy_reaches_nothing(sh, provider):
     assert provider.connections == 1
 
 
+@pytest.mark.cold
 def test_a_run_replays_and_its_misses_are_recorded_through_the_tap(sh, provider):
     first, second = f"{provider.https}/1", f"{provider.https}/2"
     live = sh("record", "r", "--", "curl", "-s", first).ok().out
@@ -40,6 +42,7 @@ def test_a_run_replays_and_its_misses_are_recorded_through_the_tap(sh, provider)
     assert [step.response.status for step in sh.store.open("r").steps] == [200, 200]
 
 
+@pytest.mark.cold
 def test_a_passed_host_is_reached_through_the_tap(sh, provider):
     write_run(sh.store, "r", [])
     curl = ("curl", "-sf", "--cacert", sh.provider_ca, provider.https)
@@ -57,12 +60,14 @@ def test_a_user_without_privileges_is_sealed_in_and_keeps_the_uid(sh, provider):
     assert provider.connections == 0
 
 
+@pytest.mark.cold
 def test_the_command_inherits_no_descriptor_of_ours(sh):
     write_run(sh.store, "r", [])
     agent = sh.python("import os\nprint(sorted(os.listdir('/proc/self/fd')))")
     assert sh("replay", "r", "--sealed", "--", *agent).ok().out == "['0', '1', '2', '3']\n"
 
 
+@pytest.mark.cold
 def test_signals_input_and_exit_status_are_the_commands(sh):
     write_run(sh.store, "r", [])
     script = 'trap "exit 42" TERM; read word; echo $word; while :; do sleep 0.05; done'

@@ -14,10 +14,12 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from support import warm
 from support.provider import AUTHORITY
 from wiretape_store.store import Store
 
 WIRETAPE = [sys.executable, "-m", "wiretape"]
+"""Always a cold start. `Shell.wiretape` is the quick way."""
 
 
 def eventually(condition, seconds=30):
@@ -59,8 +61,12 @@ class Got:
 
 
 class Shell:
-    def __init__(self, folder):
+    """Runs commands as a user would. Unless it is `cold`, `wiretape` and agents start warm: see `support.warm`."""
+
+    def __init__(self, folder, *, cold=False):
         self.folder = folder
+        self.interpreter = sys.executable if cold else warm.python()
+        self.wiretape = [self.interpreter, "-m", "wiretape"]
         self.store = Store(folder / "recordings")
         self.provider_ca = folder / "provider-ca.pem"
         self.provider_ca.write_bytes(AUTHORITY.certificate_pem)
@@ -82,7 +88,7 @@ class Shell:
         self._taps = 0
 
     def __call__(self, *words, **options):
-        return self.run(*WIRETAPE, *words, **options)
+        return self.run(*self.wiretape, *words, **options)
 
     def run(self, *words, env=None, cwd=None, **options):
         done = subprocess.run(
@@ -98,12 +104,14 @@ class Shell:
 
     def start(self, *words, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True} | options
-        return subprocess.Popen([*WIRETAPE, *map(str, words)], cwd=self.folder, env=self.env | (env or {}), **options)
+        return subprocess.Popen(
+            [*self.wiretape, *map(str, words)], cwd=self.folder, env=self.env | (env or {}), **options
+        )
 
     def python(self, source, name="agent.py"):
         """Writes a program, and gives the words that run it."""
         (self.folder / name).write_text(source)
-        return sys.executable, str(self.folder / name)
+        return self.interpreter, str(self.folder / name)
 
     @contextmanager
     def tap(self, *words, **options):

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
@@ -336,7 +335,7 @@ print(json.dumps(json.load(web.build_opener(web.ProxyHandler({{}})).open(asked))
     expect(command := step.locator(".fork-command:not([inert]) .command code")).to_contain_text("18")
 
     line = command.text_content().replace("wiretape fork ", "wiretape fork --offline ", 1)
-    path = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    path = {"PATH": f"{os.path.dirname(sh.interpreter)}:{os.environ['PATH']}"}
     message = sh.run("sh", "-c", line, env=path, stdin=subprocess.DEVNULL).ok().json()
     assert message["content"] == said
     assert json.loads(message["tool_calls"][0]["function"]["arguments"]) == {"order": "18'"}

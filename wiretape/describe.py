@@ -13,6 +13,7 @@ from wiretape_store.store import Store
 
 if TYPE_CHECKING:
     from wiretape_calls.threads import Continuation
+    from wiretape_protocols.providers.call import ModelCall
 
 
 def list_runs(store: Store, patterns: Sequence[str] = ()) -> list[dict[str, Any]]:
@@ -103,16 +104,21 @@ def describe_timeline(run: Run) -> dict[str, Any]:
 
 def describe_call(run: Run, step: Step, earlier: "Continuation | None" = None) -> dict[str, Any] | None:
     """A step as a model call or an MCP call. Give what it continues if the run's threads have been read already."""
-    from wiretape_calls.prices import cost
     from wiretape_calls.reading import call_in
     from wiretape_calls.threads import continuation_of
     from wiretape_protocols.providers.call import ModelCall
-    from wiretape_protocols.wire.loose import as_json, parse
 
     call = call_in(run, step)
     if not isinstance(call, ModelCall):
         return {"kind": "mcp", **asdict(call)} if call else None
-    earlier, said = earlier or continuation_of(run, step.number), call.completion
+    return describe_model_call(run, step, call, earlier or continuation_of(run, step.number))
+
+
+def describe_model_call(run: Run, step: Step, call: "ModelCall", earlier: "Continuation") -> dict[str, Any]:
+    from wiretape_calls.prices import cost
+    from wiretape_protocols.wire.loose import as_json, parse
+
+    said = call.completion
     # Through JSON, because a schema may nest deeper than can be printed.
     both = {"prompt": parse(as_json([[call.prompt]])), "completion": asdict(call.completion)}
     both["prompt"] = both["prompt"][0][0] if isinstance(both["prompt"], list) else None

@@ -11,6 +11,7 @@ import pytest
 from wiretape.launch.pinning import reads, variables
 from wiretape.launch.pinning.shift import ClockShift, faketime_variables
 from wiretape_protocols.errors import UsageError
+from wiretape_store.format.lines import Note
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Level, Policy, Redactor
 from wiretape_store.writing.writer import RunWriter
@@ -155,7 +156,7 @@ def test_pinned_values_survive_redaction(level):
     }
     queues = {(source, "auth.py:token"): reads.SiteReads(each, [7] * len(each)) for source, each in values.items()}
     process = reads.ProcessReads(1, "python agent.py", 7, queues)
-    assert reads.from_notes([Redactor(Policy(level)).fields(process.to_fields(1))]) == ([process], 1)
+    assert reads.from_notes([Note(Redactor(Policy(level)).fields(process.to_fields(1)))]) == ([process], 1)
 
 
 def test_a_pinned_uuid_that_proves_to_be_a_credential_is_taken_out(sh, provider):
@@ -216,12 +217,15 @@ def test_variables_are_kept_without_credentials_and_restored(sh):
     ["PATH", "LD_PRELOAD", "PYTHONPATH", "NODE_OPTIONS", "https_proxy", "WIRETAPE_URL", "BASH_ENV", "GOFLAGS", "A=B"],
 )
 def test_a_run_cannot_choose_code_or_routes(name):
-    assert variables.restore([{"variables": {name: "x", "OK": "x"}}], {}, goes_live=False) == {"OK": "x"}
+    assert variables.restore([Note({"variables": {name: "x", "OK": "x"}})], {}, goes_live=False) == {"OK": "x"}
     with pytest.raises(UsageError):
         variables.keep([name], {name: "x"})
 
 
 def test_a_run_cannot_direct_live_traffic():
     kept = {"OPENAI_BASE_URL": "https://provider.test", "MAX_TOKENS": "5", "FEATURE_FLAGS": "a"}
-    assert variables.restore([variables.keep(kept, kept)], {}, goes_live=False) == kept
-    assert variables.restore([{"variables": kept}], {}, goes_live=True) == {"MAX_TOKENS": "5", "FEATURE_FLAGS": "a"}
+    assert variables.restore([Note(variables.keep(kept, kept))], {}, goes_live=False) == kept
+    assert variables.restore([Note({"variables": kept})], {}, goes_live=True) == {
+        "MAX_TOKENS": "5",
+        "FEATURE_FLAGS": "a",
+    }

@@ -6,15 +6,19 @@ import os
 import re
 import subprocess
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import Error, expect
 
 from support.conversations import CHAT, calls, record, refund, result, says, turn, user
+from support.long_conversations import interleaved, with_screenshots
 from support.provider import openai_events
 from support.runs import JSON, add_step
 from wiretape.settings.table import Settings
+from wiretape.viewer import packing, steps
+from wiretape.viewer.api import encoded
 from wiretape.viewer.exporting import export_html
 from wiretape.viewer.reports import read_report
 from wiretape_store.redaction import Level, Policy
@@ -370,6 +374,44 @@ def test_an_export_grows_with_what_is_new_and_opens_on_the_first_error(store, pa
     shown(page, "31/")
     page.keyboard.press("End")
     expect(shown(page, "61/").locator(".new")).to_contain_text(messages[-1]["content"])
+
+
+def held_in_the_file(page, name, steps):
+    """What the file's own script unpacks for each step, as a call and as HTTP."""
+    source = (files("wiretape.viewer") / "static/base/embedded.js").read_text().replace("export ", "")
+    asked = (
+        "Promise.all(steps.flatMap((step) => ['step', 'raw'].map((route) => embeddedAnswer(route, { name, step }))))"
+    )
+    unpack = f"async ([name, steps]) => {{ {source}; return JSON.stringify(await {asked}); }}"
+    return page.evaluate(unpack, [name, [step.number for step in steps]])
+
+
+def without_places(text):
+    """Only Resend uses them, and a file has no Resend."""
+    places = ("place", "text_place")
+    return json.loads(text, object_hook=lambda held: {key: held[key] for key in held if key not in places})
+
+
+def test_an_export_holds_what_the_server_would_answer(store, page, tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "MOST_BYTES", 60_001)
+    monkeypatch.setattr(packing, "_BLOCK", 20_000)
+    asked, answer = [user("é🎉" * 100), calls("look", {}), result("a")], says("Yes.")
+    odd = [
+        (
+            json.dumps({"model": "m", "messages": asked}, indent=1, ensure_ascii=False).encode(),
+            *turn(asked, answer)[1:],
+        ),
+        (json.dumps({"messages": asked}).replace("}, {", "},{", 1).encode(), *turn(asked, answer)[1:]),
+        (b'{"messages": [], "messages": [{"role": "user", "content": "twice"}]}', *turn(asked, answer)[1:]),
+        (b"not JSON", *turn(asked, answer)[1:]),
+        (json.dumps({"messages": [user("🎉" * 20_000)]}, ensure_ascii=False).encode(), *turn(asked, answer)[1:]),
+        ("\ufeffa mark".encode(), b"\xff\x00", {"url": "https://files.test/"}),
+        (b"", b"", {"url": "https://files.test/"}),
+    ]
+    run = record(store, "r", [*interleaved(threads=3, turns=4), *with_screenshots(turns=6, size=15_000)[0], *odd])
+    exported(page, store, tmp_path, run)
+    served = [each for step in run.steps for each in (steps.step_page(run, step), steps.raw_page(step))]
+    assert without_places(held_in_the_file(page, "r", run.steps)) == without_places(encoded(served))
 
 
 @pytest.mark.parametrize("where", ["served", "exported"])

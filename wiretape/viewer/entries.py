@@ -1,12 +1,14 @@
 """A run's timeline as the page lists it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
 from wiretape.viewer.protocols import label_of, protocol_of
 from wiretape_calls.reading import fault_of, mcp_request
+from wiretape_calls.threads import ThreadedCall
 from wiretape_calls.timeline import Entry, Kind, timeline
 from wiretape_protocols.wire import mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
@@ -96,9 +98,10 @@ def failure_of(step: Step) -> str:
     return fault_of(step)
 
 
-def rows_of(run: Run) -> list[TimelineRow]:
+def rows_of(run: Run, calls: Mapping[int, ThreadedCall] | None = None) -> list[TimelineRow]:
+    """Give the run's threads if they have been read already."""
     steps, counts, rows = {step.number: step for step in run.steps}, Counter[str](), []
-    for entry in timeline(run):
+    for entry in timeline(run, calls):
         if entry.step:
             rows.append(TimelineRow(str(entry.step), entry, steps[entry.step]))
         else:

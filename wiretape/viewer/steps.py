@@ -7,6 +7,7 @@ from wiretape.describe import describe_call, describe_step, first_bytes, readabl
 from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import TimelineRow, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
+from wiretape_calls.threads import Continuation
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.headers import Headers, media_type
 from wiretape_protocols.wire.loose import Json
@@ -20,14 +21,20 @@ _HEX_BYTES = 512
 _RASTER = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "image/bmp"})
 
 
-def step_page(run: Run, step: Step) -> Json:
-    more = {"call": describe_call(run, step), "failure": failure_of(step), "server": server_of(step)}
-    return describe_step(step) | more
+def step_page(run: Run, step: Step, earlier: Continuation | None = None) -> Json:
+    """Give what the step continues if the run's threads have been read already."""
+    return page_with_call(step, describe_call(run, step, earlier))
 
 
-def raw_page(step: Step) -> Json:
+def page_with_call(step: Step, call: Json | None) -> Json:
+    return describe_step(step) | {"call": call, "failure": failure_of(step), "server": server_of(step)}
+
+
+def raw_page(step: Step, *, with_request_body: bool = True) -> Json:
+    """A step as HTTP. An export that has the request's text already leaves it out."""
     request, response = step.request, step.response
-    page = describe_step(step) | {"request": _message(step, request.headers, request.body)}
+    describe = _message if with_request_body else _message_without_body
+    page = describe_step(step) | {"request": describe(step, request.headers, request.body)}
     if response:
         more = {"reason": response.reason, "trailers": readable(response.trailers)}
         page["response"] = _message(step, response.headers, response.body) | more
@@ -45,10 +52,13 @@ def entry_of(row: TimelineRow) -> Json:
     return {field: getattr(row.entry, field) for field in ("text", "arguments", "called_in", "meanwhile")}
 
 
-def _message(step: Step, headers: Headers, body: Body) -> Json:
-    data = first_bytes(body, MOST_BYTES)
+def _message_without_body(step: Step, headers: Headers, body: Body) -> Json:
     chunks = [(chunk.size, chunk.at - step.started, chunk.frame) for chunk in body.chunks]
-    message = {"headers": readable(headers), "size": body.size, "shown": len(data), "chunks": chunks}
+    return {"headers": readable(headers), "size": body.size, "shown": min(body.size, MOST_BYTES), "chunks": chunks}
+
+
+def _message(step: Step, headers: Headers, body: Body) -> Json:
+    data, message = first_bytes(body, MOST_BYTES), _message_without_body(step, headers, body)
     if protocol_of(step) == "socket":
         return message | {"messages": list(message_texts(data, body.chunks))}
     kind = media_type(headers)

@@ -48,7 +48,8 @@ def test_twenty_threads_with_one_system_prompt_each_store_only_what_is_new(store
     assert store.path("r").stat().st_size < 120 * 2000
 
 
-def test_twenty_threads_are_each_scanned_from_their_own_last_request(store, monkeypatch):
+@pytest.mark.parametrize("echo", [False, True])
+def test_twenty_threads_are_each_scanned_from_their_own_last_request(store, monkeypatch, echo):
     resumed_from, resume = [], JsonScan.resume
 
     def noting(self, earlier, data):
@@ -56,7 +57,8 @@ def test_twenty_threads_are_each_scanned_from_their_own_last_request(store, monk
         return resume(self, earlier, data)
 
     monkeypatch.setattr(JsonScan, "resume", noting)
-    write_run(store, "r", interleaved(20, 4, BEGINNINGS["an email address"]))
+    exchanges = interleaved(20, 4, BEGINNINGS["an email address"])
+    write_run(store, "r", [(request, request if echo else answer) for request, answer in exchanges])
     assert resumed_from == [False] * 20 + [True] * 60
 
 

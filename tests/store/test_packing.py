@@ -148,4 +148,4 @@ def test_a_resumed_hash_is_the_hash(turns):
     hashes, body = Hashes(), b"." * 70_000
     for strides, off, more, fill in turns:
         body = body[: max(0, strides * 16384 + off)] + fill * more
-        assert hashes.address(body) == hashlib.sha256(body).hexdigest()
+        assert hashes.hexdigest(body) == hashlib.sha256(body).hexdigest()

@@ -230,7 +230,7 @@ class Player:
     def _find_at_once(self, request: Incoming) -> Match | None:
         if request.large:
             return None
-        digest = self._hashes.address(request.body)
+        digest = self._hashes.hexdigest(request.body)
         if self._repeats and (match := self._repeats.get(self._repeat_key(request.head, digest))):
             return match
         for matcher in self.matchers:
@@ -247,7 +247,7 @@ class Player:
         bodies = [matcher.normaliser.redacted(request) for matcher in self.matchers]
         for matcher, body in zip(self.matchers, bodies, strict=True):
             is_untried = not request.large and (body is not request.body or matcher.cut_short)
-            if is_untried and (step := matcher.by_bytes(head, body, self._hashes.address(body))):
+            if is_untried and (step := matcher.by_bytes(head, body, self._hashes.hexdigest(body))):
                 return Match(matcher, step)
 
         searched: list[tuple[Matcher, NormalRequest]] = []
@@ -271,7 +271,7 @@ class Player:
         match = Match(matcher, max(queue.steps, key=lambda step: matcher.played[step.number]), normal)
         is_plain = not (request.large or match.step.unreplayable or matcher.cut_short or json_rpc.is_call(request.body))
         if is_plain and len(self._repeats) < _MAX_REPEATS:
-            key = self._repeat_key(request.head, self._hashes.address(request.body))
+            key = self._repeat_key(request.head, self._hashes.hexdigest(request.body))
             needs_rules = normal.masked_in_url or normal.body.masked() or normal.body.ignored()
             self._repeats[key] = match._replace(request=normal._replace(redacted=b"") if needs_rules else None)
         return match

@@ -37,7 +37,7 @@ class Hashes:
     def __init__(self) -> None:
         self._recent = RecentBodies[ResumableHash]()
 
-    def address(self, data: bytes) -> str:
+    def hexdigest(self, data: bytes) -> str:
         if not _WORTH_RESUMING <= len(data) <= IN_MEMORY:
             return sha256(data).hexdigest()
         earlier = self._recent.nearest(data)

@@ -31,7 +31,7 @@ class Outline(NamedTuple):
     number: int
     started: int
     last_seen: int
-    address: str | None
+    request_hash: str | None
     """The SHA-256 of the request's body, if the request was whole and the exchange complete."""
 
     @staticmethod

@@ -43,7 +43,8 @@ class History:
     def nearest(self, raw: bytes) -> Earlier[_Work] | None:
         """The body that a new one continues. Of equals the oldest, since the packer searches the latest anyway."""
         earlier = self.recent.nearest(raw)
-        if earlier and earlier.shared < len(earlier.data) // 2:
+        # Equals are looked for where they are likely: the two soon part, or an answer has quoted its request.
+        if earlier and (earlier.shared < len(earlier.data) // 2 or earlier.notes.stored.body < 0):
             beginning = memoryview(raw)[: earlier.shared]
             *_, oldest = (each for each in self.recent if each.data.startswith(beginning))
             return oldest._replace(shared=earlier.shared)
@@ -85,7 +86,9 @@ class WholeBody:
         depth = depth_bound(data, limit, work.depth if work else None, shared) if self._body > 0 else None
         if _WORTH_KEEPING <= len(data) <= IN_MEMORY:
             done = _Work(self._scanned, StoredBody(self._body, data, Layout.of(pieces)), hashed, depth)
-            history.recent.add(self._raw or data, done, _superseded(earlier, copied))
+            # An answer may quote all of its request, which the next request will still continue.
+            same_side = work is not None and (work.stored.body > 0) == (self._body > 0)
+            history.recent.add(self._raw or data, done, _superseded(earlier, copied) if same_side else None)
         return Stored(pieces, hashed.digest, (depth or 0) > limit)
 
     def _continued(self, data: bytes) -> tuple[Earlier[_Work] | None, int]:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import orjson
 
-from wiretape_calls.reading import Answer, events_of
+from wiretape_calls.reading import ModelAnswer, events_of
 from wiretape_calls.turns import SplitPrompt, Turn, texts_of
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import BY_DIALECT
@@ -50,7 +50,7 @@ class LinkedCall:
     """A model call, and what a `Linker` has found out about it."""
 
     step: Step
-    answer: Answer
+    answer: ModelAnswer
     prompt: SplitPrompt
     link: "Link | None" = None
     next_calls: "list[LinkedCall]" = field(default_factory=list)
@@ -123,7 +123,7 @@ class Linker:
         self._by_answer_id: dict[str, LinkedCall] = {}
         self._ids_unread: list[LinkedCall] = []
 
-    def add(self, step: Step, answer: Answer, prompt: SplitPrompt) -> LinkedCall:
+    def add(self, step: Step, answer: ModelAnswer, prompt: SplitPrompt) -> LinkedCall:
         call = LinkedCall(step, answer, prompt, self._link(prompt))
         if call.link:
             call.link.earlier.next_calls.append(call)

@@ -1,4 +1,7 @@
-"""Reading a step as a call. Whatever has no known shape is None, and stays a plain HTTP step."""
+"""Reading one step as a model call or an MCP call. A step of no known shape reads as None, and stays plain HTTP.
+
+These functions parse a whole request. For many steps of one run, `threads` reads each distinct message only once.
+"""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -18,14 +21,17 @@ _ERROR_SHOWN = 500
 _GLANCE = 4096
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
+    """What a model answered in one step, and in which provider's dialect."""
+
     completion: Completion
     first_token: int | None
+    """Microseconds from the start of the step, for a stream."""
     dialect: str
 
 
 def read_prompt(method: str, url: str, body: bytes) -> Prompt | None:
-    """A fork lets a request go live on this test alone, so both the end of the path and the body must fit."""
+    """What a request asks a model. None unless a provider recognises both its path and its body."""
     endpoint = endpoint_of(method, url)
     request = endpoint and parse(body)
     if not endpoint or not isinstance(request, dict):
@@ -36,10 +42,11 @@ def read_prompt(method: str, url: str, body: bytes) -> Prompt | None:
         return None
     messages = [provider.read_turn(turn, (provider.turns_field, index)) for index, turn in enumerate(turns)]
     prompt = provider.read_prompt(fields, messages, endpoint.path)
-    return replace(prompt, model=prompt.model or endpoint.model, messages=_named(prompt.messages))
+    return replace(prompt, model=prompt.model or endpoint.model, messages=_with_tool_names(prompt.messages))
 
 
 def read_call(step: Step) -> ModelCall | McpCall | None:
+    """A step's request and response together."""
     endpoint, prompt = endpoint_of(step.request.method, step.request.url), prompt_of(step)
     if endpoint and prompt:
         answer = _answer(step, endpoint, *events_of(step))
@@ -56,12 +63,12 @@ def call_in(run: Run, step: Step) -> ModelCall | McpCall | None:
 
 
 def read_completion(step: Step) -> Completion | None:
-    """Cheaper than `read_call`: it reads the request only if the response is not plainly a model's."""
+    """What the model said. It reads the request only if the response is not plainly a model's, and so is cheap."""
     answer = read_answer(step)
     return answer.completion if answer else None
 
 
-def read_answer(step: Step) -> Answer | None:
+def read_answer(step: Step) -> ModelAnswer | None:
     """As `read_completion`, with the time to the first token."""
     if not (endpoint := endpoint_of(step.request.method, step.request.url)):
         return None
@@ -73,7 +80,7 @@ def read_answer(step: Step) -> Answer | None:
 
 
 def may_be_model_call(step: Step) -> bool:
-    """By its method and path alone."""
+    """Whether its method and path are those of a model call. No body is read."""
     return endpoint_of(step.request.method, step.request.url) is not None
 
 
@@ -93,10 +100,12 @@ _recent_prompt = lru_cache(maxsize=3)(read_prompt)
 
 
 def events_of(step: Step) -> tuple[list[Event], bool]:
+    """The JSON events of a step's response, and whether they came as a stream."""
     return read_events(_bytes(step.response.body), step.response.headers) if step.response else ([], False)
 
 
 def mcp_request(step: Step) -> Json | None:
+    """The JSON-RPC request that a step sent to an MCP server, if it did."""
     body = step.request.body
     if step.request.method != "POST" or body.size > MAX_BODY:
         return None
@@ -125,7 +134,7 @@ def _bytes(body: Body) -> bytes:
     return body.read() if body.size <= MAX_BODY else b""
 
 
-def _named(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+def _with_tool_names(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     """Most dialects leave the tool's name off its result."""
     names, named = {}, []
     for message in messages:
@@ -139,13 +148,13 @@ def _named(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     return tuple(named)
 
 
-def _answer(step: Step, endpoint: Endpoint, events: list[Event], streamed: bool) -> Answer:
+def _answer(step: Step, endpoint: Endpoint, events: list[Event], streamed: bool) -> ModelAnswer:
     values, response, read = [event for _, event in events], step.response, endpoint.provider.read_completion
     dialect = endpoint.provider.dialect
     if response and response.status >= 400:
         said = next(filter(None, (_error(value, failed=True) for value in values)), "")
         said = said or _bytes(response.body)[:_ERROR_SHOWN].decode(errors="replace").strip()
-        return Answer(Completion(model=endpoint.model, error=said or f"HTTP {response.status}"), None, dialect)
+        return ModelAnswer(Completion(model=endpoint.model, error=said or f"HTTP {response.status}"), None, dialect)
     completion = read(values)
     error = completion.error or next(filter(None, map(_error, values)), "") or fault_of(step)
     first = None
@@ -155,7 +164,7 @@ def _answer(step: Step, endpoint: Endpoint, events: list[Event], streamed: bool)
         first = None if end is None else arrival(response.body, end)
     if error or not completion.model:
         completion = replace(completion, model=completion.model or endpoint.model, error=error)
-    return Answer(completion, None if first is None else first - step.started, dialect)
+    return ModelAnswer(completion, None if first is None else first - step.started, dialect)
 
 
 def _error(event: Json, *, failed: bool = False) -> str:

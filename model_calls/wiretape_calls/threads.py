@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from wiretape_calls.linking import LinkedCall, Linker, changed_messages, is_aside, phrases_of, quotes
-from wiretape_calls.reading import Answer, may_be_model_call, read_answer
+from wiretape_calls.reading import ModelAnswer, may_be_model_call, read_answer
 from wiretape_calls.turns import PromptReader, SplitPrompt, strings_in, texts_of
 from wiretape_protocols.providers.call import Message, Part, PartKind, Prompt
 from wiretape_protocols.wire.loose import parse
@@ -60,7 +60,7 @@ class ThreadedCall:
     """
 
     step: Step
-    answer: Answer
+    answer: ModelAnswer
     prompt: SplitPrompt
     """Its turns are shared with the run's other calls."""
     continues: Continuation
@@ -107,7 +107,7 @@ def continuation_of(run: Run, number: int) -> Continuation:
     reader = PromptReader()
     if not (own := _read(run.step(number), reader)):
         return Continuation()
-    window: list[tuple[Step, Answer, SplitPrompt]] = []
+    window: list[tuple[Step, ModelAnswer, SplitPrompt]] = []
     found = Continuation()
     for steps in _ever_further_back(run, number):
         window[:0] = [read for step in steps if (read := _read(step, reader))]
@@ -143,7 +143,7 @@ def _ever_further_back(run: Run, number: int) -> Iterator[list[Step]]:
         yield batch
 
 
-def _read(step: Step, reader: PromptReader) -> tuple[Step, Answer, SplitPrompt] | None:
+def _read(step: Step, reader: PromptReader) -> tuple[Step, ModelAnswer, SplitPrompt] | None:
     if not (answer := read_answer(step)):
         return None
     return step, answer, reader.read(step) or SplitPrompt(Prompt(answer.dialect, "", ()), (), [], is_read=False)

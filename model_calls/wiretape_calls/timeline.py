@@ -10,7 +10,7 @@ from functools import partial
 from wiretape_calls.mcp import is_named_for
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_calls.prices import cost
-from wiretape_calls.reading import Answer, fault_of, mcp_request, read_answer, read_mcp
+from wiretape_calls.reading import ModelAnswer, fault_of, mcp_request, read_answer, read_mcp
 from wiretape_calls.threads import ThreadedCall, ToolUse, read_threads
 from wiretape_protocols.providers.call import Part, PartKind, Usage
 from wiretape_protocols.wire.loose import as_json, fields, parse
@@ -154,7 +154,7 @@ def totals_of(entries: Iterable[Entry]) -> Totals:
     )
 
 
-def _entry(run: Run, step: Step, answer: Answer | None, streamed: StreamedReplies) -> Entry:
+def _entry(run: Run, step: Step, answer: ModelAnswer | None, streamed: StreamedReplies) -> Entry:
     entry = partial(
         Entry,
         started=step.started,

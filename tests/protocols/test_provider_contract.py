@@ -19,6 +19,7 @@ from wiretape_protocols.providers import PROVIDERS, endpoint_of, first_and_last,
 from wiretape_protocols.providers.call import Part, PartKind, Role, Tool
 from wiretape_protocols.providers.provider import Provider
 from wiretape_protocols.wire.loose import get
+from wiretape_replay.matching.target import COUNTING_HEADERS
 
 SCHEMA = {"type": "object"}
 FUNCTION = {"name": "sky", "description": "Looks up.", "parameters": SCHEMA}
@@ -266,6 +267,11 @@ def test_the_volatile_fields_are_those_that_runs_were_recorded_under():
 def test_no_volatile_field_is_part_of_a_prompt(api):
     assert api.turns_field in api.prompt_fields
     assert not {path[0] for path in providers.VOLATILE_FIELDS} & {*api.prompt_fields, api.previous_answer_field}
+
+
+@each_provider
+def test_a_match_compares_the_headers_that_change_its_answer(api):
+    assert {name.lower() for name in api.counting_headers} <= COUNTING_HEADERS
 
 
 @each_provider

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wiretape_calls.reading import read_prompt
+from wiretape_protocols.providers import BY_DIALECT, PROVIDERS
 from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Prompt
 from wiretape_protocols.wire import exact_json
 from wiretape_replay.matching.difference import ABSENT, Difference
@@ -42,7 +43,7 @@ class Turns:
         latest = None
         for turn in self._turns:
             # The provider keeps this conversation, so the request is the tool's result and little else.
-            if prompt.parameters.get("previous_response_id") == f"resp_{turn.token}":
+            if BY_DIALECT[prompt.dialect].previous_answer_id(prompt.parameters) == f"resp_{turn.token}":
                 turn.over = True
                 return turn.asked
             if found := _spots_of(turn, prompt.messages, spots):
@@ -61,7 +62,9 @@ class Turns:
 def is_a_moved_cache_mark(difference: Difference) -> bool:
     """Agents mark their last message or two for the provider's cache, and an extra turn shifts those marks."""
     values = sorted((difference.recorded, difference.received))
-    return difference.path.endswith(".cache_control") or (values[0] == ABSENT and values[1].startswith('{"cachePoint"'))
+    as_field = tuple(f".{each.cache_mark_field}" for each in PROVIDERS if each.cache_mark_field)
+    as_block = tuple(f'{{"{each.cache_mark_block}"' for each in PROVIDERS if each.cache_mark_block)
+    return difference.path.endswith(as_field) or (values[0] == ABSENT and values[1].startswith(as_block))
 
 
 def _spots_of(turn: _Turn, messages: tuple[Message, ...], taken: set[Spot]) -> set[Spot]:

@@ -36,8 +36,6 @@ BY_DIALECT = {provider.dialect: provider for provider in PROVIDERS}
 TURNS_FIELDS = tuple(dict.fromkeys(provider.turns_field for provider in PROVIDERS))
 VOLATILE_FIELDS = tuple(dict.fromkeys(path for provider in PROVIDERS for path in provider.volatile_fields))
 STREAMED_FIELDS = tuple(dict.fromkeys(key for provider in PROVIDERS for key in provider.streamed_fields))
-CACHE_MARK_FIELDS = frozenset(provider.cache_mark_field for provider in PROVIDERS if provider.cache_mark_field)
-CACHE_MARK_BLOCKS = frozenset(provider.cache_mark_block for provider in PROVIDERS if provider.cache_mark_block)
 
 API_KEYS = tuple(dict.fromkeys(key for provider in PROVIDERS for key in provider.api_keys))
 

@@ -62,6 +62,7 @@ class Anthropic(Provider):
     turns_field = "messages"
     prompt_fields = ("model", "system", "messages", "tools")
     volatile_fields = (("metadata", "user_id"),)
+    counting_headers = ("anthropic-beta", "anthropic-version")
     streamed_fields = tuple(_DELTAS)
     answer_id_paths = (("message", "id"), ("id",))
     cache_mark_field = "cache_control"

@@ -65,6 +65,7 @@ class BedrockConverse(Provider):
     turns_field = "messages"
     prompt_fields = ("system", "messages", "toolConfig")
     volatile_fields = (("requestMetadata",),)
+    counting_headers = ("x-amzn-bedrock-guardrailidentifier", "x-amzn-bedrock-guardrailversion", "x-amzn-bedrock-trace")
     streamed_fields = ("text", "input")
     cache_mark_block = "cachePoint"
     model_in_path = ModelInPath(regex(r"/model/(.+)/(?:converse|converse-stream|invoke|invoke-with-response-stream)$"))

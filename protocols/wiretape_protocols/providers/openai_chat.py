@@ -42,6 +42,7 @@ class OpenAIChat(Provider):
     turns_field = "messages"
     prompt_fields = ("model", "messages", "tools", "functions")
     volatile_fields = OPENAI_VOLATILE_FIELDS
+    counting_headers = ("openai-beta",)
     streamed_fields = ("content", "arguments", "refusal", "reasoning", "reasoning_content", "transcript")
     last_data = b"[DONE]"
     answer_id_paths = (("id",),)

@@ -58,6 +58,7 @@ class OpenAIResponses(Provider):
     turns_field = "input"
     prompt_fields = ("model", "input", "instructions", "tools")
     volatile_fields = (*OPENAI_VOLATILE_FIELDS, ("client_metadata",))
+    counting_headers = ("openai-beta",)
     streamed_fields = ("delta",)
     answer_id_paths = (("response", "id"), ("id",))
     previous_answer_field = "previous_response_id"

@@ -68,6 +68,8 @@ class Provider(ABC):
     """The top-level fields that hold the model, the turns, the system prompt and the tools. The rest are parameters."""
     volatile_fields: tuple[tuple[str, ...], ...] = ()
     """Key paths to fields that differ from run to run and cannot change the answer. A match disregards them."""
+    counting_headers: tuple[str, ...] = ()
+    """Request headers that change the answer, in lower case. A match compares them."""
     streamed_fields: tuple[str, ...]
     """The keys under which the events of a stream carry the next piece of a text."""
     last_data: bytes | None = None

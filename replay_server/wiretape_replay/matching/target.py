@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers import PROVIDERS
 from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.urls import parse_url
@@ -14,14 +15,9 @@ from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDE
 # Headers that change the answer. All others describe the client, the transport or the caller.
 COUNTING_HEADERS = frozenset(
     {
-        "anthropic-beta",
-        "anthropic-version",
-        "openai-beta",
+        *(name for provider in PROVIDERS for name in provider.counting_headers),
         "x-amz-target",
         "x-amz-copy-source",
-        "x-amzn-bedrock-guardrailidentifier",
-        "x-amzn-bedrock-guardrailversion",
-        "x-amzn-bedrock-trace",
         "x-goog-upload-command",
         "x-goog-upload-offset",
         "x-http-method-override",

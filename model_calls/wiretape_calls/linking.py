@@ -29,7 +29,7 @@ from wiretape_protocols.wire.loose import parse
 from wiretape_store.step import Ending, Step
 
 _CANDIDATES = 64
-"""How many calls are kept under one key, and how far back a summary or the end of an earlier request is sought."""
+"""How many calls are tried under one key, and how far back a summary or the end of an earlier request is sought."""
 _ANSWERS_TRIED = 3
 """The last answer in a request may be one that the agent made up, or one whose call the run lacks."""
 _SAMPLE = 16
@@ -56,7 +56,7 @@ class LinkedCall:
     next_calls: "list[LinkedCall]" = field(default_factory=list)
     """The calls that continue it."""
 
-    @property
+    @cached_property
     def failed(self) -> bool:
         said = self.answer.completion
         return bool(said.error) or not (said.finish_reason or (said.parts and self.step.ending is Ending.COMPLETE))
@@ -118,7 +118,7 @@ class Linker:
     """
 
     def __init__(self) -> None:
-        self._index = defaultdict[Hashable, deque[LinkedCall]](lambda: deque(maxlen=_CANDIDATES))
+        self._index = defaultdict[Hashable, list[LinkedCall]](list)
         self._recent = deque[LinkedCall](maxlen=_CANDIDATES)
         self._by_answer_id: dict[str, LinkedCall] = {}
         self._ids_unread: list[LinkedCall] = []
@@ -167,7 +167,7 @@ class Linker:
         return self._by_answer_id.get(answer_id)
 
     def _under(self, keys: Iterable[Hashable]) -> set[LinkedCall]:
-        return {call for key in keys for call in self._index.get(key, ())}
+        return {call for key in keys for call in self._index.get(key, ())[-_CANDIDATES:]}
 
     def _extended(self, prompt: SplitPrompt, spoken: range) -> Link | None:
         """Find a request that this one begins with, and that ends where the model spoke or later."""
@@ -176,6 +176,9 @@ class Linker:
         ranked = []
         for call in self._under([*marks, *((size, turns[size - 1]) for size in sizes)]):
             size = len(call.prompt.turns)
+            # To ask an opening question again, once it has been answered, is to begin another conversation.
+            if not spoken and size == len(turns) and not call.failed:
+                continue
             if size not in sizes or call.prompt.turns[-1] != turns[size - 1] or call.prompt.turns != turns[:size]:
                 continue
             answered = bool(spoken) and size == spoken.start
@@ -183,8 +186,7 @@ class Linker:
             same_tools = call.prompt.tool_names == prompt.tool_names
             same_setup = same_tools and call.prompt.instructions == prompt.instructions
             retried = call.failed and same_tools
-            # To ask an opening question again, once it has been answered, is to begin another conversation.
-            if answered or retried or (same_setup and (spoken or size < len(turns))):
+            if answered or retried or same_setup:
                 awaited = not call.next_calls and bool(shared or retried)
                 sure = awaited and (retried or _has_ids(shared) == _has_ids(call.marks))
                 rank = (awaited, size, len(shared), same_setup, not call.next_calls, call.step.number)
@@ -215,12 +217,11 @@ class Linker:
         """Find a summary that the request quotes. `carried` is its link to the turns that it kept, if it kept any."""
         if carried and carried.old >= len(carried.earlier.prompt.turns):
             return None
-        written = _opening_text(prompt)
-        handed_on: list[Part] = []
-        for call in self._recent:
-            handed_on += call.tool_calls.values()
-            if call.next_calls or call.tool_calls or not quotes(written, call.phrases):
-                continue
+        last_words = [call for call in self._recent if not (call.next_calls or call.tool_calls) and call.phrases]
+        written = _opening_text(prompt) if last_words else ""
+        for call in (each for each in last_words if quotes(written, each.phrases)):
+            later = (each for each in self._recent if each.step.number > call.step.number)
+            handed_on = (part for each in later for part in each.tool_calls.values())
             # What one sub-agent found is often part of the next one's task.
             if any(quotes(part.text, call.phrases) for part in handed_on) or not texts_of(call.prompt.turns[-1:]):
                 continue

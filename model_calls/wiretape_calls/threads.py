@@ -6,7 +6,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -81,10 +81,15 @@ type _ToolKey = tuple[int, int]
 """A step, and an index among the parts of its answer."""
 
 
-def read_threads(run: Run) -> dict[int, ThreadedCall]:
-    """Every model call of a run, in order, by its step's number. Raises Damage."""
+def read_threads(run: Run, *, ends_only: bool = False) -> dict[int, ThreadedCall]:
+    """Every model call of a run, in order, by its step's number. Raises Damage.
+
+    `ends_only` is for a first look at a few steps of a long run. It finds their tools' results, but the prompts then
+    hold only their last turns.
+    """
     reader, linker = PromptReader(), Linker()
-    calls = [linker.add(*read) for step in run.steps if (read := _read(step, reader))]
+    read_prompt = reader.read_end if ends_only else reader.read
+    calls = [linker.add(*read) for step in run.steps if (read := _read(step, read_prompt))]
     threads = _threads(calls)
     tools = _tool_uses(calls, threads)
     starters = _starters(calls, threads, list(tools.values()))
@@ -104,13 +109,13 @@ def read_threads(run: Run) -> dict[int, ThreadedCall]:
 
 def continuation_of(run: Run, number: int) -> Continuation:
     """What one step continues. It looks at the call before, and further back only while the evidence is weak."""
-    reader = PromptReader()
-    if not (own := _read(run.step(number), reader)):
+    read_prompt = PromptReader().read
+    if not (own := _read(run.step(number), read_prompt)):
         return Continuation()
     window: list[tuple[Step, ModelAnswer, SplitPrompt]] = []
     found = Continuation()
     for steps in _ever_further_back(run, number):
-        window[:0] = [read for step in steps if (read := _read(step, reader))]
+        window[:0] = [read for step in steps if (read := _read(step, read_prompt))]
         linker = Linker()
         for read in window:
             linker.add(*read)
@@ -143,10 +148,12 @@ def _ever_further_back(run: Run, number: int) -> Iterator[list[Step]]:
         yield batch
 
 
-def _read(step: Step, reader: PromptReader) -> tuple[Step, ModelAnswer, SplitPrompt] | None:
+def _read(
+    step: Step, read_prompt: Callable[[Step], SplitPrompt | None]
+) -> tuple[Step, ModelAnswer, SplitPrompt] | None:
     if not (answer := read_answer(step)):
         return None
-    return step, answer, reader.read(step) or SplitPrompt(Prompt(answer.dialect, "", ()), (), [], is_read=False)
+    return step, answer, read_prompt(step) or SplitPrompt(Prompt(answer.dialect, "", ()), (), [], is_read=False)
 
 
 def _continuation(call: LinkedCall) -> Continuation:
@@ -240,7 +247,8 @@ def _starters(calls: Sequence[LinkedCall], threads: dict[int, int], uses: Sequen
         called = bisect_left(uses, thread, key=lambda use: use.called_in)
         running = [use for use in (*running, *uses[seen:called]) if (use.returned_in or 0) > thread]
         seen = called
-        over = [use for use in uses[max(0, called - _RECENT_TOOLS) : called] if (use.returned_in or 0) <= thread]
+        recent = uses[max(0, called - _RECENT_TOOLS) : called]
+        over = [use for use in recent if len(use.call.text) >= _LONG_TASK and (use.returned_in or 0) <= thread]
         texts = texts_of([*first.prompt.instructions, *first.prompt.turns[first.link.old if first.link else 0 :]])
         last, ranked = (later or [first])[-1], []
         for use in (*running, *over):

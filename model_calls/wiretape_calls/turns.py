@@ -4,7 +4,8 @@ An agent resends its whole conversation, so a run's requests add up to the squar
 turn is one object, in however many requests it stands, and is parsed only if something asks what it says.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -13,12 +14,16 @@ from typing import Any
 from wiretape_calls.events import MAX_BODY
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.stored_requests import StoredRequests
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import Endpoint, endpoint_of, first_and_last
 from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Prompt, Role
 from wiretape_protocols.providers.provider import Provider
 from wiretape_protocols.wire.json_members import Member
-from wiretape_protocols.wire.loose import fields, parse
+from wiretape_protocols.wire.loose import Json, fields, parse, text
 from wiretape_store.step import Step
+
+_FIRST_REACH = 2048
+_OBJECT = regex(r'\{\s*"')
 
 
 class Turn:
@@ -51,6 +56,7 @@ class _StoredMember(Turn):
     def __init__(self, provider: Provider, member: Member) -> None:
         self._provider = provider
         self._spelled = member.value
+        self.digest = member.digest
 
     @cached_property
     def value(self) -> Any:
@@ -74,7 +80,7 @@ class SplitPrompt:
     previous_answer: str = ""
     """The id of the answer that it follows, if the provider keeps the conversation."""
     is_read: bool = True
-    """False for the empty prompt of a call that is known only by its answer."""
+    """False if the request could not be read, or only its end was. The setup is then empty."""
 
     def whole(self) -> Prompt:
         """As a `Prompt`, but without places."""
@@ -118,7 +124,7 @@ class PromptReader:
 
     def __init__(self) -> None:
         self._requests: dict[Provider, StoredRequests[_StoredMember]] = {}
-        self._setups: dict[tuple[Endpoint, tuple[int, ...]], tuple[Prompt, list[Turn]]] = {}
+        self._setups: dict[tuple[Endpoint, Hashable], tuple[Prompt, list[Turn]]] = {}
 
     def read(self, step: Step) -> SplitPrompt | None:
         """None unless the step is a model call. Raises Damage."""
@@ -133,8 +139,7 @@ class PromptReader:
         request, listed = {name: member.value for name, member in split.fields.items()}, split.items or []
         if not provider.recognises(request, [fields(turn.value) for turn in first_and_last(listed)], endpoint.path):
             return None
-        # The splitter keeps every member alive, and gives equal ones as one object.
-        key = endpoint, tuple(map(id, split.fields.values()))
+        key = endpoint, tuple((name, member.digest) for name, member in split.fields.items())
         if key not in self._setups:
             setup = provider.read_prompt(request, (), endpoint.path)
             system = [Turn(message) for message in provider.read_system(request)]
@@ -143,6 +148,22 @@ class PromptReader:
         lone = None if listed else provider.read_lone_turn(request)
         turns = [*system, Turn(lone)] if lone else [*system, *listed]
         return _split_prompt(setup, turns, provider.previous_answer_id(request))
+
+    def read_end(self, step: Step) -> SplitPrompt | None:
+        """Read only the last turns of a long request, back to where the model spoke, as if a window had cut the rest.
+
+        The start of a long conversation is stored with its first steps, so reading it touches every step since.
+        """
+        endpoint, body = endpoint_of(step.request.method, step.request.url), step.request.body
+        reach = _FIRST_REACH
+        while endpoint and 4 * reach < body.size <= MAX_BODY:
+            provider, tail = endpoint.provider, body.part(body.size - reach, body.size)
+            turns = [Turn(provider.read_turn(turn, ())) for turn in _turns_in(tail)]
+            prompt = SplitPrompt(Prompt(provider.dialect, "", ()), (), turns, is_read=False)
+            if prompt.last_spoken.start:
+                return prompt
+            reach *= 4
+        return self.read(step)
 
 
 def texts_of(turns: Iterable[Turn]) -> list[str]:
@@ -161,6 +182,22 @@ def strings_in(value: Any) -> Iterator[tuple[Place, str]]:
         elif isinstance(held, dict | list):
             inner = held.items() if isinstance(held, dict) else enumerate(held)
             stack += reversed([((*place, key), each) for key, each in inner])
+
+
+def _turns_in(tail: bytes) -> Iterator[Json]:
+    """The outermost objects that begin in the end of a request and look like turns."""
+    # In Latin-1 an offset in the text is an offset in the bytes.
+    source, decoder, end = tail.decode("latin-1"), json.JSONDecoder(), 0
+    while found := _OBJECT.search(source, end):
+        try:
+            value, end = decoder.raw_decode(source, found.start())
+        except ValueError:  # A string that ends with a brace.
+            end = found.end()
+            continue
+        except RecursionError:
+            return
+        if text(value, "role") or text(value, "call_id"):
+            yield fields(parse(tail[found.start() : end]))
 
 
 def _read_whole(step: Step, provider: Provider) -> SplitPrompt | None:

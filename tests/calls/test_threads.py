@@ -1,5 +1,6 @@
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -307,6 +308,25 @@ def test_each_distinct_message_is_read_once_and_one_step_reads_only_a_few(tmp_pa
     read.clear()
     assert continuation_of(run, 40) == (39, 78, ())
     assert len(read) < 30
+
+
+def test_a_first_look_finds_the_results_without_reading_long_requests_whole(script, tmp_path):
+    agent, results = (
+        script.agent("Mend the parser. " * 9000),
+        [f'é {{"role": "tool"}} {"x" * n}{{' for n in (9, 5000, 9)],
+    )
+    for result in results:
+        agent.ask("", ("read", {"path": "a"}), ("task", {}))
+        agent.tell(result, "ok")
+    agent.ask("Done.")
+
+    def unreadable(step):
+        return replace(step, request=replace(step.request, body=replace(step.request.body, blocks=None)))
+
+    run = script.write(Store(tmp_path))
+    glanced = read_threads(replace(run, steps=(*run.steps[:2], *map(unreadable, run.steps[2:]))), ends_only=True)
+    assert [call.tools for call in glanced.values()] == [call.tools for call in read_threads(run).values()]
+    assert [use.returned_in for use in glanced[3].tools] == [4, 4]
 
 
 def test_show_sets_a_sub_agent_under_the_call_that_started_it(sh):

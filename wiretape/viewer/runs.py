@@ -9,6 +9,7 @@ from itertools import islice
 from wiretape.describe import describe_run
 from wiretape.viewer.entries import LINE, TimelineRow, rows_of
 from wiretape_calls.reading import prompt_of
+from wiretape_calls.threads import read_threads
 from wiretape_calls.timeline import Kind, is_timed, totals_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import PartKind, Role
@@ -72,7 +73,7 @@ def sketch_page(store: Store, run: Run, number: int | None) -> Json:
     some = replace(
         run, steps=(run.steps[0], *run.steps[start : min(start + _SKETCHED, len(run.steps) - 1)], run.steps[-1])
     )
-    page = run_page(store, some, rows_of(some), parent=None)
+    page = run_page(store, some, rows_of(some, read_threads(some, ends_only=True)), parent=None)
     story = page["story"] | {"trouble": None}
     return page | {"whole": False, "steps": len(run.steps), "status": None, "totals": None, "story": story}
 

@@ -1,3 +1,4 @@
+import gc
 from contextlib import ExitStack
 
 import pytest
@@ -25,6 +26,17 @@ def pytest_configure(config):
         stack = ExitStack()
         stack.enter_context(warm.serving())
         config.add_cleanup(stack.close)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The SDKs' modules are a million objects, which every full collection of garbage would walk again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture

@@ -23,7 +23,10 @@ import time
 from contextlib import suppress
 
 _LIBRARIES = {
-    "wiretape": ["genai_prices.data", "mitmproxy.addons.proxyserver", "mitmproxy.addons.tlsconfig", "mitmproxy.master"],
+    "wiretape": [
+        *("mitmproxy.addons.proxyserver", "mitmproxy.addons.tlsconfig", "mitmproxy.master"),
+        *("genai_prices.data", "re2", "rich.console", "tomllib", "uvloop"),
+    ],
     "suite": ["asyncio", "httpx", "pdb", "pytest", "unittest", "urllib.request"],
     "agent": [
         "anthropic.resources",
@@ -35,8 +38,11 @@ _LIBRARIES = {
     ],
 }
 # Not the addon, which patches mitmproxy, nor the preloads, which patch the program that imports them.
-_PACKAGES = ["wiretape", *(f"wiretape_{part}" for part in ("calls", "debugger", "protocols", "replay", "store"))]
-_NOT_IMPORTED = ("__main__", "preloads", "pytest_plugin", "demo")
+_PACKAGES = [
+    "wiretape",
+    *(f"wiretape_{part}" for part in ("calls", "debugger", "protocols", "replay", "sharing", "store")),
+]
+_NOT_IMPORTED = ("__main__", "preloads", "pytest_plugin", "demo", "buckets", "otlp")
 
 
 def _preload(kind):

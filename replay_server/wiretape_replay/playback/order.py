@@ -57,6 +57,8 @@ class Order:
         self._asked: set[int] = set()
         self._finished: dict[int, float] = {}
         self._given_up: set[int] = set()
+        self._in_line: dict[int, asyncio.Event] = {}
+        """The steps that have only to wait for their turn to finish, each with an event for when it has come."""
         self._patience = _PATIENCE
         self._waiters: dict[int, list[asyncio.Future[None]]] = {}
 
@@ -120,7 +122,12 @@ class Order:
         await self._wait_for(self._replies_to(step), patient=True, host_of=step, to_finish=False)
         times, steps = self._by_finish
         before = steps[bisect_right(times, step.started) : bisect_left(times, finish_of(step))]
-        await self._wait_for(before, patient=False)
+        turn = self._in_line[step.number] = asyncio.Event()
+        try:
+            await self._wait_in_line(before)
+        finally:
+            self._in_line.pop(step.number, None)
+            turn.set()
         if last := next((other for other in reversed(before) if other.number in self._finished), None):
             gap = min((finish_of(step) - finish_of(last)) / 1e6, _MAX_GAP)
             await asyncio.sleep(self._finished[last.number] + gap - time.monotonic())
@@ -134,11 +141,37 @@ class Order:
         under_way = [other for other in steps[ended:] if since < other.started < at]
         await self._wait_for(under_way, patient=patient, host_of=step, to_finish=False)
 
-    async def _wait_for(
-        self, steps: Iterable[Step], *, patient: bool, host_of: Step | None = None, to_finish: bool = True
-    ) -> None:
-        """A patient wait lasts until a call to the same host has come, however long that takes."""
+    async def _wait_in_line(self, before: list[Step]) -> None:
+        """Wait for these steps, which are in the order in which they finished.
+
+        It waits behind the last of them that is in line itself, whose own waits are bounded. If it watched each in
+        turn, every completion would wake every call that is still waiting.
+        """
         absent = False
+        for place, other in enumerate(before):
+            number = other.number
+            if number in self._finished or (number in self._given_up and number not in self._asked):
+                continue
+            while turn := self._last_in_line(before, place):
+                await turn.wait()
+            absent = await self._wait_for([other], patient=False, absent=absent)
+
+    def _last_in_line(self, steps: list[Step], start: int) -> asyncio.Event | None:
+        return next((turn for step in reversed(steps[start:]) if (turn := self._in_line.get(step.number))), None)
+
+    async def _wait_for(
+        self,
+        steps: Iterable[Step],
+        *,
+        patient: bool,
+        host_of: Step | None = None,
+        to_finish: bool = True,
+        absent: bool = False,
+    ) -> bool:
+        """A patient wait lasts until a call to the same host has come, however long that takes.
+
+        Once one step has proved `absent`, the others that have not come are given up at once. Returns whether one has.
+        """
         for other in steps:
             number = other.number
             if number not in self._asked:
@@ -154,9 +187,10 @@ class Order:
             if to_finish and number in self._asked and number not in self._finished:
                 # A call that the client gave up on takes its whole time again, and so does any at a set pace.
                 took = (finish_of(other) - other.started) / 1e6
-                await self._change(
-                    other, _IN_FLIGHT + (took / self._speed if self._speed else took * (not other.response))
-                )
+                if self._speed:
+                    took /= self._speed
+                await self._change(other, _IN_FLIGHT + (took if self._speed or not other.response else 0))
+        return absent
 
     async def _arrival(self, step: Step) -> bool:
         """An agent that no longer makes its calls at once soon stops being waited for."""

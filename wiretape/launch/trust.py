@@ -70,13 +70,13 @@ def _kept_authority(folder: Path) -> Authority:
     authority = None
     if key.exists():
         try:
-            authority = Authority.from_file(key.read_bytes())
+            authority = Authority.from_file(key.read_bytes(), folder / "leaves")
         except ValueError:
             raise WiretapeError(f"{key} is damaged. Delete it, and the next tap makes a new CA") from None
         if key.stat().st_mode & 0o077:
             key.chmod(0o600)
     if authority is None or authority.expires < datetime.now(UTC) + timedelta(days=30):
-        authority = Authority.create(timedelta(days=3650))
+        authority = Authority.create(timedelta(days=3650), folder / "leaves")
         files.write_atomically(key, authority.to_file(), mode=0o600, durable=True)
     files.write_atomically(folder / "ca.pem", authority.certificate_pem)
     return authority

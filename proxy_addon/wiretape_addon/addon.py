@@ -4,8 +4,7 @@ import functools
 import inspect
 import logging
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from mitmproxy import connection, http, tls
 from mitmproxy.proxy import layer, layers
@@ -15,6 +14,7 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from wiretape_addon import compat, faults
 from wiretape_addon import forwarding as forwarding
 from wiretape_addon.capture import Capture
+from wiretape_addon.compat import typed
 from wiretape_addon.flow_handler import AddonState, FlowHandler
 from wiretape_protocols.wire.headers import from_wire
 from wiretape_replay.matching.miss import Miss
@@ -29,7 +29,9 @@ _HANDLER = "wiretape"
 _HTTP_OR_TLS = re.compile(rb"\x16|[A-Z_-]{1,20}\Z|[A-Z_-]{3,20} [/*h][^\r\n]*(?:\r?\Z|HTTP/)")
 
 
-def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
+def _closed_on_failure(
+    hook: Callable[["WiretapeAddon", http.HTTPFlow], Awaitable[None] | None],
+) -> Callable[["WiretapeAddon", http.HTTPFlow], Awaitable[None]]:
     """mitmproxy sends a request upstream when a hook raises. A bug of ours must stop it."""
 
     @functools.wraps(hook)
@@ -40,9 +42,9 @@ def _closed_on_failure[F: Callable[..., Any]](hook: F) -> F:
         except Exception:
             logger.exception("a request was dropped because of a bug in wiretape")
             if flow.killable:
-                flow.kill()
+                typed.kill(flow)
 
-    return guarded  # type: ignore[return-value]
+    return guarded
 
 
 class WiretapeAddon:
@@ -57,7 +59,7 @@ class WiretapeAddon:
         self.blind: set[str] = set()
         """The client connections that are tunnelled unseen."""
         self._tunnelled: set[str] = set()
-        compat.apply()
+        compat.install()
 
     def switch(self, state: AddonState) -> None:
         """Go on to the tap's next job. Flows that have begun finish under the old one."""
@@ -80,7 +82,7 @@ class WiretapeAddon:
         self.blind.discard(client.id)
 
     def next_layer(self, data: layer.NextLayer) -> None:
-        tap, context, first = self.state.context, data.context, data.data_client()
+        tap, context, first = self.state.context, data.context, typed.first_bytes(data)
         host, port = (context.server.address or ("", 0))[:2]
         host, secure = host.lower(), context.client.tls
         head = connect_head(host, port)
@@ -159,7 +161,7 @@ class WiretapeAddon:
             capture.end(flow, Ending.RESET if cut else Ending.COMPLETE)
         if cut:
             await faults.reset_client(flow)
-            flow.kill()
+            typed.kill(flow)
 
     @_closed_on_failure
     async def error(self, flow: http.HTTPFlow) -> None:

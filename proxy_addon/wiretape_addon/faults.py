@@ -1,11 +1,10 @@
 """What went wrong with a flow, in our words, and passing that on to the client."""
 
-import asyncio
 import re
 
 from mitmproxy.http import HTTPFlow
 
-from wiretape_addon.compat import FAULT, handlers, was_reset
+from wiretape_addon.compat import embedding, streams
 from wiretape_replay.server.connection import arm_reset
 from wiretape_store.step import Ending
 
@@ -21,18 +20,17 @@ _CONNECT_FAILURES = (
 
 def ending_of(flow: HTTPFlow) -> Ending:
     """For a flow that ended in mitmproxy's `error` hook."""
-    fault = flow.metadata.get(FAULT)
     message = flow.error.msg if flow.error else ""
-    if fault is None:
+    if not streams.provider_failed(flow):
         return Ending.CLIENT_LEFT
-    if fault == "CONNECT_FAILED":
+    if streams.could_not_connect(flow):
         found = (ending for pattern, ending in _CONNECT_FAILURES if pattern.search(message))
         return next(found, Ending.HANDSHAKE_FAILED)
     return Ending.RESET if upstream_reset(flow) or message.startswith("stream reset") else Ending.CLOSED
 
 
 def upstream_reset(flow: HTTPFlow) -> bool:
-    return flow.server_conn in was_reset
+    return embedding.was_reset(flow.server_conn)
 
 
 def note_framing(flow: HTTPFlow) -> None:
@@ -55,7 +53,5 @@ def was_cut(flow: HTTPFlow) -> bool:
 
 async def reset_client(flow: HTTPFlow) -> None:
     """When mitmproxy next closes the client's connection, the client meets a reset."""
-    handler = handlers.get(flow.client_conn.id)
-    io = handler.transports.get(flow.client_conn) if handler else None
-    if io and isinstance(io.writer, asyncio.StreamWriter) and flow.client_conn.alpn != b"h2":
-        await arm_reset(io.writer.transport)
+    if flow.client_conn.alpn != b"h2" and (transport := embedding.transport_of(flow.client_conn)):
+        await arm_reset(transport)

@@ -1,14 +1,11 @@
 """Where a flow is meant to go, and sending it there."""
 
-from typing import Any
-
 from mitmproxy import connection, http
+from mitmproxy.net.server_spec import ServerSpec
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import Layer
-from mitmproxy.proxy.layers import TCPLayer
-from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
-from mitmproxy.proxy.tunnel import LayerStack
 
+from wiretape_addon.compat import connections, streams
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import from_wire, without
 from wiretape_protocols.wire.urls import Url, target_text
@@ -19,7 +16,7 @@ from wiretape_replay.tap.answers import Answer, for_grpc
 from wiretape_replay.tap.hosts import STDIO_HEADER, STDIO_HOST
 from wiretape_replay.tap.request import Head
 from wiretape_replay.tap.routing import TapSettings, read_head
-from wiretape_replay.tap.upstream import Upstream
+from wiretape_replay.tap.upstream import Proxy, Upstream
 
 
 def head_of(flow: http.HTTPFlow, settings: TapSettings, *, direct: bool) -> Head:
@@ -29,7 +26,7 @@ def head_of(flow: http.HTTPFlow, settings: TapSettings, *, direct: bool) -> Head
     if request.headers.get("upgrade", "").lower() == "h2c":  # Java offers it, and mitmproxy could not follow.
         for name in ("upgrade", "connection", "http2-settings"):
             request.headers.pop(name, None)
-    relative = direct and (request.is_http2 or getattr(request, "wiretape_relative", False))
+    relative = direct and (request.is_http2 or streams.had_relative_target(request))
     headers = without(from_wire(request.headers.fields), frozenset({STDIO_HEADER}))
     target = target_text(request.data.path)
     if direct and not relative:
@@ -58,17 +55,12 @@ def go_upstream(flow: http.HTTPFlow, url: Url, upstream: Upstream) -> None:
         if proxy.authorization:
             request.headers["Proxy-Authorization"] = proxy.authorization
         proxy = None
-    _set_via(flow, (proxy.scheme, (proxy.host, proxy.port)) if proxy else None)
+    _set_via(flow, _server_spec(proxy))
 
 
 def blind_tunnel(context: Context, upstream: Upstream) -> Layer:
     assert context.server.address
-    stack = LayerStack()
-    if proxy := upstream.proxy_for("https", *context.server.address[:2]):
-        context.server.via = (proxy.scheme, (proxy.host, proxy.port))  # type: ignore[assignment]
-        stack /= HttpUpstreamProxy.make(context, True)
-    stack /= TCPLayer(context, ignore=True)
-    return stack[0]
+    return connections.blind_tunnel(context, _server_spec(upstream.proxy_for("https", *context.server.address[:2])))
 
 
 def restore_expect(request: http.Request, head: Head) -> None:
@@ -107,6 +99,12 @@ def _point_at(request: http.Request, url: Url) -> None:
     request.data.scheme, request.data.host, request.data.port = url.scheme.encode(), url.host, url.port
 
 
-def _set_via(flow: http.HTTPFlow, via: Any) -> None:
+def _server_spec(proxy: Proxy | None) -> ServerSpec | None:
+    if proxy is None:
+        return None
+    return "https" if proxy.scheme == "https" else "http", (proxy.host, proxy.port)
+
+
+def _set_via(flow: http.HTTPFlow, via: ServerSpec | None) -> None:
     if flow.server_conn.via != via:  # The old connection is shared with the client's other flows.
         flow.server_conn = connection.Server(address=(flow.request.host, flow.request.port), via=via)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from mitmproxy import addonmanager, ctx
 
 from wiretape_addon.addon import WiretapeAddon
+from wiretape_addon.compat import embedding, typed
 from wiretape_addon.flow_handler import AddonState
-from wiretape_addon.live_server import SETTINGS
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.printable import counted
 from wiretape_replay.server.context import TapContext
@@ -27,6 +27,7 @@ class MitmdumpAddon(WiretapeAddon):
 
     def __init__(self) -> None:
         super().__init__(_idle())
+        embedding.use_client_handler_in_mitmdump()
         self._recorder: Recorder | None = None
 
     def load(self, loader: addonmanager.Loader) -> None:
@@ -38,14 +39,15 @@ class MitmdumpAddon(WiretapeAddon):
 
     def running(self) -> None:
         options = ctx.options
-        options.update(**{name: value for name, value in SETTINGS.items() if not options.has_changed(name)})
+        unset = {name: value for name, value in embedding.OPTIONS.items() if not typed.has_changed(options, name)}
+        typed.set_options(options, unset)
         try:
             writer = RunWriter(
                 Store(options.wiretape_store), options.wiretape_run, RunHeader(), overwrite=options.wiretape_overwrite
             )
         except WiretapeError as error:
             _complain(error)
-            ctx.master.shutdown()
+            typed.shut_down(ctx.master)
         else:
             recorder = self._recorder = Recorder(writer, _complain)
             traffic = SideTraffic(recorder.note_tunnel)

@@ -15,7 +15,7 @@ from wiretape.console import say
 from wiretape.launch.trust import standing_trust, throwaway_trust
 from wiretape.session.control import Control
 from wiretape.session.jobs import Job
-from wiretape.session.process import clear_output, on_signals, raise_file_limit, write_json
+from wiretape.session.process import clear_output, on_signals, raise_file_limit, tune_garbage_collector, write_json
 from wiretape.session.serving import DIVERGED, FAILED
 from wiretape.session.tap import ListeningTap
 from wiretape.settings.table import Settings
@@ -43,6 +43,7 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
         control, port = Control(recording, replaying, trust), ListeningTap(replace(replaying, sealed=False), trust)
         cleanup.callback(port.stop)
         await port.start(Job(Settings()), control.answer)
+        tune_garbage_collector(goes_live=True)
         ready = {"url": port.environment["WIRETAPE_URL"], "proxy": port.url, "ca": str(trust.bundle), "env": {}}
         if attached:
             sys.stdout.buffer.write(orjson.dumps(ready, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,6 +1,7 @@
-"""What a wiretape process that listens needs from the system: a loop, signals, descriptors and output files."""
+"""What a wiretape process that listens needs from the system: a loop, signals, descriptors, memory and files."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -44,6 +45,17 @@ def raise_file_limit() -> Callable[[], None]:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
             break
     return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def tune_garbage_collector(*, goes_live: bool) -> None:
+    """Call it once the process has started: what it has made so far is never looked at again."""
+    gc.freeze()
+    if goes_live:
+        # Each connection that mitmproxy has closed is a cycle with TLS buffers, which count as small objects.
+        gc.set_threshold(5_000, 2, 4)
+    else:
+        # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
+        gc.set_threshold(10_000, 2, 1_000)
 
 
 def clear_output(output: Path) -> None:

@@ -1,7 +1,6 @@
 """A tap's life in the foreground: around a command, or standing until it is told to stop."""
 
 import asyncio
-import gc
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -14,7 +13,14 @@ from wiretape.launch.environment.address import TapAddress
 from wiretape.launch.pinning import Pins
 from wiretape.launch.trust import standing_trust, throwaway_trust
 from wiretape.session.jobs import Job, JobResult
-from wiretape.session.process import clear_output, on_signals, raise_file_limit, run_loop, write_json
+from wiretape.session.process import (
+    clear_output,
+    on_signals,
+    raise_file_limit,
+    run_loop,
+    tune_garbage_collector,
+    write_json,
+)
 from wiretape.session.summary import summary
 from wiretape.session.tap import ListeningTap
 from wiretape.settings.table import Settings
@@ -60,13 +66,10 @@ class _Serving:
                 tap = ListeningTap(settings, standing_trust(settings.upstream_ca))
             cleanup.callback(tap.stop)
             job = make_job(self._missed)
-            if not job.tap_mode.goes_live:
-                # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
-                gc.freeze()
-                gc.set_threshold(10_000, 2, 1_000)
             try:
                 before()
                 await tap.start(job)
+                tune_garbage_collector(goes_live=job.tap_mode.goes_live)
                 goes_live = job.tap_mode.goes_live or bool(job.hosts.passed or job.hosts.only)
                 pins = Pins(
                     settings, job.runs, job.recorder, os.environ | tap.environment, cleanup, goes_live=goes_live

@@ -1,11 +1,23 @@
-"""Changes to mitmproxy's own classes, for what no hook or option reaches.
+"""Everything that leans on mitmproxy's internals, for what no hook or option reaches.
 
-Each wraps one method. They lean on internals, which is why mitmproxy is held to one major version and
-why each that changes behaviour has a test that fails without it.
+Where wiretape makes the object, there is a subclass (`embedding`, and the h2 connection in `http2`). Where mitmproxy
+makes it, one of its methods is wrapped (`patching`). Importing this package refuses any minor version of mitmproxy but
+the tested one, and `install` checks each internal attribute before it changes anything. So an upgrade stops a tap at
+its start, with the name of what is missing, and not halfway through a recording.
 """
 
-from wiretape_addon.compat import connections, http1, http2, tls
-from wiretape_addon.compat.connections import FAULT, handlers, was_reset
-from wiretape_addon.compat.patching import apply
+from functools import cache
 
-__all__ = ["FAULT", "apply", "connections", "handlers", "http1", "http2", "tls", "was_reset"]
+from wiretape_addon.compat import checks
+
+with checks.importing_internals():
+    from wiretape_addon.compat import attributes, connections, embedding, http1, http2, patching, streams, tls, typed
+
+__all__ = ["connections", "embedding", "http1", "http2", "install", "streams", "tls", "typed"]
+
+
+@cache
+def install() -> None:
+    """Patch mitmproxy, once for the process. Raises UnsupportedMitmproxy."""
+    attributes.check()
+    patching.apply()

@@ -1,32 +1,45 @@
-"""Wrapping a method of one of mitmproxy's classes."""
+"""Wrapping a method of one of mitmproxy's classes, or a function of one of its modules."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
-_repairs: list[tuple[type, str, Callable[..., Any]]] = []
+from mitmproxy.proxy.layer import CommandGenerator
+
+type Original = Callable[..., CommandGenerator[None]]
+"""The usual kind of method: it yields commands for the connection's handler."""
 
 
-def repair[F: Callable[..., Any]](owner: type, method: str) -> Callable[[F], F]:
-    """The function takes the original method, then that method's own arguments."""
+class Patch(NamedTuple):
+    """`wrapper` is called in place of the method, with the original method and then that method's own arguments."""
 
-    def register(function: F) -> F:
-        _repairs.append((owner, method, function))
-        return function
+    owner: type | ModuleType
+    method: str
+    wrapper: Callable[..., Any]
+
+
+PATCHES: list[Patch] = []
+
+
+def patch[F: Callable[..., Any]](owner: type | ModuleType, method: str) -> Callable[[F], F]:
+    """Register a function as the wrapper of a method. Nothing changes until `apply`."""
+
+    def register(wrapper: F) -> F:
+        PATCHES.append(Patch(owner, method, wrapper))
+        return wrapper
 
     return register
 
 
 def apply() -> None:
-    while _repairs:
-        owner, method, function = _repairs.pop()
-        if __debug__ or hasattr(owner, method):  # Some exist only without -O.
-            setattr(owner, method, _wrapped(getattr(owner, method), function))
+    for owner, method, wrapper in PATCHES:
+        setattr(owner, method, _wrapped(getattr(owner, method), wrapper))
 
 
-def _wrapped(original: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:
+def _wrapped(original: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def method(*args: Any, **options: Any) -> Any:
-        return function(original, *args, **options)
+        return wrapper(original, *args, **options)
 
     return method

@@ -1,4 +1,4 @@
-"""Repairs that a client can hardly see, driven on mitmproxy's own classes with no socket and no clock."""
+"""Patches that a client can hardly see, driven on mitmproxy's own classes with no socket and no clock."""
 
 import asyncio
 from collections import Counter
@@ -15,7 +15,7 @@ from mitmproxy.proxy import commands, events, server
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layers import http as layers
 
-from wiretape_addon import compat as repairs
+from wiretape_addon import compat
 from wiretape_protocols.limits import MIB
 
 GET = [(":method", "GET"), (":scheme", "https"), (":authority", "a.test"), (":path", "/")]
@@ -24,7 +24,7 @@ OPEN = connection.ConnectionState.OPEN
 
 @pytest.fixture
 def context():
-    repairs.apply()
+    compat.install()
     settings = options.Options()
     Proxyserver().load(SimpleNamespace(add_option=settings.add_option))
     settings.update(http2_ping_keepalive=0)
@@ -172,10 +172,12 @@ def test_only_the_http1_connection_that_feeds_an_unread_stream_is_left_unread(co
     tap.give(events.DataReceived(tap.providers[0], b"HTTP/1.1 200 OK\r\n\r\n" + bytes(2 * MIB)))
 
     async def read():
-        handler = SimpleNamespace(client=context.client, transports={}, _drain_lock=asyncio.Lock())
+        socket = SimpleNamespace(get_extra_info=lambda name, default=("127.0.0.1", 1): default)
+        handler = compat.embedding.ClientHandler(None, None, socket, context.options, context.client.proxy_mode)
+        handler.client, handler.transports = context.client, {}
         readers = []
         for each in (*tap.providers, context.client):
-            readers.append(asyncio.create_task(server.ConnectionHandler.drain_writers(handler)))
+            readers.append(asyncio.create_task(handler.drain_writers()))
             handler.transports[each] = server.ConnectionIO(handler=readers[-1])
         for _ in range(10):
             await asyncio.sleep(0)

@@ -1,0 +1,91 @@
+"""Patches to mitmproxy's `HttpStream`, which is one request: what it tells the hooks, and when it is freed."""
+
+from collections.abc import Callable
+from weakref import WeakSet
+
+from mitmproxy.http import HTTPFlow, Request
+from mitmproxy.proxy import events
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers.http import HttpLayer, HttpStream
+from mitmproxy.proxy.layers.http._events import ErrorCode, RequestHeaders, RequestProtocolError, ResponseProtocolError
+from mitmproxy.utils import typecheck
+
+from wiretape_addon.compat.patching import Original, patch
+
+_FAULT = "wiretape fault"
+_FINISHED = "wiretape_finished"
+
+_relative: WeakSet[Request] = WeakSet()
+
+
+def had_relative_target(request: Request) -> bool:
+    """Whether the client asked for a path, and not for a whole URL."""
+    return request in _relative
+
+
+def provider_failed(flow: HTTPFlow) -> bool:
+    return _FAULT in flow.metadata
+
+
+def could_not_connect(flow: HTTPFlow) -> bool:
+    return flow.metadata.get(_FAULT) is ErrorCode.CONNECT_FAILED
+
+
+@patch(HttpStream, "state_wait_for_request_headers")
+def _note_the_target_form(original: Original, stream: HttpStream, event: RequestHeaders) -> CommandGenerator[None]:
+    """By the first hook, a request for a base URL can no longer be told from a proxy request."""
+    if not event.request.authority:
+        _relative.add(event.request)
+    return original(stream, event)
+
+
+@patch(HttpStream, "handle_protocol_error")
+def _fail_without_a_page(
+    original: Original, stream: HttpStream, event: RequestProtocolError | ResponseProtocolError
+) -> CommandGenerator[None]:
+    """Tell the hook which side failed, and give the client a broken connection and not an HTML 502."""
+    if isinstance(event, ResponseProtocolError):
+        stream.flow.metadata.setdefault(_FAULT, event.code)
+        if event.code.http_status_code() is not None:
+            event = ResponseProtocolError(event.stream_id, event.message, ErrorCode.KILL)
+    return original(stream, event)
+
+
+@patch(HttpStream, "flow_done")
+@patch(HttpStream, "handle_protocol_error")
+def _note_the_end(original: Original, stream: HttpStream, *arguments: events.Event) -> CommandGenerator[None]:
+    yield from original(stream, *arguments)
+    layers = stream.context.layers
+    if stream in layers:
+        vars(layers[layers.index(stream) - 1]).setdefault(_FINISHED, []).append(stream)
+
+
+@patch(HttpLayer, "_handle_event")
+def _free_finished_streams(original: Original, layer: HttpLayer, event: events.Event) -> CommandGenerator[None]:
+    """A stream refers to itself, so it would keep its request's body until the garbage collector came by.
+
+    The collector counts objects and not bytes, and may leave hundreds of megabytes. The cycles are cut only here, once
+    the event has been dealt with, since a stream goes on running for a moment after its layer has dropped it.
+    """
+    yield from original(layer, event)
+    for stream in vars(layer).pop(_FINISHED, ()):
+        if stream.stream_id not in layer.streams and not stream._paused and stream in stream.context.layers:
+            stream.context.layers.remove(stream)
+            stream.client_state = stream.server_state = _ignore
+            # An HTTP/1 connection that has closed keeps its last request, and is in cycles of its own.
+            stream.flow.request.data.content = None
+
+
+@patch(typecheck, "check_option_type")
+def _check_without_a_cycle(original: Callable[..., None], name: str, value: object, kind: object) -> None:
+    """mitmproxy tries each member of a union in turn, and each try that fails leaves its exception in a cycle with its
+    own frame. That keeps every frame on the stack, and the flow in them. The check is the same, less that traceback.
+    """
+    try:
+        original(name, value, kind)
+    except TypeError as error:
+        raise error.with_traceback(None) from None
+
+
+def _ignore(event: events.Event) -> CommandGenerator[None]:
+    yield from ()

@@ -12,19 +12,18 @@ from benchmarks.calls import Call
 from benchmarks.figures import Figure
 from benchmarks.recording import providing
 from benchmarks.running import Running, running
-from benchmarks.servers import WIRETAPE_LATER
-from benchmarks.workloads.agent import Agent
-from benchmarks.workloads.forms import Anthropic
+from benchmarks.servers import WIRETAPE
+from benchmarks.workloads.chat import short_calls
 
 _FEW, _MANY = 80, 800
 
 
 def measure(bench: Bench) -> list[Figure]:
-    agent = Agent(bench.folder, Anthropic, steps=_MANY, threads=_MANY)
-    first, later = list(agent.calls()), list(agent.a_day_later(bench.checkout).calls())
+    """The calls are short and need no rule, or the work on their bodies would hide what overlapping adds."""
+    calls = short_calls(_MANY)
 
     def turn(width: int) -> list[float]:
-        with providing(bench, first) as recordings:
+        with providing(bench, calls) as recordings:
             answer, all_open = recordings.provider.answer, threading.Barrier(width, timeout=120)
 
             def answer_together(request) -> None:
@@ -32,10 +31,10 @@ def measure(bench: Bench) -> list[Figure]:
                 answer(request)
 
             recordings.provider.answer = answer_together
-            with running(bench, WIRETAPE_LATER, WIRETAPE_LATER.record, recordings.upstream) as process:
-                recording = _cpu_for_each(process, first, width)
-            with recordings.replaying(WIRETAPE_LATER) as process:
-                return [recording, _cpu_for_each(process, later, width)]
+            with running(bench, WIRETAPE, WIRETAPE.record, recordings.upstream) as process:
+                recording = _cpu_for_each(process, calls, width)
+            with recordings.replaying(WIRETAPE) as process:
+                return [recording, _cpu_for_each(process, calls, width)]
 
     few, many = bench.medians([_FEW, _MANY], turn, rounds=1)
     return [
@@ -53,7 +52,7 @@ def _cpu_for_each(process: Running, calls: Sequence[Call], width: int) -> float:
             before = process.cpu_seconds()
             try:
                 for connection, call in sent:
-                    connection.request("POST", call.path, call.body, dict(call.headers))
+                    connection.request("POST", process.prefix + call.path, call.body, dict(call.headers))
                 if any(connection.getresponse().read() != call.answer for connection, call in sent):
                     raise BenchError(f"{process.name} gave a wrong answer among {width} calls")
             except (OSError, http.client.HTTPException) as error:

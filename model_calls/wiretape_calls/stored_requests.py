@@ -1,12 +1,15 @@
 """The requests of a run, read one message at a time. Threads and the matcher both read a run through this."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 from wiretape_protocols.wire.json_members import Member, Split, Splitter
 from wiretape_store.bodies.pieces import Range
 from wiretape_store.format.run import Run
 from wiretape_store.step import Step
+
+_NEAR_THE_START = 48 * 1024
 
 
 class StoredRequests[T]:
@@ -27,16 +30,25 @@ class StoredRequests[T]:
         return self._splitters[turns_field].split(step.request.body.read())
 
 
-class Beginning(NamedTuple):
-    """A request begins with the first so many bytes of another step's."""
+class SharedStretch(NamedTuple):
+    """A request has the same bytes as an earlier step's, from one offset to another."""
 
     step: int
-    size: int
+    start: int
+    end: int
 
 
-def shared_beginning(run: Run, step: Step) -> Beginning | None:
-    """What the store wrote as a copy at the start of a request: as a rule, the conversation so far. No body is read."""
-    first = next(iter(run.bodies.layout(step.number).pieces), None) if run.bodies else None
-    if isinstance(first, Range) and not first.offset and 0 < first.body < step.number:
-        return Beginning(first.body, first.size)
-    return None
+def shared_beginning(run: Run, step: Step) -> SharedStretch | None:
+    """The longest such stretch near the start of a request: as a rule, the conversation so far. No body is read.
+
+    It begins at 0 unless something before the conversation, such as the time, is new in each request.
+    """
+    if run.bodies is None:
+        return None
+    layout, longest = run.bodies.layout(step.number), Range(0, 0, 0)
+    for start, piece in zip(layout.starts, layout.pieces, strict=True):
+        if start > _NEAR_THE_START:
+            break
+        if type(piece) is Range and piece.offset == start and 0 < piece.body < step.number:
+            longest = max(longest, piece, key=attrgetter("size"))
+    return SharedStretch(longest.body, longest.offset, longest.offset + longest.size) if longest.size else None

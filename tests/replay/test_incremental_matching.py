@@ -17,12 +17,14 @@ from wiretape_protocols.wire.json_paths import selector
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.content import content_of
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import Kind, Rule, RuleSet
 from wiretape_replay.matching.rules.ignores import IgnorePath
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.playback import player as player_module
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Policy, Redactor, placeholders
-from wiretape_store.redaction.by_member import MemberRedactor
 from wiretape_store.store import Store
 
 URL = "https://api.example.test/v1/chat/completions"
@@ -64,7 +66,8 @@ class WholeBodyMatcher:
         asked = self.content(redacted)
         equal = [number for number, content in self.contents.items() if content.key == asked.key]
         free = [number for number in self.bodies if number not in self.played]
-        for data in (body, redacted):
+        is_masked = any(item.masked for item in asked.taken)
+        for data in [body] if is_masked else [body, redacted]:
             if number := next((number for number in free if self.bodies[number] == data), None):
                 self.played.add(number)
                 return number
@@ -72,7 +75,6 @@ class WholeBodyMatcher:
             equal = max(equal, [number for number in self.bodies if self.stands_in(number, asked)], key=len)
         if not (rivals := [number for number in equal if number in free]):
             return "used up" if equal else "changed"
-        is_masked = any(item.masked for item in asked.taken)
         number = max(rivals, key=lambda number: self.agreement(number, asked)) if is_masked else rivals[0]
         self.played.add(number)
         ours, theirs = ([item for item in side.taken if item.masked] for side in (self.contents[number], asked))
@@ -139,7 +141,7 @@ class Agent:
         if "mark" in self.habits:
             turns[-1] = turns[-1] | {"cache_control": {"type": "ephemeral"}}
         if "clock" in self.habits:
-            turns[0] = {"role": "system", "content": f"It took {fresh}. {turns[0]['content']}"}
+            turns[0] = {"role": "system", "content": f"It took {fresh:03}. {turns[0]['content']}"}
         if "window" in self.habits:
             del turns[2:-3]
         request = {"nonce": fresh} if "nonce" in self.habits else {}
@@ -201,12 +203,14 @@ MEMBERS = st.sampled_from(
     st.sampled_from([Policy(), Policy(patterns=(r"E\d{4}",)), Policy(paths=("$.messages[1]",)), Policy(keys=("pad",))]),
 )
 def test_redacting_by_member_gives_the_bytes_that_redacting_whole_does(requests, policy):
-    whole, by_member = Redactor(policy), MemberRedactor(Redactor(policy), "messages")
+    run = Run("r", RunHeader(redaction=policy), (), (), None, "")
+    whole, normaliser = Redactor(policy), Normaliser(run, RuleSet(), frozenset(), frozenset())
+    head = incoming(b"", url=URL).head
     for fields, turns in requests:
         body = json.dumps({"pad": "y" * 2100} | fields | {"messages": turns}).encode()
         # The first pass may learn a credential half-way. A recorder takes that out of earlier text when it closes.
-        whole.body(body, JSON), by_member.body(body, JSON)
-        assert by_member.body(body, JSON) == whole.body(body, JSON)
+        whole.body(body, JSON), normaliser.request(head, body)
+        assert normaliser.request(head, body).body.redacted() == whole.body(body, JSON)
 
 
 DOCUMENTS = st.recursive(
@@ -243,7 +247,7 @@ def test_each_message_is_parsed_once_and_only_the_next_steps_are_read(store, mon
     [index] = player.matchers[0].indexes.values()
     for number, request in enumerate(interleaved(2)):
         assert ask(player, request, url=URL) == b"%d" % number
-        assert clock or len(index.bodies) <= number + 15
+        assert len(index.bodies) <= number + 15
     assert len(parsed) == len(set(parsed)) < len(run.steps) * 5
 
 

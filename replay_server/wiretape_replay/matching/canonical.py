@@ -6,26 +6,30 @@ Where that cannot be done, the whole body is worked on at once, and gives the sa
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
-from itertools import chain
-from operator import attrgetter
-from typing import Any
-from weakref import WeakValueDictionary
+from itertools import chain, compress
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.providers import VOLATILE_FIELDS, is_model_request
-from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire import exact_json, loose
 from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.json_depth import DepthLimit, nests_deeper
 from wiretape_protocols.wire.json_members import Member, Split, Splitter
 from wiretape_protocols.wire.loose import parse
-from wiretape_protocols.wire.urls import Url
+from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.content import Content, Kind, content_of, may_be_json
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.stand_ins import Ends
-from wiretape_store.redaction import placeholders
+from wiretape_replay.tap.request import Head
+from wiretape_store.redaction import Redactor, placeholders
+from wiretape_store.redaction.editing import Edit, apply
+from wiretape_store.redaction.editing.bodies import is_json
+from wiretape_store.step import Request
 
-_VOLATILE = frozenset(path[0] for path in VOLATILE_FIELDS)
 _LONGEST_KEPT = 64 * 1024
 _ROOM_FOR_REQUESTS = 4 * IN_MEMORY
 # The shapes of a JSON object. An empty list of turns has no part, and still differs from none.
@@ -36,7 +40,7 @@ _KEY = attrgetter("key")
 class CanonicalPart:
     """One field or one turn, in canonical form."""
 
-    __slots__ = ("__weakref__", "ends", "ignored", "key", "masked", "text")
+    __slots__ = ("ends", "ignored", "key", "masked", "text")
 
     def __init__(self, canonical: bytes, taken: Sequence[Taken] = ()) -> None:
         self.key = sha256(canonical).digest()[:20] if canonical else b""
@@ -46,11 +50,6 @@ class CanonicalPart:
         """Set if it holds a redacted secret."""
         self.masked = tuple([item for item in taken if item.masked])
         self.ignored = tuple([item for item in taken if not item.masked])
-
-    @property
-    def is_fixed(self) -> bool:
-        """Whether every request that matches one with this part has it too."""
-        return bool(self.key) and self.ends is None
 
 
 class CanonicalBody:
@@ -97,66 +96,134 @@ class CanonicalBody:
             for ours, theirs in zip(self.kept, received.kept, strict=True)
         )
 
-    def masked(self) -> list[Taken]:
-        return list(chain.from_iterable(map(attrgetter("masked"), self.parts)))
+    def masked(self) -> Iterator[Taken]:
+        return chain.from_iterable(filter(None, map(attrgetter("masked"), self.parts)))
 
-    def ignored(self) -> list[Taken]:
-        return list(chain.from_iterable(map(attrgetter("ignored"), self.parts)))
+    def ignored(self) -> Iterator[Taken]:
+        return chain.from_iterable(filter(None, map(attrgetter("ignored"), self.parts)))
+
+
+class NestsTooDeep(Exception):
+    """A request's JSON is past the limit of depth."""
+
+
+class ReceivedBody(NamedTuple):
+    """The body of one of today's requests."""
+
+    canonical: CanonicalBody
+    data: bytes
+    edits: list[Edit]
+    """What redaction does to `data`."""
+
+    def redacted(self) -> bytes:
+        """As the run would have stored it."""
+        return apply(self.data, self.edits)
+
+
+class _ReceivedMember(NamedTuple):
+    part: CanonicalPart
+    edits: list[Edit]
+    """With offsets counted back from the end of its value."""
 
 
 class _NeedsWholeBody(Exception):
-    """This member cannot be put into canonical form by itself."""
+    """This member cannot be worked on by itself."""
 
 
 class BodyCanonicaliser:
-    """Puts redacted bodies of one endpoint into canonical form: today's requests, and the run's."""
+    """Puts the bodies of one endpoint into canonical form: the run's, and today's once they are redacted."""
 
-    def __init__(self, rules: RuleSet, url: Url, turns_field: str) -> None:
+    def __init__(self, rules: RuleSet, url: Url, turns_field: str, redactor: Redactor, depth: DepthLimit) -> None:
         """`url` is any that the same rules cover."""
         self._rules = rules
         self._url = url
         self._turns_field = turns_field
-        self._parts: WeakValueDictionary[tuple[str, int | None, bytes, bool], CanonicalPart] = WeakValueDictionary()
+        self._redactor = redactor
+        self._depth = depth
+        self._known_version = redactor.known.version
+        self._recorded_parts: dict[tuple[str, int | None, bytes], CanonicalPart] = {}
         positions = rules.fixed_turns(url, turns_field)
         self._by_member = positions is not None
+        self._redacts_by_member = redactor.works_by_member(turns_field)
         # Each side continues its own earlier requests, which differ from the other's wherever a rule is needed.
-        self._recorded = Splitter(turns_field, self._part, positions or 0)
-        self._received = Splitter(turns_field, self._part, positions or 0, room=_ROOM_FOR_REQUESTS)
+        self._recorded = Splitter(turns_field, self._recorded_member, positions or 0)
+        self._received = Splitter(turns_field, self._received_member, positions or 0, room=_ROOM_FOR_REQUESTS)
 
-    def body(
-        self, method: str, url: Url, headers: Headers, data: bytes, *, recorded: bool
-    ) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
-        """The canonical form, and where its turns lie in the bytes if it was worked out by member."""
-        if self._by_member and may_be_json(data, headers):
-            try:
-                split = (self._recorded if recorded else self._received).split(data)
-                if split and "jsonrpc" not in split.fields:  # Which of its ids count depends on the rest of it.
-                    return self._joined(split, method, url, data), split
-            except _NeedsWholeBody:
-                pass
-        return CanonicalBody.of(content_of(data, headers, self._rules, url, method), self._turns_field), None
+    def recorded(self, request: Request) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
+        """The canonical form of a stored request, and where its turns lie if it was worked out by member."""
+        data, url = request.body.read(), parse_url(request.url)
+        with suppress(_NeedsWholeBody):
+            if split := self._split(self._recorded, data, request.headers):
+                volatile = self._volatile(split, request.method, url, data)
+                fields = {member.name: self._work_out(member, member.document, model_call=True) for member in volatile}
+                return self._joined(split.fields | fields, split.items), split
+        return self._whole(request.method, url, request.headers, data), None
 
-    def _joined(self, split: Split[CanonicalPart], method: str, url: Url, data: bytes) -> CanonicalBody:
-        fields = split.fields
-        volatile = _VOLATILE.intersection(fields)
-        if volatile and is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds)):
-            members = (Member.of(name, data[slice(*split.spans[name])]) for name in volatile)
-            fields = fields | {member.name: self._part(member, model_call=True) for member in members}
+    def received(self, head: Head, data: bytes) -> ReceivedBody:
+        """Raises NestsTooDeep."""
+        known = self._redactor.known
+        if self._known_version != known.version:  # A credential that was learned since may stand in an old message.
+            self._known_version = known.version
+            self._received.forget(known.trigger.search)
+        with suppress(_NeedsWholeBody):
+            if self._redacts_by_member and (split := self._split(self._received, data, head.headers)):
+                volatile = self._volatile(split, head.method, head.url, data)
+                fields = {name: member.part for name, member in split.fields.items()}
+                for member in volatile:
+                    document = _edited(member, split.fields[member.name].edits)
+                    fields[member.name] = self._work_out(member, document, model_call=True)
+                turns = None if split.items is None else list(map(itemgetter(0), split.items))
+                return ReceivedBody(self._joined(fields, turns), data, _edits_in(split))
+        if self._depth.is_passed_by(data):
+            raise NestsTooDeep
+        edits = self._redactor.body_edits(data, head.headers)
+        return ReceivedBody(self._whole(head.method, head.url, head.headers, apply(data, edits)), data, edits)
+
+    def _whole(self, method: str, url: Url, headers: Headers, data: bytes) -> CanonicalBody:
+        return CanonicalBody.of(content_of(data, headers, self._rules, url, method), self._turns_field)
+
+    def _split[T](self, splitter: Splitter[T], data: bytes, headers: Headers) -> Split[T] | None:
+        is_document = self._by_member and may_be_json(data, headers) and is_json(data, headers)
+        split = splitter.split(data) if is_document else None
+        return None if split and "jsonrpc" in split.fields else split  # Which of its ids count depends on the rest.
+
+    def _joined(self, fields: Mapping[str, CanonicalPart], turns: list[CanonicalPart] | None) -> CanonicalBody:
         names = sorted(fields)
         before = [fields[name] for name in names if name < self._turns_field]
-        parts = before + (split.items or []) + [fields[name] for name in names[len(before) :]]
-        return CanonicalBody(_FIELDS if split.items is None else _TURNS, parts)
+        after = [fields[name] for name in names[len(before) :]]
+        return CanonicalBody(_FIELDS if turns is None else _TURNS, before + (turns or []) + after)
 
-    def _part(self, member: Member, *, model_call: bool = False) -> CanonicalPart:
-        key = (member.name, member.position, member.digest, model_call)
-        if (part := self._parts.get(key)) is None:
-            part = self._parts[key] = self._work_out(member, model_call=model_call)
+    @staticmethod
+    def _volatile(split: Split[Any], method: str, url: Url, data: bytes) -> list[Member]:
+        """The fields that lose something because this is a model call."""
+        found = []
+        for name, *inner in VOLATILE_FIELDS:
+            if name in split.spans:
+                value = data[slice(*split.spans[name])]
+                if not inner or inner[-1] in loose.fields(parse(value), *inner[:-1]):
+                    found.append(Member.of(name, value))
+        is_call = found and is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds))
+        return found if is_call else []
+
+    def _recorded_member(self, member: Member) -> CanonicalPart:
+        part = self._recorded_parts[member.name, member.position, member.digest] = self._work_out(
+            member, member.document
+        )
         return part
 
-    def _work_out(self, member: Member, *, model_call: bool) -> CanonicalPart:
+    def _received_member(self, member: Member) -> _ReceivedMember:
+        if part := self._recorded_parts.get((member.name, member.position, member.digest)):
+            return _ReceivedMember(part, [])  # The run holds these very bytes, so they are redacted already.
+        if nests_deeper(document := member.document, self._depth.limit):
+            raise NestsTooDeep
+        if (edits := self._redactor.member_edits(member)) is None:
+            raise _NeedsWholeBody
+        return _ReceivedMember(self._work_out(member, _edited(member, edits) if edits else document), edits)
+
+    def _work_out(self, member: Member, document: bytes, *, model_call: bool = False) -> CanonicalPart:
         taken: list[Taken] = []
         try:
-            value = exact_json.loads(placeholders.for_matching(member.document))
+            value = exact_json.loads(placeholders.for_matching(document))
             value = self._rules.value(value, self._url, taken, model_call=model_call, position=member.position)
             canonical = exact_json.dumps(value)
         except (ValueError, RecursionError):
@@ -167,6 +234,18 @@ class BodyCanonicaliser:
             raise _NeedsWholeBody  # What kept it from being a list of turns may be gone.
         is_gone = not value or (member.position is not None and not value[member.name])
         return CanonicalPart(b"" if is_gone else canonical, taken)
+
+
+def _edited(member: Member, edits: list[Edit]) -> bytes:
+    """The member's document after redaction."""
+    return member._replace(value=apply(member.value, [edit.moved(len(member.value)) for edit in edits])).document
+
+
+def _edits_in(split: Split[_ReceivedMember]) -> list[Edit]:
+    ends = [(split.spans[name][1], member) for name, member in split.fields.items()]
+    turns = split.items or []
+    ends += compress(zip(split.bounds[1:], turns, strict=True), map(itemgetter(1), turns))
+    return sorted(edit.moved(end) for end, member in ends for edit in member.edits)
 
 
 class _Fields(Mapping[str, Any]):

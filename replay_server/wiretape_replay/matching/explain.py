@@ -91,11 +91,13 @@ def _shortlist(matcher: Matcher, request: NormalRequest) -> Iterator[_Candidate]
         return
     steps = sorted((step for step in steps if step.number not in matcher.played), key=_number) or steps[::-1]
     read = indexes[wanted].bodies if wanted in indexes else {}
-    alike = most_alike({step.number: read[step.number] for step in steps if step.number in read}, request.body)
-    digest = sha256(request.redacted).hexdigest()
+    alike = most_alike(
+        {step.number: read[step.number] for step in steps if step.number in read}, request.body.canonical
+    )
+    digest = sha256(redacted := request.body.redacted()).hexdigest()
     same = [step for step in steps if step.request.body.sha256 == digest]
     # A body that is too large to keep has no parts, and is compared as if it were empty.
-    content = matcher.normaliser.content(request.head, request.redacted if request.body.parts else b"")
+    content = matcher.normaliser.content(request.head, redacted if request.body.canonical.parts else b"")
     for number in dict.fromkeys([*map(_number, steps[:_SHORTLIST]), *alike, *map(_number, same[:_MAX_TARGETS])]):
         yield _Candidate(matcher, wanted, content, matcher.run.step(number))
 

@@ -1,7 +1,7 @@
 """A request with its whole body, and collecting that body as it arrives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 from wiretape_protocols.limits import IN_MEMORY
@@ -18,6 +18,8 @@ class Incoming:
     """Decoded. Empty when the body was too large to keep."""
     large: Sequence[LargeBody] = ()
     """For a body too large to keep, what each run makes of it."""
+    digest: str = field(default="", init=False)
+    """The body's SHA-256, once the player has worked it out."""
 
 
 class BodyCollector:

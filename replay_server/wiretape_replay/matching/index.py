@@ -3,15 +3,16 @@
 A stored request is read only when it could be the one that is asked for. The store writes the beginning of a request as
 a copy from the one that it continues, and once that one has been read, the copy shows a turn that the later request
 must hold. So the later one waits, with all that continue it, until a request comes that holds this turn too. A
-conversation is thereby read one step ahead of the agent, and other threads not at all.
+conversation is thereby read one step ahead of the agent, and other threads not at all. That only saves work:
+before a request is given up on, every step is read.
 """
 
-from bisect import bisect_right, insort
-from collections.abc import Callable, Container, Iterator
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Container, Iterable, Iterator
 from heapq import heappop, heappush
 from operator import attrgetter
 
-from wiretape_calls.stored_requests import Beginning, shared_beginning
+from wiretape_calls.stored_requests import SharedStretch, shared_beginning
 from wiretape_protocols.wire.json_members import Split
 from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
 from wiretape_replay.matching.normaliser import Normaliser
@@ -53,7 +54,9 @@ class StepIndex:
         self._run = run
         self._normaliser = normaliser
         self._played = played
-        self._beginnings: dict[int, Beginning] = {}
+        self._shared: dict[int, SharedStretch] = {}
+        self._steady_from = 0
+        """The offset from which no step differs from the one that it continues, until their shared stretch ends."""
         # Each step that is yet to be read is in one of these four.
         self._due: list[int] = []
         """A heap of those that may equal any request."""
@@ -71,10 +74,11 @@ class StepIndex:
         self._continuing[step.number] = []
         shared = shared_beginning(self._run, step)
         # A step that branches off must not wait for turns that come after the branch. It goes under an earlier one.
-        while shared and (before := self._beginnings.get(shared.step)) and shared.size <= before.size:
-            shared = Beginning(before.step, shared.size)
+        while shared and (before := self._shared.get(shared.step)) and shared.end <= before.end:
+            shared = shared._replace(step=before.step)
         if shared and shared.step in self._continuing:
-            self._beginnings[step.number] = shared
+            self._shared[step.number] = shared
+            self._steady_from = max(self._steady_from, shared.start)
             self._continuing[shared.step].append(step.number)
         else:
             heappush(self._due, step.number)
@@ -87,14 +91,19 @@ class StepIndex:
         judged = None
         while True:
             if self._waiting:
-                self._release(wanted)
+                # A body that could not be parsed shows no turns, and may still equal one that begins with sound ones.
+                self._release(self._waiting.keys() & wanted.keys if wanted.has_turns else list(self._waiting))
             queue = self.by_key.get(wanted.key)
             first = queue and next(queue.unplayed(self._played), None)
             if self._due:
                 if first and first is not judged and first.number < self._due[0] and is_settled_by(judged := first):
                     return
                 self._read_next()
-            elif self._passed_over and not first:
+            elif first:
+                return
+            elif self._waiting:
+                self._release(list(self._waiting))
+            elif self._passed_over:
                 self._read(self._passed_over[0])
                 heappop(self._passed_over)
             else:
@@ -105,9 +114,8 @@ class StepIndex:
         """Read one more of the steps that may equal any request, if there is one."""
         return self._read_next() if self._due else None
 
-    def _release(self, wanted: CanonicalBody) -> None:
-        """A body that could not be parsed shows no turns, and may still equal one that begins with sound ones."""
-        for key in self._waiting.keys() & wanted.keys if wanted.has_turns else list(self._waiting):
+    def _release(self, turns: Iterable[bytes]) -> None:
+        for key in turns:
             for number in self._waiting.pop(key):
                 heappush(self._due, number)
 
@@ -121,7 +129,7 @@ class StepIndex:
         # Only now, so that a step that is damaged fails every search that needs it, and not just the first.
         heappop(self._due)
         for later in self._continuing.pop(number):
-            if split and (turn := _last_turn_within(split, self._beginnings[later].size)):
+            if split and (turn := _last_turn_within(split, self._steady_from, self._shared[later].end)):
                 self._waiting.setdefault(turn, []).append(later)
             else:
                 heappush(self._due, later)
@@ -135,7 +143,7 @@ class StepIndex:
         return split
 
 
-def _last_turn_within(split: Split[CanonicalPart], size: int) -> bytes | None:
-    """The key of the last turn in so many bytes that every equal request is sure to have."""
-    turns, count = split.items or [], bisect_right(split.bounds, size) - 1
-    return next((turns[at].key for at in reversed(range(count)) if turns[at].is_fixed), None)
+def _last_turn_within(split: Split[CanonicalPart], start: int, end: int) -> bytes | None:
+    """The key of the last turn between two offsets that the rules leave something of."""
+    turns, within = split.items or [], range(bisect_left(split.bounds, start), bisect_right(split.bounds, end) - 1)
+    return next((turns[at].key for at in reversed(within) if turns[at].key), None)

@@ -3,12 +3,13 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import compress, islice
-from operator import ne
+from itertools import chain, compress, islice
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import boundary_of
+from wiretape_replay.matching.canonical import CanonicalBody
 from wiretape_replay.matching.index import StepIndex, StepQueue
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
@@ -99,7 +100,7 @@ class Matcher:
         """Read what `by_value` needs, pausing after each step so that other clients get a turn."""
         yield from self._sort_by_target()
         if index := self._indexes.get(request.target):
-            yield from index.search(request.body, lambda step: self._has_no_better(step, request))
+            yield from index.search(request.body.canonical, lambda step: self._has_no_better(step, request))
 
     def read_ahead(self, room: int) -> Iterator[None]:
         """Do ahead of time what any search may have to, for up to so many bytes of requests."""
@@ -113,9 +114,9 @@ class Matcher:
         """After a search: the step to play; or else the equal ones, if all of those have been played."""
         queue = self._equal(request)
         free = list(islice(queue.unplayed(self.played), _MAX_COMPARED)) if queue else []
-        if len(free) > 1 and (request.masked_in_url or request.body.masked()):
+        if len(free) > 1 and any(request.masked()):
             free = [max(free, key=lambda step: self._agreement(step, request))]
-        begun = self._begun_like(request.head, request.redacted)
+        begun = self._begun_like(request.head, request.body.redacted()) if self.cut_short else None
         return _earlier(begun, free[0]) if free else begun or queue
 
     def play(self, step: Step, hit: int) -> bool:
@@ -127,10 +128,11 @@ class Matcher:
     def follow(self, step: Step, request: NormalRequest) -> None:
         """A request has matched by value. Answers are to follow it where it differs from the recorded one."""
         index = self._indexes.get(request.target)
-        if index and step.number in index.bodies:
-            self.follow_rules(*self._taken(step, request))
-        if json_rpc.is_call(request.redacted):
-            self.rewriter.note(step, step.request.body.read(), request.redacted)
+        if index and (recorded := index.bodies.get(step.number)):
+            masked = list(self._masked(step, recorded)), list(request.masked())
+            self.follow_rules(masked, (list(recorded.ignored()), list(request.body.canonical.ignored())))
+        if json_rpc.is_call(request.body.data):
+            self.rewriter.note(step, step.request.body.read(), request.body.redacted())
 
     def follow_rules(self, *sides: tuple[Sequence[Taken], Sequence[Taken]]) -> None:
         """Takes what was masked, and then what was ignored: each in the recorded request and in today's."""
@@ -150,14 +152,18 @@ class Matcher:
     def _equal(self, request: NormalRequest) -> StepQueue | None:
         """The steps that equal a request, or that do but for stand-ins for their secrets."""
         index = self._indexes.get(request.target)
-        queue = index.by_key.get(request.body.key) if index else None
+        queue = index.by_key.get(request.body.canonical.key) if index else None
         if index is None or (queue and next(queue.unplayed(self.played), None)):
             return queue
+        body = request.body.canonical
         read = (step for step in index.steps if step.request.body.redacted and step.number in index.bodies)
-        if not (fitting := [step for step in read if index.bodies[step.number].may_be_stood_in_for(request.body)]):
+        if not (fitting := [step for step in read if index.bodies[step.number].may_be_stood_in_for(body)]):
             return queue
         normaliser = self.normaliser
-        received, credentials = normaliser.content(request.head, request.redacted), normaliser.credentials(request.head)
+        received, credentials = (
+            normaliser.content(request.head, request.body.redacted()),
+            normaliser.credentials(request.head),
+        )
         steps = []
         for step in fitting:
             rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
@@ -165,22 +171,22 @@ class Matcher:
                 steps.append(step)
         return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 
-    def _taken(self, step: Step, request: NormalRequest) -> list[tuple[list[Taken], list[Taken]]]:
-        recorded, in_url = self._indexes[request.target].bodies[step.number], self.normaliser.step_target(step).masked
-        return [
-            ([*in_url, *recorded.masked()], [*request.masked_in_url, *request.body.masked()]),
-            (recorded.ignored(), request.body.ignored()),
-        ]
+    def _masked(self, step: Step, body: CanonicalBody) -> Iterator[Taken]:
+        return chain(self.normaliser.step_target(step).masked, body.masked())
 
     def _agreement(self, step: Step, request: NormalRequest) -> int:
         """How many of the values that the rules took out are the request's too, or are known to stand for them."""
-        masked, (ours, theirs) = self._taken(step, request)
-        return sum(self.rewriter.echoes.agreements(*masked)) + (Counter(ours) & Counter(theirs)).total()
+        recorded = self._indexes[request.target].bodies[step.number]
+        ignored = Counter(recorded.ignored()) & Counter(request.body.canonical.ignored())
+        return sum(self.rewriter.echoes.agreements(self._masked(step, recorded), request.masked())) + ignored.total()
 
     def _has_no_better(self, step: Step, request: NormalRequest) -> bool:
         """Where masks make steps alike, the first that is equal need not be the one that agrees best."""
-        masked, (ours, theirs) = self._taken(step, request)
-        return not masked[1] or (ours == theirs and all(self.rewriter.echoes.agreements(*masked)))
+        recorded, body = self._indexes[request.target].bodies[step.number], request.body
+        return not any(request.masked()) or (
+            all(self.rewriter.echoes.agreements(self._masked(step, recorded), request.masked()))
+            and list(recorded.ignored()) == list(body.canonical.ignored())
+        )
 
     def _begun_like(self, head: Head, body: bytes) -> Step | None:
         """The first unplayed step that was cut short after the bytes that this body begins with."""
@@ -208,8 +214,7 @@ def _earlier(one: Step | None, other: Step) -> Step:
 def _rules_between(recorded: Sequence[Taken], received: Sequence[Taken]) -> set[str]:
     """The rules without which two requests would have differed."""
     if len(recorded) == len(received):
-        rules, values = zip(*[item[:2] for item in received], strict=True) if received else ((), ())
-        if rules == tuple([item.rule for item in recorded]):
-            return set(compress(rules, map(ne, values, [item.value for item in recorded])))
+        changed = list(map(ne, recorded, received))
+        return set(map(itemgetter(0), chain(compress(recorded, changed), compress(received, changed))))
     ours, theirs = Counter(recorded), Counter(received)
     return {item.rule for item in (ours - theirs) + (theirs - ours)}

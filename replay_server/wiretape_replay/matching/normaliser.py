@@ -1,17 +1,19 @@
 """Bringing a request and a recorded step into the same form, so that they can be compared."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.limits import IN_MEMORY, Limits
 from wiretape_protocols.providers import turns_field_at
 from wiretape_protocols.wire.headers import Headers, without
+from wiretape_protocols.wire.json_depth import DepthLimit
 from wiretape_protocols.wire.json_members import Split
 from wiretape_protocols.wire.urls import Url, parse_url
-from wiretape_replay.matching.canonical import BodyCanonicaliser, CanonicalBody, CanonicalPart
+from wiretape_replay.matching.canonical import BodyCanonicaliser, CanonicalBody, CanonicalPart, ReceivedBody
 from wiretape_replay.matching.content import Content, content_of
-from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.stand_ins import Parameters, recorded_parameters, with_dummies_replaced
@@ -20,11 +22,11 @@ from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
 from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.by_member import MemberRedactor
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
 from wiretape_store.redaction.editing import Found, apply
 from wiretape_store.step import Origin, Step
 
+_DEFAULT_DEPTH = Limits().json_depth
 _OF_THE_SDK = frozenset({"anthropic-version", "anthropic-beta", "openai-beta", "x-github-api-version"})
 
 
@@ -41,9 +43,11 @@ class NormalRequest(NamedTuple):
     head: Head
     target: Target
     masked_in_url: tuple[Taken, ...]
-    redacted: bytes
-    """Its body as the run would have stored it; or only the start of one that is too large to keep."""
-    body: CanonicalBody
+    body: ReceivedBody
+    """Of a body that is too large to keep, only the start is there."""
+
+    def masked(self) -> Iterator[Taken]:
+        return chain(self.masked_in_url, self.body.canonical.masked())
 
 
 class Normaliser:
@@ -54,7 +58,14 @@ class Normaliser:
     body parsed whole, which is slow for a conversation and serves only to say where two differ.
     """
 
-    def __init__(self, run: Run, rules: RuleSet, counting: frozenset[str], ignored_headers: frozenset[str]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        rules: RuleSet,
+        counting: frozenset[str],
+        ignored_headers: frozenset[str],
+        json_depth: int = _DEFAULT_DEPTH,
+    ) -> None:
         self.redactor = Redactor(run.header.redaction, remember=True)
         self.rules = rules
         self.target = lru_cache(maxsize=512)(self._target_of_head)
@@ -68,26 +79,17 @@ class Normaliser:
         self._ignored_headers = ignored_headers | ({"content-length"} - counting)
         self._parameters: Parameters | None = None
         self._masked_target = lru_cache(maxsize=1024)(self._work_out_target)
-        self._redactors: dict[str, MemberRedactor] = {}
+        self._depth = DepthLimit(json_depth)
         self._canonicalisers: dict[object, BodyCanonicaliser] = {}
 
     # Today's requests
 
-    def redacted(self, request: Incoming) -> bytes:
-        """The body as the run would have stored it: the very same object, if it holds nothing to take out."""
-        head = request.head
-        self.target(head)  # The headers show which values in the body are credentials.
-        field = turns_field_at(head.url)
-        if field not in self._redactors:
-            self._redactors[field] = MemberRedactor(self.redactor, field)
-        return self._redactors[field].body(request.body, head.headers)
-
-    def request(self, head: Head, redacted: bytes, large: LargeBody | None = None) -> NormalRequest:
+    def request(self, head: Head, body: bytes, large: LargeBody | None = None) -> NormalRequest:
+        """Raises NestsTooDeep."""
+        target, masked = self.target(head)  # First, since the headers show which values in the body are credentials.
         if large:
-            body, redacted = CanonicalBody(large.key(), ()), large.start
-        else:
-            body, _ = self._canonicaliser(head.url).body(head.method, head.url, head.headers, redacted, recorded=False)
-        return NormalRequest(head, *self.target(head), redacted, body)
+            return NormalRequest(head, target, masked, ReceivedBody(CanonicalBody(large.key(), ()), large.start, []))
+        return NormalRequest(head, target, masked, self._canonicaliser(head.url).received(head, body))
 
     def content(self, head: Head, redacted: bytes) -> Content:
         """For a body, or for one message of a two-way step."""
@@ -117,11 +119,9 @@ class Normaliser:
 
     def step_body(self, step: Step) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
         """The canonical form, and where its turns lie in the stored bytes if it has any."""
-        request, url = step.request, parse_url(step.request.url)
+        request = step.request
         if request.body.size <= IN_MEMORY:
-            return self._canonicaliser(url).body(
-                request.method, url, request.headers, request.body.read(), recorded=True
-            )
+            return self._canonicaliser(parse_url(request.url)).recorded(request)
         large = LargeBody(request.headers)
         for block in request.body.blocks():
             large.feed(block)
@@ -135,7 +135,7 @@ class Normaliser:
     def _canonicaliser(self, url: Url) -> BodyCanonicaliser:
         key = (field := turns_field_at(url), self.rules.ignores_for(url), self.rules.masks_for(url))
         if key not in self._canonicalisers:
-            self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field)
+            self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field, self.redactor, self._depth)
         return self._canonicalisers[key]
 
     def _target_of_head(self, head: Head) -> MaskedTarget:

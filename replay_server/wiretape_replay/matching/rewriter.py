@@ -42,7 +42,7 @@ class Rewriter:
             self._ids.setdefault(scope, {}).update(ids)
 
     def headers(self, headers: Headers) -> Headers:
-        for finder in self._finders():
+        for finder in self._finders(restoring="redacted" in str(headers)) if headers else ():
             headers = header_edits(finder, headers)[0]
         return headers
 
@@ -57,7 +57,7 @@ class Rewriter:
         def edited(edits: list[Edit]) -> tuple[bytes, Sequence[Chunk]]:
             return (apply(data, edits), apply_to_chunks(chunks, edits)) if edits else (data, chunks)
 
-        for finder in self._finders():
+        for finder in self._finders(restoring=response.body.redacted or b"redacted" in data):
             scan = scan_for(
                 finder, response.headers, response=True, message_ends=ends if response.status == 101 else None
             )
@@ -67,8 +67,8 @@ class Rewriter:
             data, chunks = edited([Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)])
         return data, chunks
 
-    def _finders(self) -> tuple[Finder, ...]:
-        restorer = self._redactor.restorer
+    def _finders(self, *, restoring: bool) -> tuple[Finder, ...]:
+        restorer = self._redactor.restorer if restoring else None
         return tuple(finder for finder in (restorer, self.echoes) if finder)
 
 

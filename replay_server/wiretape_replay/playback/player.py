@@ -12,7 +12,7 @@ from wiretape_protocols.limits import MIB, Limits
 from wiretape_protocols.printable import counted
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import header
-from wiretape_protocols.wire.json_depth import DepthLimit
+from wiretape_replay.matching.canonical import NestsTooDeep
 from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.index import StepQueue
@@ -80,7 +80,6 @@ class Player:
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
         """What to wait for before a step is first sent, by the step's number."""
         self._on_miss = on_miss
-        self._depth = DepthLimit(options.json_depth)
         self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []
         self._damage: list[str] = []
@@ -230,7 +229,7 @@ class Player:
     def _find_at_once(self, request: Incoming) -> Match | None:
         if request.large:
             return None
-        digest = self._hashes.hexdigest(request.body)
+        digest = request.digest = request.digest or self._hashes.hexdigest(request.body)
         if self._repeats and (match := self._repeats.get(self._repeat_key(request.head, digest))):
             return match
         for matcher in self.matchers:
@@ -241,19 +240,22 @@ class Player:
 
     async def _search(self, request: Incoming) -> Match | Miss:
         head = request.head
-        if self._depth.is_passed_by(request.body):
-            depth = self._depth.limit
+        try:
+            pairs = zip_longest(self.matchers, request.large)
+            normals = [matcher.normaliser.request(head, request.body, large) for matcher, large in pairs]
+        except NestsTooDeep:
+            depth = self.options.json_depth
             return self.refusal(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
-        bodies = [matcher.normaliser.redacted(request) for matcher in self.matchers]
-        for matcher, body in zip(self.matchers, bodies, strict=True):
-            is_untried = not request.large and (body is not request.body or matcher.cut_short)
-            if is_untried and (step := matcher.by_bytes(head, body, self._hashes.hexdigest(body))):
-                return Match(matcher, step)
+        for matcher, normal in zip(self.matchers, normals, strict=True):
+            # Under masks, the step that has the same bytes is also the one that agrees best.
+            if not request.large and ((normal.body.edits and not any(normal.masked())) or matcher.cut_short):
+                body = normal.body.redacted()
+                if step := matcher.by_bytes(head, body, self._hashes.hexdigest(body)):
+                    return Match(matcher, step)
 
         searched: list[tuple[Matcher, NormalRequest]] = []
         used_up: list[tuple[Matcher, NormalRequest, StepQueue]] = []
-        for matcher, body, large in zip_longest(self.matchers, bodies, request.large):
-            normal = matcher.normaliser.request(head, body, large)
+        for matcher, normal in zip(self.matchers, normals, strict=True):
             await _in_turns(matcher.search(normal))
             searched.append((matcher, normal))
             if isinstance(found := matcher.by_value(normal), Step):
@@ -271,9 +273,9 @@ class Player:
         match = Match(matcher, max(queue.steps, key=lambda step: matcher.played[step.number]), normal)
         is_plain = not (request.large or match.step.unreplayable or matcher.cut_short or json_rpc.is_call(request.body))
         if is_plain and len(self._repeats) < _MAX_REPEATS:
-            key = self._repeat_key(request.head, self._hashes.hexdigest(request.body))
-            needs_rules = normal.masked_in_url or normal.body.masked() or normal.body.ignored()
-            self._repeats[key] = match._replace(request=normal._replace(redacted=b"") if needs_rules else None)
+            needs_rules = any(normal.masked()) or any(normal.body.canonical.ignored())
+            kept = normal._replace(body=normal.body._replace(data=b"", edits=[])) if needs_rules else None
+            self._repeats[self._repeat_key(request.head, request.digest)] = match._replace(request=kept)
         return match
 
     def _repeat_key(self, head: Head, digest: str) -> Hashable:
@@ -285,7 +287,7 @@ def _normaliser(run: Run, options: PlayOptions) -> Normaliser:
     rules = (*options.rules, *(Rule(Kind(kind), text, place) for kind, text, place in own.rules))
     counting = options.headers | {name.lower() for name in own.match_header}
     ignored = options.ignored_headers | ({name.lower() for name in own.ignore_header} - options.headers)
-    return Normaliser(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored)
+    return Normaliser(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored, options.json_depth)
 
 
 async def _in_turns(work: Iterator[None]) -> None:

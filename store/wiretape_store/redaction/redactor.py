@@ -9,6 +9,7 @@ import orjson
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.recent import RecentBodies
 from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.json_members import Member
 from wiretape_store.redaction import credentials
 from wiretape_store.redaction.detector import CREDENTIAL, Detector
 from wiretape_store.redaction.editing import Edit, Finder, Found, Scan, apply, edits_in, scan_for
@@ -46,15 +47,15 @@ class Redactor:
         self.policy = policy
         self.known = KnownValues() if known is None else known
         self._key = tag_key() if policy.key_check else ""
-        self.detector = None
+        self._detector = None
         if policy.level is not Level.OFF:
-            self.detector = Detector(policy, self._key, self.known, remember=remember)
+            self._detector = Detector(policy, self._key, self.known, remember=remember)
         self._recent = RecentBodies[Scanned]()
 
     @property
     def restorer(self) -> Finder | None:
         """Needs `remember`. None while there is nothing to put back."""
-        return Restorer(self.detector.values) if self.detector and self.detector.values else None
+        return Restorer(self._detector.values) if self._detector and self._detector.values else None
 
     def headers(self, headers: Headers, found: list[Found] | None = None) -> Headers:
         disguise = partial(self._disguise, found)
@@ -64,18 +65,18 @@ class Redactor:
                 for name, value in headers
             ]
         )
-        if self.detector:
-            cleaned, taken = header_edits(self.detector, cleaned)
+        if self._detector:
+            cleaned, taken = header_edits(self._detector, cleaned)
             _add(found, taken)
         return cleaned
 
     def url(self, url: str, found: list[Found] | None = None) -> str:
         url = credentials.clean_url(url, partial(self._credential, found, ""), partial(self._disguise, found))
-        return self._applied(url, url_edits(self.detector, url.encode()) if self.detector else [], found)
+        return self._applied(url, url_edits(self._detector, url.encode()) if self._detector else [], found)
 
     def text(self, text: str, found: list[Found] | None = None) -> str:
         text = credentials.clean_url(text, partial(self._credential, found, ""))
-        return self._applied(text, value_edits(self.detector, _utf8(text)) if self.detector else [], found)
+        return self._applied(text, value_edits(self._detector, _utf8(text)) if self._detector else [], found)
 
     def command(self, command: tuple[str, ...], found: list[Found] | None = None) -> tuple[str, ...]:
         words = [word.encode(errors="backslashreplace").decode() for word in command]
@@ -96,9 +97,9 @@ class Redactor:
 
     def scan(self, headers: Headers, *, response: bool, message_ends: Ends | None = None) -> Scan | None:
         """For a body that comes in parts. None when bodies are left alone."""
-        if self.detector is None:
+        if self._detector is None:
             return None
-        return scan_for(self.detector, headers, response=response, message_ends=message_ends)
+        return scan_for(self._detector, headers, response=response, message_ends=message_ends)
 
     def body_edits(self, data: bytes, headers: Headers, *, response: bool = False) -> list[Edit]:
         """For a whole body. A conversation that is sent again is scanned only from where it has changed."""
@@ -111,7 +112,7 @@ class Redactor:
 
     def scan_whole(self, data: bytes, headers: Headers, earlier: Scanned | None, *, response: bool) -> Scanned:
         """As `body_edits`, for a caller that keeps the recent bodies itself. Any `earlier` gives the same edits."""
-        detector = self.detector
+        detector = self._detector
         if detector is None or not data:
             return Scanned([])
         if not self._can_resume(data, headers, response):
@@ -126,8 +127,27 @@ class Redactor:
     def body(self, data: bytes, headers: Headers, *, response: bool = False) -> bytes:
         return apply(data, self.body_edits(data, headers, response=response))
 
+    def works_by_member(self, list_name: str) -> bool:
+        """Whether the policy lets `member_edits` redact an object by its fields and the items of this list."""
+        has_paths = self.policy.paths or any(kept.startswith("$") for kept in self.policy.keep)
+        return self._detector is None or not (has_paths or self._detector.claims(list_name))
+
+    def member_edits(self, member: Member) -> list[Edit] | None:
+        """The edits that `body_edits` would make in a member's value, with offsets counted back from its end.
+
+        None if it bears on the rest of the body, which must then be redacted whole.
+        """
+        if (detector := self._detector) is None:
+            return []
+        if member.position is None and detector.claims_beside(member.name, member.value[1:-1]):
+            return None
+        if not (edits := JsonScan(detector).scan(document := member.document, True)[1]):
+            return []
+        start = document.rindex(member.value)
+        return [edit.moved(-start - len(member.value)) for edit in edits] if edits[0].start >= start else None
+
     def _can_resume(self, data: bytes, headers: Headers, response: bool) -> bool:
-        return self.detector is not None and not response and len(data) >= _WORTH_RESUMING and is_json(data, headers)
+        return self._detector is not None and not response and len(data) >= _WORTH_RESUMING and is_json(data, headers)
 
     def _holds_known(self, data: bytes) -> bool:
         return bool(self.known.trigger.search(data))

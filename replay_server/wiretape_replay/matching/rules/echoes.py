@@ -1,6 +1,6 @@
 """Echoes: where an answer repeats a value that the agent made up, it gets today's value in that one's place."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from wiretape_protocols.patterns import regex
@@ -40,7 +40,7 @@ class Echoes(Finder):
                 self._set(old, old)
                 del self._today[old]
 
-    def agreements(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> Iterator[bool]:
+    def agreements(self, recorded: Iterable[Taken], received: Iterable[Taken]) -> Iterator[bool]:
         """For each masked value of a step, whether it is the request's, or is known to stand for that."""
         pairs = zip(recorded, received, strict=False)
         return (new.value in (old.value, self._today.get(old.value)) for old, new in pairs)

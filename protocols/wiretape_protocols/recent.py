@@ -9,11 +9,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
-from wiretape_protocols.overlap import longest_beginning
+from wiretape_protocols.overlap import common_prefix, longest_beginning
 
 _MOST = 64
 _ROOM = 2 * IN_MEMORY
 _SUPERSEDED = 0.8
+_NEAR_THE_START = 64 * 1024
+_DIFFERENCES_PASSED = 3
+_LONGEST_DIFFERENCE = 64
+_PROBE = 32
 
 
 class Earlier[T](NamedTuple):
@@ -40,6 +44,24 @@ class RecentBodies[T]:
         """The one that begins as `data` does for longest. Of equals, the latest."""
         number, shared = longest_beginning(data, [(number, kept[0]) for number, kept in reversed(self._kept.items())])
         return None if number is None else Earlier(number, *self._kept[number], shared)
+
+    def past_differences(self, data: bytes, nearest: Earlier[T]) -> Earlier[T]:
+        """The one that goes on like `data` for longest after the first few places where all of them differ from it.
+
+        An agent may put the time or a fresh id before its conversation. Then `nearest` cannot tell its threads apart.
+        """
+        best, reached = nearest, nearest.shared
+        for _ in range(_DIFFERENCES_PASSED):
+            start = reached + _LONGEST_DIFFERENCE
+            if len(probe := data[start : start + _PROBE]) < _PROBE or reached > _NEAR_THE_START:
+                break
+            for earlier in self:
+                at = earlier.data.find(probe, max(0, start - _LONGEST_DIFFERENCE), start + _LONGEST_DIFFERENCE + _PROBE)
+                if at >= 0 and (end := start + common_prefix(data, earlier.data, start, at)) > reached:
+                    best, reached = earlier, end
+            if reached < start:
+                break
+        return best if best is nearest else best._replace(shared=common_prefix(data, best.data))
 
     def add(self, data: bytes, notes: T, continued: Earlier[T] | None) -> None:
         """A body takes the place of the one that it continues, if it holds nearly all of that."""

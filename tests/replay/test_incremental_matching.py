@@ -248,7 +248,8 @@ def test_each_message_is_parsed_once_and_only_the_next_steps_are_read(store, mon
     for number, request in enumerate(interleaved(2)):
         assert ask(player, request, url=URL) == b"%d" % number
         assert len(index.bodies) <= number + 15
-    assert len(parsed) == len(set(parsed)) < len(run.steps) * 5
+    assert max(Counter(parsed).values()) <= 2  # Once for each side.
+    assert len(parsed) < len(run.steps) * 5
 
 
 def test_a_thread_that_is_not_asked_for_is_not_read(store):

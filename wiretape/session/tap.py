@@ -77,6 +77,8 @@ class ListeningTap:
 
     async def start(self, job: Job, control_api: ControlApi | None = None) -> None:
         """Begin a job, or go on to the next. Connections stay open unless another kind of server is needed."""
+        if job.player:
+            await job.player.prepare()
         self._look_ahead(job.player)
         old_hosts = self.context.settings.hosts
         self.context = self._context_for(job, control_api)

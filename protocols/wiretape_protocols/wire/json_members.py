@@ -10,6 +10,7 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -25,6 +26,9 @@ _FIRST_ITEM = regex(_SPACE + rb"(?=\{)")
 _NEXT_ITEM = regex(rb"%b,%b(?=\{)" % (_SPACE, _SPACE))
 _LIST_END = regex(_SPACE + rb"\]")
 _DECODER = json.JSONDecoder()
+_WINDOW = 32 * 1024
+_LONGEST_NUMBER_TAIL = 2
+"""A number that a window cuts after `1e+` reads as `1`."""
 _OVERHEAD = 512
 """About what it takes to remember a member, however small."""
 
@@ -49,7 +53,7 @@ class Member(NamedTuple):
     def document(self) -> bytes:
         """A JSON object that has this member and no other."""
         form = b"{%b:%b}" if self.position is None else b"{%b:[%b]}"
-        return form % (json.dumps(self.name, ensure_ascii=False).encode(errors="backslashreplace"), self.value)
+        return form % (_as_string(self.name), self.value)
 
 
 class Split[T](NamedTuple):
@@ -214,23 +218,38 @@ class _Walk[T]:
         movable = min(index, expected) >= max(1, self._splitter._positions)
         if expected >= len(bounds) - 1 or not (index == expected or movable):
             return 0
+        if not self._data.startswith(memoryview(self._earlier.data)[bounds[expected] : bounds[expected + 1]], offset):
+            return 0
         shared = common_prefix(self._data, self._earlier.data, offset, bounds[expected])
         return bisect_right(bounds, bounds[expected] + shared) - 1 - expected
 
     def _end_of_value(self, start: int) -> int:
-        if not self._text or start < self._text_start:
-            # In Latin-1 an offset in the text is an offset in the bytes.
-            self._text, self._text_start = str(memoryview(self._data)[start:], "latin-1"), start
-        try:
-            return self._text_start + _DECODER.raw_decode(self._text, start - self._text_start)[1]
-        except (ValueError, RecursionError):
-            raise _NotAnObject from None
+        """The parser takes text, so a window of the bytes is decoded: as Latin-1, which keeps each offset."""
+        size = _WINDOW
+        while True:
+            if 0 <= (at := start - self._text_start) < len(self._text):
+                is_all = self._text_start + len(self._text) == len(self._data)
+                try:
+                    end: int = _DECODER.raw_decode(self._text, at)[1]
+                    if is_all or end + _LONGEST_NUMBER_TAIL < len(self._text):
+                        return self._text_start + end
+                except (ValueError, RecursionError):
+                    if is_all:
+                        raise _NotAnObject from None
+            elif start == len(self._data):
+                raise _NotAnObject
+            self._text, self._text_start = self._data[start : start + size].decode("latin-1"), start
+            size *= 16
 
 
+@lru_cache(maxsize=256)
 def _text_of(string: bytes) -> str:
-    if string.isascii() and b"\\" not in string and (plain := string[1:-1].decode()).isprintable():
-        return plain
     try:
         return str(json.loads(string.decode()))
     except ValueError:
         raise _NotAnObject from None
+
+
+@lru_cache(maxsize=256)
+def _as_string(name: str) -> bytes:
+    return json.dumps(name, ensure_ascii=False).encode(errors="backslashreplace")

@@ -1,14 +1,15 @@
 """Sending a step to a client in its turn, at its pace and with its ending, whatever the protocol."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-import orjson
-
-from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.limits import MIB
+from wiretape_protocols.providers import ends_stream
+from wiretape_protocols.wire import json_rpc, sse
 from wiretape_protocols.wire.framing import Framing, frame_ends
 from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.loose import parse
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.playback.order import is_listening
@@ -19,9 +20,11 @@ from wiretape_replay.tap.answers import Answer
 from wiretape_store.errors import Damage
 from wiretape_store.step import Chunk, Ending, Response
 
-_LAST_TYPES = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _LONGEST_EVENT = 256 * 1024
 _OVERSTAY_SECONDS = 10
+
+type SendWhole = Callable[[Reply], None]
+"""Writes a response to a client that is ready for all of it."""
 
 
 class ResponseWriter(Protocol):
@@ -34,14 +37,34 @@ class ResponseWriter(Protocol):
     async def fail(self, ending: Ending) -> None: ...
 
 
-async def respond(player: Player, request: Incoming, found: Play | None, sink: ResponseWriter) -> None:
+async def respond(
+    player: Player, request: Incoming, found: Play | None, writer: ResponseWriter, send_whole: SendWhole | None = None
+) -> None:
+    """Answer a request: with the step that was found for it already, or with whatever the player decides."""
     try:
         outcome = found or player.play_at_once(request) or await player.play(request)
     except Damage as damage:
-        return sink.answer(report_damage(player, damage))
+        return writer.answer(report_damage(player, damage))
     if isinstance(outcome, Miss):
-        return sink.answer(answers.missed(outcome.message, 400, request.body))
-    return await Delivery(player, outcome, sink).run()
+        return writer.answer(answers.missed(outcome.message, 400, request.body))
+    if not (send_whole and send_at_once(player, outcome, send_whole)):
+        await Delivery(player, outcome, writer).run()
+    return None
+
+
+def send_at_once(player: Player, play: Play, send_whole: SendWhole) -> bool:
+    """Send a whole response in one write, if there is nothing to wait for. False if it takes a `Delivery`."""
+    step, response, order = play.step, play.step.response, player.orders[play.matcher]
+    if response is None or response.body.size > MIB or step.ending is not Ending.COMPLETE:
+        return False
+    if player.options.speed or step.number in player.breaks or order.must_wait(step) or is_listening(step):
+        return False
+    try:
+        send_whole(play.reply(response))
+    except Damage:  # A delivery meets it again, and tells the client.
+        return False
+    order.finished(step)
+    return True
 
 
 def report_damage(player: Player, damage: Damage) -> Answer:
@@ -51,12 +74,14 @@ def report_damage(player: Player, damage: Damage) -> Answer:
 
 
 class Delivery:
-    def __init__(self, player: Player, play: Play, sink: ResponseWriter) -> None:
+    """Sends one step to one client: in its turn among those that overlapped it, at its pace, and with its ending."""
+
+    def __init__(self, player: Player, play: Play, writer: ResponseWriter) -> None:
         self._player = player
         self._play = play
         self._step = play.step
         self._order = player.orders[play.matcher]
-        self._sink = sink
+        self._writer = writer
         self._loop = asyncio.get_running_loop()
         self._began = 0.0
         self._started = False
@@ -75,9 +100,9 @@ class Delivery:
         except Damage as damage:
             if self._started:
                 self._player.damaged(damage)
-                await self._sink.fail(Ending.RESET)
+                await self._writer.fail(Ending.RESET)
             else:
-                self._sink.answer(report_damage(self._player, damage))
+                self._writer.answer(report_damage(self._player, damage))
         finally:
             self._order.finished(step)
 
@@ -97,11 +122,11 @@ class Delivery:
             await self._wait_until(at)
             if following is None and sent and completes:
                 await self._order.turn_to_finish(step)
-            await self._sink.send(data)
+            await self._writer.send(data)
             sent, tail = sent + len(data), data if step.ending is Ending.COMPLETE else tail[-_LONGEST_EVENT:] + data
             current, following = following, next(chunks, None)
         if step.ending is Ending.COMPLETE or (completes and (sent == reply.size or _ends_well(tail))):
-            self._sink.finish(reply.trailers)
+            self._writer.finish(reply.trailers)
         else:
             await self._break_off(at)
 
@@ -115,18 +140,18 @@ class Delivery:
         for chunk, data in _whole_events(reply.chunks) if adaptable else reply.chunks:
             await self._wait_until(chunk.at)
             await self._order.turn_of_event(step, since, chunk.at)
-            await self._sink.send(rewriter.content(step, response, data, [chunk])[0])
+            await self._writer.send(rewriter.content(step, response, data, [chunk])[0])
             since, tail = chunk.at, tail[-_LONGEST_EVENT:] + data
         if step.ending in (Ending.CLIENT_LEFT, Ending.OPEN):
             # On MCP's older transport, every call's result comes on the one GET stream.
             if _ends_well(tail) and not (step.request.method == "GET" and json_rpc.MARK in tail):
-                return self._sink.finish(reply.trailers)
+                return self._writer.finish(reply.trailers)
             await self._loop.create_future()
         await self._wait_until(step.last_seen)
         await self._order.turn_of_event(step, since, step.last_seen)
         if step.ending is Ending.COMPLETE:
-            return self._sink.finish(reply.trailers)
-        return await self._sink.fail(step.ending)
+            return self._writer.finish(reply.trailers)
+        return await self._writer.fail(step.ending)
 
     async def _break_off(self, last_heard: int) -> None:
         step = self._step
@@ -143,11 +168,11 @@ class Delivery:
             name = self._play.matcher.run.name
             miss = Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, name, why, step.number)
             self._player.miss(miss, fatal=True)
-        await self._sink.fail(step.ending)
+        await self._writer.fail(step.ending)
 
     def _start(self, reply: Reply) -> None:
         self._started = True
-        self._sink.start(reply)
+        self._writer.start(reply)
 
     async def _wait_until(self, at: int) -> None:
         if speed := self._player.options.speed:
@@ -157,15 +182,8 @@ class Delivery:
 
 def _ends_well(tail: bytes) -> bool:
     """SDKs hang up on reading a stream's last event, often before the server has closed it."""
-    data = tail.rstrip().rpartition(b"\n")[2].removeprefix(b"data:").strip() if tail.endswith(b"\n") else b""
-    try:
-        event = orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return data == b"[DONE]"
-    if not isinstance(event, dict):
-        return False
-    result = "jsonrpc" in event and ("result" in event or "error" in event)
-    return result or event.get("type") in _LAST_TYPES or event.get("done") is True
+    event = parse(data := sse.last_data(tail))
+    return (json_rpc.is_message(event) and json_rpc.is_response(event)) or ends_stream(data)
 
 
 def _whole_events(chunks: Iterable[tuple[Chunk, bytes]]) -> Iterator[tuple[Chunk, bytes]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from wiretape_protocols.limits import MIB, Limits
 from wiretape_protocols.printable import counted
@@ -21,7 +21,7 @@ from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rules import Kind, Rule, RuleSet
 from wiretape_replay.matching.script import is_two_way
-from wiretape_replay.playback.order import Order, is_listening
+from wiretape_replay.playback.order import Order
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.report import Report, StepReference
 from wiretape_replay.playback.stage import Stage
@@ -31,13 +31,16 @@ from wiretape_store.errors import Damage
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.run import Run
 from wiretape_store.sidecars.run_rules import RunRules
-from wiretape_store.step import Ending, Step
+from wiretape_store.step import Step
 from wiretape_store.store import LONG_RUN
 
 _MAX_MISSES = 1000
 _MAX_REPEATS = 4096
 _TURN_SECONDS = 0.002
 _QUIET_SECONDS = 0.05
+_PREPARING_SECONDS = 0.5
+_WORTH_PREPARING = 50
+"""In steps."""
 _LOOK_AHEAD = 512 * MIB
 
 
@@ -101,12 +104,24 @@ class Player:
         """What `play` would give, with no step used up and no miss counted."""
         return self._find_at_once(request) or await self._search(request)
 
+    async def prepare(self) -> None:
+        """Before the first request, do the work that it would otherwise wait for, or half a second of it.
+
+        That is worth it only under rules, which say that requests will not match by their bytes.
+        """
+        until = time.monotonic() + _PREPARING_SECONDS
+        for matcher in self.matchers:
+            if matcher.normaliser.rules and len(matcher.run.steps) >= _WORTH_PREPARING:
+                matcher.normaliser.redactor.compile()
+                with suppress(Damage):  # It is reported if it comes to matter.
+                    await _in_turns(takewhile(lambda _: time.monotonic() < until, matcher.read_ahead(_LOOK_AHEAD)))
+
     async def look_ahead(self) -> None:
         """While no client is asking, read the requests of long runs, so that a miss is explained at once."""
         hits = -1
         for matcher in [matcher for matcher in self.matchers if len(matcher.run.steps) > LONG_RUN]:
             turn_ends = 0.0
-            with suppress(Damage):  # It is reported if it comes to matter.
+            with suppress(Damage):
                 for _ in matcher.read_ahead(_LOOK_AHEAD):
                     if time.monotonic() > turn_ends:
                         await asyncio.sleep(0)
@@ -154,14 +169,6 @@ class Player:
         return explain(
             head, [(matcher, matcher.normaliser.request(head, b"")) for matcher in self.matchers], self.rerecord
         )
-
-    def is_immediate(self, play: Play) -> bool:
-        """Whether the response may go out in one write."""
-        step = play.step
-        if step.response is None or step.response.body.size > MIB or step.ending is not Ending.COMPLETE:
-            return False
-        waits = self.options.speed or step.number in self.breaks or self.orders[play.matcher].must_wait(step)
-        return not (waits or is_listening(step))
 
     async def pause_before(self, step: Step) -> None:
         if pause := self.breaks.pop(step.number, None):

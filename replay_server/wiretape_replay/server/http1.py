@@ -11,21 +11,19 @@ from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.encodings import codings
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.incoming import BodyCollector, Incoming
-from wiretape_replay.playback.delivery import respond
+from wiretape_replay.playback.delivery import respond, send_at_once
 from wiretape_replay.playback.play import Play
-from wiretape_replay.playback.player import Player
 from wiretape_replay.server import outbound
 from wiretape_replay.server.connection import Connection
 from wiretape_replay.server.context import TapContext
 from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.http1_parsing import ChunkedBody, RequestHead, parse_head, split_length
-from wiretape_replay.server.http1_writing import Http1Writer, answer_bytes, whole_response
+from wiretape_replay.server.http1_writing import Http1Writer, answer_bytes
 from wiretape_replay.server.tunnel import OpenedTunnel
 from wiretape_replay.tap.answers import Answer
 from wiretape_replay.tap.authority import Authority
 from wiretape_replay.tap.request import BadRequest, Head, head_too_large, too_large
 from wiretape_replay.tap.routing import Route
-from wiretape_store.errors import Damage
 
 _HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n"
 _COULD_BE_HTTP = regex(rb"[A-Za-z_-]*\Z|[A-Za-z_-]+ [^\r\n]*(?:\r?\Z|HTTP/\d\.\d\r\n)")
@@ -230,11 +228,12 @@ class Http1:
     def _replay(self, known: _ReadHead, request: Incoming, play: Play | None) -> None:
         player = self._dispatcher.player
         play = play or player.play_at_once(request)
-        if play and not self._connection.congested and (data := _at_once(player, play, known.parsed)):
-            self._connection.write(data)
+        writer = Http1Writer(self._connection, known.parsed)
+        send_whole = None if self._connection.congested else writer.send_whole
+        if play and send_whole and send_at_once(player, play, send_whole):
             self._answered(known)
         else:
-            self._run(known, respond(player, request, play, Http1Writer(self._connection, known.parsed)))
+            self._run(known, respond(player, request, play, writer, send_whole))
 
     def _run(self, known: _ReadHead, work: Coroutine[Any, Any, None]) -> None:
         def done(task: asyncio.Task[None]) -> None:
@@ -271,16 +270,3 @@ class Http1:
         if line := _REQUEST_LINE.match(self._buffer):
             return Head(line[1].decode(), replace(through, path=line[2].decode()), ())
         return Head("CONNECT", through, ())
-
-
-def _at_once(player: Player, play: Play, request: RequestHead) -> bytes | None:
-    """The whole response, where there is nothing to wait for."""
-    step = play.step
-    if step.response is None or not player.is_immediate(play):
-        return None
-    try:
-        data = whole_response(request, play.reply(step.response))
-    except Damage:
-        return None
-    player.orders[play.matcher].finished(step)
-    return data

@@ -46,11 +46,6 @@ class ResponseEncoder:
         return b"0\r\n" + field_bytes(trailers) if self._chunked else b""
 
 
-def whole_response(request: RequestHead, reply: Reply) -> bytes:
-    encoder = ResponseEncoder(request, reply)
-    return b"".join([encoder.head, *(encoder.data(data) for _, data in reply.chunks), encoder.end(reply.trailers)])
-
-
 class Http1Writer:
     """The `ResponseWriter` for one HTTP/1 request."""
 
@@ -63,6 +58,12 @@ class Http1Writer:
     def answer(self, answer: Answer) -> None:
         request = self._request
         self._connection.write(answer_bytes(answer, close=not request.keep_alive, head_only=request.method == "HEAD"))
+
+    def send_whole(self, reply: Reply) -> None:
+        """In one write. Nothing is written if reading its chunks raises."""
+        encoder = ResponseEncoder(self._request, reply)
+        chunks = [encoder.data(data) for _, data in reply.chunks]
+        self._connection.write(b"".join([encoder.head, *chunks, encoder.end(reply.trailers)]))
 
     def start(self, reply: Reply) -> None:
         self._encoder = ResponseEncoder(self._request, reply)

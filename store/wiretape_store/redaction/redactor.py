@@ -127,6 +127,12 @@ class Redactor:
     def body(self, data: bytes, headers: Headers, *, response: bool = False) -> bytes:
         return apply(data, self.body_edits(data, headers, response=response))
 
+    def compile(self) -> None:
+        """Compile now the patterns that the first body to be redacted would otherwise wait for."""
+        if self._detector:
+            self._detector.is_hot(b"")
+            self._detector.in_text(b"")
+
     def works_by_member(self, list_name: str) -> bool:
         """Whether the policy lets `member_edits` redact an object by its fields and the items of this list."""
         has_paths = self.policy.paths or any(kept.startswith("$") for kept in self.policy.keep)

@@ -43,6 +43,8 @@ class History:
     def nearest(self, raw: bytes) -> Earlier[_Work] | None:
         """The body that a new one continues. Of equals the oldest, since the packer searches the latest anyway."""
         earlier = self.recent.nearest(raw)
+        if earlier and (further := self.recent.past_differences(raw, earlier)) is not earlier:
+            return further
         # Equals are looked for where they are likely: the two soon part, or an answer has quoted its request.
         if earlier and (earlier.shared < len(earlier.data) // 2 or earlier.notes.stored.body < 0):
             beginning = memoryview(raw)[: earlier.shared]

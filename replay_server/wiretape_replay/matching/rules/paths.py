@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from wiretape_protocols.patterns import regex
 from wiretape_store.format.folders import Folder
 
-_START = regex(rb"(?:(?<![\w.~/>-])|(?<=file://)|(?<=>)(?!/>))(?:/(?=[\w.])|[A-Za-z]:[\\/])")
+# A path starts where no word or other path runs into it. Each pattern opens with a literal, which is quick to look for.
+_SLASH = regex(rb"/(?=[\w.])(?:(?<![\w.~/-]/)|(?<=file:///))")
+_DRIVE_COLON = regex(rb":[\\/](?<=[A-Za-z]..)(?:(?<![\w.~/-]...)|(?<=file://...))")
 _NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
 _HOME = regex(rb"/(?:home|Users)/[\w-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\+Users\\+[\w-]+(?:\.[\w-]+)*")
 _TEMPORARY = regex(
@@ -20,7 +22,8 @@ _MADE_UP = regex(
 
 def path_spans(text: bytes, folders: tuple[Folder, ...]) -> Iterator[tuple[int, int]]:
     done = 0
-    for start in (match.start() for match in _START.finditer(text)):
+    starts = [match.start() for match in _SLASH.finditer(text)]
+    for start in sorted(starts + [match.start() - 1 for match in _DRIVE_COLON.finditer(text)]):
         if start < done:
             continue
         ends = [(start + folder.size, folder.role == "temporary") for folder in folders if folder.is_at(text, start)]

@@ -53,6 +53,9 @@ class RuleSet:
         # Keys, roles and the like come back in every message.
         self._masked = lru_cache(maxsize=8192)(self._mask)
 
+    def __bool__(self) -> bool:
+        return bool(self._ignores or self._masks)
+
     def in_order(self, masks: Collection[Rule]) -> tuple[Rule, ...]:
         return tuple(rule for rule in self._masks if rule in masks)
 

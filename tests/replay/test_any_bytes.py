@@ -21,7 +21,7 @@ from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.server import ReplayServer
 from wiretape_replay.tap.authority import Authority
 from wiretape_replay.tap.routing import TapMode, TapSettings
-from wiretape_store.redaction.editing import apply
+from wiretape_store.redaction.editing import Edit, apply
 from wiretape_store.store import Store
 
 AUTHORITY = Authority.create(timedelta(days=1))
@@ -134,7 +134,8 @@ def test_only_the_id_of_an_answer_is_rewritten(result, noise):
     ids = json_rpc.pair_ids(*(json.dumps({"jsonrpc": "2.0", "method": "m", "id": n}).encode() for n in (1, "x")))
     batch = [{"result": result, "jsonrpc": "2.0", "id": 1}, {"jsonrpc": "2.0", "id": 1, "method": "the server's own"}]
     data = json.dumps(batch).encode()
-    assert json.loads(apply(data, json_rpc.id_edits(data, Framing.DOCUMENT, ids))) == [batch[0] | {"id": "x"}, batch[1]]
+    edits = [Edit(*edit) for edit in json_rpc.id_edits(data, Framing.DOCUMENT, ids)]
+    assert json.loads(apply(data, edits)) == [batch[0] | {"id": "x"}, batch[1]]
     assert all(edit.new == b'"x"' for edit in json_rpc.id_edits(data[:-9] + noise, Framing.EVENTS, ids))
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.runs import write_run
-from wiretape_debugger.diffing import DiffOptions, compare, views, word_diff
+from wiretape_debugger.diffing import DiffOptions, compare, compared, made_up, word_diff
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.rules import Kind, Rule
@@ -276,8 +276,8 @@ def test_a_url_that_is_not_one_is_named(store):
 
 
 def test_requests_that_differ_only_in_ids_are_parsed_once_however_little_room_there_is(diff, monkeypatch):
-    blank, parsed = views.made_up.without_ids, []
-    monkeypatch.setattr(views, "_KEPT", 0)
-    monkeypatch.setattr(views.made_up, "without_ids", lambda body, made: parsed.append(body) or blank(body, made))
+    blank, parsed = made_up.without_ids, []
+    monkeypatch.setattr(compared, "_KEPT", 0)
+    monkeypatch.setattr(made_up, "without_ids", lambda body, made: parsed.append(body) or blank(body, made))
     assert diff(agent(tools("a", "b", "c")), agent(tools("a", "b", "c"), made="b")).same
     assert 0 < len(parsed) == len(set(parsed))

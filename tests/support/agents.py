@@ -171,6 +171,8 @@ class Script:
     """The exchanges of a run. Make agents with `agent`, let them talk, and then `write` it."""
 
     dialect: str
+    ids: str = "call"
+    """What the ids of tool calls begin with."""
     exchanges: list = field(default_factory=list)
 
     def agent(self, task, system="You are a careful engineer.", tools=("read", "task"), sends=list):
@@ -181,8 +183,8 @@ class Script:
         self.exchanges.append((request, answer, {"url": f"https://a.test/{URLS[self.dialect]}", "status": status}))
         return len(self.exchanges)
 
-    def write(self, store, name="r"):
-        return write_run(store, name, self.exchanges)
+    def write(self, store, name="r", policy=None):
+        return write_run(store, name, self.exchanges, policy)
 
 
 @dataclass
@@ -197,7 +199,9 @@ class Agent:
     def ask(self, text="", *calls, reasoning=""):
         """Make one model call, which answers with the text and the calls. A call is a name and its arguments."""
         number = len(self.script.exchanges) + 1
-        said = Said(text, tuple(Call(f"call_{number}_{n}", *call) for n, call in enumerate(calls)), reasoning)
+        said = Said(
+            text, tuple(Call(f"{self.script.ids}_{number}_{n}", *call) for n, call in enumerate(calls)), reasoning
+        )
         self.steps.append(self.script.add(self.request(), answer_of(self.script.dialect, said, number)))
         self.turns.append(said)
         return number

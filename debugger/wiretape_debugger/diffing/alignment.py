@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from wiretape_debugger.diffing.sequences import Link, in_turn, rising, shared
+from wiretape_debugger.diffing.sequences import IndexPair, in_turn, rising, shared
 
-type Row = tuple[int | None, int | None]
+type AlignedRow = tuple[int | None, int | None]
 type Period = tuple[int, int]
 
 _NEAR = 8
@@ -13,6 +13,12 @@ _NEAR = 8
 
 
 class Alignment[T]:
+    """Pairs the items of two lists.
+
+    Call `pair_equal` with ever looser keys, and then `pair_alike`. Each call pairs only items that are still free.
+    `rows` gives the result.
+    """
+
     def __init__(self, a: Sequence[T], b: Sequence[T]) -> None:
         self.links: dict[int, int] = {}
         self._a, self._b = a, b
@@ -48,10 +54,10 @@ class Alignment[T]:
                 self.links[i] = j
                 taken.add(j)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[AlignedRow]:
         """In A's order. What only B has stands before the pair that follows it there."""
         spine, added = dict(self._spine()), self._free()[1][::-1]
-        rows: list[Row] = []
+        rows: list[AlignedRow] = []
         for i in range(len(self._a)):
             while added and added[-1] < spine.get(i, -1):
                 rows.append((None, added.pop()))
@@ -62,7 +68,7 @@ class Alignment[T]:
     def crosses(self) -> bool:
         return len(self._spine()) < len(self.links)
 
-    def _spine(self) -> list[Link]:
+    def _spine(self) -> list[IndexPair]:
         return rising(sorted(self.links.items()))
 
     def _free(self) -> tuple[list[int], list[int]]:
@@ -72,14 +78,14 @@ class Alignment[T]:
         ]
 
 
-def moved(links: Collection[Link], periods: Callable[[], tuple[Sequence[Period], Sequence[Period]]]) -> set[int]:
+def moved(links: Collection[IndexPair], periods: Callable[[], tuple[Sequence[Period], Sequence[Period]]]) -> set[int]:
     """Of two items, one moved if it ended before the other began in A, and began after the other ended in B."""
     spine = set(rising(sorted(links)))
     if len(spine) == len(links):
         return set()
     a, b = periods()
     unended = sorted(links, key=lambda link: -a[link[0]][1])
-    latest: Link | None = None
+    latest: IndexPair | None = None
     found = set()
     for i, j in sorted(links, key=lambda link: a[link[0]][0]):
         while unended and a[unended[-1][0]][1] < a[i][0]:

@@ -1,7 +1,10 @@
 """A stored body as a value. A stream or a conversation is the list of its messages."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from wiretape_debugger.diffing import made_up
 from wiretape_protocols.limits import IN_MEMORY, human_size
 from wiretape_protocols.wire import exact_json, json_rpc, sse
 from wiretape_protocols.wire.framing import Framing, framing_of
@@ -11,6 +14,17 @@ from wiretape_replay.matching.content import Content, Kind, content_of
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.step import Body
+
+
+@dataclass(frozen=True, slots=True)
+class ComparedBody:
+    """A body without what was made up in it."""
+
+    content: Content
+    ids: tuple[bytes, ...] = ()
+    """The providers' ids that were blanked."""
+    tags: tuple[int, ...] = ()
+    """Which of its tags are equal, where the tags themselves cannot be compared."""
 
 
 def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answer: bool = False) -> Content:
@@ -40,6 +54,19 @@ def as_content(value: Any) -> Content:
     except ValueError:  # It is nested too deeply, or holds a lone surrogate.
         text = ascii(value).encode()
         return Content(Kind.BYTES, text, text)
+
+
+def without_tags(content: Content) -> tuple[Content, list[bytes]]:
+    """Take the tags out of its placeholders, and give them too."""
+    if not (tags := made_up.tags_in(content.canonical)):
+        return content, []
+    data = made_up.without_tags(content.canonical)
+    if content.kind is Kind.BYTES:
+        return Content(content.kind, data, data), tags
+    with suppress(ValueError):  # Keys that differ only in their tags would become one key.
+        value = exact_json.loads(data)
+        content = Content(content.kind, value, exact_json.dumps(value))
+    return content, tags
 
 
 def plain(content: Content) -> Any:

@@ -3,28 +3,28 @@
 import math
 
 from wiretape_debugger.diffing import findings
+from wiretape_debugger.diffing.compared import ComparedRuns
 from wiretape_debugger.diffing.comparison import Change, Comparison, DiffOptions, Pair, Subject
 from wiretape_debugger.diffing.steps import step_pairs
 from wiretape_debugger.diffing.structure import last_model_call, tool_pairs
-from wiretape_debugger.diffing.views import Views
 from wiretape_store.format.run import Run
 
 _DEFAULTS = DiffOptions()
 
 
 def compare(a: Run, b: Run, options: DiffOptions = _DEFAULTS) -> Comparison:
-    views = Views(a, b, options)
+    runs = ComparedRuns(a, b, options)
     structure = options.structure or options.arguments
-    pairs = tool_pairs(views, arguments=options.arguments) if structure else step_pairs(views)
+    pairs = tool_pairs(runs, arguments=options.arguments) if structure else step_pairs(runs)
     end, notes = [], []
     if structure:
-        end += findings.ended("the last model call", last_model_call(views.a), last_model_call(views.b))
+        end += findings.ended("the last model call", last_model_call(runs.a), last_model_call(runs.b))
     ours, theirs = _exit_status(a), _exit_status(b)
     if ours and theirs:
         end += findings.ended("the exit status", ours, theirs)
     elif ours or theirs:
         notes.append(f"{'B' if ours else 'A'} has no exit status, so that was not compared")
-    if views.other_salt and a.has_tags and b.has_tags and (options.arguments or not structure):
+    if runs.other_salt and a.has_tags and b.has_tags and (options.arguments or not structure):
         notes.append("the runs have different salts, so one redacted person in the place of another may go unseen")
     first = _earliest(pairs) or next(iter(end), None)
     return Comparison(a.name, b.name, structure, tuple(pairs), tuple(end), first, tuple(notes))

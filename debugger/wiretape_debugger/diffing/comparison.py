@@ -12,6 +12,8 @@ from wiretape_store.step import Step
 
 @dataclass(frozen=True, slots=True)
 class DiffOptions:
+    """What a comparison disregards, and whether it goes step by step or by the tools that were called."""
+
     rules: tuple[Rule, ...] = ()
     headers: frozenset[str] = frozenset()
     """Request headers that count, beside those that always do."""
@@ -22,6 +24,8 @@ class DiffOptions:
 
 
 class Subject(StrEnum):
+    """What a change is a change of."""
+
     REQUEST = "request"
     ANSWER = "answer"
     STEP = "step"
@@ -32,6 +36,8 @@ class Subject(StrEnum):
 
 
 class State(StrEnum):
+    """How a step stands to its counterpart in the other run."""
+
     SAME = "same"
     CHANGED = "changed"
     INHERITED = "inherited"
@@ -43,6 +49,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """One difference between the runs: where it first shows, a sentence about it, and both values."""
+
     subject: Subject
     step: int | None
     """None for how the run ended."""
@@ -58,7 +66,8 @@ class Change:
 
     @property
     def description(self) -> str:
-        return self.summary if self.step is None else f"step {self.step}{' of B' * (self.side == 'b')}: {self.summary}"
+        side = " of B" if self.side == "b" else ""
+        return self.summary if self.step is None else f"step {self.step}{side}: {self.summary}"
 
     def to_json(self) -> dict[str, Any]:
         a, b = self.difference.excerpts()
@@ -92,6 +101,8 @@ class Pair:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """What `compare` found: every step with its counterpart, and the first difference in time."""
+
     a: str
     b: str
     structure: bool

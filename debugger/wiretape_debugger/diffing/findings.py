@@ -33,4 +33,6 @@ def as_moved(pair: Pair) -> Pair:
 
 
 def ended(what: str, a: str, b: str) -> list[Change]:
-    return [Change(Subject.END, None, "a", f"{what}: {a} in A, {b} in B", Difference(what, a, b))] * (a != b)
+    if a == b:
+        return []
+    return [Change(Subject.END, None, "a", f"{what}: {a} in A, {b} in B", Difference(what, a, b))]

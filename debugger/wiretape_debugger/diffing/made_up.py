@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Container, Hashable, Iterable
+from operator import itemgetter
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion
 from wiretape_store.redaction import placeholders
+
+type MadeUpId = tuple[bytes, bytes]
+"""A field's name, and the value that a provider made up for it."""
 
 # Where a model's answer has such a value, and where a later request brings it back.
 _FIELDS = (
@@ -32,9 +36,9 @@ def ids_in_answer(body: bytes, completion: Completion) -> set[bytes]:
     }
 
 
-def without_ids(body: bytes, made: Container[bytes]) -> tuple[bytes, tuple[bytes, ...]]:
-    """Also gives the ids, in an order that does not depend on that of an object's keys."""
-    found: list[tuple[bytes, bytes]] = []
+def without_ids(body: bytes, made: Container[bytes]) -> tuple[bytes, list[MadeUpId]]:
+    """Blank the ids that providers made, and give them too."""
+    found: list[MadeUpId] = []
 
     def blank(match: re.Match[bytes]) -> bytes:
         if match[2] not in made:
@@ -42,8 +46,12 @@ def without_ids(body: bytes, made: Container[bytes]) -> tuple[bytes, tuple[bytes
         found.append((match[1], match[2]))
         return b'"%b":"(id)"' % match[1]
 
-    blanked = _FIELD.sub(blank, body)
-    return blanked, tuple(value for _, value in sorted(found, key=lambda field: field[0]))
+    return _FIELD.sub(blank, body), found
+
+
+def in_order(ids: Iterable[MadeUpId]) -> tuple[bytes, ...]:
+    """Their values, in an order that does not depend on that of an object's keys."""
+    return tuple(map(itemgetter(1), sorted(ids, key=itemgetter(0))))
 
 
 def without_tags(data: bytes) -> bytes:
@@ -51,7 +59,7 @@ def without_tags(data: bytes) -> bytes:
 
 
 def tags_in(data: bytes) -> list[bytes]:
-    return [tag for _, tag in placeholders.ANY.findall(data) if tag]
+    return [tag for _, tag in placeholders.ANY.findall(data) if tag] if b"redacted" in data else []
 
 
 def pattern_of(values: Iterable[Hashable]) -> tuple[int, ...]:

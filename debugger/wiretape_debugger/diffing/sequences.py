@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-type Link = tuple[int, int]
+type IndexPair = tuple[int, int]
 
 _SHORT = 10_000
 _WORK = 2_000_000
 
 
-def shared(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Link]:
+def shared(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[IndexPair]:
     """The places of equal items, rising on both sides. Once the work is used up, some go unfound."""
-    links: list[Link] = []
+    links: list[IndexPair] = []
     stretches, work = [(0, len(a), 0, len(b))], _WORK
     while stretches:
         i, end_a, j, end_b = stretches.pop()
@@ -40,7 +40,7 @@ def shared(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Link]:
     return sorted(links)
 
 
-def gaps(links: Sequence[Link], size_a: int, size_b: int) -> Iterator[tuple[range, range, Link | None]]:
+def gaps(links: Sequence[IndexPair], size_a: int, size_b: int) -> Iterator[tuple[range, range, IndexPair | None]]:
     """What lies before each link, and after the last."""
     i = j = 0
     for x, y in links:
@@ -49,21 +49,21 @@ def gaps(links: Sequence[Link], size_a: int, size_b: int) -> Iterator[tuple[rang
     yield range(i, size_a), range(j, size_b), None
 
 
-def rising(links: Sequence[Link]) -> list[Link]:
+def rising(links: Sequence[IndexPair]) -> list[IndexPair]:
     """The most links that do not cross. They come sorted."""
     ends: list[int] = []
     lengths = []
     for _, j in links:
         lengths.append(length := bisect_left(ends, j))
         ends[length : length + 1] = [j]
-    kept: list[Link] = []
+    kept: list[IndexPair] = []
     for link, length in zip(reversed(links), reversed(lengths), strict=True):
         if length == len(ends) - len(kept) - 1:
             kept.append(link)
     return kept[::-1]
 
 
-def in_turn(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Link]:
+def in_turn(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[IndexPair]:
     """Each item's first time with its first on the other side, and so on, wherever they stand."""
     waiting: dict[Hashable, list[int]] = {}
     for j in reversed(range(len(b))):
@@ -71,7 +71,7 @@ def in_turn(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Link]:
     return [(i, waiting[item].pop()) for i, item in enumerate(a) if waiting.get(item)]
 
 
-def _anchors(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[Link]:
+def _anchors(a: Sequence[Hashable], b: Sequence[Hashable]) -> list[IndexPair]:
     """An item that is as frequent on one side as on the other is unlikely to be paired wrongly."""
     ours, theirs, links = Counter(a), Counter(b), in_turn(a, b)
     return rising([(i, j) for i, j in links if ours[a[i]] == theirs[a[i]]] or links)

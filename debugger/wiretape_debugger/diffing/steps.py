@@ -1,82 +1,84 @@
 """Comparing two runs step by step."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import product
 
 from wiretape_debugger.diffing import findings
 from wiretape_debugger.diffing.alignment import Alignment, moved
+from wiretape_debugger.diffing.compared import ComparedRuns, ComparedStep, periods
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
-from wiretape_debugger.diffing.made_up import pattern_of
+from wiretape_debugger.diffing.requests import SplitRequest
 from wiretape_debugger.diffing.values import body_differences
-from wiretape_debugger.diffing.views import Sent, View, Views, periods
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.difference import Difference, target_differences
 
-type Key = Callable[[View], Hashable]
+type StepKey = Callable[[ComparedStep], Hashable]
 
 _INDEX = regex(r"\[\d+\]")
 
 
-def step_pairs(views: Views) -> list[Pair]:
-    alignment = _aligned(views)
-    judge = _Judge(views, {views.a[i]: views.b[j] for i, j in alignment.links.items()})
+def step_pairs(runs: ComparedRuns) -> list[Pair]:
+    alignment = _aligned(runs)
+    finder = _ChangeFinder(runs, {runs.a[i]: runs.b[j] for i, j in alignment.links.items()})
     rows = alignment.rows()
     pairs = []
     for i, j in rows:
         if i is not None and j is not None:
-            pairs.append(judge.pair(views.a[i], views.b[j]))
+            pairs.append(finder.pair(runs.a[i], runs.b[j]))
         elif i is not None:
-            pairs.append(findings.only_in("a", views.a[i].step, views.a[i].label, Subject.STEP))
+            pairs.append(findings.only_in("a", runs.a[i].step, runs.a[i].label, Subject.STEP))
         elif j is not None:
-            pairs.append(findings.only_in("b", views.b[j].step, views.b[j].label, Subject.STEP))
+            pairs.append(findings.only_in("b", runs.b[j].step, runs.b[j].label, Subject.STEP))
     links = [
         (i, j) for (i, j), pair in zip(rows, pairs, strict=True) if i is not None and j is not None if not pair.changes
     ]
-    out_of_order = moved(links, lambda: (periods(views.a), periods(views.b)))
+    out_of_order = moved(links, lambda: (periods(runs.a), periods(runs.b)))
     return [findings.as_moved(pair) if i in out_of_order else pair for (i, _), pair in zip(rows, pairs, strict=True)]
 
 
-def _aligned(views: Views) -> Alignment[View]:
-    asked = _by_address(views, lambda view: view.request_address, lambda view: view.request_key)
-    answered = _by_address(views, lambda view: view.answer_address, lambda view: view.answer_key)
-    alignment = _equal(views, asked, answered)
+def _aligned(runs: ComparedRuns) -> Alignment[ComparedStep]:
+    asked = _by_fingerprint(runs, lambda each: each.request_fingerprint, lambda each: each.request_key)
+    answered = _by_fingerprint(runs, lambda each: each.answer_fingerprint, lambda each: each.answer_key)
+    alignment = _equal(runs, asked, answered)
     if alignment.crosses:
         # Equal bytes can mislead: a JSON-RPC client that counts from elsewhere gives one call another's bytes.
-        ours, theirs = (Counter(view.request_address for view in side) for side in (views.a, views.b))
-        doubtful = {view.target for view in views.a if ours[view.request_address] != theirs[view.request_address]}
+        ours, theirs = (Counter(each.request_fingerprint for each in side) for side in (runs.a, runs.b))
+        uneven = {fingerprint for fingerprint, count in ours.items() if theirs[fingerprint] != count}
+        doubtful = {each.target for each in runs.a if each.request_fingerprint in uneven}
         alignment = _equal(
-            views,
-            lambda view: view.request_key if view.target in doubtful else asked(view),
-            lambda view: view.answer_key if view.target in doubtful else answered(view),
+            runs,
+            lambda each: each.request_key if each.target in doubtful else asked(each),
+            lambda each: each.answer_key if each.target in doubtful else answered(each),
         )
     # A conversation that changed early on still has the same newest message.
-    alignment.pair_equal(lambda view: (newest, view.answer_key) if (newest := view.sent.newest) else None)
-    alignment.pair_equal(lambda view: view.sent.newest, anywhere=False)
+    alignment.pair_equal(lambda each: (each.newest, each.answer_key) if each.newest else None)
+    alignment.pair_equal(lambda each: each.newest, anywhere=False)
     alignment.pair_alike(_likeness)
     return alignment
 
 
-def _equal(views: Views, asked: Key, answered: Key) -> Alignment[View]:
-    alignment = Alignment(views.a, views.b)
-    alignment.pair_equal(lambda view: (asked(view), answered(view)))
+def _equal(runs: ComparedRuns, asked: StepKey, answered: StepKey) -> Alignment[ComparedStep]:
+    alignment = Alignment(runs.a, runs.b)
+    alignment.pair_equal(lambda each: (asked(each), answered(each)))
     alignment.pair_equal(asked)
     return alignment
 
 
-def _by_address(views: Views, address: Key, by_value: Key) -> Key:
-    """Parses a body only if its bytes are more frequent in one run than in the other, and then once."""
-    ours, theirs = Counter(map(address, views.a)), Counter(map(address, views.b))
+def _by_fingerprint(runs: ComparedRuns, fingerprint: StepKey, by_value: StepKey) -> StepKey:
+    """A key that parses a body only if its bytes are more frequent in one run than in the other, and then once."""
+    ours, theirs = Counter(map(fingerprint, runs.a)), Counter(map(fingerprint, runs.b))
     keys: dict[Hashable, Hashable] = {found: found for found, count in ours.items() if theirs[found] == count}
 
-    def key(view: View) -> Hashable:
-        if (found := address(view)) not in keys:
-            keys[found] = by_value(view)
+    def key(each: ComparedStep) -> Hashable:
+        if (found := fingerprint(each)) not in keys:
+            keys[found] = by_value(each)
         return keys[found]
 
     return key
 
 
-def _likeness(a: View, b: View) -> float:
+def _likeness(a: ComparedStep, b: ComparedStep) -> float:
     """Steps on different routes are counterparts only if both call a model, or if they send the same body."""
     if a.route != b.route and not (a.completion and b.completion):
         sent = a.step.request.body
@@ -85,15 +87,16 @@ def _likeness(a: View, b: View) -> float:
     return (1 + common) / (1 + len(a.words) + len(b.words) - common) + (a.answer_key == b.answer_key) / 4
 
 
-class _Judge:
+class _ChangeFinder:
     """Takes the pairs in order, and remembers each change so that it is reported once."""
 
-    def __init__(self, views: Views, partners: dict[View, View]) -> None:
-        self._views = views
+    def __init__(self, runs: ComparedRuns, partners: dict[ComparedStep, ComparedStep]) -> None:
+        self._runs = runs
         self._partners = partners
         self._known: dict[Hashable, Change] = {}
+        self._same_ids: set[tuple[bytes, bytes]] = set()
 
-    def pair(self, a: View, b: View) -> Pair:
+    def pair(self, a: ComparedStep, b: ComparedStep) -> Pair:
         changes: list[Change] = []
         inherited: list[Change] = []
         times: Counter[Hashable] = Counter()
@@ -114,7 +117,7 @@ class _Judge:
         earliest = sorted(inherited, key=lambda change: change.step or 0)[:1]
         return Pair(a.step, b.step, a.label, state, tuple(changes), tuple(earliest))
 
-    def _note_what_was_said(self, a: View, b: View, changes: list[Change]) -> None:
+    def _note_what_was_said(self, a: ComparedStep, b: ComparedStep, changes: list[Change]) -> None:
         """The next request brings it back."""
         if a.completion and b.completion:
             for change in changes:
@@ -123,32 +126,41 @@ class _Judge:
             for ours, theirs in zip(a.tool_calls, b.tool_calls, strict=False):
                 self._known.setdefault((ours.text, theirs.text), changes[0])
 
-    def _in_requests(self, a: View, b: View) -> Iterator[Difference]:
-        if a.request_address == b.request_address:
+    def _in_requests(self, a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
+        if a.request_fingerprint == b.request_fingerprint:
             return
         yield from target_differences(a.target, b.target)
-        ours, theirs = a.sent, b.sent
-        if ours.body != theirs.body:
-            x, y = a.request.content, b.request.content
-            yield from body_differences(x, y)
-            if x.canonical != y.canonical:
-                return
-        yield from _in_tags(ours.tags, theirs.tags)
-        if not self._refer_alike(ours, theirs):
-            old, new = (b" ".join(side.ids).decode(errors="replace") for side in (ours, theirs))
-            yield Difference("the ids", old, new)
+        ours, theirs = a.request, b.request
+        if ours.key != theirs.key and (found := list(self._in_bodies(a, b))):
+            yield from found
+            return
+        if self._runs.other_salt:
+            yield from _in_tags(ours.tags, theirs.tags)
+        if not self._refer_alike(old := ours.ids, new := theirs.ids):
+            recorded, received = (b" ".join(ids).decode(errors="replace") for ids in (old, new))
+            yield Difference("the ids", recorded, received)
 
-    def _refer_alike(self, a: Sent, b: Sent) -> bool:
-        """Whether the ids stand for the same calls, from the same answers."""
-        made = self._views.made
-        return pattern_of(a.ids) == pattern_of(b.ids) and all(
-            any(self._partners.get(x) is y or x.answer_key == y.answer_key for x in made[ours] for y in made[theirs])
-            for ours, theirs in set(zip(a.ids, b.ids, strict=True))
-        )
+    def _in_bodies(self, a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
+        match a.request, b.request:
+            case SplitRequest() as ours, SplitRequest() as theirs if ours.turns_field == theirs.turns_field:
+                return self._runs.splitter.differences(ours, theirs)
+        return body_differences(a.request_body.content, b.request_body.content)
+
+    def _refer_alike(self, a: Sequence[bytes], b: Sequence[bytes]) -> bool:
+        """Whether two lists of ids stand for the same calls, from the same answers."""
+        pairs, made = set(zip(a, b, strict=False)), self._runs.made
+        if len(a) != len(b) or not len(pairs) == len(set(a)) == len(set(b)):
+            return False
+        for ours, theirs in pairs - self._same_ids:
+            makers = product(made[ours], made[theirs])
+            if not any(self._partners.get(x) is y or x.answer_key == y.answer_key for x, y in makers):
+                return False
+            self._same_ids.add((ours, theirs))
+        return True
 
 
-def _in_answers(a: View, b: View) -> Iterator[Difference]:
-    if a.answer_address == b.answer_address:
+def _in_answers(a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
+    if a.answer_fingerprint == b.answer_fingerprint:
         return
     for name, ours, theirs in zip(("the status", "the ending"), a.outcome, b.outcome, strict=True):
         if ours != theirs:

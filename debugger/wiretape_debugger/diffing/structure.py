@@ -8,9 +8,9 @@ from wiretape_calls.reading import read_call
 from wiretape_debugger.diffing import findings
 from wiretape_debugger.diffing.alignment import Alignment, Period, moved
 from wiretape_debugger.diffing.bodies import as_content, plain
+from wiretape_debugger.diffing.compared import ComparedRuns, ComparedStep, periods
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.values import body_differences
-from wiretape_debugger.diffing.views import View, Views, periods
 from wiretape_protocols.providers.call import McpCall
 from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.difference import Difference
@@ -22,15 +22,15 @@ _UNCOMPARED = as_content(None)
 
 
 @dataclass(frozen=True, slots=True)
-class _Use:
+class _ToolCall:
     tool: str
     arguments: Content
     step: Step
     period: Period
 
 
-def tool_pairs(views: Views, *, arguments: bool) -> list[Pair]:
-    a, b = (list(_uses(views, side, arguments)) for side in (views.a, views.b))
+def tool_pairs(runs: ComparedRuns, *, arguments: bool) -> list[Pair]:
+    a, b = (list(_uses(runs, side, arguments)) for side in (runs.a, runs.b))
     alignment = Alignment(a, b)
     alignment.pair_equal(lambda use: (use.tool, use.arguments.key))
     out_of_order = moved(alignment.links.items(), lambda: ([use.period for use in a], [use.period for use in b]))
@@ -48,31 +48,31 @@ def tool_pairs(views: Views, *, arguments: bool) -> list[Pair]:
     return pairs
 
 
-def last_model_call(side: list[View]) -> str:
-    for view in reversed(side):
-        if said := view.completion:
-            response = view.step.response
+def last_model_call(side: list[ComparedStep]) -> str:
+    for each in reversed(side):
+        if said := each.completion:
+            response = each.step.response
             if said.error or not response or response.status >= 400:
                 return "failed"
-            whole = view.outcome[1] == Ending.COMPLETE and said.finish_reason.lower() not in _OUT_OF_TOKENS
+            whole = each.outcome[1] == Ending.COMPLETE and said.finish_reason.lower() not in _OUT_OF_TOKENS
             return "finished" if whole else "cut"
     return "none"
 
 
-def _uses(views: Views, side: list[View], arguments: bool) -> Iterator[_Use]:
+def _uses(runs: ComparedRuns, side: list[ComparedStep], arguments: bool) -> Iterator[_ToolCall]:
     unserved: list[str] = []
-    for view, period in zip(side, periods(side), strict=True):
-        if view.completion:
-            unserved += [part.name for part in view.tool_calls]
-            called = [(part.name, view.arguments(part.text)) for part in view.tool_calls]
-        elif isinstance(call := read_call(view.step), McpCall):
+    for each, period in zip(side, periods(side), strict=True):
+        if each.completion:
+            unserved += [part.name for part in each.tool_calls]
+            called = [(part.name, each.arguments(part.text)) for part in each.tool_calls]
+        elif isinstance(call := read_call(each.step), McpCall):
             own = call.method == "tools/call" and not _serves(call.tool, unserved)
-            called = [(call.tool, view.arguments(call.arguments))] * own
+            called = [(call.tool, each.arguments(call.arguments))] if own else []
         else:
-            body = plain(view.request.content) if arguments else None
-            called = [(view.route, {"path": view.target.path, "query": view.target.as_value()["query"], "body": body})]
+            body = plain(each.request_body.content) if arguments else None
+            called = [(each.route, {"path": each.target.path, "query": each.target.as_value()["query"], "body": body})]
         for tool, value in sorted(called, key=lambda use: use[0]):
-            yield _Use(tool, views.seen(as_content(value)).content if arguments else _UNCOMPARED, view.step, period)
+            yield _ToolCall(tool, runs.body(as_content(value)).content if arguments else _UNCOMPARED, each.step, period)
 
 
 def _serves(tool: str, unserved: list[str]) -> bool:
@@ -84,7 +84,7 @@ def _serves(tool: str, unserved: list[str]) -> bool:
     return False
 
 
-def _pair(a: _Use, b: _Use) -> Pair:
+def _pair(a: _ToolCall, b: _ToolCall) -> Pair:
     if a.tool == b.tool:
         found = body_differences(a.arguments, b.arguments)
         changes = [findings.differs(Subject.TOOL, a.step, difference, f"call of {a.tool}") for difference in found]

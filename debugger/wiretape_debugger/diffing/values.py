@@ -1,13 +1,30 @@
 """Where two bodies differ. Unlike a miss, it aligns lists, so that a new item does not shift those after it."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import compress, count
+from operator import attrgetter, ne
+from typing import Any, NamedTuple, Protocol
 
 from wiretape_debugger.diffing.sequences import gaps, shared
 from wiretape_protocols.wire.exact_json import dumps
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import Content, Kind
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences, value_differences
+
+
+class Keyed(Protocol):
+    """An item of a list, with a key that is equal for equal values."""
+
+    @property
+    def key(self) -> bytes: ...
+
+    @property
+    def value(self) -> Any: ...
+
+
+class _ListItem(NamedTuple):
+    key: bytes
+    value: Any
 
 
 def body_differences(a: Content, b: Content) -> Iterator[Difference]:
@@ -26,29 +43,45 @@ def differences(a: Any, b: Any, path: str = "$") -> Iterator[Difference]:
             elif ours != theirs:
                 yield from differences(a[key], b[key], path_text([key], path))
     elif isinstance(a, list) and isinstance(b, list):
-        yield from _in_lists(a, b, path)
+        old, new = ([_ListItem(dumps(item), item) for item in side] for side in (a, b))
+        yield from list_differences(old, new, path, lambda x, y, place: differences(x.value, y.value, place))
     else:
         yield from value_differences(a, b, path)
 
 
-def _in_lists(a: list[Any], b: list[Any], path: str) -> Iterator[Difference]:
-    ours, theirs = [dumps(item) for item in a], [dumps(item) for item in b]
-    for left, right, _ in gaps(shared(ours, theirs), len(a), len(b)):
+def list_differences[T: Keyed](
+    a: Sequence[T], b: Sequence[T], path: str, between: Callable[[T, T, str], Iterable[Difference]]
+) -> Iterator[Difference]:
+    """Align two lists by their keys. `between` compares two items that are versions of each other."""
+    ours, theirs = (list(map(attrgetter("key"), side)) for side in (a, b))
+    start = _equal_run(ours, theirs)
+    end = _equal_run(ours[start:][::-1], theirs[start:][::-1])
+    ours, theirs = ours[start : len(a) - end], theirs[start : len(b) - end]
+    for left, right, _ in gaps(shared(ours, theirs), len(ours), len(theirs)):
         if not (left or right):
             continue
-        if len(left) == len(right):
-            links = [(n, n) for n in range(len(left))]
+        i, j = start + left.start, start + right.start
+        old, new = a[i : i + len(left)], b[j : j + len(right)]
+        if len(old) == len(new):
+            links = [(n, n) for n in range(len(old))]
         else:
-            links = shared([_sort_of(a[i]) for i in left], [_sort_of(b[j]) for j in right])
-        for removed, added, link in gaps(links, len(left), len(right)):
+            links = shared([_sort_of(item.value) for item in old], [_sort_of(item.value) for item in new])
+        for removed, added, link in gaps(links, len(old), len(new)):
             if removed:
-                items = b", ".join(ours[left[n]] for n in removed).decode()
-                yield Difference(f"{path}[{left[removed[0]]}]", items, ABSENT, in_text=False)
+                yield Difference(f"{path}[{i + removed[0]}]", _listed(old[n] for n in removed), ABSENT, in_text=False)
             if added:
-                items = b", ".join(theirs[right[n]] for n in added).decode()
-                yield Difference(f"{path}[{right[added[0]]}]", ABSENT, items, in_text=False)
+                yield Difference(f"{path}[{j + added[0]}]", ABSENT, _listed(new[n] for n in added), in_text=False)
             if link:
-                yield from differences(a[left[link[0]]], b[right[link[1]]], f"{path}[{left[link[0]]}]")
+                yield from between(old[link[0]], new[link[1]], f"{path}[{i + link[0]}]")
+
+
+def _equal_run(a: Sequence[bytes], b: Sequence[bytes]) -> int:
+    """How many keys, from the first, are equal."""
+    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
+
+
+def _listed(items: Iterable[Keyed]) -> str:
+    return b", ".join(dumps(item.value) for item in items).decode()
 
 
 def _sort_of(item: Any) -> Hashable:

@@ -14,12 +14,16 @@ _MOST_LINES = 100_000
 
 
 class SpanKind(StrEnum):
+    """Which of two texts has a stretch of words."""
+
     SAME = "same"
     REMOVED = "removed"
     ADDED = "added"
 
 
 class Span(NamedTuple):
+    """A stretch of words that both texts have, or only one."""
+
     kind: SpanKind
     text: str
 

@@ -1,21 +1,20 @@
-"""A step as a comparison sees it. Nothing is read or parsed until it is asked for."""
+"""Two runs and their steps, as a comparison sees them. Nothing is read or parsed until it is asked for."""
 
 from collections.abc import Hashable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from wiretape_calls.reading import read_completion
 from wiretape_debugger.diffing import made_up
 from wiretape_debugger.diffing.alignment import Period
-from wiretape_debugger.diffing.bodies import as_content, body_content, plain
+from wiretape_debugger.diffing.bodies import ComparedBody, as_content, body_content, plain, without_tags
 from wiretape_debugger.diffing.comparison import DiffOptions
+from wiretape_debugger.diffing.requests import ENDS, RequestSplitter, SplitRequest, WholeRequest
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Part, PartKind
-from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.headers import media_type
 from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.content import Content, Kind, content_of
@@ -25,37 +24,17 @@ from wiretape_replay.matching.target import Target
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
 
-_CONVERSATIONS = ("messages", "input", "contents")
 _KEPT = 2 * IN_MEMORY
 _ID = regex(r"\d+|[0-9a-fA-F-]{16,}|(?=.*\d)(?:[A-Za-z]+[_-]\w+|[\w-]{8,})|[a-z]+_(?=.*[A-Z])\w{12,}|\[redacted.*")
 _WORD = regex(rb"\w+")
-_ENDS = 2048
 
 
-@dataclass(frozen=True, slots=True)
-class Seen:
-    """A body without what was made up in it."""
+class ComparedRuns:
+    """The steps of runs A and B, and what is known only of the two together.
 
-    content: Content
-    ids: tuple[bytes, ...] = ()
-    tags: tuple[int, ...] = ()
-    """Which of its tags are equal, where the tags themselves cannot be compared."""
-
-
-@dataclass(frozen=True, slots=True)
-class Sent:
-    """What is kept of every request that was parsed, so that one equal to its counterpart is not parsed again."""
-
-    body: bytes
-    """The key of its content."""
-    newest: Hashable
-    """Stands for its newest message, if it is a conversation."""
-    ids: tuple[bytes, ...]
-    tags: tuple[int, ...]
-
-
-class Views:
-    """The steps of both runs, and what is known only of the two together."""
+    That is the rules, with both runs' folders; the ids that providers made in either; and whether their tags can be
+    compared.
+    """
 
     def __init__(self, a: Run, b: Run, options: DiffOptions) -> None:
         self.rules = RuleSet(options.rules, a.header.folders + b.header.folders)
@@ -66,17 +45,21 @@ class Views:
         self._ids: dict[bytes, bytes] = {}
         headers, ignored = (frozenset(map(str.lower, names)) for names in (options.headers, options.ignored_headers))
         self.normaliser = Normaliser(a, self.rules, headers, ignored)
-        self.a, self.b = ([View(step, _url_of(run, step), self) for step in run.steps] for run in (a, b))
+        self.a, self.b = ([ComparedStep(step, _url_of(run, step), self) for step in run.steps] for run in (a, b))
 
     @cached_property
-    def made(self) -> dict[bytes, list["View"]]:
+    def made(self) -> dict[bytes, list["ComparedStep"]]:
         """The ids that providers made, each with the steps that gave it."""
-        made: dict[bytes, list[View]] = {}
-        for view in self.a + self.b:
-            if view.completion and view.step.response and view.step.response.body.size <= IN_MEMORY:
-                for value in made_up.ids_in_answer(view.step.response.body.read(), view.completion):
-                    made.setdefault(value, []).append(view)
+        made: dict[bytes, list[ComparedStep]] = {}
+        for each in self.a + self.b:
+            if each.completion and each.step.response and each.step.response.body.size <= IN_MEMORY:
+                for value in made_up.ids_in_answer(each.step.response.body.read(), each.completion):
+                    made.setdefault(value, []).append(each)
         return made
+
+    @cached_property
+    def splitter(self) -> RequestSplitter:
+        return RequestSplitter(self.rules, self.made, other_salt=self.other_salt)
 
     def one_copy(self, id: bytes) -> bytes:
         """Every later request of a conversation holds the same id."""
@@ -87,27 +70,26 @@ class Views:
             return text
         return made_up.without_tags(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
-    def seen(self, content: Content, ids: tuple[bytes, ...] = ()) -> Seen:
-        if not (self.other_salt and (tags := made_up.tags_in(content.canonical))):
-            return Seen(content, ids)
-        data = made_up.without_tags(content.canonical)
-        value = data if content.kind is Kind.BYTES else content.value
-        with suppress(ValueError):  # Keys that differ only in their tags become one key.
-            value = data if content.kind is Kind.BYTES else exact_json.loads(data)
-            content = Content(content.kind, value, data if content.kind is Kind.BYTES else exact_json.dumps(value))
-        return Seen(content, ids, made_up.pattern_of(tags))
+    def body(self, content: Content, ids: tuple[bytes, ...] = ()) -> ComparedBody:
+        content, tags = without_tags(content) if self.other_salt else (content, [])
+        return ComparedBody(content, ids, made_up.pattern_of(tags))
 
 
-class View:
-    def __init__(self, step: Step, url: Url, views: Views) -> None:
+class ComparedStep:
+    """One step of either run, with the keys by which it finds its counterpart.
+
+    A fingerprint stands for the stored bytes and costs nothing. A key stands for the value, and needs the body parsed.
+    """
+
+    def __init__(self, step: Step, url: Url, runs: ComparedRuns) -> None:
         self.step = step
         self.url = url
-        self._views = views
-        self._request: Seen | None = None
+        self._runs = runs
+        self._request: ComparedBody | None = None
 
     @cached_property
     def target(self) -> Target:
-        target, text = self._views.normaliser.step_target(self.step).target, self._views.untagged
+        target, text = self._runs.normaliser.step_target(self.step).target, self._runs.untagged
         query, headers = (tuple((name, text(value)) for name, value in part) for part in (target.query, target.headers))
         return target._replace(path=text(target.path), query=query, headers=headers)
 
@@ -130,50 +112,57 @@ class View:
         return [part for part in self.completion.parts if part.kind is PartKind.TOOL_CALL] if self.completion else []
 
     @cached_property
-    def request_address(self) -> Hashable:
+    def request_fingerprint(self) -> Hashable:
         request = self.step.request
         return self.target, media_type(request.headers), request.body.sha256 or request.body.read()
 
     @cached_property
-    def answer_address(self) -> Hashable:
+    def answer_fingerprint(self) -> Hashable:
         if not (response := self.step.response):
             return self.step.ending
         body = response.body.sha256 or response.body.read()
         return self.target, self.step.ending, response.status, media_type(response.headers), body
 
     @property
-    def request(self) -> Seen:
-        """Kept only while there is room: the requests of a conversation add up to the square of its length."""
+    def request_body(self) -> ComparedBody:
+        """Parsed whole, and kept only while there is room."""
         if self._request:
             return self._request
-        views, request = self._views, self.step.request
-        if self.completion and request.body.size <= IN_MEMORY:
-            body, ids = made_up.without_ids(request.body.read(), views.made)
-            seen = views.seen(content_of(body, request.headers, views.rules, self.url), ids)
+        runs, request = self._runs, self.step.request
+        if self._is_model_call:
+            data, ids = made_up.without_ids(request.body.read(), runs.made)
+            content = content_of(data, request.headers, runs.rules, self.url)
+            body = runs.body(content, tuple(map(runs.one_copy, made_up.in_order(ids))))
         else:
-            seen = views.seen(body_content(request.body, request.headers, views.rules, self.url))
-        if views.room >= request.body.size:
-            views.room -= request.body.size
-            self._request = seen = replace(seen, content=seen.content._replace(taken=()))
-        return seen
+            body = runs.body(body_content(request.body, request.headers, runs.rules, self.url))
+        if runs.room >= request.body.size:
+            runs.room -= request.body.size
+            self._request = body = replace(body, content=body.content._replace(taken=()))
+        return body
 
     @cached_property
-    def sent(self) -> Sent:
-        seen = self.request
-        value = seen.content.value
-        lists = [value.get(name) for name in _CONVERSATIONS] if isinstance(value, dict) else []
-        newest = next(((self.route, hash(exact_json.dumps(x[-1]))) for x in lists if x and isinstance(x, list)), None)
-        return Sent(seen.content.key, newest, tuple(map(self._views.one_copy, seen.ids)), seen.tags)
+    def request(self) -> SplitRequest | WholeRequest:
+        split = self._runs.splitter.split(self.step, self.url) if self._is_model_call else None
+        return split or WholeRequest(self.request_body, self.url)
+
+    @property
+    def _is_model_call(self) -> bool:
+        return self.completion is not None and self.step.request.body.size <= IN_MEMORY
 
     @property
     def request_key(self) -> Hashable:
-        return self.target, self.sent.body
+        return self.target, self.request.key
+
+    @cached_property
+    def newest(self) -> Hashable:
+        """A key for its newest message, if it is a conversation."""
+        return (self.route, self.request.newest) if self.request.newest else None
 
     @cached_property
     def words(self) -> frozenset[int]:
         """A sample, for telling which steps are alike."""
-        body = self.request.content.canonical
-        text = b" ".join([ascii(self.target[2:4]).encode(), body[:_ENDS], body[-_ENDS:]])
+        body = self.request.ends() if isinstance(self.request, SplitRequest) else self.request_body.content.canonical
+        text = b" ".join([ascii(self.target[2:4]).encode(), body[:ENDS], body[-ENDS:]])
         return frozenset(map(hash, _WORD.findall(text)))
 
     @property
@@ -184,8 +173,8 @@ class View:
         return str(step.response.status if step.response else "none"), Ending.COMPLETE if left_late else step.ending
 
     @property
-    def answer(self) -> Seen:
-        views, said = self._views, self.completion
+    def answer(self) -> ComparedBody:
+        runs, said = self._runs, self.completion
         if said and (said.parts or said.finish_reason or said.error):
             value = {
                 "text": self._masked("".join(part.text for part in said.parts if part.kind is PartKind.TEXT)),
@@ -194,28 +183,28 @@ class View:
                 "finish_reason": said.finish_reason,
                 "error": self._masked(said.error),
             }
-            return views.seen(as_content(value))
+            return runs.body(as_content(value))
         if not (response := self.step.response):
-            return Seen(Content(Kind.BYTES, b"", b""))
-        return views.seen(body_content(response.body, response.headers, views.rules, self.url, answer=True))
+            return ComparedBody(Content(Kind.BYTES, b"", b""))
+        return runs.body(body_content(response.body, response.headers, runs.rules, self.url, answer=True))
 
     @cached_property
     def answer_key(self) -> Hashable:
         return self.outcome, self.answer.content.key
 
     def arguments(self, text: str) -> Any:
-        return plain(content_of(text.encode(errors="backslashreplace") or b"{}", (), self._views.masks, self.url))
+        return plain(content_of(text.encode(errors="backslashreplace") or b"{}", (), self._runs.masks, self.url))
 
     def _masked(self, text: str) -> str:
-        return self._views.masks.text(text, self._views.masks.masks_for(self.url), [])
+        return self._runs.masks.text(text, self._runs.masks.masks_for(self.url), [])
 
 
-def periods(views: list[View]) -> list[Period]:
+def periods(steps: list[ComparedStep]) -> list[Period]:
     """When each step ran. Those that serve a model's parallel tool calls all ran for the length of that turn."""
-    found = [(view.step.started, view.step.last_seen) for view in views]
-    calls = [index for index, view in enumerate(views) if view.completion]
-    for call, following in zip(calls, [*calls[1:], len(views)], strict=False):
-        if len(views[call].tool_calls) > 1 and (turn := found[call + 1 : following]):
+    found = [(each.step.started, each.step.last_seen) for each in steps]
+    calls = [index for index, each in enumerate(steps) if each.completion]
+    for call, following in zip(calls, [*calls[1:], len(steps)], strict=False):
+        if len(steps[call].tool_calls) > 1 and (turn := found[call + 1 : following]):
             found[call + 1 : following] = [(turn[0][0], max(end for _, end in turn))] * len(turn)
     return found
 

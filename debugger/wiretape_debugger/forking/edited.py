@@ -55,7 +55,7 @@ def _cut(step: Step, response: Response) -> Step:
     whole, framing = response.body.read(), framing_of(response.headers)
     events = list(frames(whole, framing))
     half = events[: len(events) // 2] or [whole[: len(whole) // 2]]
-    promise = [("content-length", str(len(whole)))] * (framing is Framing.DOCUMENT)
+    promise = [("content-length", str(len(whole)))] if framing is Framing.DOCUMENT else []
     headers = (*_for_other_bytes(response.headers), *promise)
     return replace(_answered(step, WrittenResponse(response.status, headers, tuple(half))), ending=Ending.CLOSED)
 

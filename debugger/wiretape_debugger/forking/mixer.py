@@ -4,15 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from wiretape_calls.reading import read_prompt
 from wiretape_debugger.forking import edited
-from wiretape_debugger.forking.places import Places
+from wiretape_debugger.forking.inserted import InsertedTurns, only_cache_marks_moved
 from wiretape_debugger.forking.plan import EditKind, Plan
-from wiretape_debugger.forking.turns import Turns, is_a_moved_cache_mark
 from wiretape_protocols.providers.call import Prompt
 from wiretape_protocols.wire.encodings import codings
-from wiretape_replay.matching.explain import MAX_DIFFERENCES
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.matcher import Match
 from wiretape_replay.matching.miss import Cause, Miss
@@ -21,7 +20,7 @@ from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.player import Player
 from wiretape_replay.tap.hosts import place_matches
 from wiretape_replay.tap.request import Head
-from wiretape_store.step import Body, Origin, Step
+from wiretape_store.step import Body, Ending, Origin, Step
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 # The number of a step that is served beside the run's own, and so is nothing that they wait for.
@@ -30,6 +29,8 @@ _EXTRA = 0
 
 @dataclass(frozen=True, slots=True)
 class Account:
+    """What a fork did, for its summary: whether and where it left its parent, and where its answers came from."""
+
     left: bool
     at: int | None
     """The step at which the fork left its parent; None if it never did, or did so after the last."""
@@ -43,6 +44,14 @@ class Account:
 
 
 class ForkMixer:
+    """Decides how each request of a fork is answered.
+
+    The tap calls `decide` for every request. Up to the plan's first edit or its `at`, the agent must repeat the parent
+    run, and gets the recorded answers. A step with an edit gets the edited answer. After that, a model call that the
+    parent cannot answer goes live, and so does a tool's request if its method is safe or the plan allows its host.
+    Anything else is refused as a miss. `account` says afterwards what happened.
+    """
+
     def __init__(self, player: Player, plan: Plan, warn: Callable[[str], None]) -> None:
         self.decided: set[int] = set()
         """The parent's steps that were dealt with here. Conversations are not among them."""
@@ -50,8 +59,8 @@ class ForkMixer:
         self._matcher = player.matchers[0]
         self._plan = plan
         self._edits = sorted(plan.edits, key=lambda edit: list(EditKind).index(edit.kind))
-        self._turns = Turns()
-        self._places = Places(self._matcher.run, warn)
+        self._inserted = InsertedTurns()
+        self._warn = warn
         self._origins: Counter[Origin] = Counter()
         # The agent must come this far unchanged, or the fork is not the one that was asked for.
         self._unchanged_until = min([edit.step for edit in plan.edits] + ([plan.at] if plan.at else []), default=None)
@@ -62,15 +71,17 @@ class ForkMixer:
     def account(self) -> Account:
         at = self._plan.at or 0
         reached = self._origins[Origin.LIVE] or max(self._left_at or 0, *self._matcher.played, 0) >= at
-        undone = [str(edit) for edit in self._edits] + [f"--at {self._plan.at}"] * (not reached)
+        undone = [str(edit) for edit in self._edits]
+        if not reached:
+            undone.append(f"--at {self._plan.at}")
         return Account(self._left, self._left_at, self._origins, tuple(undone))
 
     async def decide(self, request: Incoming) -> Decision:
         head = request.head
         prompt = read_prompt(head.method, str(head.url), request.body)
-        asked = self._turns.without(request, prompt) if prompt else request
+        asked = self._inserted.without(request, prompt) if prompt else request
         found = await self._player.find(asked)
-        if isinstance(found, Miss) and asked is not request and _differs_only_in_cache_marks(found):
+        if isinstance(found, Miss) and asked is not request and only_cache_marks_moved(found):
             found = self._stood_in_for(found) or found
         if isinstance(found, Match):
             match: Match | None = found
@@ -113,7 +124,7 @@ class ForkMixer:
         if step.unreplayable:
             return self._unrecorded(request.head, self._player.cannot_replay(match), match, is_model=is_model)
         self._origins[Origin.REPLAYED] += 1
-        if self._turns.under_way and not is_model:  # The recording may still ask for this step itself.
+        if self._inserted.under_way and not is_model:  # The recording may still ask for this step itself.
             if match.request:
                 self._matcher.follow(step, match.request)
             return Served(Play(step, request.head, self._matcher), None)
@@ -123,7 +134,7 @@ class ForkMixer:
 
     def _unrecorded(self, head: Head, miss: Miss, match: Match | None, *, is_model: bool) -> Live | Miss:
         plan = self._plan
-        if is_model or not self._turns.under_way:
+        if is_model or not self._inserted.under_way:
             self._leave(plan.at or (match.step.number if match else self._next_unplayed()))
             if self._afresh_from is None and not plan.offline:
                 self._afresh_from = 0
@@ -135,7 +146,7 @@ class ForkMixer:
             why = "Tools are answered from the run" if plan.recorded_tools else "A new tool call may have effects"
             return self._refuse(miss, f"{why}, so it was not sent. To send it, add --live {head.url.host}")
         if is_model and not is_allowed:
-            self._places.warn_if_new(miss.url)
+            self._warn_if_new(miss.url)
         if is_model and match:
             self.decided.add(match.step.number)
             self._player.pass_over(match)
@@ -157,12 +168,26 @@ class ForkMixer:
         else:
             step = edited.saying(step, request, prompt, parts, token)
         if due[0].kind is EditKind.INSERT and prompt:
-            self._turns.add(parts[0], token, prompt, asked)
+            self._inserted.add(parts[0], token, prompt, asked)
         self._origins[Origin.EDITED] += 1
         if due[0].kind.comes_before:
             return Served(Play(replace(step, number=_EXTRA), request.head, self._matcher), None, Origin.EDITED)
         self.decided.add(step.number)
         return Served(self._player.take(match._replace(step=step), request.head), None, Origin.EDITED)
+
+    def _warn_if_new(self, url: str) -> None:
+        """A model call is known by its shape alone, so a tool's call can pass for one. The URL is redacted."""
+        if (place := _host_and_path(url)) not in self._known_places:
+            self._known_places.add(place)
+            self._warn(
+                f'warning: run "{self._matcher.run.name}" never called {place}. This request has the shape of a model '
+                "call, so it goes live. --block HOST/PATH would refuse it"
+            )
+
+    @cached_property
+    def _known_places(self) -> set[str]:
+        steps = self._matcher.run.steps
+        return {_host_and_path(step.request.url) for step in steps if step.ending is not Ending.BLOCKED}
 
     def _leave(self, at: int | None) -> None:
         if not self._left:
@@ -176,8 +201,8 @@ class ForkMixer:
         return self._player.miss(replace(miss, advice=f"{why} {miss.remedy}".rstrip()), fatal=True)
 
 
-def _differs_only_in_cache_marks(miss: Miss) -> bool:
-    return 0 < len(miss.differences) < MAX_DIFFERENCES and all(map(is_a_moved_cache_mark, miss.differences))
+def _host_and_path(url: str) -> str:
+    return url.partition("?")[0].partition("://")[2]
 
 
 def _as_asked(play: Play, request: Incoming) -> Step:

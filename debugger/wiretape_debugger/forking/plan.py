@@ -36,7 +36,9 @@ class EditKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class AnswerEdit:
+    """One change that a fork makes to a step's answer, from `--say`, `--call`, `--insert`, `--fail` or `--body`."""
+
     kind: EditKind
     step: int
     text: str = ""
@@ -55,8 +57,10 @@ class Edit:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """What a fork is asked to do: the step from which the model is asked afresh, the edits, and what may go live."""
+
     at: int | None = None
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[AnswerEdit, ...] = ()
     offline: bool = False
     live: tuple[str, ...] = ()
     """Places where a new tool call may have effects."""
@@ -64,18 +68,18 @@ class Plan:
     """Even a new tool call with a safe method is refused."""
 
 
-def edit_of(kind: EditKind, step: int, value: str | bytes) -> Edit:
+def edit_of(kind: EditKind, step: int, value: str | bytes) -> AnswerEdit:
     """`value` is what follows `N=` in the flag; for `body`, the bytes themselves."""
     if isinstance(value, bytes):
-        return Edit(kind, step, body=value)
+        return AnswerEdit(kind, step, body=value)
     if not _is_utf8(value):
         raise UsageError(f"--{kind} {step}: the text is not UTF-8")
     if kind is EditKind.FAIL:
         if value.lower() not in FAULTS and not re.fullmatch(r"[45]\d\d", value, re.ASCII):
             raise UsageError(f"--fail takes a status such as 429 or 500, or {', '.join(FAULTS)}; not {value!r}")
-        return Edit(kind, step, value.lower())
+        return AnswerEdit(kind, step, value.lower())
     if kind is EditKind.SAY:
-        return Edit(kind, step, value)
+        return AnswerEdit(kind, step, value)
     example = f"""as in --{kind} '{step}=look_up:{{"order": 17}}'"""
     if not (match := re.fullmatch(r"([\w./-]+(?::[\w./-]+)*?)\s*(?::\s*(\{.*))?", value.strip(), re.DOTALL)):
         raise UsageError(f"--{kind} takes a tool's name and a JSON object, {example}")
@@ -84,10 +88,10 @@ def edit_of(kind: EditKind, step: int, value: str | bytes) -> Edit:
     except ValueError as error:
         reason = error.msg if isinstance(error, json.JSONDecodeError) else error
         raise UsageError(f"--{kind} {step}: the arguments are not JSON ({reason}). Quote them, {example}") from None
-    return Edit(kind, step, arguments, match[1])
+    return AnswerEdit(kind, step, arguments, match[1])
 
 
-def edits_from_json(items: object) -> tuple[Edit, ...]:
+def edits_from_json(items: object) -> tuple[AnswerEdit, ...]:
     """Each is `[kind, step, value]`, with a body in base64."""
     edits = []
     for item in items if isinstance(items, list) else [items]:
@@ -115,7 +119,7 @@ def check_plan(plan: Plan, run: Run) -> list[str]:
     return [warning for edit in plan.edits for warning in _check_edit(edit, run, run.step(edit.step))]
 
 
-def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
+def _check_edit(edit: AnswerEdit, run: Run, step: Step) -> Iterator[str]:
     if is_two_way(step) or step.ending is Ending.BLOCKED:
         what = "was blocked" if step.ending is Ending.BLOCKED else "has messages going both ways"
         raise UsageError(f"{edit}: that step {what}, and cannot be edited in a fork. Try wiretape edit")
@@ -128,7 +132,8 @@ def _check_edit(edit: Edit, run: Run, step: Step) -> Iterator[str]:
         return
     if not isinstance(call, ModelCall):
         calls = [str(other.number) for other in run.steps if is_model_call(other)]
-        these = f"The model calls are steps {', '.join(calls[:20])}{', …' * (len(calls) > 20)}" if calls else ""
+        listed = [*calls[:20], "…"] if len(calls) > 20 else calls
+        these = f"The model calls are steps {', '.join(listed)}" if calls else ""
         raise UsageError(f"{edit}: that step is not a model call, so use --body. {these}".rstrip(". "))
     write_answer(call.prompt, step.request.url, [edit.as_part("0")], "0")  # Not every dialect can say everything.
     offered = [tool.name for tool in call.prompt.tools]

@@ -1,33 +1,47 @@
-"""Inserted turns, and taking them out of a request again so that it matches the recording."""
+"""Tool calls that a fork inserts, and taking them out of a request again so that it matches the recording."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from wiretape_calls.reading import read_prompt
+from wiretape_calls.threads import answers_by_name
 from wiretape_protocols.providers import BY_DIALECT, PROVIDERS
-from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Prompt
+from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Prompt, Role
 from wiretape_protocols.wire import exact_json
+from wiretape_protocols.wire.loose import parse
 from wiretape_replay.matching.difference import ABSENT, Difference
+from wiretape_replay.matching.explain import MAX_DIFFERENCES
 from wiretape_replay.matching.incoming import Incoming
+from wiretape_replay.matching.miss import Miss
+
+_CACHE_MARK_FIELDS = frozenset(filter(None, (provider.cache_mark_field for provider in PROVIDERS)))
+_CACHE_MARK_BLOCKS = frozenset(filter(None, (provider.cache_mark_block for provider in PROVIDERS)))
 
 type Spot = tuple[int, int]
 """A message of a prompt, and a part of that message."""
 
 
 @dataclass(slots=True)
-class _Turn:
+class _InsertedCall:
     call: Part
     token: str
     before: tuple[Message, ...]
+    """The turns of the request that it answered."""
     asked: Incoming
-    """The request that it answered, with earlier turns taken out."""
+    """That request, with earlier insertions taken out."""
     over: bool = False
 
 
-class Turns:
+class InsertedTurns:
+    """The tool calls that `--insert` has put into a conversation.
+
+    The agent runs each, and from then on sends the call and its result in every request. `add` a call when it is
+    served, and look up later requests in the recording as `without` gives them.
+    """
+
     def __init__(self) -> None:
-        self._turns: list[_Turn] = []
+        self._turns: list[_InsertedCall] = []
 
     @property
     def under_way(self) -> bool:
@@ -35,7 +49,7 @@ class Turns:
         return any(not turn.over for turn in self._turns)
 
     def add(self, call: Part, token: str, prompt: Prompt, asked: Incoming) -> None:
-        self._turns.append(_Turn(call, token, prompt.messages, asked))
+        self._turns.append(_InsertedCall(call, token, prompt.messages[_start_of_turns(prompt.messages) :], asked))
 
     def without(self, request: Incoming, prompt: Prompt) -> Incoming:
         """The request as it would be had nothing been inserted; the very same one if it holds no such turn."""
@@ -59,27 +73,47 @@ class Turns:
         return request if body is request.body else replace(request, body=body)
 
 
-def is_a_moved_cache_mark(difference: Difference) -> bool:
+def only_cache_marks_moved(miss: Miss) -> bool:
     """Agents mark their last message or two for the provider's cache, and an extra turn shifts those marks."""
-    values = sorted((difference.recorded, difference.received))
-    as_field = tuple(f".{each.cache_mark_field}" for each in PROVIDERS if each.cache_mark_field)
-    as_block = tuple(f'{{"{each.cache_mark_block}"' for each in PROVIDERS if each.cache_mark_block)
-    return difference.path.endswith(as_field) or (values[0] == ABSENT and values[1].startswith(as_block))
+    return 0 < len(miss.differences) < MAX_DIFFERENCES and all(map(_is_a_cache_mark, miss.differences))
 
 
-def _spots_of(turn: _Turn, messages: tuple[Message, ...], taken: set[Spot]) -> set[Spot]:
+def _is_a_cache_mark(difference: Difference) -> bool:
+    """A mark is a field of a block, or a block of its own. To carry a field, a string becomes a list of one block."""
+    if difference.path.endswith(tuple(f".{field}" for field in _CACHE_MARK_FIELDS)):
+        return True
+    if difference.in_text:
+        return False
+    sides = difference.recorded, difference.received
+    for one, other in (sides, sides[::-1]):
+        match parse(one):
+            case dict(block) if other == ABSENT:
+                return len(block) == 1 and block.keys() <= _CACHE_MARK_BLOCKS
+            case [{"type": "text", "text": str(text), **rest}] if rest and rest.keys() <= _CACHE_MARK_FIELDS:
+                return bool(parse(other) == text)
+    return False
+
+
+def _start_of_turns(messages: tuple[Message, ...]) -> int:
+    """A system prompt may change on every call, so it does not count in telling where a call stands."""
+    return next((index for index, message in enumerate(messages) if message.role is not Role.SYSTEM), len(messages))
+
+
+def _spots_of(turn: _InsertedCall, messages: tuple[Message, ...], taken: set[Spot]) -> set[Spot]:
     parts = [((m, p), part) for m, message in enumerate(messages) for p, part in enumerate(message.parts)]
     parts = [(spot, part) for spot, part in parts if spot not in taken]
     calls = [(spot, part) for spot, part in parts if part.kind is PartKind.TOOL_CALL]
     # Some dialects have no ids, and some frameworks make up their own.
-    in_its_place = (pair for pair in calls if pair[0][0] == len(turn.before) and messages[: pair[0][0]] == turn.before)
+    start = _start_of_turns(messages)
+    end = start + len(turn.before)
+    in_its_place = (pair for pair in calls if pair[0][0] == end and messages[start:end] == turn.before)
     alike = (pair for pair in in_its_place if _is_same_call(pair[1], turn.call))
     found = next((pair for pair in calls if pair[1].id == turn.call.id), None) or next(alike, None)
     if found is None:
         return set()
     at, call = found
     for spot, part in parts:
-        answers = part.id == call.id if part.id and call.id else part.name in ("", call.name)
+        answers = part.id == call.id if part.id and call.id else answers_by_name(part, call)
         if spot > at and part.kind is PartKind.TOOL_RESULT and answers:
             return {at, spot}
     return set()

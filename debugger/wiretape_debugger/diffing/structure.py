@@ -12,6 +12,7 @@ from wiretape_debugger.diffing.compared import ComparedRuns, ComparedStep, perio
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.values import body_differences
 from wiretape_protocols.providers.call import McpCall
+from wiretape_protocols.wire import mcp
 from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.difference import Difference
 from wiretape_store.step import Ending, Step
@@ -66,7 +67,7 @@ def _uses(runs: ComparedRuns, side: list[ComparedStep], arguments: bool) -> Iter
             unserved += [part.name for part in each.tool_calls]
             called = [(part.name, each.arguments(part.text)) for part in each.tool_calls]
         elif isinstance(call := read_call(each.step), McpCall):
-            own = call.method == "tools/call" and not _serves(call.tool, unserved)
+            own = call.method == mcp.CALL_TOOL and not _serves(call.tool, unserved)
             called = [(call.tool, each.arguments(call.arguments))] if own else []
         else:
             body = plain(each.request_body.content) if arguments else None

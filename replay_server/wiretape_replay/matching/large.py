@@ -1,9 +1,8 @@
 """What a match needs to know of a body that is too large to keep: a hash, blind to a multipart boundary."""
 
-import hashlib
-
 from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.headers import Headers, boundary_of
+from wiretape_protocols.wire.multipart import BoundaryBlindHash
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.step import Chunk
@@ -13,10 +12,8 @@ _START = 64 * 1024
 
 class LargeBody:
     def __init__(self, headers: Headers, redactor: Redactor | None = None) -> None:
-        self._boundary = boundary_of(headers)
         self._filter = BodyFilter(redactor, headers, response=False) if redactor else None
-        self._hash = hashlib.sha256()
-        self._tail = b""
+        self._hash = BoundaryBlindHash(boundary_of(headers))
         self.start = b""
         """Its first bytes."""
 
@@ -31,17 +28,8 @@ class LargeBody:
         if self._filter:
             self._add(self._filter.take(final=True)[0])
             self._filter = None
-        return self._hash.digest() + self._tail
+        return self._hash.digest()
 
     def _add(self, data: bytes) -> None:
         self.start += data[: _START - len(self.start)]
-        if not self._boundary:
-            self._hash.update(data)
-            return
-        *parts, last = (self._tail + data).split(b"--" + self._boundary)
-        for part in parts:
-            self._hash.update(part)
-            self._hash = hashlib.sha256(self._hash.digest())
-        keep = len(self._boundary) + 1
-        self._hash.update(last[:-keep])
-        self._tail = last[-keep:]
+        self._hash.update(data)

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import framing_of
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.urls import parse_url
@@ -75,4 +75,4 @@ class Rewriter:
 def _scopes(step: Step) -> tuple[object, ...]:
     """From the narrowest to the widest."""
     url = parse_url(step.request.url)
-    return step.number, (url.authority, url.path, header(step.request.headers, "mcp-session-id")), url.authority
+    return step.number, (url.authority, url.path, header(step.request.headers, mcp.SESSION_HEADER)), url.authority

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
+from wiretape_protocols.wire import grpc
 from wiretape_protocols.wire.framing import Framing, frames, framing_of, is_websocket
 from wiretape_store.step import Body, Frame, Step
 
@@ -53,6 +54,6 @@ def _messages(body: Body) -> Iterator[Message]:
 def whole_messages(data: bytes) -> tuple[list[bytes], bytes]:
     """The gRPC messages in some bytes, each with its prefix, and what is left over."""
     found = list(frames(data, Framing.GRPC))
-    if found and int.from_bytes(found[-1][1:5]) + 5 != len(found[-1]):
+    if found and grpc.frame_size(found[-1]) != len(found[-1]):
         return found[:-1], found[-1]
     return found, b""

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from wiretape_protocols.wire import json_rpc
+from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
-from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.matcher import was_asked
 from wiretape_replay.matching.script import is_two_way
@@ -28,17 +27,13 @@ _MAX_GAP = 0.02
 def is_listening(step: Step) -> bool:
     """A stream on which the server reports what other calls have caused, for as long as the client stays."""
     request, response = step.request, step.response
-    subscribes = request.method == "GET" or header(request.headers, "mcp-method") == "subscriptions/listen"
-    endless = subscribes or (step.ending is not Ending.COMPLETE and _is_mcp(step))
+    subscribes = request.method == "GET" or mcp.asks_to_listen(request.headers)
+    endless = subscribes or (step.ending is not Ending.COMPLETE and mcp.in_session(step.request.headers))
     if not (endless and response and framing_of(response.headers) is Framing.EVENTS):
         return False
     with suppress(Damage):  # A client may hang up on reading its result, before the server has closed the stream.
         return subscribes or not json_rpc.has_result(response.body.read())
     return True
-
-
-def _is_mcp(step: Step) -> bool:
-    return any(header(step.request.headers, name) for name in ("mcp-session-id", "mcp-protocol-version"))
 
 
 def finish_of(step: Step) -> int:
@@ -87,7 +82,11 @@ class Order:
     @cached_property
     def _accepted(self) -> list[Step]:
         """What MCP clients sent and expected no answer to: notifications, and replies to the server's questions."""
-        return [step for step in self._steps if step.response and step.response.status == 202 and _is_mcp(step)]
+        return [
+            step
+            for step in self._steps
+            if step.response and step.response.status == 202 and mcp.in_session(step.request.headers)
+        ]
 
     def _accepted_during(self, step: Step) -> list[Step]:
         if not (self._accepted and step.response and framing_of(step.response.headers) is Framing.EVENTS):
@@ -134,7 +133,7 @@ class Order:
 
     async def turn_of_event(self, step: Step, since: int, at: int) -> None:
         """On a listening stream: wait for the calls that ended, or began, between two of its moments."""
-        patient = step.ending is not Ending.COMPLETE or _is_mcp(step)
+        patient = step.ending is not Ending.COMPLETE or mcp.in_session(step.request.headers)
         times, steps = self._by_finish
         ended = bisect_left(times, at)
         await self._wait_for(steps[bisect_right(times, since) : ended], patient=patient, host_of=step)

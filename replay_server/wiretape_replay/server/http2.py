@@ -13,6 +13,7 @@ from h2.exceptions import H2Error
 from h2.settings import SettingCodes
 
 from wiretape_protocols.limits import MIB
+from wiretape_protocols.wire import grpc
 from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.headers import Headers, from_wire, head_size, header
 from wiretape_protocols.wire.urls import Url, target_text
@@ -181,7 +182,7 @@ class _Http2Stream:
                 for plain in self._decoder.feed(data):
                     whole, self._partial = whole_messages(self._partial + plain)
                     self._messages += whole
-                    if int.from_bytes(self._partial[1:5]) > limit:
+                    if grpc.frame_size(self._partial) - grpc.PREFIX > limit:
                         raise too_large(limit)
             except Undecodable as error:
                 raise BadRequest(f"a message cannot be decoded: {error}") from None

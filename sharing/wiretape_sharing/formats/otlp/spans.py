@@ -7,6 +7,7 @@ from typing import Any
 from wiretape_calls.reading import mcp_request
 from wiretape_calls.threads import ThreadedCall, read_threads
 from wiretape_calls.timeline import Entry, Kind, ToolCallRef, timeline
+from wiretape_protocols.wire import mcp
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.loose import text
 from wiretape_protocols.wire.urls import parse_url
@@ -78,7 +79,7 @@ def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) ->
     elif entry.kind is Kind.MCP:
         message = mcp_request(step)
         name = found["mcp.method.name"] = text(message, "method")
-        if name == "tools/call":
+        if name == mcp.CALL_TOOL:
             name, found = f"execute_tool {entry.name}", found | _tool(entry, prompts)
         # MCP carries the context in the message, since stdio has no headers.
         if text(message, "params", "_meta", "traceparent"):

@@ -136,7 +136,7 @@ def test_only_the_id_of_an_answer_is_rewritten(result, noise):
     data = json.dumps(batch).encode()
     edits = [Edit(*edit) for edit in json_rpc.id_edits(data, Framing.DOCUMENT, ids)]
     assert json.loads(apply(data, edits)) == [batch[0] | {"id": "x"}, batch[1]]
-    assert all(edit.new == b'"x"' for edit in json_rpc.id_edits(data[:-9] + noise, Framing.EVENTS, ids))
+    assert all(new == b'"x"' for _, _, new in json_rpc.id_edits(data[:-9] + noise, Framing.EVENTS, ids))
 
 
 @given(st.binary())

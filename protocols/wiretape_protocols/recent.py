@@ -6,6 +6,7 @@ with notes on each, and starts on the next where it parts from the nearest.
 """
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
@@ -42,7 +43,8 @@ class RecentBodies[T]:
 
     def nearest(self, data: bytes) -> Earlier[T] | None:
         """The one that begins as `data` does for longest. Of equals, the latest."""
-        number, shared = longest_beginning(data, [(number, kept[0]) for number, kept in reversed(self._kept.items())])
+        bodies = zip(reversed(self._kept), map(itemgetter(0), reversed(self._kept.values())), strict=True)
+        number, shared = longest_beginning(data, bodies)
         return None if number is None else Earlier(number, *self._kept[number], shared)
 
     def past_differences(self, data: bytes, nearest: Earlier[T]) -> Earlier[T]:

@@ -8,10 +8,11 @@ is neither parsed nor hashed again.
 import json
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 from wiretape_protocols.overlap import common_prefix
@@ -108,14 +109,15 @@ class Splitter[T]:
 
     def _member(self, name: str, value: bytes, index: int | None) -> tuple[T, bytes, bool]:
         """What the reader makes of it, its digest, and whether it is new."""
-        member = Member.of(name, value, None if index is None else min(index, self._positions))
-        key = (name, member.position, member.digest)
-        if new := key not in self._known:
-            self._size += len(value) + _OVERHEAD
-            if self._size > self._room:
-                self._known, self._size = {}, 0
-            self._known[key] = self._read(member)
-        return self._known[key], member.digest, new
+        position, digest = None if index is None else min(index, self._positions), sha256(value).digest()
+        key = (name, position, digest)
+        if key in self._known:
+            return self._known[key], digest, False
+        self._size += len(value) + _OVERHEAD
+        if self._size > self._room:
+            self._known, self._size = {}, 0
+        read = self._known[key] = self._read(Member(name, value, position, digest))
+        return read, digest, True
 
 
 class _NotAnObject(Exception):
@@ -129,16 +131,18 @@ class _Walk[T]:
         self._splitter = splitter
         self._data = data
         self._earlier = splitter._recent.nearest(data) or Earlier(0, b"", _Notes(Split({}, None, [], {}), []), 0)
-        self._reused: Counter[int] = Counter()
+        self._reused: defaultdict[int, int] = defaultdict(int)
         """In bytes, by the number of the earlier document."""
         self._text = ""
         self._text_start = 0
 
     def continued(self) -> Earlier[_Notes[T]] | None:
         """The earlier document that this one took most from."""
-        for number, size in self._reused.most_common(1):
-            return next(each for each in self._splitter._recent if each.number == number)._replace(shared=size)
-        return None
+        if not self._reused:
+            return None
+        number = max(self._reused, key=self._reused.__getitem__)
+        earlier = next(each for each in chain([self._earlier], self._splitter._recent) if each.number == number)
+        return earlier._replace(shared=self._reused[number])
 
     def document(self) -> _Notes[T]:
         data = self._data
@@ -214,11 +218,12 @@ class _Walk[T]:
     def _alike(self, index: int, offset: int, expected: int) -> int:
         """How many items in a row, from this one on, are those of the earlier list from the expected one on."""
         bounds = self._earlier.notes.split.bounds
-        # A first item has no comma before it.
-        movable = min(index, expected) >= max(1, self._splitter._positions)
-        if expected >= len(bounds) - 1 or not (index == expected or movable):
+        if expected >= len(bounds) - 1:
             return 0
-        if not self._data.startswith(memoryview(self._earlier.data)[bounds[expected] : bounds[expected + 1]], offset):
+        # A first item has no comma before it.
+        if index != expected and min(index, expected) < max(1, self._splitter._positions):
+            return 0
+        if not self._data.startswith(self._earlier.data[bounds[expected] : bounds[expected + 1]], offset):
             return 0
         shared = common_prefix(self._data, self._earlier.data, offset, bounds[expected])
         return bisect_right(bounds, bounds[expected] + shared) - 1 - expected

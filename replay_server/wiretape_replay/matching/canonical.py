@@ -48,8 +48,8 @@ class CanonicalPart:
         self.text = canonical if len(canonical) <= _LONGEST_KEPT else None
         self.ends = Ends.of(canonical)
         """Set if it holds a redacted secret."""
-        self.masked = tuple([item for item in taken if item.masked])
-        self.ignored = tuple([item for item in taken if not item.masked])
+        self.masked = tuple([item for item in taken if item.masked]) if taken else ()
+        self.ignored = tuple([item for item in taken if not item.masked]) if taken else ()
 
 
 class CanonicalBody:
@@ -122,7 +122,7 @@ class ReceivedBody(NamedTuple):
 
 class _ReceivedMember(NamedTuple):
     part: CanonicalPart
-    edits: list[Edit]
+    edits: Sequence[Edit]
     """With offsets counted back from the end of its value."""
 
 
@@ -141,7 +141,8 @@ class BodyCanonicaliser:
         self._redactor = redactor
         self._depth = depth
         self._known_version = redactor.known.version
-        self._recorded_parts: dict[tuple[str, int | None, bytes], CanonicalPart] = {}
+        self._as_recorded: dict[tuple[str, int | None, bytes], _ReceivedMember] = {}
+        """The run's own members. A request that has one of these very bytes needs no redacting there."""
         positions = rules.fixed_turns(url, turns_field)
         self._by_member = positions is not None
         self._redacts_by_member = redactor.works_by_member(turns_field)
@@ -198,22 +199,21 @@ class BodyCanonicaliser:
         """The fields that lose something because this is a model call."""
         found = []
         for name, *inner in VOLATILE_FIELDS:
-            if name in split.spans:
-                value = data[slice(*split.spans[name])]
+            if span := split.spans.get(name):
+                value = data[span[0] : span[1]]
                 if not inner or inner[-1] in loose.fields(parse(value), *inner[:-1]):
                     found.append(Member.of(name, value))
         is_call = found and is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds))
         return found if is_call else []
 
     def _recorded_member(self, member: Member) -> CanonicalPart:
-        part = self._recorded_parts[member.name, member.position, member.digest] = self._work_out(
-            member, member.document
-        )
+        part = self._work_out(member, member.document)
+        self._as_recorded[member.name, member.position, member.digest] = _ReceivedMember(part, ())
         return part
 
     def _received_member(self, member: Member) -> _ReceivedMember:
-        if part := self._recorded_parts.get((member.name, member.position, member.digest)):
-            return _ReceivedMember(part, [])  # The run holds these very bytes, so they are redacted already.
+        if known := self._as_recorded.get((member.name, member.position, member.digest)):
+            return known
         if nests_deeper(document := member.document, self._depth.limit):
             raise NestsTooDeep
         if (edits := self._redactor.member_edits(member)) is None:
@@ -236,7 +236,7 @@ class BodyCanonicaliser:
         return CanonicalPart(b"" if is_gone else canonical, taken)
 
 
-def _edited(member: Member, edits: list[Edit]) -> bytes:
+def _edited(member: Member, edits: Sequence[Edit]) -> bytes:
     """The member's document after redaction."""
     return member._replace(value=apply(member.value, [edit.moved(len(member.value)) for edit in edits])).document
 

@@ -55,6 +55,8 @@ class StepIndex:
         self._normaliser = normaliser
         self._played = played
         self._shared: dict[int, SharedStretch] = {}
+        self._followers: dict[int, dict[int, bytes]] = {}
+        """For a step that has been read: those that continue it, each with the turn that it was left to wait for."""
         self._steady_from = 0
         """The offset from which no step differs from the one that it continues, until their shared stretch ends."""
         # Each step that is yet to be read is in one of these four.
@@ -114,6 +116,14 @@ class StepIndex:
         """Read one more of the steps that may equal any request, if there is one."""
         return self._read_next() if self._due else None
 
+    def read_on(self, step: Step) -> None:
+        """After a hit, read what the search for the next request of its thread would have to."""
+        for following in self._followers.get(step.number, {}):
+            turns = [turn for turn in self._followers.get(following, {}).values() if turn in self._waiting]
+            self._release(set(turns))
+            for _ in turns:
+                self.read_ahead()
+
     def _release(self, turns: Iterable[bytes]) -> None:
         for key in turns:
             for number in self._waiting.pop(key):
@@ -131,6 +141,7 @@ class StepIndex:
         for later in self._continuing.pop(number):
             if split and (turn := _last_turn_within(split, self._steady_from, self._shared[later].end)):
                 self._waiting.setdefault(turn, []).append(later)
+                self._followers.setdefault(number, {})[later] = turn
             else:
                 heappush(self._due, later)
         return self._run.step(number)

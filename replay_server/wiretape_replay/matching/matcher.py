@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, compress, islice
 from operator import itemgetter, ne
@@ -18,6 +19,7 @@ from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.tap.request import Head
+from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
 from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending, Step
@@ -64,6 +66,7 @@ class Matcher:
                 self.cut_short.append(step)
         self._by_bytes: dict[str, dict[Target, StepQueue]] = {}
         self._indexes: dict[Target, StepIndex] = {}
+        self._sizes: set[int] = set()
         self._sorted = 0
 
     @cached_property
@@ -110,6 +113,15 @@ class Matcher:
                 room -= step.request.body.size
                 yield
 
+    def read_on(self, step: Step, request: NormalRequest) -> None:
+        """Get ready for the request that will follow this hit, while the agent works on its answer."""
+        with suppress(Damage):  # It is reported if it comes to matter.
+            self._indexes[request.target].read_on(step)
+
+    def may_have(self, size: int) -> bool:
+        """Whether a step may have a request of this size. A body that none has need not be hashed."""
+        return self._sorted < len(self._numbers) or size in self._sizes
+
     def by_value(self, request: NormalRequest) -> Step | StepQueue | None:
         """After a search: the step to play; or else the equal ones, if all of those have been played."""
         queue = self._equal(request)
@@ -146,6 +158,7 @@ class Matcher:
             if (index := self._indexes.get(target)) is None:
                 index = self._indexes[target] = StepIndex(self.run, self.normaliser, self.played)
             index.add(step)
+            self._sizes.add(step.request.body.size)
             self._sorted += 1
             yield
 

@@ -234,7 +234,8 @@ class Player:
         return ""
 
     def _find_at_once(self, request: Incoming) -> Match | None:
-        if request.large:
+        size = len(request.body)
+        if request.large or not (self.options.reuse or any(matcher.may_have(size) for matcher in self.matchers)):
             return None
         digest = request.digest = request.digest or self._hashes.hexdigest(request.body)
         if self._repeats and (match := self._repeats.get(self._repeat_key(request.head, digest))):
@@ -266,6 +267,7 @@ class Player:
             await _in_turns(matcher.search(normal))
             searched.append((matcher, normal))
             if isinstance(found := matcher.by_value(normal), Step):
+                asyncio.get_running_loop().call_soon(matcher.read_on, found, normal)
                 return Match(matcher, found, normal)
             if found:
                 used_up.append((matcher, normal, found))

@@ -1,6 +1,6 @@
 """How much input wiretape takes on."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 MIB = 1024 * 1024
 
@@ -8,8 +8,7 @@ IN_MEMORY = 16 * MIB
 """A body up to this size is handled whole. A larger one is only ever streamed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
+class Limits(NamedTuple):
     body: int = 256 * MIB
     head: int = 64 * 1024
     json_depth: int = 1000

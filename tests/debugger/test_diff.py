@@ -144,7 +144,7 @@ def test_the_status_the_ending_and_the_exit_status_count(store, diff):
     assert diff([get("x")], [get("x", status=500)]).first.path == "the status"
     run = write_run(store, "r", [get("x")])
     assert compare(run, with_steps(run, ending=Ending.RESET)).first.path == "the ending"
-    passed, failed = (replace(run, closing=Closing(0, status)) for status in (0, 1))
+    passed, failed = (replace(run, closing=Closing(0, status, {})) for status in (0, 1))
     assert compare(passed, failed).first.description == "the exit status: 0 in A, 1 in B"
     assert compare(passed, run).notes == ("B has no exit status, so that was not compared",)
 

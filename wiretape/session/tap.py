@@ -3,7 +3,6 @@
 import asyncio
 import os
 import socket
-from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from wiretape.console import say
@@ -118,8 +117,7 @@ class ListeningTap:
 
     def _context_for(self, job: Job, control_api: ControlApi | None) -> TapContext:
         leaves_the_machine = job.tap_mode.goes_live or job.hosts.passed or job.hosts.only
-        settings = replace(
-            self.context.settings,
+        settings = self.context.settings._replace(
             mode=job.tap_mode,
             hosts=job.hosts,
             limits=job.settings.limits,
@@ -144,7 +142,7 @@ class ListeningTap:
         """Without the tap itself, which a shell that was set up for it names as its proxy."""
         upstream = Upstream.from_environment(os.environ, self.trust.roots)
         others = {key: to for key, to in upstream.proxies.items() if not self.context.settings.is_own(to.host, to.port)}
-        return replace(upstream, proxies=others)
+        return upstream._replace(proxies=others)
 
     def _distrusted(self, host: str) -> None:
         say(

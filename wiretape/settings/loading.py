@@ -90,6 +90,8 @@ def read_text(file: Path) -> str:
 
 
 def _read(file: Path, content: str) -> dict[str, Any]:
+    if not content:  # It only marks the project's folder.
+        return {}
     import tomllib
 
     try:

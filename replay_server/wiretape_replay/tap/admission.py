@@ -8,7 +8,7 @@ import base64
 import hmac
 import ipaddress
 from contextlib import suppress
-from dataclasses import dataclass, field
+from typing import Final
 
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.urls import split_authority
@@ -27,11 +27,11 @@ LOOPBACK_ALIAS = "loopback.test"
 _LOCAL_NAMES = ("localhost", "host.docker.internal", LOOPBACK_ALIAS)
 
 
-@dataclass(frozen=True, slots=True)
 class Admission:
     """Checks that a client may use the tap. Each check raises BadRequest if it may not."""
 
-    token: str = field(default="", repr=False)
+    def __init__(self, token: str = "") -> None:
+        self.token: Final = token
 
     def admit_to_proxy(self, headers: Headers) -> None:
         """For a CONNECT, or a request for an absolute URL. A web page can send neither."""

@@ -1,6 +1,6 @@
 """The answers that a tap gives in its own name."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 from urllib.parse import quote
 
 import orjson
@@ -10,8 +10,7 @@ from wiretape_protocols.wire.headers import Headers
 from wiretape_store.errors import Damage
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
     """A whole response that comes from the tap and from no run: a refusal, or a reply of the control API."""
 
     status: int
@@ -35,7 +34,7 @@ def refusal(kind: str, message: str, status: int = 400, request_body: bytes = b"
     body = {"type": "error", "message": message} | json_rpc.error_response(json_rpc.id_of(request_body), error)
     headers = (("x-should-retry", "false"), ("x-amzn-errortype", kind.title().replace("_", "")))
     challenge = (("proxy-authenticate", 'Basic realm="wiretape"'),) if status == 407 else ()
-    return replace(json_answer(body, status, headers + challenge), message=message)
+    return json_answer(body, status, headers + challenge)._replace(message=message)
 
 
 def for_grpc(answer: Answer) -> Answer:

@@ -4,8 +4,9 @@ The addon and both HTTP versions of the replay server take the same two steps: `
 out its URL, and `route_of` says what becomes of it. Both are pure functions of the settings and the request.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.headers import Headers, header, without
@@ -33,17 +34,16 @@ class TapMode(Enum):
         return self in (TapMode.RECORD, TapMode.MIXED)
 
 
-@dataclass(frozen=True, slots=True)
-class TapSettings:
+class TapSettings(NamedTuple):
     """All that a request's route depends on. A tap that goes on to another run is given new ones."""
 
     mode: TapMode
     address: tuple[str, int] = ("", 0)
     """The host and port that the tap listens on."""
-    admission: Admission = field(default_factory=Admission)
-    hosts: HostRules = field(default_factory=HostRules)
-    upstream: Upstream = field(default_factory=Upstream)
-    limits: Limits = field(default_factory=Limits)
+    admission: Admission = Admission()
+    hosts: HostRules = HostRules()
+    upstream: Upstream = Upstream()
+    limits: Limits = Limits()
 
     def is_own(self, host: str, port: int) -> bool:
         """Whether that is the tap itself."""

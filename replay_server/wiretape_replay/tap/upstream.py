@@ -5,7 +5,8 @@ import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from types import MappingProxyType
+from typing import NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 from wiretape_protocols.errors import UsageError
@@ -22,11 +23,10 @@ class Proxy:
     authorization: str = field(default="", repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Upstream:
+class Upstream(NamedTuple):
     """The proxies and the trusted roots for connections that the tap opens."""
 
-    proxies: Mapping[str, Proxy] = field(default_factory=dict)
+    proxies: Mapping[str, Proxy] = MappingProxyType({})
     no_proxy: tuple[str, ...] = ()
     trust: Path | None = None
     """A file of every root that a provider's certificate may come from."""

@@ -3,7 +3,6 @@
 import binascii
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
@@ -45,16 +44,18 @@ def size_of(piece: Piece) -> int:
     return len(piece) if isinstance(piece, bytes) else piece.size
 
 
-@dataclass(slots=True)
 class Layout:
     """One body's pieces, and the offset at which each starts."""
 
-    pieces: list[Piece] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)
-    size: int = 0
-    repeats: bool = False
-    written: list[tuple[int, int]] = field(default_factory=list)
-    """For each line that added to it: a number that rises through the file, and how many pieces it had then."""
+    __slots__ = ("pieces", "repeats", "size", "starts", "written")
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self.starts: list[int] = []
+        self.size = 0
+        self.repeats = False
+        self.written: list[tuple[int, int]] = []
+        """For each line that added to it: a number that rises through the file, and how many pieces it had then."""
 
     @staticmethod
     def of(pieces: Iterable[Piece]) -> "Layout":
@@ -66,7 +67,7 @@ class Layout:
     def extend(self, items: list[Any], place: int) -> None:
         """Take in the pieces of one line. Raises ValueError on one that is malformed."""
         for item in items:
-            self.add(self._piece(item))
+            self.add(item.encode() if type(item) is str else self._piece(item))
         self.written.append((place, len(self.pieces)))
 
     def size_before(self, place: int) -> int:
@@ -79,7 +80,7 @@ class Layout:
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
         self.starts.append(self.size)
-        self.size += size_of(piece)
+        self.size += len(piece) if isinstance(piece, bytes) else piece.size
 
     def overlap(self, offset: int, size: int) -> Iterator[tuple[Piece, int, int]]:
         """The pieces under a stretch of the body, each with the offset and size of the part used."""
@@ -91,14 +92,15 @@ class Layout:
             offset, size, index = offset + taken, size - taken, index + 1
 
     def _piece(self, item: Any) -> Piece:
+        """A piece that is not plain text. A run has thousands of the first two, and `int()` patterns are slow."""
         match item:
-            case str():
-                return item.encode()
-            case [int(source), int(offset), int(size)] if 0 <= offset < offset + size <= IN_MEMORY:
-                return Range(source, offset, size)
-            case [int(distance), int(size)] if 0 < size <= distance <= min(self.size, REPEAT_WINDOW):
-                self.repeats = True
-                return Repeat(distance, size)
+            case [source, offset, size] if type(source) is type(offset) is type(size) is int:
+                if 0 <= offset < offset + size <= IN_MEMORY:
+                    return Range(source, offset, size)
+            case [distance, size] if type(distance) is type(size) is int:
+                if 0 < size <= distance <= self.size and distance <= REPEAT_WINDOW:
+                    self.repeats = True
+                    return Repeat(distance, size)
             case {"object": str(digest), "size": int(size)} if _DIGEST.fullmatch(digest) and size > 0:
                 return ObjectPiece(digest, size)
             case {"base64": str(text)}:

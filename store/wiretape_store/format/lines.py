@@ -5,7 +5,6 @@ and `Closing`.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 
 import orjson
@@ -93,13 +92,12 @@ class CloseLine(TypedDict):
     redactions: NotRequired[dict[str, int]]
 
 
-@dataclass(frozen=True, slots=True)
-class Closing:
+class Closing(NamedTuple):
     """What is known only once a run has ended."""
 
     at: int
     exit_status: int | None
-    redactions: dict[str, int] = field(default_factory=dict)
+    redactions: dict[str, int]
 
     def to_line(self) -> CloseLine:
         line: CloseLine = {"kind": "close", "at": self.at}
@@ -114,8 +112,7 @@ class Closing:
         return cls(int(line["at"]), line.get("exit"), dict(line.get("redactions", {})))
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(NamedTuple):
     """A line between the header and the close that is not part of a step.
 
     Whoever writes a kind of note reads it too, and the store carries it along, whether it knows the kind or not.

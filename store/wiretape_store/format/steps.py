@@ -3,9 +3,8 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.bodies.objects import Objects
@@ -21,16 +20,17 @@ from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, R
 STEP_KINDS = frozenset({"step", "begin", "data", "end"})
 
 
-@dataclass(slots=True)
 class _Message:
-    fields: MessageFields = field(default_factory=MessageFields)
-    layout: Layout = field(default_factory=Layout)
-    pairs: list[tuple[str, str]] = field(default_factory=list)
-    """The headers that it spells out, for others to refer to."""
+    __slots__ = ("fields", "layout", "pairs")
+
+    def __init__(self) -> None:
+        self.fields: MessageFields = {}
+        self.layout = Layout()
+        self.pairs: list[tuple[str, str]] = []
+        """The headers that it spells out, for others to refer to."""
 
 
-@dataclass(slots=True)
-class _Folded:
+class _Folded(NamedTuple):
     fields: StepLine
     request: _Message
     response: _Message

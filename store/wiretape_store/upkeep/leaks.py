@@ -1,7 +1,7 @@
 """Finding what a run still holds that redaction would take out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY, MIB
 from wiretape_protocols.wire.headers import Headers
@@ -12,8 +12,7 @@ from wiretape_store.redaction.editing import Found
 from wiretape_store.step import Body, Step
 
 
-@dataclass(frozen=True, slots=True)
-class Leak:
+class Leak(NamedTuple):
     """Something that the rules would take out, and that a run holds."""
 
     place: str

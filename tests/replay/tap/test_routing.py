@@ -1,7 +1,5 @@
 """One function says what becomes of a request."""
 
-from dataclasses import replace
-
 import pytest
 
 from wiretape_replay.tap.admission import Admission
@@ -27,7 +25,7 @@ def route(target, settings=SETTINGS, headers=()):
     ],
 )
 def test_the_mode_decides_only_what_no_host_rule_covers(mode, expected):
-    settings = replace(SETTINGS, mode=mode)
+    settings = SETTINGS._replace(mode=mode)
     routes = {
         "http://api.test/": expected,
         "/https/api.test/v1": expected,
@@ -50,7 +48,7 @@ def test_a_tunnel_is_left_unread_only_if_no_request_in_it_could_be_blocked_or_fo
 
 
 def test_a_request_without_the_token_gets_no_route_and_one_with_it_does_not_carry_it_on():
-    settings = replace(SETTINGS, admission=Admission("dummy"))
+    settings = SETTINGS._replace(admission=Admission("dummy"))
     for target, status in (("http://api.test/", 407), ("/https/api.test/", 401)):
         with pytest.raises(BadRequest) as refused:
             route(target, settings)

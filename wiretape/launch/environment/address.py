@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.urls import join_authority, split_authority
 
-_URL = re.compile(r"(?:http://)?(?:wiretape:([\w.~-]+)@)?([^/@\s]+)(?:/token/([\w.~-]+))?/?", re.ASCII)
+_URL = regex(r"(?:http://)?(?:wiretape:([\w.~-]+)@)?([^/@\s]+)(?:/token/([\w.~-]+))?/?", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)

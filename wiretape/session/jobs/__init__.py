@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wiretape.settings.table import Settings
 from wiretape_replay.playback.player import Player
@@ -22,8 +21,7 @@ if TYPE_CHECKING:
     from wiretape_store.writing.writer import Written
 
 
-@dataclass(frozen=True, slots=True)
-class JobResult:
+class JobResult(NamedTuple):
     """What a job has done, for its summary and its JSON report."""
 
     report: Report | None = None
@@ -76,7 +74,7 @@ class Job:
             self.recorder.discard()
 
     def so_far(self) -> JobResult:
-        return replace(self._verdict(), written=self.recorder.so_far() if self.recorder else None)
+        return self._verdict()._replace(written=self.recorder.so_far() if self.recorder else None)
 
     def finish(self, exit_status: int | None) -> JobResult:
         """Close the job without yielding to the loop, so that no request is served after the verdict."""

@@ -70,13 +70,13 @@ class ReplayJob(Job):
         prunes = self.settings.prune and report.unplayed and self.recorder.steps and not exit_status
         if keep is False or report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
-            return replace(verdict, kept=run.name)
+            return verdict._replace(kept=run.name)
         for step in run.steps:
             kept = step.number in played or not (prunes or step.ending is Ending.BLOCKED)
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
-        return replace(verdict, written=self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
+        return verdict._replace(written=self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
 
 
 def open_runs(settings: Settings, names: Sequence[str]) -> Opened:

@@ -6,7 +6,6 @@ delta where the old began, and the rest of the old is taken out of the deltas af
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -30,11 +29,11 @@ _OPENING = 32
 _MAX_HELD = MIB
 
 
-@dataclass(slots=True)
 class _HeldEvent:
-    raw: bytes
-    unwrapped: Unwrapped
-    edits: list[Edit] = field(default_factory=list)
+    def __init__(self, raw: bytes, unwrapped: Unwrapped) -> None:
+        self.raw = raw
+        self.unwrapped = unwrapped
+        self.edits: list[Edit] = []
 
 
 class _Delta(NamedTuple):
@@ -44,12 +43,12 @@ class _Delta(NamedTuple):
     text: bytes
 
 
-@dataclass(slots=True)
 class _Channel:
-    key: bytes
-    opening: bytes = b""
-    deltas: list[_Delta] = field(default_factory=list)
-    open: bool = True
+    def __init__(self, key: bytes) -> None:
+        self.key = key
+        self.opening = b""
+        self.deltas: list[_Delta] = []
+        self.open = True
 
 
 class StreamScan:

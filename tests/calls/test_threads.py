@@ -1,6 +1,8 @@
 import json
+import os
 import tempfile
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -8,12 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.agents import URLS, Results, Said, Script, User
+from support.corpus import read_corpus
 from support.runs import write_run
+from wiretape_calls.reading import prompt_of
 from wiretape_calls.threads import continuation_of, read_threads
 from wiretape_calls.timeline import nested, timeline
 from wiretape_protocols.providers import BY_DIALECT
+from wiretape_protocols.providers.call import PartKind
+from wiretape_store.format.run import Run
+from wiretape_store.format.run_header import RunHeader
+from wiretape_store.step import Body, Ending, Request, Response, Step
 from wiretape_store.store import Store
 
+CORPUS = os.environ.get("WIRETAPE_CORPUS")
 SUMMARY = "The parser drops the last line of a file.\nThe mend belongs in reader.py, and has no test yet."
 
 
@@ -377,6 +386,31 @@ def test_the_traffic_of_a_sub_agents_tools_goes_with_it(tmp_path):
     main.ask("Done.")
     rows = nested(timeline(script.write(Store(tmp_path))))
     assert [depth for depth, entry in rows if entry.step] == [0, 1, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.skipif(not CORPUS, reason="WIRETAPE_CORPUS does not name a folder of cassettes")
+def test_every_tool_result_in_the_corpus_finds_its_call():
+    paired = 0
+    for _, exchanges in groupby(read_corpus(Path(CORPUS)), key=lambda each: each.source.partition("#")[0]):
+        steps = [step_of(number, each) for number, each in enumerate(exchanges, 1)]
+        run = Run("r", RunHeader(), steps, (), None, "")
+        calls = read_threads(run)
+        for number, call in calls.items():
+            assert continuation_of(run, number) == call.continues
+            later = (prompt_of(each.step) for each in calls.values() if each.step.number > number)
+            parts = [part for prompt in later if prompt for message in prompt.messages for part in message.parts]
+            returned = {part.id for part in parts if part.kind is PartKind.TOOL_RESULT and part.id}
+            assert all(use.result for use in call.tools if use.call.id in returned)
+            for use in (use for use in call.tools if use.result):
+                assert calls[use.returned_in].thread == call.thread
+                paired += 1
+    assert paired > 30
+
+
+def step_of(number, exchange):
+    request = Request(exchange.method, exchange.url, exchange.request.headers, Body.of(exchange.request.body), number)
+    response = Response(exchange.status, "", exchange.response.headers, Body.of(exchange.response.body), number)
+    return Step(number, request, response, number, number, Ending.COMPLETE)
 
 
 MOVES = st.tuples(st.integers(0, 7), st.sampled_from(["work", "work", "both", "fail", "chat", "start", "compact"]))

@@ -17,7 +17,7 @@ _AROUND = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SearchHit:
     """One match, with the text around it. `where` is `url`, a role, `answer`, `request`, `response` or `mark`."""
 
     run: str
@@ -26,13 +26,13 @@ class Found:
     text: str
 
 
-def search(run: Run, pattern: Any) -> Iterator[Found]:
+def search(run: Run, pattern: Any) -> Iterator[SearchHit]:
     """`pattern` is RE2 over bytes. Of the forms that a text is tried in, the first that matches is reported."""
     for step, where, forms in _texts(run):
         for form in forms:
             if match := pattern.search(data := form.encode(errors="replace")):
                 around = data[max(0, match.start() - _AROUND) : min(match.end(), match.start() + 200) + _AROUND]
-                yield Found(run.name, step, where, " ".join(around.decode(errors="ignore").split()))
+                yield SearchHit(run.name, step, where, " ".join(around.decode(errors="ignore").split()))
                 break
 
 

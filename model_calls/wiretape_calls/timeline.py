@@ -25,7 +25,7 @@ _BESIDE_ERROR = frozenset(
 _LONGEST_ERROR = 16 * 1024
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
     """What a row of the timeline stands for."""
 
     MODEL = "model"
@@ -55,7 +55,7 @@ class ToolCallRef:
 class Entry:
     """One row of a timeline: a step, a tool that ran inside the agent, or a mark. Times are microseconds."""
 
-    kind: Kind
+    kind: EntryKind
     started: int
     step: int | None = None
     name: str = ""
@@ -106,7 +106,7 @@ def timeline(run: Run, calls: Mapping[int, ThreadedCall] | None = None) -> tuple
         entry = _entry(run, step, call.answer if call else None, streamed)
         steps[step.number] = _in_thread(entry, call) if call else entry
     entries = _with_tools(steps, calls)
-    entries += [Entry(Kind.MARK, mark.at, text=as_json(mark.data)) for mark in run.marks]
+    entries += [Entry(EntryKind.MARK, mark.at, text=as_json(mark.data)) for mark in run.marks]
     # An imported run may have no times.
     return tuple(sorted(entries, key=lambda entry: (entry.started, entry.step or entry.called_in or 0)))
 
@@ -142,7 +142,7 @@ def totals(run: Run) -> Totals:
 
 
 def totals_of(entries: Iterable[Entry]) -> Totals:
-    calls = [entry for entry in entries if entry.kind is Kind.MODEL]
+    calls = [entry for entry in entries if entry.kind is EntryKind.MODEL]
     used, costs = [call.usage for call in calls if call.usage], [call.cost for call in calls if call.cost is not None]
     return Totals(
         tuple(dict.fromkeys(call.name for call in calls if call.name)),
@@ -167,7 +167,7 @@ def _entry(run: Run, step: Step, answer: ModelAnswer | None, streamed: StreamedR
         said = answer.completion
         calls = ", ".join(part.name for part in said.parts if part.kind is PartKind.TOOL_CALL and not part.by_provider)
         return entry(
-            Kind.MODEL,
+            EntryKind.MODEL,
             name=said.model,
             text=f"calls {calls}" if calls else "".join(part.text for part in said.parts if part.kind is PartKind.TEXT),
             first_token=answer.first_token,
@@ -176,12 +176,12 @@ def _entry(run: Run, step: Step, answer: ModelAnswer | None, streamed: StreamedR
             error=said.error,
         )
     if not (request := mcp_request(step)):
-        return entry(Kind.HTTP, error=fault_of(step))
+        return entry(EntryKind.HTTP, error=fault_of(step))
     call = read_mcp(step, request, streamed)
     name, result = call.tool or call.method, _words(call.result)
     failed = call.failed or (call.tool and _tells_of_failure(result))
     error = (result or fault_of(step) or "failed") if failed else ""
-    return entry(Kind.MCP, name=name, text=call.arguments, arguments=call.arguments, result=result, error=error)
+    return entry(EntryKind.MCP, name=name, text=call.arguments, arguments=call.arguments, result=result, error=error)
 
 
 def _words(parts: Iterable[Part]) -> str:
@@ -199,7 +199,7 @@ def _with_tools(steps: dict[int, Entry], calls: Mapping[int, ThreadedCall]) -> l
     numbers, local = list(steps), []
     for use in sorted(uses, key=lambda use: use.returned_in or 0):
         between = numbers[bisect_left(numbers, use.called_in + 1) : bisect_left(numbers, use.returned_in or 0)]
-        unserved = (steps[each] for each in between if steps[each].kind is Kind.MCP and not steps[each].tool_call)
+        unserved = (steps[each] for each in between if steps[each].kind is EntryKind.MCP and not steps[each].tool_call)
         if twin := next((entry for entry in unserved if is_named_for(use.call.name, entry.name)), None):
             steps[twin.step or 0] = _in_thread(replace(twin, tool_call=ToolCallRef.of(use)), calls[use.called_in])
         else:
@@ -220,7 +220,7 @@ def _tool_entry(use: ToolUse, calls: Mapping[int, ThreadedCall], between: Sequen
     asked, told = calls[use.called_in], calls[use.returned_in or 0].step
     since, said = min(asked.step.last_seen, told.started), _words([use.result, *use.result.attached])
     entry = Entry(
-        Kind.TOOL,
+        EntryKind.TOOL,
         since,
         name=use.call.name,
         text=said,

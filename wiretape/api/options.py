@@ -8,12 +8,12 @@ from typing import Any, Literal, TypedDict
 from wiretape.settings.loading import load_settings
 from wiretape.settings.table import Settings
 
-type Place = str | os.PathLike[str]
+type PathOrUrl = str | os.PathLike[str]
 
 
 class _Options(TypedDict, total=False):
-    store: Place
-    upstream_ca: Place
+    store: PathOrUrl
+    upstream_ca: PathOrUrl
     pass_hosts: Sequence[str]
     only: Sequence[str]
     block: Sequence[str]
@@ -26,10 +26,14 @@ class _Options(TypedDict, total=False):
 
 
 class RecordOptions(_Options, total=False):
+    """The keywords of `wiretape.record`."""
+
     overwrite: bool
 
 
 class RuleOptions(TypedDict, total=False):
+    """The keywords that say what a match or a comparison disregards."""
+
     ignore: Sequence[str]
     mask: Sequence[str]
     profile: Sequence[str]
@@ -38,11 +42,15 @@ class RuleOptions(TypedDict, total=False):
 
 
 class ForkOptions(RecordOptions, RuleOptions, total=False):
+    """The keywords of `wiretape.fork`."""
+
     live: Sequence[str]
     offline: bool
 
 
 class ReplayOptions(_Options, RuleOptions, total=False):
+    """The keywords of `wiretape.replay`."""
+
     speed: float
     reuse: bool
     require_all: bool
@@ -55,7 +63,7 @@ def as_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     return {"pass" if key == "pass_hosts" else key: value for key, value in options.items()}
 
 
-def settings_for(store: Place | None) -> Settings:
+def settings_for(store: PathOrUrl | None) -> Settings:
     """A folder is made absolute: bodies are read later, and the caller may have moved by then."""
     settings = load_settings({"store": None if store is None else os.fspath(store)})
     return settings if isinstance(settings.store, str) else replace(settings, store=settings.store.absolute())

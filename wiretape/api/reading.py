@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Unpack
 
-from wiretape.api.options import Place, RuleOptions, settings_for
+from wiretape.api.options import PathOrUrl, RuleOptions, settings_for
 from wiretape.settings.loading import with_overrides
 from wiretape.stores import locate, open_store
 from wiretape_protocols.errors import UsageError
@@ -14,6 +14,8 @@ from wiretape_store import step as stored
 
 @dataclass(frozen=True, slots=True)
 class Body:
+    """The body of a request or a response. Its bytes stay in the store until `read` is called."""
+
     size: int
     _sha256: str | None = field(repr=False)
     _fetch: Callable[[], bytes] = field(repr=False, compare=False)
@@ -25,6 +27,8 @@ class Body:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """A recorded request, as it was stored after redaction."""
+
     method: str
     url: str
     headers: tuple[tuple[str, str], ...]
@@ -33,6 +37,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """A recorded response, as it was stored after redaction."""
+
     status: int
     headers: tuple[tuple[str, str], ...]
     body: Body
@@ -40,6 +46,8 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One exchange of a run. It has no response if the connection failed before one came."""
+
     number: int
     ending: str
     origin: str
@@ -49,6 +57,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """One recording, as `wiretape.load` gives it. Steps are numbered from 1."""
+
     name: str
     digest: str
     command: tuple[str, ...]
@@ -66,18 +76,20 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """The first difference between two runs, as `wiretape.diff` gives it."""
+
     step: int | None
     """None if only the way the runs ended differs."""
     path: str
     description: str
 
 
-def runs(store: Place | None = None) -> list[str]:
+def runs(store: PathOrUrl | None = None) -> list[str]:
     """The names of the runs in a folder or a bucket; by default, in the configured store."""
     return open_store(settings_for(store)).names()
 
 
-def load(name: str, store: Place | None = None) -> Run:
+def load(name: str, store: PathOrUrl | None = None) -> Run:
     """One run of a folder, a bucket or a bundle."""
     own, name = locate(settings_for(store), name)
     run = own.open(name)
@@ -91,7 +103,7 @@ def diff(
     *,
     structure: bool = False,
     arguments: bool = False,
-    store: Place | None = None,
+    store: PathOrUrl | None = None,
     **rules: Unpack[RuleOptions],
 ) -> Difference | None:
     """The first difference between two runs, if they have one."""

@@ -13,10 +13,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from socket import IPPROTO_TCP, TCP_NODELAY
 from socket import socket as _unpatched_socket
-from typing import Any
 from urllib.parse import urlsplit
 
 from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire.loose import Json
 from wiretape_store import errors
 
 _ERRORS = {
@@ -28,10 +28,10 @@ _ERRORS = {
     "write_failed": errors.WriteFailed,
 }
 
-type Json = dict[str, Any]
-
 
 class RemoteTap:
+    """Starts `wiretape serve` and drives one tap in it through the control API. `switch` gives it each new job."""
+
     def __init__(self, serve_flags: Mapping[str, object] | None = None) -> None:
         flags = [f"--{key}={value}" for key, value in (serve_flags or {}).items()]
         self._folder = tempfile.TemporaryDirectory(prefix="wiretape-")

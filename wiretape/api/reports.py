@@ -9,6 +9,8 @@ from wiretape_store.errors import Damage
 
 @dataclass(frozen=True, slots=True)
 class Miss:
+    """A request that the run could not answer."""
+
     cause: str
     method: str
     url: str
@@ -21,6 +23,8 @@ class Miss:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What a tap did during one recording, replay or fork."""
+
     hits: int
     misses: tuple[Miss, ...]
     unplayed: tuple[tuple[str, int], ...]
@@ -42,6 +46,8 @@ class Report:
 
 
 class ReplayDiverged(AssertionError):
+    """A replay left its run. `report` says where."""
+
     def __init__(self, report: Report) -> None:
         super().__init__(report.summary)
         self.report = report

@@ -22,11 +22,13 @@ _NOT_THE_REQUESTS_FAULT = (401, 402, 403, 407, 408, 429)
 
 
 class TimedOut(WiretapeError):
-    pass
+    """The agent was still running when its time was up."""
 
 
 @dataclass(frozen=True, slots=True)
 class Agent:
+    """A command to try again and again. Each `trial` runs it under `wiretape replay` or `wiretape fork`."""
+
     command: Sequence[str]
     folder: Path | None = None
     reset: str = ""
@@ -36,7 +38,7 @@ class Agent:
     def trial(self, verb: str, name: str, flags: Sequence[str]) -> Trial:
         """Raises WiretapeError where the tap could not do its job."""
         run_reset(self.reset)
-        once = ["--reset=", "--no-offline"] * (verb == "fork")  # Whatever the configuration says of forks.
+        once = ["--reset=", "--no-offline"] if verb == "fork" else []  # Whatever the configuration says of forks.
         with tempfile.TemporaryDirectory(prefix="wiretape-") as scratch:
             report = Path(scratch, "report.json")
             words = [sys.executable, "-P", "-m", "wiretape", verb, *flags, *once, f"--report={report}", name]
@@ -88,7 +90,8 @@ def require_a_model(fork: Run) -> None:
         if said := read_completion(step):
             status = step.response.status if step.response else 0
             if step.ending.is_fault or status in _NOT_THE_REQUESTS_FAULT or status >= 500:
-                raise WiretapeError(f"the model could not be asked: {f'{status} ' * bool(status)}{said.error}")
+                why = f"{status} {said.error}" if status else said.error
+                raise WiretapeError(f"the model could not be asked: {why}")
             return
 
 

@@ -17,7 +17,9 @@ from wiretape_store.format.run import Run
 from wiretape_store.store import Store
 
 
-class Outcome(StrEnum):
+class BisectOutcome(StrEnum):
+    """How a bisection ended."""
+
     FOUND = "found"
     NOT_REPRODUCED = "not reproduced"
     FROM_EVERY_STEP = "fails from every step"
@@ -26,14 +28,18 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
+    """One trial of a bisection: the step at which it forked, and whether the test then passed."""
+
     at: int | None
     """None for the replay of the whole run."""
     passed: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    outcome: Outcome
+class BisectResult:
+    """What a bisection found: the step to blame, or the miss that stopped it."""
+
+    outcome: BisectOutcome
     attempts: tuple[Attempt, ...]
     step: int | None = None
     miss: str = ""
@@ -41,6 +47,8 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Search:
+    """What `wiretape bisect` was asked: the test, the agent, and the flags for its replays and forks."""
+
     test: str
     command: Sequence[str] = ()
     reset: str = ""
@@ -51,6 +59,8 @@ class Search:
 
 
 class Bisection:
+    """A binary search over a run's model calls. `find` replays the run to see it fail, and then forks it."""
+
     def __init__(self, store: Store, run: Run, search: Search, tell: Callable[[Attempt], None]) -> None:
         self._store = store
         self._run = run
@@ -61,7 +71,7 @@ class Bisection:
         self._test_is_agent = not search.command
         self._agent = Agent(search.command or [*shell, search.test], reset=search.reset)
 
-    def find(self) -> Finding:
+    def find(self) -> BisectResult:
         steps = [step.number for step in self._run.steps if is_model_call(step)]
         if not steps:
             raise UsageError(f'run "{self._run.name}" has no model call, so there is nothing to ask afresh')
@@ -69,7 +79,7 @@ class Bisection:
         if trial.divergence:
             return self._diverged(trial)
         if self._passes(None, trial, self._store.root, self._run.name):
-            return Finding(Outcome.NOT_REPRODUCED, tuple(self._attempts))
+            return BisectResult(BisectOutcome.NOT_REPRODUCED, tuple(self._attempts))
         saved, lost = -1, len(steps)
         while lost - saved > 1:
             middle = (saved + lost) // 2
@@ -81,8 +91,8 @@ class Bisection:
                     return self._diverged(trial)
             saved, lost = (middle, lost) if passed else (saved, middle)
         if saved < 0:
-            return Finding(Outcome.FROM_EVERY_STEP, tuple(self._attempts))
-        return Finding(Outcome.FOUND, tuple(self._attempts), steps[saved])
+            return BisectResult(BisectOutcome.FROM_EVERY_STEP, tuple(self._attempts))
+        return BisectResult(BisectOutcome.FOUND, tuple(self._attempts), steps[saved])
 
     def _replay(self) -> Trial:
         flags = [*self._search.flags, "--on-miss=fail", "--no-require-all"]
@@ -115,6 +125,6 @@ class Bisection:
         self._tell(self._attempts[-1])
         return status == 0
 
-    def _diverged(self, trial: Trial) -> Finding:
+    def _diverged(self, trial: Trial) -> BisectResult:
         miss = trial.first_miss.message if trial.first_miss else trial.divergence
-        return Finding(Outcome.DIVERGED, tuple(self._attempts), miss=miss)
+        return BisectResult(BisectOutcome.DIVERGED, tuple(self._attempts), miss=miss)

@@ -26,6 +26,8 @@ _ERRORS_KEPT = 4000
 
 
 class Status(StrEnum):
+    """How the check of one run ended."""
+
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -35,6 +37,8 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Checked:
+    """The result of checking one run. If it failed, `step` and `path` say where it first differed."""
+
     name: str
     status: Status
     reason: str = ""
@@ -47,6 +51,8 @@ class Checked:
 
 @dataclass(frozen=True, slots=True)
 class Checker:
+    """Checks runs of one store: `check` runs a run's own command again, and compares what it does with the run."""
+
     store: Store
     flags: Sequence[str] = ()
     fork_flags: Sequence[str] = ()
@@ -134,5 +140,6 @@ def _without_our_lines(errors: str) -> str:
     kept, ours = [], False
     for line in errors.splitlines(keepends=True):
         ours = line.startswith("wiretape: ") or (ours and line.startswith("  "))
-        kept += [] if ours else [line]
+        if not ours:
+            kept.append(line)
     return "".join(kept)

@@ -18,6 +18,8 @@ _MAX_TRIALS = 30
 
 @dataclass
 class Lesson:
+    """The rules that `learn` found."""
+
     rules: dict[Rule, dict[str, Any]] = field(default_factory=dict)
     """Each with the difference that called for it."""
     unexplained: str = ""

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Self
 
 
 class FirstMiss(NamedTuple):
+    """The first request of a trial that its run could not answer."""
+
     url: str
     message: str
     step: int | None
@@ -14,6 +16,8 @@ class FirstMiss(NamedTuple):
 
 
 class Unplayed(NamedTuple):
+    """A recorded step that a trial never asked for."""
+
     step: int
     method: str
     url: str
@@ -21,6 +25,8 @@ class Unplayed(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """How one run of the agent under a tap went."""
+
     exit_status: int
     """The command's own."""
     output: bytes

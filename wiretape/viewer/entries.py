@@ -9,7 +9,7 @@ from typing import Any
 from wiretape.viewer.protocols import label_of, protocol_of
 from wiretape_calls.reading import fault_of, mcp_request
 from wiretape_calls.threads import ThreadedCall
-from wiretape_calls.timeline import Entry, Kind, timeline
+from wiretape_calls.timeline import Entry, EntryKind, timeline
 from wiretape_protocols.wire import mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.loose import Json, as_json, parse, text, without
@@ -39,7 +39,7 @@ class TimelineRow:
     def label(self) -> tuple[str, str]:
         """A name, and a line under it."""
         entry = self.entry
-        if entry.kind is Kind.MARK:
+        if entry.kind is EntryKind.MARK:
             data = parse(entry.text)
             name = text(data, "name")
             return (name, as_json(without(data, "name"))) if name else ("mark", entry.text)
@@ -51,15 +51,15 @@ class TimelineRow:
     @property
     def is_tool(self) -> bool:
         """MCP's handshake and lists are calls too, but of no tool."""
-        if self.step and self.entry.kind is Kind.MCP:
+        if self.step and self.entry.kind is EntryKind.MCP:
             return text(mcp_request(self.step), "method") == mcp.CALL_TOOL
-        return self.entry.kind is Kind.TOOL
+        return self.entry.kind is EntryKind.TOOL
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> EntryKind:
         """MCP's streams and replies go with its calls."""
-        is_mcp = self.entry.kind is Kind.HTTP and self.step and protocol_of(self.step) in ("stdio", "mcp")
-        return Kind.MCP if is_mcp else self.entry.kind
+        is_mcp = self.entry.kind is EntryKind.HTTP and self.step and protocol_of(self.step) in ("stdio", "mcp")
+        return EntryKind.MCP if is_mcp else self.entry.kind
 
     @property
     def result(self) -> str:
@@ -84,7 +84,7 @@ class TimelineRow:
         if step := self.step:
             fields |= {"origin": step.origin, "ending": step.ending, "unreplayable": step.unreplayable}
             fields["protocol"] = protocol_of(step)
-            if self.kind is Kind.MCP and step.request.method == "GET" and step.ending is Ending.CLIENT_LEFT:
+            if self.kind is EntryKind.MCP and step.request.method == "GET" and step.ending is Ending.CLIENT_LEFT:
                 del fields["ending"]  # Such a stream has no other way to end.
             if response := step.response:
                 streamed = bool(response.body.chunks) and _is_stream(step)
@@ -105,7 +105,7 @@ def rows_of(run: Run, calls: Mapping[int, ThreadedCall] | None = None) -> list[T
         if entry.step:
             rows.append(TimelineRow(str(entry.step), entry, steps[entry.step]))
         else:
-            counts[group := f"tool-{entry.called_in}" if entry.kind is Kind.TOOL else "mark"] += 1
+            counts[group := f"tool-{entry.called_in}" if entry.kind is EntryKind.TOOL else "mark"] += 1
             rows.append(TimelineRow(f"{group}-{counts[group]}", entry, None))
     return rows
 

@@ -10,7 +10,7 @@ from wiretape.describe import describe_run
 from wiretape.viewer.entries import LINE, TimelineRow, rows_of
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.threads import read_threads
-from wiretape_calls.timeline import Kind, is_timed, totals_of
+from wiretape_calls.timeline import EntryKind, is_timed, totals_of
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import PartKind, Role
 from wiretape_protocols.wire.loose import Json
@@ -55,9 +55,9 @@ def run_page(store: Store, run: Run, rows: list[TimelineRow], *, parent: str | N
         "opening": opening and opening.key,
         "story": {
             "asked": _asked(rows),
-            "model_calls": kinds[Kind.MODEL],
-            "mcp_steps": kinds[Kind.MCP],
-            "requests": kinds[Kind.HTTP],
+            "model_calls": kinds[EntryKind.MODEL],
+            "mcp_steps": kinds[EntryKind.MCP],
+            "requests": kinds[EntryKind.HTTP],
             "tools": Counter(row.entry.name for row in rows if row.is_tool).most_common(),
             "trouble": trouble and _told(trouble),
             "errors": len(failed),
@@ -108,12 +108,12 @@ def _status(about: Json, rows: list[TimelineRow]) -> str:
 def _ending(rows: list[TimelineRow]) -> TimelineRow | None:
     """The last model call, since a log or a trace is often sent after it. Without one, the last step."""
     steps = [row for row in reversed(rows) if row.step]
-    return next((row for row in steps if row.entry.kind is Kind.MODEL), steps[0] if steps else None)
+    return next((row for row in steps if row.entry.kind is EntryKind.MODEL), steps[0] if steps else None)
 
 
 def _asked(rows: list[TimelineRow]) -> Json | None:
     """The last thing that the user says in the first prompt: agents put their own context before it."""
-    calls = (row for row in rows if row.entry.kind is Kind.MODEL)
+    calls = (row for row in rows if row.entry.kind is EntryKind.MODEL)
     for row in islice(calls, _PROMPTS_TRIED):
         prompt = row.step and prompt_of(row.step)
         parts = [part for each in (prompt.messages if prompt else ()) if each.role is Role.USER for part in each.parts]
@@ -124,14 +124,14 @@ def _asked(rows: list[TimelineRow]) -> Json | None:
 
 def _first_deed(rows: list[TimelineRow]) -> str:
     """For a run in which no model is asked anything."""
-    deeds = (row for row in rows if row.kind is Kind.HTTP or row.is_tool)
+    deeds = (row for row in rows if row.kind is EntryKind.HTTP or row.is_tool)
     return next((" · ".join(filter(None, row.label)) for row in deeds), "")
 
 
 def _told(row: TimelineRow) -> Json:
     name, said = row.label
-    if row.kind is not Kind.MODEL:
-        outcome = row.result or (row.entry.status if row.kind is Kind.HTTP and row.entry.status != 101 else None)
+    if row.kind is not EntryKind.MODEL:
+        outcome = row.result or (row.entry.status if row.kind is EntryKind.HTTP and row.entry.status != 101 else None)
         said = f"{name} → {outcome}" if outcome else name
     return {
         "key": row.key,

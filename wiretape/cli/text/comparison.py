@@ -61,7 +61,7 @@ def _source(pair: Pair) -> str:
 def _row(pair: Pair) -> str:
     mark, colour = _MARKS[pair.state]
     line = f"{mark} {_number(pair.a)} {_number(pair.b)}  {printable(pair.label)}{_source(pair)}"
-    return click.style(line + " (moved)" * (pair.state is State.MOVED), fg=colour)
+    return click.style(f"{line} (moved)" if pair.state is State.MOVED else line, fg=colour)
 
 
 def _number(step: Step | None) -> str:

@@ -20,7 +20,8 @@ def print_deleted(deleted: Deleted, *, dry_run: bool, as_json: bool) -> None:
     for what in (*(f'run "{name}"' for name in deleted.runs), *deleted.files):
         print_text(f"{verb} {what}")
     counts = [counted(len(deleted.runs), "run"), counted(deleted.objects, "object")]
-    counts += [counted(len(deleted.files), "other file")] * bool(deleted.files)
+    if deleted.files:
+        counts.append(counted(len(deleted.files), "other file"))
     print_text(f"{verb} {', '.join(counts)}: {in_units(deleted.bytes)}")
     for name in deleted.unreadable:
         say(

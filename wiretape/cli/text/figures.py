@@ -11,7 +11,7 @@ def dollars(cost: float) -> str:
 def tokens(usage: Usage) -> str:
     def of_which(**counts: int) -> str:
         named = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
-        return f" ({named})" * bool(named)
+        return f" ({named})" if named else ""
 
     cached = of_which(cached=usage.cache_read, newly_cached=usage.cache_write)
     return f"{usage.input:,} tokens in{cached}, {usage.output:,} out{of_which(reasoning=usage.reasoning)}"
@@ -19,7 +19,9 @@ def tokens(usage: Usage) -> str:
 
 def status(step: Step) -> str:
     words = [str(step.response.status)] if step.response else []
-    return ", ".join(words + [step.ending] * (step.ending is not Ending.COMPLETE))
+    if step.ending is not Ending.COMPLETE:
+        words.append(step.ending)
+    return ", ".join(words)
 
 
 def clipped(text: str, width: int) -> str:

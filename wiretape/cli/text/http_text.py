@@ -26,5 +26,5 @@ def _message_lines(headers: Headers, body: Body, flag: str) -> Iterator[str]:
     if b"\0" in start:
         yield f"({human_size(body.size)} of binary data: {flag} prints it)\n"
     elif start:
-        rest = f"\n(and {human_size(body.size - _SHOWN)} more: {flag} prints all)" * (body.size > _SHOWN)
+        rest = f"\n(and {human_size(body.size - _SHOWN)} more: {flag} prints all)" if body.size > _SHOWN else ""
         yield start.decode(errors="replace").replace("\r\n", "\n").rstrip("\n") + rest + "\n"

@@ -52,13 +52,13 @@ def print_overview(results: Sequence[Resent]) -> None:
         f"took {duration(int(old.seconds * 1e6))} → {duration(int(new.seconds * 1e6))}"
     )
     for (status, error), steps in provider_errors(results).items():
-        who = f"step {steps[0]}" + f" and {len(steps) - 1} more" * (len(steps) > 1)
+        who = f"step {steps[0]} and {len(steps) - 1} more" if len(steps) > 1 else f"step {steps[0]}"
         print_text(f"{who} got {status}: {clipped(error, _MOST_ERROR)}")
 
 
 def _print_changes(results: Sequence[Resent]) -> None:
     if changes := [change for result in results for change in map(result.change_in, result.new) if change]:
-        arguments = f", and only the arguments in {changes.count('arguments')}" * ("arguments" in changes)
+        arguments = f", and only the arguments in {changes.count('arguments')}" if "arguments" in changes else ""
         print_text(
             f"\nthe choice of tools changed in {changes.count('tools')} of {counted(len(changes), 'answer')}{arguments}"
         )
@@ -66,12 +66,16 @@ def _print_changes(results: Sequence[Resent]) -> None:
 
 def _figures(side: AnswerSummary) -> str:
     figures = [str(side.status or "no answer"), side.model, side.finish_reason, duration(side.took)]
-    figures += [f"{_tokens(side)} tokens"] * bool(side.usage) + [_dollars(side.cost)] * (side.cost is not None)
+    if side.usage:
+        figures.append(f"{_tokens(side)} tokens")
+    if side.cost is not None:
+        figures.append(_dollars(side.cost))
     return ", ".join(filter(None, figures))
 
 
 def _said(side: AnswerSummary) -> str:
-    more = f"… and {len(side.text) - _MOST_TEXT} more characters, which --json has" * (len(side.text) > _MOST_TEXT)
+    left_out = len(side.text) - _MOST_TEXT
+    more = f"… and {left_out} more characters, which --json has" if left_out > 0 else ""
     calls = (f"calls {call.name} {call.text}" for call in side.tool_calls)
     return "\n".join(filter(None, [side.text[:_MOST_TEXT], more, *calls, side.fault]))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wiretape.cli.text.figures import clipped, dollars, status
 from wiretape.cli.text.output import duration
-from wiretape_calls.timeline import Entry, Kind, is_timed, nested, totals_of
+from wiretape_calls.timeline import Entry, EntryKind, is_timed, nested, totals_of
 from wiretape_protocols.printable import by_rule, counted
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
@@ -86,14 +86,14 @@ def _row(entry: Entry, step: Step | None, depth: int, *, origins: bool, timed: b
 
 
 def _step_text(entry: Entry, step: Step) -> str:
-    if entry.kind is Kind.HTTP:
+    if entry.kind is EntryKind.HTTP:
         return f"{step.request.method} {step.request.url} → {status(step)}"
     failed = clipped(entry.error.removeprefix(f"{step.ending}").lstrip(": "), 70)
     plain = step.ending is Ending.COMPLETE and (entry.status or 0) < 300
     trouble = ": ".join(filter(None, ("" if plain else status(step), failed)))
     verdict = "FAILED " if entry.error else ""
     outcome = f" {verdict}({trouble})" if trouble else ""
-    if entry.kind is Kind.MODEL:
+    if entry.kind is EntryKind.MODEL:
         said = f" {clipped(entry.text, 70)}" if entry.text else ""
         return f"{entry.name or 'model'}:{said}{outcome}"
     if entry.name == "initialize":
@@ -102,7 +102,7 @@ def _step_text(entry: Entry, step: Step) -> str:
 
 
 def _aside_text(entry: Entry) -> str:
-    if entry.kind is Kind.MARK:
+    if entry.kind is EntryKind.MARK:
         return f"mark {clipped(entry.text, 120)}"
     failed = f" FAILED ({clipped(entry.error, 50)})" if entry.error else ""
     match entry.meanwhile:

@@ -57,9 +57,8 @@ def report(moved: Transfer, url: str, did: str, *, as_json: bool) -> None:
     )
     say(f"{did} {amount} ({human_size(moved.size)}) {'to' if did == 'pushed' else 'from'} {url}{same}")
     if failed := moved.having(FAILS):
-        remedy = ". Where a name is taken, --overwrite replaces the run that has it" * bool(
-            results[TransferStatus.CONFLICT]
-        )
+        conflicts = results[TransferStatus.CONFLICT]
+        remedy = ". Where a name is taken, --overwrite replaces the run that has it" if conflicts else ""
         raise WiretapeError(f"{counted(len(failed), 'run')} could not be {did}{remedy}")
 
 

@@ -26,7 +26,7 @@ def command(name: str, test: str, times: int, as_json: bool, words: tuple[str, .
     agent itself. If it does not, it runs after the agent, whose output it gets on stdin; the agent is then the
     command after --, or the recorded one. Exits 1 if no step is to blame.
     """
-    from wiretape.trials.bisecting import Attempt, Bisection, Outcome, Search
+    from wiretape.trials.bisecting import Attempt, Bisection, BisectOutcome, Search
 
     def tell(attempt: Attempt) -> None:
         what = "replayed whole" if attempt.at is None else f"forked at step {attempt.at}"
@@ -40,17 +40,17 @@ def command(name: str, test: str, times: int, as_json: bool, words: tuple[str, .
     )
     found, quoted = Bisection(store, run, search, tell).find(), shlex.quote(run.name)
     verdicts = {
-        Outcome.FOUND: (
+        BisectOutcome.FOUND: (
             f"step {found.step} is to blame: it is the last from which the run can still be saved.\n"
             f"  To see it:  wiretape show {quoted} {found.step}\n"
             f"  To try it again:  wiretape fork {quoted} --at {found.step} -- COMMAND"
         ),
-        Outcome.NOT_REPRODUCED: "the failure does not reproduce: the test passes when the run is replayed whole",
-        Outcome.FROM_EVERY_STEP: (
+        BisectOutcome.NOT_REPRODUCED: "the failure does not reproduce: the test passes when the run is replayed whole",
+        BisectOutcome.FROM_EVERY_STEP: (
             "the failure happens from every step, even with the model asked afresh from the first. "
             "Look at the prompt, the tools or the test"
         ),
-        Outcome.DIVERGED: f"a trial diverged, so nothing can be told from it:\n{found.miss}",
+        BisectOutcome.DIVERGED: f"a trial diverged, so nothing can be told from it:\n{found.miss}",
     }
     print_json(asdict(found)) if as_json else print_text(verdicts[found.outcome])
-    sys.exit({Outcome.FOUND: 0, Outcome.DIVERGED: 3}.get(found.outcome, 1))
+    sys.exit({BisectOutcome.FOUND: 0, BisectOutcome.DIVERGED: 3}.get(found.outcome, 1))

@@ -27,14 +27,14 @@ def command(
     """Search runs, in the store or in a FILE.wiretape. Exits with 1 if nothing matches."""
     import re2
 
-    from wiretape_calls.search import Found, search
+    from wiretape_calls.search import SearchHit, search
 
     settings = load_settings(flags)
     bundles = [glob for glob in globs if in_bundle(settings, glob)]
     own, plain = open_store(settings), [glob for glob in globs or ["*"] if glob not in bundles]
     runs = [(own, name) for name in (own.matching(plain) if plain else ())] + locate_all(settings, bundles)
     compiled = compile_users("(?i)" * ignore_case + (re2.escape(pattern) if fixed else pattern), "the pattern")
-    found: list[Found] = []
+    found: list[SearchHit] = []
     unreadable = False
     for store, name in runs:
         try:

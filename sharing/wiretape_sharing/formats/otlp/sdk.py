@@ -12,7 +12,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, SpanKind, Status, StatusCode, TraceFlags, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from wiretape_sharing.formats.otlp.spans import ROOT, Span, spans_of
+from wiretape_sharing.formats.otlp.spans import ROOT, TraceSpan, spans_of
 from wiretape_store.format.run import Run
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -29,7 +29,9 @@ def readable_spans(runs: Iterable[Run], *, prompts: bool, version: str) -> Itera
             yield _readable(run, span, root, resource, scope)
 
 
-def _readable(run: Run, span: Span, root: SpanContext, resource: Resource, scope: InstrumentationScope) -> ReadableSpan:
+def _readable(
+    run: Run, span: TraceSpan, root: SpanContext, resource: Resource, scope: InstrumentationScope
+) -> ReadableSpan:
     sent = get_current_span(TraceContextTextMapPropagator().extract(span.sent_context, Context())).get_span_context()
     parent = sent if sent.is_valid else root
     common = {"error.type": span.error_type, "wiretape.run": run.name, "wiretape.run_id": run.header.id}

@@ -6,7 +6,7 @@ from typing import Any
 
 from wiretape_calls.reading import mcp_request
 from wiretape_calls.threads import ThreadedCall, read_threads
-from wiretape_calls.timeline import Entry, Kind, ToolCallRef, timeline
+from wiretape_calls.timeline import Entry, EntryKind, ToolCallRef, timeline
 from wiretape_protocols.wire import mcp
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.loose import text
@@ -21,7 +21,7 @@ _TRACE_FIELDS = ("traceparent", "tracestate")
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class TraceSpan:
     """One span, before it is given to the OpenTelemetry SDK: the run, a step, or a tool inside the agent."""
 
     key: str
@@ -39,7 +39,7 @@ class Span:
     """The agent's `traceparent` and `tracestate`, unchecked."""
 
 
-def spans_of(run: Run, *, prompts: bool) -> Iterator[Span]:
+def spans_of(run: Run, *, prompts: bool) -> Iterator[TraceSpan]:
     """One at a time: with prompts, each model call holds the whole conversation."""
     calls = read_threads(run)
     entries = timeline(run, calls)
@@ -55,16 +55,16 @@ def spans_of(run: Run, *, prompts: bool) -> Iterator[Span]:
         yield replace(span, error=without_media(entry.error)) if prompts else span
 
 
-def _root(run: Run, entries: tuple[Entry, ...], prompts: bool) -> Span:
+def _root(run: Run, entries: tuple[Entry, ...], prompts: bool) -> TraceSpan:
     status = run.closing.exit_status if run.closing else None
     ended = max([run.duration, *(entry.started + (entry.duration or 0) for entry in entries)])
-    marks = tuple((e.started, without_media(e.text) if prompts else "") for e in entries if e.kind is Kind.MARK)
+    marks = tuple((e.started, without_media(e.text) if prompts else "") for e in entries if e.kind is EntryKind.MARK)
     found = {"process.exit.code": status if isinstance(status, int) else None}
     failed = f"exit {status}" if found["process.exit.code"] else ""
-    return Span(ROOT, run.name, 0, ended, found, error_type=failed, marks=marks)
+    return TraceSpan(ROOT, run.name, 0, ended, found, error_type=failed, marks=marks)
 
 
-def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) -> Span:
+def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) -> TraceSpan:
     request, name = step.request, step.request.method
     sent = {each: header(request.headers, each) for each in _TRACE_FIELDS}
     found: dict[str, Any] = _http(step, prompts) | {
@@ -76,7 +76,7 @@ def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) ->
     if call:
         found |= model_call.attributes(call, found.get("server.address", ""), prompts=prompts)
         name = f"{found['gen_ai.operation.name']} {found.get('gen_ai.request.model') or entry.name}".strip()
-    elif entry.kind is Kind.MCP:
+    elif entry.kind is EntryKind.MCP:
         message = mcp_request(step)
         name = found["mcp.method.name"] = text(message, "method")
         if name == mcp.CALL_TOOL:
@@ -85,7 +85,7 @@ def _step(step: Step, entry: Entry, call: ThreadedCall | None, prompts: bool) ->
         if text(message, "params", "_meta", "traceparent"):
             sent = {each: text(message, "params", "_meta", each) for each in _TRACE_FIELDS}
     failed = _error_type(step, entry, found)
-    return Span(f"step {step.number}", name, step.started, step.last_seen, found, True, failed, sent_context=sent)
+    return TraceSpan(f"step {step.number}", name, step.started, step.last_seen, found, True, failed, sent_context=sent)
 
 
 def _http(step: Step, prompts: bool) -> dict[str, Any]:
@@ -111,11 +111,11 @@ def _error_type(step: Step, entry: Entry, found: dict[str, Any]) -> str:
     return "tool_error" if "gen_ai.tool.name" in found else "_OTHER"
 
 
-def _local_tool(call: ToolCallRef, entry: Entry, prompts: bool) -> Span:
+def _local_tool(call: ToolCallRef, entry: Entry, prompts: bool) -> TraceSpan:
     key = f"tool {call.step} {call.index}"
     found = _tool(entry, prompts) | {"gen_ai.tool.call.id": call.id, "wiretape.called_in": call.step}
     ended, failed = entry.started + (entry.duration or 0), "tool_error" if entry.error else ""
-    return Span(key, f"execute_tool {entry.name}", entry.started, ended, found, error_type=failed)
+    return TraceSpan(key, f"execute_tool {entry.name}", entry.started, ended, found, error_type=failed)
 
 
 def _tool(entry: Entry, prompts: bool) -> dict[str, Any]:

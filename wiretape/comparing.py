@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import Comparison, DiffOptions, compare
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store.format.run import Run
 from wiretape_store.sidecars import run_rules
 from wiretape_store.sidecars.run_rules import RunRules
@@ -26,7 +26,7 @@ def with_rules(settings: Settings, brought: Iterable[RunRules]) -> Settings:
     for each in brought:
         settings = replace(
             settings,
-            rule=(*settings.rule, tuple(Rule(Kind(kind), text, place) for kind, text, place in each.rules)),
+            rule=(*settings.rule, tuple(Rule(RuleKind(kind), text, place) for kind, text, place in each.rules)),
             match_header=settings.match_header + each.match_header,
             ignore_header=(
                 *settings.ignore_header,

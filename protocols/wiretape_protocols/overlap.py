@@ -11,7 +11,7 @@ _NEARBY = 32 * 1024
 _MAX_FRUITLESS = 64
 
 
-class Match(NamedTuple):
+class CommonStretch(NamedTuple):
     start: int
     size: int
     source: int
@@ -58,13 +58,13 @@ def longest_beginning[K](data: bytes, candidates: Iterable[tuple[K, bytes]]) -> 
     return best, max(size, 0)
 
 
-def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[Match]:
+def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[CommonStretch]:
     """Stretches of `data` that stand in a source, in order. The first source is the likeliest.
 
     New content is probed at growing strides, and a hit is extended both ways, so a long match is
     found whole after few probes. Probes that find nothing are rationed, which keeps this linear.
     """
-    matches: list[Match] = []
+    matches: list[CommonStretch] = []
     expected = dict.fromkeys(sources, 0)
     done = probe = 0
     credit = _MAX_FRUITLESS
@@ -81,13 +81,13 @@ def find_matches(data: bytes, sources: Mapping[int, bytes]) -> list[Match]:
     for source, content in sources.items():
         size = common_suffix(data, content, len(data), len(content), len(data) - done)
         if size >= _MIN_MATCH:
-            return [*matches, Match(len(data) - size, size, source, len(content) - size)]
+            return [*matches, CommonStretch(len(data) - size, size, source, len(content) - size)]
     return matches
 
 
 def _longest(
     data: bytes, probe: int, done: int, sources: Mapping[int, bytes], expected: Mapping[int, int]
-) -> Match | None:
+) -> CommonStretch | None:
     needle = data[probe : probe + _PROBE]
     best = None
     for source, content in sources.items():
@@ -101,5 +101,5 @@ def _longest(
             before = common_suffix(data, content, probe, found, probe - done)
             size = before + common_prefix(data, content, probe, found)
             if size >= _MIN_MATCH and (best is None or size > best.size):
-                best = Match(probe - before, size, source, found - before)
+                best = CommonStretch(probe - before, size, source, found - before)
     return best

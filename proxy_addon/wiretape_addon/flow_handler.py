@@ -9,10 +9,10 @@ from wiretape_addon.capture import Capture
 from wiretape_protocols.limits import MIB
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.playback.conversation import can_converse
 from wiretape_replay.playback.delivery import report_damage
 from wiretape_replay.playback.mixing import Mixer, Served
 from wiretape_replay.playback.player import Player
+from wiretape_replay.playback.two_way import has_step_for
 from wiretape_replay.server.context import NO_RUN, TapContext
 from wiretape_replay.server.dispatch import Tickets
 from wiretape_replay.tap import answers
@@ -83,9 +83,9 @@ class FlowHandler:
     def _mix_by_head(self, flow: HTTPFlow, player: Player, mixer: Mixer) -> None:
         head = self._head
         try:
-            if not player.takes_as_conversation(head):
+            if not player.is_two_way(head):
                 self._needs_body = True
-            elif can_converse(player, head):
+            elif has_step_for(player, head):
                 flow.request.stream = head.is_grpc
                 forwarding.hand_over(flow, self._state.tickets, head)
             elif isinstance(decision := mixer.decide_unread(head, player.explain_head(head)), Miss):

@@ -9,7 +9,7 @@ from support.runs import write_run
 from wiretape_debugger.diffing import DiffOptions, compare, compared, made_up, word_diff
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.json_paths import path_text
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store.format.lines import Closing
 from wiretape_store.redaction import Policy
 from wiretape_store.step import Ending
@@ -134,7 +134,7 @@ def test_the_first_difference_is_the_first_in_time(store):
 def test_rules_and_headers_count_as_in_a_match(diff):
     a = [({"day": "2026-04-12", "trace": 1}, {"trace": 1}, {"headers": [("x-team", "a")]})]
     b = [(b'{"trace":2, "day":"2026-04-13"}', {"trace": 2}, {"headers": [("x-team", "b")]})]
-    rules = (Rule(Kind.MASK, "date"), Rule(Kind.IGNORE, "$.trace"))
+    rules = (Rule(RuleKind.MASK, "date"), Rule(RuleKind.IGNORE, "$.trace"))
     assert len(diff(a, b).changes) == 3
     assert diff(a, b, DiffOptions(rules)).same
     assert diff(a, b, DiffOptions(rules, frozenset({"X-Team"}))).first.path == "header x-team"

@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from support.agents import URLS, Script, User
 from wiretape_debugger.diffing import DiffOptions, State, compare, made_up
 from wiretape_debugger.diffing.requests import RequestSplitter
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store.redaction import Policy
 from wiretape_store.store import Store
 
 RULES = [
-    Rule(Kind.MASK, "date"),
-    Rule(Kind.MASK, "model|system"),
+    Rule(RuleKind.MASK, "date"),
+    Rule(RuleKind.MASK, "model|system"),
     *(
-        Rule(Kind.IGNORE, path)
+        Rule(RuleKind.IGNORE, path)
         for path in ("$.tools", "$.messages[0]", "$.messages[*].content", "$.input[*]", "$..text")
     ),
 ]

@@ -11,7 +11,7 @@ from wiretape_calls.reading import read_completion
 from wiretape_debugger.forking.mixer import ForkMixer
 from wiretape_debugger.forking.plan import EditKind, Plan, edit_of
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store.store import Store
 
 
@@ -41,7 +41,7 @@ def test_the_system_prompt_may_change_on_every_call(tmp_path, dialect):
     def dated(request):
         return json.loads(json.dumps(request).replace("careful engineer", f"clerk on 2026-01-{next(days)}"))
 
-    assert fork(Store(tmp_path), dialect, dated, rules=(Rule(Kind.MASK, "date"),)) == ["a", "extra", "b", "c"]
+    assert fork(Store(tmp_path), dialect, dated, rules=(Rule(RuleKind.MASK, "date"),)) == ["a", "extra", "b", "c"]
 
 
 @pytest.mark.parametrize(("more", "last"), [({}, "c"), ({"citations": []}, "miss")])

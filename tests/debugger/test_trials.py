@@ -78,7 +78,7 @@ def test_a_command_from_elsewhere_runs_only_once_it_is_approved(sh):
     header = RunHeader(command=command, folder="..")
     assert approval.hold(sh.store, header)
     writer = RunWriter(sh.store, "r", header)
-    approval.pass_on(sh.store, header, writer.header)
+    approval.hold_anyway(sh.store, writer.header)
     writer.close(1, 0)
     sh("redact", "r", "--redact-pattern", "import|-c$x").ok()
     held = sh("check")

@@ -17,7 +17,7 @@ from support.shell import WIRETAPE, eventually
 from wiretape.stdio.back import Back
 from wiretape.stdio.naming import ServerTarget, folder_tags, server_target
 from wiretape.stdio.session import ServerSession
-from wiretape_replay.matching.namesakes import nearest
+from wiretape_replay.matching.stdio_servers import nearest
 from wiretape_replay.tap.hosts import STDIO_HEADER
 
 SUPPORT = Path(__file__).parents[1] / "support"

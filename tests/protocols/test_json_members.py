@@ -64,7 +64,9 @@ def test_what_is_not_one_object_is_not_split(data):
 def test_each_message_is_parsed_a_few_times_however_often_it_is_sent(request_at, monkeypatch):
     turns, read, parses = [{"content": f"message {n}"} for n in range(100)], [], []
     decode = json.JSONDecoder.raw_decode
-    monkeypatch.setattr(json.JSONDecoder, "raw_decode", lambda *given: parses.append(1) or decode(*given))
+    monkeypatch.setattr(
+        json.JSONDecoder, "raw_decode", lambda *given, **named: parses.append(1) or decode(*given, **named)
+    )
     splitter = Splitter("messages", read.append)
     for n in range(1, 101):
         splitter.split(json.dumps(request_at(turns, n)).encode())

@@ -51,7 +51,9 @@ def import_bundles(paths: Sequence[Path], name: str | None, key: Any, max_size: 
     if taken.awaits_approval:
         say("a recorded command came from elsewhere, and is not run until you approve it. wiretape show NAME prints it")
     parts = [f"imported {_runs(taken.new)}" if taken.new else "imported nothing new"]
-    say("; ".join(parts + [f"the store had {_runs(taken.already_there)} already"] * bool(taken.already_there)))
+    if taken.already_there:
+        parts.append(f"the store had {_runs(taken.already_there)} already")
+    say("; ".join(parts))
 
 
 def _runs(names: Sequence[str]) -> str:

@@ -50,7 +50,7 @@ class _Walkthrough:
                 "OPENAI_API_KEY": f"demo-key-{secrets.token_hex(12)}",
                 "SHOP_URL": provider.url,
             }
-            options = ["--upstream-ca", self._ca.name] + ["--overwrite"] * self._is_kept
+            options = ["--upstream-ca", self._ca.name] + (["--overwrite"] if self._is_kept else [])
             return self._terminal.wiretape("record", *self._run, *options, *self._command).stdout
 
     def _show(self) -> None:

@@ -23,7 +23,7 @@ _SECONDS = 90  # Go may have to compile its standard library first.
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Diagnosis:
     probe: Probe
     outcome: Outcome
     program: str | None
@@ -38,7 +38,7 @@ class Finding:
         return not self.advice or self.outcome == self.probe.known_limit
 
 
-def examine(probes: Sequence[Probe]) -> list[Finding]:
+def examine(probes: Sequence[Probe]) -> list[Diagnosis]:
     with tempfile.TemporaryDirectory(prefix="wiretape-") as name, running_server() as server:
         folder = Path(name)
         (folder / "server.pem").write_bytes(server.ca_pem)
@@ -59,7 +59,7 @@ def examine(probes: Sequence[Probe]) -> list[Finding]:
             outcome = Outcome.FAILS if error else Outcome.CAPTURED
         else:
             outcome = Outcome.BYPASSES if f"/{number}" in server.paths else Outcome.FAILS
-        findings.append(Finding(probe, outcome, program, error))
+        findings.append(Diagnosis(probe, outcome, program, error))
     return findings
 
 

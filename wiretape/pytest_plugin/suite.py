@@ -76,7 +76,8 @@ class Suite:
         unused = [
             printable(name) for name in self._store.names() if name.startswith(tuple(prefixes)) and name not in used
         ]
-        return unused[:_MAX_LISTED] + [f"and {len(unused) - _MAX_LISTED} more"] * (len(unused) > _MAX_LISTED)
+        more = len(unused) - _MAX_LISTED
+        return [*unused[:_MAX_LISTED], f"and {more} more"] if more > 0 else unused
 
     def begin(self, item: pytest.Item) -> Tap | None:
         """As late as can be, so that the traffic of wider fixtures is in no test's run."""

@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any
 
 import orjson
 
@@ -17,6 +16,7 @@ from wiretape.settings.loading import with_overrides
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.loose import Json
 from wiretape_protocols.wire.urls import split_authority
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.server.context import TapContext
@@ -28,8 +28,6 @@ from wiretape_store.errors import RunExists, RunNotFound
 
 _STATUSES: dict[type[WiretapeError], int] = {UsageError: 400, RunNotFound: 404, RunExists: 409}
 _ORDER_FIELDS = frozenset({"mode", "run", "runs", "options", "port", "keep", "as", "at", "edits"})
-
-type Json = dict[str, Any]
 
 
 @dataclass

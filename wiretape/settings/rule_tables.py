@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 
 PROFILES = Path(__file__).with_name("profiles")
 
@@ -22,10 +22,10 @@ def parse_table(value: Any) -> tuple[Rule, ...]:
     except (tomllib.TOMLDecodeError, AttributeError):
         raise ValueError(_FORM) from None
     words = all(isinstance(item, str) and item for items in table.values() for item in items)
-    if not words or table.keys() - {"host", "path", *Kind} or not table.keys() & set(Kind):
+    if not words or table.keys() - {"host", "path", *RuleKind} or not table.keys() & set(RuleKind):
         raise ValueError(_FORM)
     places = [f"{host}/{path.lstrip('/')}" for host in table.get("host", ["*"]) for path in table.get("path", [""])]
-    return tuple(Rule(kind, text, place) for kind in Kind for text in table.get(kind, ()) for place in places)
+    return tuple(Rule(kind, text, place) for kind in RuleKind for text in table.get(kind, ()) for place in places)
 
 
 def parse_profile(value: Any) -> tuple[Rule, ...]:
@@ -45,7 +45,7 @@ def table_fields(rules: Iterable[Rule]) -> list[list[str]]:
         places.setdefault(rule.place, []).append(rule)
     tables = []
     for place, own in places.items():
-        lists = {kind: [_string(rule.text) for rule in own if rule.kind is kind] for kind in Kind}
+        lists = {kind: [_string(rule.text) for rule in own if rule.kind is kind] for kind in RuleKind}
         host = [f"host = {_string(place)}"] if place else []
         tables.append(host + [f"{kind} = [{', '.join(texts)}]" for kind, texts in lists.items() if texts])
     return tables

@@ -12,7 +12,7 @@ from wiretape.settings.rule_tables import parse_profile, parse_table
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.urls import split_authority
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store.redaction import Level, Policy
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -270,7 +270,9 @@ class Settings:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        plain = [Rule(Kind.IGNORE, path) for path in self.ignore] + [Rule(Kind.MASK, mask) for mask in self.mask]
+        plain = [Rule(RuleKind.IGNORE, path) for path in self.ignore] + [
+            Rule(RuleKind.MASK, mask) for mask in self.mask
+        ]
         return (*plain, *(rule for table in self.rule + self.profile for rule in table))
 
     @property

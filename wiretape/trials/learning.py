@@ -10,7 +10,7 @@ from wiretape.settings.rule_tables import table_fields
 from wiretape.trials import Agent
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.wire.urls import parse_url
-from wiretape_replay.matching.rules import Kind, Rule
+from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_store import files
 
 _MAX_TRIALS = 30
@@ -37,7 +37,7 @@ def learn(name: str, flags: Sequence[str], agent: Agent) -> Lesson:
         host = parse_url(miss.url).host
         # A field's name means one thing at one host, and a date is a date anywhere.
         found = {
-            Rule(Kind(kind), text, host if kind == Kind.IGNORE else ""): difference
+            Rule(RuleKind(kind), text, host if kind == RuleKind.IGNORE else ""): difference
             for difference in miss.differences
             for kind, text in difference["rules"]
         }

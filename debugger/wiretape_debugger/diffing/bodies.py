@@ -10,7 +10,7 @@ from wiretape_protocols.wire import exact_json, json_rpc, sse
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import Url
-from wiretape_replay.matching.content import Content, Kind, content_of
+from wiretape_replay.matching.content import BodyKind, Content, content_of
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.step import Body
@@ -33,7 +33,7 @@ def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answ
         for block in body.blocks():
             large.feed(block)
         about = f"(over {human_size(IN_MEMORY)}, with the hash {large.key().hex()})".encode()
-        return Content(Kind.BYTES, about, about)
+        return Content(BodyKind.BYTES, about, about)
     framing = framing_of(headers) if answer else Framing.DOCUMENT
     if body.chunks and body.chunks[0].frame:
         messages = [data for _, data in body.by_chunk()]
@@ -43,17 +43,17 @@ def body_content(body: Body, headers: Headers, rules: RuleSet, url: Url, *, answ
         messages = [line for line in body.read().splitlines() if line]
     else:
         content = content_of(body.read(), headers, rules, url)
-        return as_content(json_rpc.without_id(content.value)) if answer and content.kind is Kind.JSON else content
+        return as_content(json_rpc.without_id(content.value)) if answer and content.kind is BodyKind.JSON else content
     values = [plain(content_of(message, (), rules, url)) for message in messages]
     return as_content([json_rpc.without_id(value) for value in values] if answer else values)
 
 
 def as_content(value: Any) -> Content:
     try:
-        return Content(Kind.JSON, value, exact_json.dumps(value))
+        return Content(BodyKind.JSON, value, exact_json.dumps(value))
     except ValueError:  # It is nested too deeply, or holds a lone surrogate.
         text = ascii(value).encode()
-        return Content(Kind.BYTES, text, text)
+        return Content(BodyKind.BYTES, text, text)
 
 
 def without_tags(content: Content) -> tuple[Content, list[bytes]]:
@@ -61,7 +61,7 @@ def without_tags(content: Content) -> tuple[Content, list[bytes]]:
     if not (tags := made_up.tags_in(content.canonical)):
         return content, []
     data = made_up.without_tags(content.canonical)
-    if content.kind is Kind.BYTES:
+    if content.kind is BodyKind.BYTES:
         return Content(content.kind, data, data), tags
     with suppress(ValueError):  # Keys that differ only in their tags would become one key.
         value = exact_json.loads(data)
@@ -70,7 +70,7 @@ def without_tags(content: Content) -> tuple[Content, list[bytes]]:
 
 
 def plain(content: Content) -> Any:
-    return content.canonical.decode(errors="backslashreplace") if content.kind is Kind.BYTES else content.value
+    return content.canonical.decode(errors="backslashreplace") if content.kind is BodyKind.BYTES else content.value
 
 
 def _event(event: sse.SseEvent) -> list[bytes]:

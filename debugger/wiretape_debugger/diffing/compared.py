@@ -17,7 +17,7 @@ from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Part, PartKind
 from wiretape_protocols.wire.headers import media_type
 from wiretape_protocols.wire.urls import Url, parse_url
-from wiretape_replay.matching.content import Content, Kind, content_of
+from wiretape_replay.matching.content import BodyKind, Content, content_of
 from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_replay.matching.target import Target
@@ -185,7 +185,7 @@ class ComparedStep:
             }
             return runs.body(as_content(value))
         if not (response := self.step.response):
-            return ComparedBody(Content(Kind.BYTES, b"", b""))
+            return ComparedBody(Content(BodyKind.BYTES, b"", b""))
         return runs.body(body_content(response.body, response.headers, runs.rules, self.url, answer=True))
 
     @cached_property

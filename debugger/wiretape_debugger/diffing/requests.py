@@ -22,7 +22,7 @@ from wiretape_protocols.wire.json_members import Member, Split
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_protocols.wire.loose import parse
 from wiretape_protocols.wire.urls import Url
-from wiretape_replay.matching.content import Content, Kind, may_be_json
+from wiretape_replay.matching.content import BodyKind, Content, may_be_json
 from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.redaction import placeholders
@@ -70,7 +70,7 @@ class WholeRequest:
     def __init__(self, body: ComparedBody, url: Url) -> None:
         self.ids, self.tags = body.ids, body.tags
         value = body.content.value
-        is_object = body.content.kind is Kind.JSON and isinstance(value, dict)
+        is_object = body.content.kind is BodyKind.JSON and isinstance(value, dict)
         self.key = _object_key(value, turns_field_at(url)) if is_object else body.content.key
         self.newest = _newest(value)
 
@@ -169,11 +169,11 @@ class RequestSplitter:
         try:
             value = exact_json.loads(placeholders.for_matching(document))
             value = self._rules.value(value, url, [], model_call=True, position=member.position)
-            content = Content(Kind.JSON, value, exact_json.dumps(value))
+            content = Content(BodyKind.JSON, value, exact_json.dumps(value))
         except (ValueError, RecursionError):
             raise _CannotSplit from None
         if (value == {} and member.position is None) or (member.position is not None and value == {member.name: []}):
-            return Content(Kind.JSON, value, b""), ids, []
+            return Content(BodyKind.JSON, value, b""), ids, []
         content, tags = without_tags(content) if self._other_salt else (content, [])
         # A rule has taken all the turns or renamed the field, or two keys differ only in their tags.
         if not content.value or member.name not in content.value or (tags and made_up.tags_in(content.canonical)):

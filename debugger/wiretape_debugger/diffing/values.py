@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from wiretape_debugger.diffing.sequences import gaps, shared
 from wiretape_protocols.wire.exact_json import dumps
 from wiretape_protocols.wire.json_paths import path_text
-from wiretape_replay.matching.content import Content, Kind
+from wiretape_replay.matching.content import BodyKind, Content
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences, value_differences
 
 
@@ -28,7 +28,7 @@ class _ListItem(NamedTuple):
 
 
 def body_differences(a: Content, b: Content) -> Iterator[Difference]:
-    if a.kind is not b.kind or a.kind is Kind.BYTES:
+    if a.kind is not b.kind or a.kind is BodyKind.BYTES:
         yield from content_differences(a, b)
     elif a.canonical != b.canonical:
         yield from differences(a.value, b.value)

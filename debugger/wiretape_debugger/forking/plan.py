@@ -12,7 +12,7 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers import write_answer
 from wiretape_protocols.providers.call import McpCall, ModelCall, Part, PartKind
 from wiretape_protocols.wire import exact_json
-from wiretape_replay.matching.script import is_two_way
+from wiretape_replay.matching.transcript import is_two_way
 from wiretape_replay.tap.hosts import check_places
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step

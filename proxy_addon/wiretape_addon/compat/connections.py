@@ -11,7 +11,7 @@ from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 from mitmproxy.proxy.tunnel import LayerStack
 from wsproto.events import CloseConnection, Event
 
-from wiretape_addon.compat.patching import Original, patch
+from wiretape_addon.compat.patching import OriginalMethod, patch
 
 
 def blind_tunnel(context: Context, via: ServerSpec | None) -> Layer:
@@ -26,7 +26,7 @@ def blind_tunnel(context: Context, via: ServerSpec | None) -> Layer:
 
 @patch(http.HttpLayer, "get_connection")
 def _forget_dead_connections(
-    original: Original, layer: http.HttpLayer, event: http.GetHttpConnection, *, reuse: bool = True
+    original: OriginalMethod, layer: http.HttpLayer, event: http.GetHttpConnection, *, reuse: bool = True
 ) -> CommandGenerator[None]:
     """A failed connection fails every later request to its host, and a closed one is kept for good."""
     waiting = layer.waiting_for_establishment

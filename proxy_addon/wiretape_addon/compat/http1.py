@@ -11,7 +11,7 @@ from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http import _events, _http1
 from mitmproxy.proxy.layers.http._base import ReceiveHttp
 
-from wiretape_addon.compat.patching import Original, patch
+from wiretape_addon.compat.patching import OriginalMethod, patch
 
 _INTERIM = re.compile(rb"HTTP/1\.\d 1(?!01)\d\d")
 _LAST_CHUNK = b"0\r\n\r\n"
@@ -21,7 +21,7 @@ _unsent_trailers: WeakKeyDictionary[_http1.Http1Connection, bytes] = WeakKeyDict
 
 @patch(_http1.Http1Client, "read_headers")
 def _skip_interim_responses(
-    original: Original, client: _http1.Http1Client, event: events.Event
+    original: OriginalMethod, client: _http1.Http1Client, event: events.Event
 ) -> CommandGenerator[None]:
     """mitmproxy takes a 100 or a 103 for the answer, and the client then waits for ever."""
     while isinstance(event, events.DataReceived) and _INTERIM.match(bytes(client.buf)):
@@ -31,7 +31,9 @@ def _skip_interim_responses(
 
 
 @patch(_http1.Http1Connection, "read_body")
-def _read_trailers(original: Original, side: _http1.Http1Connection, event: events.Event) -> CommandGenerator[None]:
+def _read_trailers(
+    original: OriginalMethod, side: _http1.Http1Connection, event: events.Event
+) -> CommandGenerator[None]:
     """mitmproxy raises on trailers, and the exchange hangs."""
     reader: object = side.body_reader
     if not isinstance(reader, _WithoutTrailers):
@@ -65,7 +67,7 @@ class _WithoutTrailers:
 @patch(_http1.Http1Server, "send")
 @patch(_http1.Http1Client, "send")
 def _send_trailers_and_frame_bodies(
-    original: Original, side: _http1.Http1Connection, event: events.Event
+    original: OriginalMethod, side: _http1.Http1Connection, event: events.Event
 ) -> CommandGenerator[None]:
     """An HTTP/2 request needs no length, and without one an HTTP/1 server takes it to have no body."""
     if isinstance(event, _events.RequestTrailers | _events.ResponseTrailers):

@@ -23,7 +23,7 @@ from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection
 from mitmproxy.proxy.layers.http._http_h2 import BufferedH2Connection
 from mitmproxy.proxy.tunnel import TunnelLayer
 
-from wiretape_addon.compat.patching import Original, patch
+from wiretape_addon.compat.patching import OriginalMethod, patch
 from wiretape_protocols.limits import MIB
 
 _WINDOW = 4 * MIB
@@ -84,7 +84,7 @@ def _pace_the_side(original: Callable[..., None], side: Http2Connection, context
 
 
 @patch(http.HttpLayer, "_handle_event")
-def _open_windows(original: Original, layer: http.HttpLayer, event: events.Event) -> CommandGenerator[None]:
+def _open_windows(original: OriginalMethod, layer: http.HttpLayer, event: events.Event) -> CommandGenerator[None]:
     """Stream by stream, so that one which is not being read stops no other on its connection."""
     yield from original(layer, event)
     sides = [side for side in _sides.get(layer.context.client, ()) if _h2_of(side).layer is layer]
@@ -99,7 +99,7 @@ def _open_windows(original: Original, layer: http.HttpLayer, event: events.Event
 
 
 @patch(Http2Connection, "_handle_event")
-def _flush(original: Original, side: Http2Connection, event: events.Event) -> CommandGenerator[None]:
+def _flush(original: OriginalMethod, side: Http2Connection, event: events.Event) -> CommandGenerator[None]:
     if isinstance(event, _Flush):
         yield commands.SendData(side.conn, side.h2_conn.data_to_send())
     else:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mitmproxy.proxy.layer import CommandGenerator
 
-type Original = Callable[..., CommandGenerator[None]]
+type OriginalMethod = Callable[..., CommandGenerator[None]]
 """The usual kind of method: it yields commands for the connection's handler."""
 
 

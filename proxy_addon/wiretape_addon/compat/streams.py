@@ -10,7 +10,7 @@ from mitmproxy.proxy.layers.http import HttpLayer, HttpStream
 from mitmproxy.proxy.layers.http._events import ErrorCode, RequestHeaders, RequestProtocolError, ResponseProtocolError
 from mitmproxy.utils import typecheck
 
-from wiretape_addon.compat.patching import Original, patch
+from wiretape_addon.compat.patching import OriginalMethod, patch
 
 _FAULT = "wiretape fault"
 _FINISHED = "wiretape_finished"
@@ -32,7 +32,9 @@ def could_not_connect(flow: HTTPFlow) -> bool:
 
 
 @patch(HttpStream, "state_wait_for_request_headers")
-def _note_the_target_form(original: Original, stream: HttpStream, event: RequestHeaders) -> CommandGenerator[None]:
+def _note_the_target_form(
+    original: OriginalMethod, stream: HttpStream, event: RequestHeaders
+) -> CommandGenerator[None]:
     """By the first hook, a request for a base URL can no longer be told from a proxy request."""
     if not event.request.authority:
         _relative.add(event.request)
@@ -41,7 +43,7 @@ def _note_the_target_form(original: Original, stream: HttpStream, event: Request
 
 @patch(HttpStream, "handle_protocol_error")
 def _fail_without_a_page(
-    original: Original, stream: HttpStream, event: RequestProtocolError | ResponseProtocolError
+    original: OriginalMethod, stream: HttpStream, event: RequestProtocolError | ResponseProtocolError
 ) -> CommandGenerator[None]:
     """Tell the hook which side failed, and give the client a broken connection and not an HTML 502."""
     if isinstance(event, ResponseProtocolError):
@@ -53,7 +55,7 @@ def _fail_without_a_page(
 
 @patch(HttpStream, "flow_done")
 @patch(HttpStream, "handle_protocol_error")
-def _note_the_end(original: Original, stream: HttpStream, *arguments: events.Event) -> CommandGenerator[None]:
+def _note_the_end(original: OriginalMethod, stream: HttpStream, *arguments: events.Event) -> CommandGenerator[None]:
     yield from original(stream, *arguments)
     layers = stream.context.layers
     if stream in layers:
@@ -61,7 +63,7 @@ def _note_the_end(original: Original, stream: HttpStream, *arguments: events.Eve
 
 
 @patch(HttpLayer, "_handle_event")
-def _free_finished_streams(original: Original, layer: HttpLayer, event: events.Event) -> CommandGenerator[None]:
+def _free_finished_streams(original: OriginalMethod, layer: HttpLayer, event: events.Event) -> CommandGenerator[None]:
     """A stream refers to itself, so it would keep its request's body until the garbage collector came by.
 
     The collector counts objects and not bytes, and may leave hundreds of megabytes. The cycles are cut only here, once

@@ -21,9 +21,9 @@ from wiretape_protocols.wire.json_depth import DepthLimit, nests_deeper
 from wiretape_protocols.wire.json_members import Member, Split, Splitter
 from wiretape_protocols.wire.loose import parse
 from wiretape_protocols.wire.urls import Url, parse_url
-from wiretape_replay.matching.content import Content, Kind, content_of, may_be_json
+from wiretape_replay.matching.content import BodyKind, Content, content_of, may_be_json
 from wiretape_replay.matching.rules import RuleSet, Taken
-from wiretape_replay.matching.stand_ins import Ends
+from wiretape_replay.matching.stand_ins import SecretEdges
 from wiretape_replay.tap.request import Head
 from wiretape_store.redaction import Redactor, placeholders
 from wiretape_store.redaction.editing import Edit, apply
@@ -40,13 +40,13 @@ _KEY = attrgetter("key")
 class CanonicalPart:
     """One field or one turn, in canonical form."""
 
-    __slots__ = ("ends", "ignored", "key", "masked", "text")
+    __slots__ = ("ignored", "key", "masked", "secret_edges", "text")
 
     def __init__(self, canonical: bytes, taken: Sequence[Taken] = ()) -> None:
         self.key = sha256(canonical).digest()[:20] if canonical else b""
         """Empty when the rules have left nothing of it."""
         self.text = canonical if len(canonical) <= _LONGEST_KEPT else None
-        self.ends = Ends.of(canonical)
+        self.secret_edges = SecretEdges.of(canonical)
         """Set if it holds a redacted secret."""
         self.masked = tuple([item for item in taken if item.masked]) if taken else ()
         self.ignored = tuple([item for item in taken if not item.masked]) if taken else ()
@@ -65,7 +65,7 @@ class CanonicalBody:
     def of(cls, content: Content, turns_field: str) -> "CanonicalBody":
         """From a body that was worked on whole."""
         taken = CanonicalPart(b"", content.taken)
-        if content.kind is not Kind.JSON or not isinstance(content.value, dict):
+        if content.kind is not BodyKind.JSON or not isinstance(content.value, dict):
             return cls(content.kind.encode(), [taken, CanonicalPart(content.canonical)])
         turns = content.value.get(turns_field)
         listed = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
@@ -91,8 +91,9 @@ class CanonicalBody:
         """Whether this recorded body holds secrets, and a request seems to differ from it only at those."""
         if len(self.kept) != len(received.kept):
             return False
-        return any(part.ends for part in self.kept) and all(
-            ours.key == theirs.key or (ours.ends and (theirs.text is None or ours.ends.fit(theirs.text)))
+        return any(part.secret_edges for part in self.kept) and all(
+            ours.key == theirs.key
+            or (ours.secret_edges and (theirs.text is None or ours.secret_edges.fit(theirs.text)))
             for ours, theirs in zip(self.kept, received.kept, strict=True)
         )
 

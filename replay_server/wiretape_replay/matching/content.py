@@ -19,7 +19,9 @@ _FORM = "application/x-www-form-urlencoded"
 _MAY_BE_JSON = ("", _FORM, "text/plain")
 
 
-class Kind(StrEnum):
+class BodyKind(StrEnum):
+    """How a body is parsed, in the words that a miss uses."""
+
     JSON = "JSON"
     FORM = "a form"
     MULTIPART = "multipart"
@@ -29,7 +31,7 @@ class Kind(StrEnum):
 class Content(NamedTuple):
     """A body parsed whole, less what the rules disregard."""
 
-    kind: Kind
+    kind: BodyKind
     value: Any
     canonical: bytes
     taken: tuple[Taken, ...] = ()
@@ -46,15 +48,15 @@ def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: 
     taken: list[Taken] = []
     with suppress(ValueError, RecursionError):
         kind, value = _parse(body, headers)
-        if kind is not Kind.BYTES:
-            model_call = kind is Kind.JSON and _is_model_call(value, method, url)
+        if kind is not BodyKind.BYTES:
+            model_call = kind is BodyKind.JSON and _is_model_call(value, method, url)
             value = rules.value(value, url, taken, model_call=model_call)
             return Content(kind, value, exact_json.dumps(value), tuple(taken))
     taken.clear()
     with suppress(UnicodeDecodeError):
         if masks := rules.masks_for(url):
             body = rules.text(body.decode(), masks, taken).encode()
-    return Content(Kind.BYTES, body, body, tuple(taken))
+    return Content(BodyKind.BYTES, body, body, tuple(taken))
 
 
 def may_be_json(body: bytes, headers: Headers) -> bool:
@@ -72,21 +74,21 @@ def _is_model_call(value: Any, method: str, url: Url) -> bool:
     return is_model_request(method, str(url), fields, first_and_last(turns))
 
 
-def _parse(body: bytes, headers: Headers) -> tuple[Kind, Any]:
+def _parse(body: bytes, headers: Headers) -> tuple[BodyKind, Any]:
     media = media_type(headers)
     if not body:
-        return Kind.BYTES, body
+        return BodyKind.BYTES, body
     if may_be_json(body, headers):
         value = exact_json.loads(body)
         if json_rpc.MARK in body:
             json_rpc.blank_ids(value)
-        return Kind.JSON, value
+        return BodyKind.JSON, value
     if media == _FORM:
         fields = parse_qsl(body.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
-        return Kind.FORM, _by_name(fields)
+        return BodyKind.FORM, _by_name(fields)
     if boundary := boundary_of(headers):
-        return Kind.MULTIPART, _by_name([_part(part, body) for part in multipart.parts(body, boundary)])
-    return Kind.BYTES, body
+        return BodyKind.MULTIPART, _by_name([_part(part, body) for part in multipart.parts(body, boundary)])
+    return BodyKind.BYTES, body
 
 
 def _part(part: multipart.FormPart, body: bytes) -> tuple[str, Any]:

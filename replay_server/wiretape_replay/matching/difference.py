@@ -7,7 +7,7 @@ from typing import Any
 from wiretape_protocols.overlap import common_prefix
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.json_paths import path_text
-from wiretape_replay.matching.content import Content, Kind
+from wiretape_replay.matching.content import BodyKind, Content
 from wiretape_replay.matching.target import Target
 
 ABSENT = "(absent)"
@@ -19,6 +19,8 @@ _NOTHING = object()
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """One place at which a request differs from a recorded one."""
+
     path: str
     """A JSONPath into the body, or words such as `header anthropic-beta`."""
     recorded: str
@@ -51,7 +53,7 @@ def target_differences(recorded: Target, received: Target) -> Iterator[Differenc
 def content_differences(recorded: Content, received: Content) -> Iterator[Difference]:
     if recorded.key == received.key:
         return
-    if recorded.kind is received.kind is not Kind.BYTES:
+    if recorded.kind is received.kind is not BodyKind.BYTES:
         yield from value_differences(recorded.value, received.value)
     elif recorded.canonical == received.canonical:
         yield Difference("the type of the body", recorded.kind, received.kind)

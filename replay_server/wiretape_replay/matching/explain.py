@@ -64,7 +64,7 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]], rerec
 def explain_change(
     head: Head, matcher: Matcher, number: int, subject: str, found: Iterable[Difference], rerecord: Rerecord
 ) -> Miss:
-    from wiretape_replay.matching.rules.suggest import describe, suggest, without_the_volatile
+    from wiretape_replay.matching.suggest import describe, suggest, without_the_volatile
 
     differences = list(islice(found, MAX_DIFFERENCES))
     suggestions = [suggest(difference, matcher.normaliser.rules.folders) for difference in differences]
@@ -104,7 +104,7 @@ def _shortlist(matcher: Matcher, request: NormalRequest) -> Iterator[_Candidate]
 
 def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
     """The steps whose address differs only in something like a port or a UUID."""
-    from wiretape_replay.matching.rules.suggest import suggest
+    from wiretape_replay.matching.suggest import suggest
 
     def skeleton(target: Target) -> tuple[str, str, int]:
         return target.method, target.origin.rstrip("0123456789"), len(target.path)

@@ -13,6 +13,8 @@ from wiretape_store.redaction import Redactor
 
 @dataclass(slots=True)
 class Incoming:
+    """A request that has arrived whole."""
+
     head: Head
     body: bytes
     """Decoded. Empty when the body was too large to keep."""

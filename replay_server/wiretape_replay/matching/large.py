@@ -11,6 +11,8 @@ _START = 64 * 1024
 
 
 class LargeBody:
+    """Hashes a body as it is fed, after redaction if it is given a redactor."""
+
     def __init__(self, headers: Headers, redactor: Redactor | None = None) -> None:
         self._filter = BodyFilter(redactor, headers, response=False) if redactor else None
         self._hash = BoundaryBlindHash(boundary_of(headers))

@@ -15,9 +15,9 @@ from wiretape_replay.matching.index import StepIndex, StepQueue
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import Taken
-from wiretape_replay.matching.script import is_two_way
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
+from wiretape_replay.matching.transcript import is_two_way
 from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run

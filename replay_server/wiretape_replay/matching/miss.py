@@ -10,6 +10,8 @@ from wiretape_replay.matching.rules import Rule
 
 
 class Cause(StrEnum):
+    """Why a request is a miss."""
+
     CHANGED = "changed"
     USED_UP = "used up"
     NEVER_RECORDED = "never recorded"
@@ -19,7 +21,7 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """Everything in it is redacted."""
+    """A request that no step answers, and why. Everything in it is redacted."""
 
     cause: Cause
     method: str

@@ -44,7 +44,7 @@ def with_dummies_replaced(target: Target, recorded: Parameters) -> Target:
     return target._replace(query=tuple((name, as_recorded(name, value)) for name, value in target.query))
 
 
-class Ends(NamedTuple):
+class SecretEdges(NamedTuple):
     """What comes before a body's first secret and after its last: enough to rule most steps out unread."""
 
     front: int

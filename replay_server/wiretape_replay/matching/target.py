@@ -44,6 +44,8 @@ _ESCAPE = regex(r"%[0-9a-fA-F]{2}")
 
 
 class Target(NamedTuple):
+    """The method, the URL and the headers that count, in one spelling. Steps are indexed by it."""
+
     method: str
     origin: str
     path: str

@@ -13,6 +13,8 @@ from wiretape_store.step import Origin, Step
 
 @dataclass(frozen=True, slots=True)
 class Served:
+    """The request is answered from the run, or by an edit."""
+
     play: Play
     kept: Step | None
     """What a new run keeps of it. With None, the exchange is recorded as it passes."""
@@ -21,7 +23,7 @@ class Served:
 
 @dataclass(frozen=True, slots=True)
 class Live:
-    pass
+    """The request goes to the provider."""
 
 
 type Decision = Served | Live | Miss
@@ -29,16 +31,20 @@ type Decision = Served | Live | Miss
 
 
 class Mixer(Protocol):
+    """Chooses between the run and the provider for each request."""
+
     async def decide(self, request: Incoming) -> Decision:
-        """Raises Damage."""
+        """Decide on a request whose body has come. Raises Damage."""
         ...
 
     def decide_unread(self, head: Head, miss: Miss) -> Live | Miss:
-        """For what the run cannot answer and has no body to judge by: a conversation, or a tunnel that is not HTTP."""
+        """Decide on a miss that has no body to read: a two-way request, or a tunnel that is not HTTP."""
         ...
 
 
 class MissesGoLive:
+    """The mixer of `--on-miss live` and `record`: hits are replayed, and the rest goes live."""
+
     def __init__(self, player: Player) -> None:
         self._player = player
 

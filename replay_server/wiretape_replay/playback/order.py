@@ -11,7 +11,7 @@ from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.matcher import was_asked
-from wiretape_replay.matching.script import is_two_way
+from wiretape_replay.matching.transcript import is_two_way
 from wiretape_store.errors import Damage
 from wiretape_store.format.outline import crowded
 from wiretape_store.format.run import Run
@@ -44,7 +44,14 @@ def finish_of(step: Step) -> int:
     return response.body.chunks[-1].at if response.body.chunks else response.started
 
 
-class Order:
+class CompletionOrder:
+    """Holds an answer back until the steps that finished before it, while it was under way, have finished again.
+
+    An agent that makes calls at once often takes their results as they come, so their order shapes its next request.
+    The player says when a step is `asked` for and `finished`, and a delivery awaits `turn_to_finish`. Every wait for a
+    call that may never come is bounded.
+    """
+
     def __init__(self, run: Run, speed: float) -> None:
         self._run = run
         self._crowded = crowded(run.outlines)

@@ -21,6 +21,8 @@ _UNSAFE_VALUE = regex(r"[^\t\x20-\x7e\x80-\xff]")
 
 
 class Reply(NamedTuple):
+    """A response as it is to be written, in either HTTP version."""
+
     status: int
     reason: str
     headers: Headers
@@ -34,12 +36,14 @@ class Reply(NamedTuple):
 
 @dataclass(slots=True)
 class Play:
+    """A hit on its way out: the step, the request that it answers, and the matcher whose echoes apply."""
+
     step: Step
     head: Head
     matcher: Matcher
 
     def reply(self, response: Response, *, streamed: bool = False) -> Reply:
-        """With `streamed`, the caller adapts each event when its turn comes."""
+        """With `streamed`, the caller rewrites each event when its turn comes."""
         rewriter, step = self.matcher.rewriter, self.step
         headers = _sendable(rewriter.headers(without(response.headers, _HOP_BY_HOP)))
         reason = _UNSAFE_VALUE.sub(" ", response.reason)

@@ -19,12 +19,12 @@ from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
-from wiretape_replay.matching.rules import Kind, Rule, RuleSet
-from wiretape_replay.matching.script import is_two_way
-from wiretape_replay.playback.order import Order
+from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
+from wiretape_replay.matching.transcript import is_two_way
+from wiretape_replay.playback.order import CompletionOrder
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.report import Report, StepReference
-from wiretape_replay.playback.stage import Stage
+from wiretape_replay.playback.two_way_steps import TwoWaySteps
 from wiretape_replay.tap.request import Head
 from wiretape_store.bodies.hashing import Hashes
 from wiretape_store.errors import Damage
@@ -46,6 +46,8 @@ _LOOK_AHEAD = 512 * MIB
 
 @dataclass(frozen=True, slots=True)
 class PlayOptions:
+    """The settings that a replay depends on."""
+
     speed: float = 0
     """The recorded pace is multiplied by this; 0 is no waiting at all."""
     reuse: bool = False
@@ -57,7 +59,7 @@ class PlayOptions:
     ignored_headers: frozenset[str] = frozenset()
     folders: tuple[Folder, ...] = ()
     """Today's, for the `path` mask."""
-    brought: Mapping[tuple[str, str], RunRules] = field(default_factory=dict)
+    run_rules: Mapping[tuple[str, str], RunRules] = field(default_factory=dict)
     """The rules that hold for one run alone, by its name and digest."""
 
 
@@ -74,8 +76,8 @@ class Player:
     ) -> None:
         self.options = options
         self.matchers = [Matcher(run, _normaliser(run, options)) for run in runs]
-        self.stages = {matcher: Stage(matcher) for matcher in self.matchers}
-        self.orders = {matcher: Order(matcher.run, options.speed) for matcher in self.matchers}
+        self.two_way = {matcher: TwoWaySteps(matcher) for matcher in self.matchers}
+        self.orders = {matcher: CompletionOrder(matcher.run, options.speed) for matcher in self.matchers}
         self._hashes = Hashes()
         self._repeats: dict[Hashable, Match] = {}
         """For `--reuse`: what the requests get whose steps have all been played."""
@@ -154,15 +156,18 @@ class Player:
         why = f"step {step.number} matches, but cannot be replayed: {step.unreplayable}"
         return Miss(Cause.UNREPLAYABLE, step.request.method, step.request.url, match.matcher.run.name, why, step.number)
 
-    def takes_as_conversation(self, head: Head) -> bool:
-        """A gRPC client may wait for the server before it ends its request, even just to hear of a miss."""
+    def is_two_way(self, head: Head) -> bool:
+        """Whether a request is answered message by message, before it has ended.
+
+        A gRPC client may wait for the server before it ends its request, even just to hear of a miss.
+        """
         if not head.is_grpc:
             return head.is_websocket
         steps = [step for matcher in self.matchers for step in matcher.steps_for(head)]
         return not steps or any(map(is_two_way, steps))
 
     def explain_head(self, head: Head) -> Miss:
-        """For a conversation that no step is left to begin."""
+        """The miss of a two-way request for which no step is left."""
         queues = [(matcher, StepQueue(steps)) for matcher in self.matchers if (steps := matcher.steps_for(head))]
         if queues:
             return explain_used_up(head, queues, self.rerecord)
@@ -197,7 +202,7 @@ class Player:
             (matcher, step)
             for matcher in self.matchers
             for step in matcher.steps
-            if step.number not in matcher.played or step.number in self.stages[matcher].unfinished
+            if step.number not in matcher.played or step.number in self.two_way[matcher].unfinished
         ]
 
     def report(self) -> Report:
@@ -292,8 +297,8 @@ class Player:
 
 
 def _normaliser(run: Run, options: PlayOptions) -> Normaliser:
-    own = options.brought.get((run.name, run.digest), RunRules())
-    rules = (*options.rules, *(Rule(Kind(kind), text, place) for kind, text, place in own.rules))
+    own = options.run_rules.get((run.name, run.digest), RunRules())
+    rules = (*options.rules, *(Rule(RuleKind(kind), text, place) for kind, text, place in own.rules))
     counting = options.headers | {name.lower() for name in own.match_header}
     ignored = options.ignored_headers | ({name.lower() for name in own.ignore_header} - options.headers)
     return Normaliser(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored, options.json_depth)

@@ -8,6 +8,8 @@ from wiretape_replay.matching.miss import Miss
 
 @dataclass(frozen=True, slots=True)
 class StepReference:
+    """A step as a report names it."""
+
     run: str
     step: int
     method: str
@@ -16,6 +18,8 @@ class StepReference:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What a replay has done so far. The summary and `--report` are both made from it."""
+
     runs: tuple[str, ...]
     hits: int
     misses: tuple[Miss, ...]

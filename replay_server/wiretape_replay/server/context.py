@@ -61,7 +61,7 @@ class TapContext:
         """A call to a stdio server, with the folders under which that server was recorded. Any other as it is."""
         if head.url.host != STDIO_HOST or self.player is None:
             return head
-        from wiretape_replay.matching.namesakes import with_recorded_folders
+        from wiretape_replay.matching.stdio_servers import with_recorded_folders
 
         return with_recorded_folders(head, self.player.matchers)
 

@@ -47,7 +47,7 @@ class Dispatcher:
         """The head to match, if the request is a WebSocket or a two-way gRPC call, and so is not read whole first."""
         if self.route(head) in (Route.CONTROL, Route.BLOCK):
             return None
-        return head if self.player.takes_as_conversation(head) else None
+        return head if self.player.is_two_way(head) else None
 
     def dispatch(self, request: Incoming) -> Awaitable[Answer] | Answer | Play | None:
         """What a request that has been read whole is answered with. None leaves it to the player."""

@@ -33,7 +33,7 @@ def split_length(raw: bytes) -> tuple[bytes, int | None]:
     return (raw[: match.start()] + raw[match.end() :], int(match[1])) if match else (raw, None)
 
 
-class _Fields:
+class _HeaderCollector:
     def __init__(self) -> None:
         self.pairs: list[tuple[bytes, bytes]] = []
 
@@ -45,7 +45,7 @@ def parse_head(raw: bytes) -> RequestHead:
     line = _REQUEST_LINE.match(raw)
     if not line:
         raise BadRequest("this is not an HTTP/1 request")
-    fields = _Fields()
+    fields = _HeaderCollector()
     try:
         # httptools knows a fixed list of methods and no raw UTF-8 in a path, so it gets a plain first line.
         httptools.HttpRequestParser(fields).feed_data(b"POST / HTTP/1.1\r\n" + raw[line.end() :])

@@ -17,10 +17,10 @@ from wiretape_protocols.wire import grpc
 from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.headers import Headers, from_wire, head_size, header
 from wiretape_protocols.wire.urls import Url, target_text
-from wiretape_replay.matching.script import Message, whole_messages
-from wiretape_replay.playback.conversation import converse
+from wiretape_replay.matching.transcript import TwoWayMessage, whole_messages
 from wiretape_replay.playback.delivery import report_damage, respond
 from wiretape_replay.playback.play import Reply
+from wiretape_replay.playback.two_way import replay_two_way
 from wiretape_replay.server.connection import Connection
 from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.tap import answers
@@ -158,7 +158,7 @@ class _Http2Stream:
         if dispatcher.route(head) is Route.PASS:
             raise BadRequest("a host that is let through needs HTTP/1.1 or a CONNECT of its own", 501)
         if talk := dispatcher.conversation(head):
-            return await converse(dispatcher.player, talk, self)
+            return await replay_two_way(dispatcher.player, talk, self)
         length = header(headers, "content-length")
         if length.isdecimal() and int(length) > limits.body:
             raise too_large(limits.body)
@@ -173,11 +173,11 @@ class _Http2Stream:
             return self.answer(routed if isinstance(routed, Answer) else await routed)
         return await respond(dispatcher.player, request, routed, self)
 
-    async def receive(self) -> Message:
+    async def receive(self) -> TwoWayMessage:
         limit = self._owner.dispatcher.context.settings.limits.body
         while not self._messages:
             if (data := await self.incoming.get()) is None:
-                return Message(Frame.CLOSE, b"")
+                return TwoWayMessage(Frame.CLOSE, b"")
             try:
                 for plain in self._decoder.feed(data):
                     whole, self._partial = whole_messages(self._partial + plain)
@@ -186,9 +186,9 @@ class _Http2Stream:
                         raise too_large(limit)
             except Undecodable as error:
                 raise BadRequest(f"a message cannot be decoded: {error}") from None
-        return Message(Frame.BINARY, self._messages.pop(0))
+        return TwoWayMessage(Frame.BINARY, self._messages.pop(0))
 
-    async def say(self, message: Message) -> None:
+    async def say(self, message: TwoWayMessage) -> None:
         await self.send(message.data)
 
     def answer(self, answer: Answer) -> None:

@@ -10,10 +10,10 @@ from wsproto.frame_protocol import CloseReason
 from wsproto.utilities import LocalProtocolError, generate_accept_token
 
 from wiretape_protocols.wire.headers import header, without
-from wiretape_replay.matching.script import Message
-from wiretape_replay.playback.conversation import converse
+from wiretape_replay.matching.transcript import TwoWayMessage
 from wiretape_replay.playback.play import Reply
 from wiretape_replay.playback.player import Player
+from wiretape_replay.playback.two_way import replay_two_way
 from wiretape_replay.server.connection import Connection
 from wiretape_replay.server.http1_parsing import RequestHead
 from wiretape_replay.server.http1_writing import Http1Writer, head_bytes
@@ -37,13 +37,13 @@ class WebSocket(Http1Writer):
         self._framer = Framer(ConnectionType.SERVER)
         self._open = False
         self._message = bytearray()
-        self._messages: asyncio.Queue[Message] = asyncio.Queue()
+        self._messages: asyncio.Queue[TwoWayMessage] = asyncio.Queue()
         connection.protocol = _FrameReader(self)
         self.task = asyncio.ensure_future(self._serve())
 
     async def _serve(self) -> None:
         try:
-            await converse(self._player, self._head, self)
+            await replay_two_way(self._player, self._head, self)
             if self._framer.state is ConnectionState.LOCAL_CLOSING:
                 with suppress(TimeoutError):  # Closing before the client's own close frame could reset it.
                     async with asyncio.timeout(1):
@@ -60,7 +60,9 @@ class WebSocket(Http1Writer):
             if isinstance(event, events.Ping):
                 self._send(event.response())
             elif isinstance(event, events.CloseConnection):
-                self._messages.put_nowait(Message(Frame.CLOSE, f"{int(event.code)} {event.reason or ''}".encode()))
+                self._messages.put_nowait(
+                    TwoWayMessage(Frame.CLOSE, f"{int(event.code)} {event.reason or ''}".encode())
+                )
             elif isinstance(event, events.Message):
                 text = isinstance(event.data, str)
                 self._message += event.data.encode() if text else event.data
@@ -70,7 +72,7 @@ class WebSocket(Http1Writer):
                     self.task.cancel()
                     return
                 if event.message_finished:
-                    self._messages.put_nowait(Message(Frame.TEXT if text else Frame.BINARY, bytes(self._message)))
+                    self._messages.put_nowait(TwoWayMessage(Frame.TEXT if text else Frame.BINARY, bytes(self._message)))
                     self._message.clear()
 
     def start(self, reply: Reply) -> None:
@@ -81,10 +83,10 @@ class WebSocket(Http1Writer):
         self._open = True
         return self._connection.write(head_bytes(101, reply.reason, ours + without(reply.headers, _NEGOTIATED)))
 
-    async def receive(self) -> Message:
+    async def receive(self) -> TwoWayMessage:
         return await self._messages.get()
 
-    async def say(self, message: Message) -> None:
+    async def say(self, message: TwoWayMessage) -> None:
         await self._connection.drain()
         text = message.data.decode(errors="replace") if message.frame is not Frame.BINARY else ""
         if message.frame is Frame.CLOSE:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wiretape_protocols.overlap import Match, find_matches
+from wiretape_protocols.overlap import CommonStretch, find_matches
 from wiretape_store.bodies import cutting
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.pieces import REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat
@@ -74,15 +74,15 @@ class Packer:
         return [data] if data else []
 
     @staticmethod
-    def _shareable(data: bytes, matches: list[Match]) -> Iterator[tuple[int, int]]:
+    def _shareable(data: bytes, matches: list[CommonStretch]) -> Iterator[tuple[int, int]]:
         done = 0
-        for match in [*(match for match in matches if match.size >= 256), Match(len(data), 0, 0, 0)]:
+        for match in [*(match for match in matches if match.size >= 256), CommonStretch(len(data), 0, 0, 0)]:
             if match.start - done >= cutting.MIN_OBJECT // 2:
                 yield from cutting.shareable(data, done, match.start)
             done = match.start + match.size
 
     def _between(
-        self, data: bytes, done: int, end: int, matches: list[Match], sources: Mapping[int, StoredBody]
+        self, data: bytes, done: int, end: int, matches: list[CommonStretch], sources: Mapping[int, StoredBody]
     ) -> Iterator[Piece]:
         for match in matches:
             first, last = max(match.start, done), min(match.start + match.size, end)

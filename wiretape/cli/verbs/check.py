@@ -65,7 +65,7 @@ def command(
         clear_output(junit)
     for name in names if approve else ():
         _approve(store, name)
-    words = as_words(settings, flags, TRIAL) + ["--listen=127.0.0.1:0"] * (jobs > 1)
+    words = as_words(settings, flags, TRIAL) + (["--listen=127.0.0.1:0"] if jobs > 1 else [])
     checker = Checker(store, words, as_words(settings, flags, ["live"]), settings.reset, timeout)
     checker = replace(checker, require_all=flags["require_all"] is not False)
     if live_model:

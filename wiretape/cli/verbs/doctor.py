@@ -4,7 +4,7 @@ import click
 
 from wiretape.cli.options import Verb, json_option, unused_store_option
 from wiretape.cli.text.output import print_json, print_table, print_text
-from wiretape.doctor import Finding, examine
+from wiretape.doctor import Diagnosis, examine
 from wiretape.doctor.probes import PROBES, RUNTIMES
 
 
@@ -32,7 +32,7 @@ def command(runtimes: tuple[str, ...], as_json: bool) -> None:
     sys.exit(0 if ok else 1)
 
 
-def _result(finding: Finding) -> dict[str, str | None]:
+def _result(finding: Diagnosis) -> dict[str, str | None]:
     return {
         "runtime": finding.probe.runtime,
         "client": finding.probe.client,

@@ -91,7 +91,7 @@ def _private_file(text: bytes) -> Path:
 
 
 def _kept(error: BaseException, store: Store, name: str, path: Path) -> UsageError:
-    where = ["--store", str(store.root)] * (store.root.absolute() != Path("recordings").absolute())
+    where = ["--store", str(store.root)] if store.root.absolute() != Path("recordings").absolute() else []
     again = shlex.join(["wiretape", "edit", name, *where, "--load", str(path)])
     return UsageError(f"{str(error) or 'interrupted'}\n  The text is kept in {path}\n  When it is right: {again}")
 

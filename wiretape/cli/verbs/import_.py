@@ -84,7 +84,7 @@ def _remarks(imported: Imported) -> Iterator[str]:
     for placeholder in imported.placeholders:
         yield f"a URL holds {placeholder}. To match the real one, import with --fill '{placeholder}=VALUE'"
     if steps := imported.written.unreplayable:
-        more = [f"and {len(steps) - 5} more"] * (len(steps) > 5)
+        more = [f"and {len(steps) - 5} more"] if len(steps) > 5 else []
         yield "\n  ".join(["these cannot be replayed:", *steps[:5], *more])
 
 

@@ -100,7 +100,7 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         rules=settings.rules,
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
         folders=current_folders(),
-        brought={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
+        run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
     return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)
 

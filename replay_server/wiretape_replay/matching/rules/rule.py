@@ -8,7 +8,7 @@ from wiretape_protocols.wire.urls import Url
 from wiretape_replay.tap.hosts import place_matches
 
 
-class Kind(StrEnum):
+class RuleKind(StrEnum):
     IGNORE = "ignore"
     MASK = "mask"
 
@@ -16,7 +16,7 @@ class Kind(StrEnum):
 class Rule(NamedTuple):
     """Something that a match disregards, as the user gave it."""
 
-    kind: Kind
+    kind: RuleKind
     text: str
     """A JSONPath; or the name of a preset, or a pattern."""
     place: str = ""

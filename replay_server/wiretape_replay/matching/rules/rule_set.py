@@ -12,7 +12,7 @@ from wiretape_protocols.wire.json_paths import path_text
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.rules.ignores import IgnorePath
 from wiretape_replay.matching.rules.presets import PRESETS, Spans, spans_of
-from wiretape_replay.matching.rules.rule import Kind, Rule, Taken
+from wiretape_replay.matching.rules.rule import Rule, RuleKind, Taken
 from wiretape_store.format.folders import Folder
 
 # AWS's SDKs make one up for each call, to any service.
@@ -41,8 +41,8 @@ class RuleSet:
     def __init__(self, rules: Sequence[Rule] = (), folders: tuple[Folder, ...] = ()) -> None:
         """Raises UsageError on a path or a pattern that is none."""
         self.folders = folders
-        self._ignores = {rule: IgnorePath(rule.text) for rule in rules if rule.kind is Kind.IGNORE}
-        masks = [rule for rule in dict.fromkeys(rules) if rule.kind is Kind.MASK]
+        self._ignores = {rule: IgnorePath(rule.text) for rule in rules if rule.kind is RuleKind.IGNORE}
+        masks = [rule for rule in dict.fromkeys(rules) if rule.kind is RuleKind.MASK]
         # A user's own pattern is written against the text as it is, and a folder's name may hold a date.
         masks.sort(
             key=lambda rule: (rule.text in PRESETS, rule.text != "path", rule.text != "uuid", rule.text != "date")

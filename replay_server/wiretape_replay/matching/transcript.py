@@ -9,7 +9,9 @@ from wiretape_protocols.wire.framing import Framing, frames, framing_of, is_webs
 from wiretape_store.step import Body, Frame, Step
 
 
-class Message(NamedTuple):
+class TwoWayMessage(NamedTuple):
+    """One WebSocket or gRPC message."""
+
     frame: Frame
     """`CLOSE` also stands for the end of a gRPC client's stream."""
     data: bytes
@@ -24,16 +26,18 @@ def is_two_way(step: Step) -> bool:
     return overlapped and framing_of(request.headers) is Framing.GRPC
 
 
-class Script(NamedTuple):
+class Transcript(NamedTuple):
+    """A two-way step as the messages that the client said and those that the server answered."""
+
     step: Step
-    said: list[Message]
-    answered: list[Message]
+    said: list[TwoWayMessage]
+    answered: list[TwoWayMessage]
 
     @classmethod
     def of(cls, step: Step) -> Self:
         said = list(_messages(step.request.body))
         if step.request.ended is not None and not is_websocket(step.request.headers):
-            said.append(Message(Frame.CLOSE, b"", step.request.ended))
+            said.append(TwoWayMessage(Frame.CLOSE, b"", step.request.ended))
         return cls(step, said, list(_messages(step.response.body)) if step.response else [])
 
     def needs(self, at: int) -> int:
@@ -41,14 +45,14 @@ class Script(NamedTuple):
         return bisect_left(self.said, at, key=lambda message: message.at)
 
 
-def _messages(body: Body) -> Iterator[Message]:
+def _messages(body: Body) -> Iterator[TwoWayMessage]:
     held = b""
     for chunk, data in body.by_chunk():
         if chunk.frame:
-            yield Message(chunk.frame, data, chunk.at)
+            yield TwoWayMessage(chunk.frame, data, chunk.at)
             continue
         whole, held = whole_messages(held + data)
-        yield from (Message(Frame.BINARY, message, chunk.at) for message in whole)
+        yield from (TwoWayMessage(Frame.BINARY, message, chunk.at) for message in whole)
 
 
 def whole_messages(data: bytes) -> tuple[list[bytes], bytes]:

@@ -15,7 +15,7 @@ from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.framing import Framing
 from wiretape_protocols.wire.json_depth import nests_deeper
 from wiretape_protocols.wire.urls import parse_url
-from wiretape_replay.matching.script import whole_messages
+from wiretape_replay.matching.transcript import whole_messages
 from wiretape_replay.server.context import TapContext
 from wiretape_replay.server.dispatch import Dispatcher
 from wiretape_replay.server.server import ReplayServer

@@ -11,7 +11,7 @@ from support.provider import openai_events
 from support.runs import URL, write_run
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.matching.rules import Kind, Rule, RuleSet
+from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
 from wiretape_replay.matching.rules.presets import PRESETS
 from wiretape_store.format.folders import current_folders
 
@@ -19,11 +19,11 @@ ONE, TWO, THREE, FOUR = (f"{n}23e4567-e89b-12d3-a456-426614174000" for n in rang
 
 
 def masks(*texts, place=""):
-    return tuple(Rule(Kind.MASK, text, place) for text in texts)
+    return tuple(Rule(RuleKind.MASK, text, place) for text in texts)
 
 
 def ignores(*paths):
-    return tuple(Rule(Kind.IGNORE, path) for path in paths)
+    return tuple(Rule(RuleKind.IGNORE, path) for path in paths)
 
 
 def outcome(store, recorded, received, rules=()):

@@ -14,7 +14,7 @@ from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching import content
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Cause
-from wiretape_replay.matching.rules import Kind, Rule, RuleSet
+from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
 from wiretape_store.errors import Damage
 from wiretape_store.store import LONG_RUN
 
@@ -287,7 +287,7 @@ def test_a_long_run_is_matched_as_a_short_one_is_and_only_what_is_asked_for_is_p
 def test_under_reuse_each_spelling_of_a_request_keeps_getting_its_own_values_back(store):
     one, two, three = (f"{digit * 8}-aaaa-4aaa-8aaa-aaaaaaaaaaaa" for digit in "123")
     run = write_run(store, "r", [({"id": one}, {"echo": one})])
-    player = player_of(run, reuse=True, rules=(Rule(Kind.MASK, "uuid"),))
+    player = player_of(run, reuse=True, rules=(Rule(RuleKind.MASK, "uuid"),))
     for asked in [one, two, three] * 3:
         assert json.loads(ask(player, {"id": asked})) == {"echo": asked}
 

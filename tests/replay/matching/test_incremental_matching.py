@@ -18,7 +18,7 @@ from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.content import content_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser
-from wiretape_replay.matching.rules import Kind, Rule, RuleSet
+from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
 from wiretape_replay.matching.rules.ignores import IgnorePath
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.playback import player as player_module
@@ -30,8 +30,8 @@ from wiretape_store.store import Store
 URL = "https://api.example.test/v1/chat/completions"
 KEY = "sk-proj-" + "a1B2" * 10
 HEADERS = (*JSON, ("authorization", "Bearer dummy"))
-RULES = [Rule(Kind.MASK, text) for text in ("date", "uuid", "path", r"took (?P<ms>\d+)", "^nonce$")] + [
-    Rule(Kind.IGNORE, path)
+RULES = [Rule(RuleKind.MASK, text) for text in ("date", "uuid", "path", r"took (?P<ms>\d+)", "^nonce$")] + [
+    Rule(RuleKind.IGNORE, path)
     for path in (
         "$.nonce",
         "$..cache_control",

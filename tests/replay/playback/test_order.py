@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from wiretape_replay.playback.order import Order
+from wiretape_replay.playback.order import CompletionOrder
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writing.writer import RunWriter
@@ -32,7 +32,7 @@ def test_each_call_waits_only_a_few_times(store, arrival, leavers):
         step.end(ended, Ending.COMPLETE)
     writer.close(10_000)
     run = store.open("r")
-    order, finished = Order(run, 0), []
+    order, finished = CompletionOrder(run, 0), []
     by_end = sorted(run.steps, key=lambda step: step.last_seen)
     leaving = by_end[5::7] if leavers else []
 

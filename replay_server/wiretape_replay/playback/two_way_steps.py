@@ -1,37 +1,39 @@
-"""What the conversations of one run have in common: its scripts, and who is playing which."""
+"""The two-way steps of one run: their transcripts, and which client is playing each."""
 
 from typing import Any
 
 from wiretape_protocols.wire import json_rpc
 from wiretape_replay.matching.canonical import CanonicalPart
 from wiretape_replay.matching.matcher import Matcher
-from wiretape_replay.matching.script import Message, Script
+from wiretape_replay.matching.transcript import Transcript, TwoWayMessage
 from wiretape_replay.tap.request import Head
 from wiretape_store.step import Step
 
 
-class Stage:
+class TwoWaySteps:
+    """What the `TwoWayReplay`s of one run share, since they may exchange steps with each other."""
+
     def __init__(self, matcher: Matcher) -> None:
         self.holders: dict[int, Any] = {}
-        """The conversation that has each step now."""
+        """The replay that has each step now."""
         self.unfinished: set[int] = set()
         """Steps that the client left before it had said all."""
         self._matcher = matcher
-        self._scripts: dict[int, Script] = {}
+        self._transcripts: dict[int, Transcript] = {}
         self._keys: dict[tuple[int, int], bytes] = {}
 
-    def script(self, step: Step) -> Script:
-        if step.number not in self._scripts:
-            self._scripts[step.number] = Script.of(step)
-        return self._scripts[step.number]
+    def transcript(self, step: Step) -> Transcript:
+        if step.number not in self._transcripts:
+            self._transcripts[step.number] = Transcript.of(step)
+        return self._transcripts[step.number]
 
-    def key(self, head: Head, message: Message) -> bytes:
+    def key(self, head: Head, message: TwoWayMessage) -> bytes:
         return message.frame.encode() + self._matcher.normaliser.content(head, message.data).key
 
-    def said_key(self, head: Head, script: Script, index: int) -> bytes:
-        place = (script.step.number, index)
+    def said_key(self, head: Head, transcript: Transcript, index: int) -> bytes:
+        place = (transcript.step.number, index)
         if place not in self._keys:
-            self._keys[place] = self.key(head, script.said[index])
+            self._keys[place] = self.key(head, transcript.said[index])
         return self._keys[place]
 
     def matched(self, head: Head, step: Step, recorded: bytes, received: bytes) -> None:

@@ -12,7 +12,7 @@ import pytest
 
 from support.provider import nonce
 from support.runs import write_run
-from wiretape_replay.playback.order import Order, is_listening
+from wiretape_replay.playback.order import CompletionOrder, is_listening
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.step import Ending
 from wiretape_store.writing.writer import RunWriter
@@ -61,7 +61,7 @@ def test_hours_of_overlap_are_not_waited_out_and_neither_is_a_call_that_never_co
 
 def test_only_a_step_during_which_another_finished_is_held(store):
     run = write_spans(store, [(0, 1), (1, 2), (3, 6), (4, 5), (7, 8)])
-    assert [step.number for step in run.steps if Order(run, 0).must_wait(step)] == [3]
+    assert [step.number for step in run.steps if CompletionOrder(run, 0).must_wait(step)] == [3]
 
 
 @pytest.mark.parametrize(("streams", "http2"), [(500, False), (40, True)])

@@ -7,7 +7,7 @@ from itertools import combinations
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.matching.rules.presets import PRESETS
-from wiretape_replay.matching.rules.rule import Kind, Rule, Taken
+from wiretape_replay.matching.rules.rule import Rule, RuleKind, Taken
 from wiretape_replay.matching.rules.rule_set import RuleSet
 from wiretape_store.format.folders import Folder
 
@@ -24,20 +24,20 @@ _LONGEST = 200_000
 
 
 def suggest(difference: Difference, folders: tuple[Folder, ...]) -> tuple[Rule, ...]:
-    """Nothing, if any part of it may be a change that someone made."""
+    """The rules that mend a difference. There are none if any part of it may be a change that someone made."""
     old, new = difference.recorded, difference.received
     if ABSENT in (old, new) or max(len(old), len(new)) > _LONGEST or difference.path.startswith("header "):
         return ()
     if difference.path.startswith("$") and _is_volatile_field(difference.path, old, new):
-        return (Rule(Kind.IGNORE, re.sub(r"\[\d+\]", "[*]", difference.path)),)
+        return (Rule(RuleKind.IGNORE, re.sub(r"\[\d+\]", "[*]", difference.path)),)
     if not difference.in_text:
         return ()
-    rule_set = RuleSet([Rule(Kind.MASK, name) for name in PRESETS], folders)
+    rule_set = RuleSet([Rule(RuleKind.MASK, name) for name in PRESETS], folders)
 
     def masked(rules: tuple[Rule, ...]) -> list[str]:
         return [rule_set.text(text, rule_set.in_order(rules), []) for text in (old, new)]
 
-    present = [rule for name in PRESETS if masked((rule := Rule(Kind.MASK, name),)) != [old, new]]
+    present = [rule for name in PRESETS if masked((rule := Rule(RuleKind.MASK, name),)) != [old, new]]
     choices = [rules for count in range(len(present) + 1) for rules in combinations(present, count)]
     texts = [masked(rules) for rules in choices]
     for rules, (ours, theirs) in zip(choices, texts, strict=True):
@@ -51,10 +51,10 @@ def suggest(difference: Difference, folders: tuple[Folder, ...]) -> tuple[Rule, 
 
 
 def without_the_volatile(difference: Difference, folders: tuple[Folder, ...]) -> Difference:
-    """So that an excerpt shows the change that someone made, and not a date that comes before it."""
+    """Mask what changed by itself, so that an excerpt shows what someone changed and not a date before it."""
     if not difference.in_text or max(len(difference.recorded), len(difference.received)) > _LONGEST:
         return difference
-    rules = [Rule(Kind.MASK, name) for name in PRESETS]
+    rules = [Rule(RuleKind.MASK, name) for name in PRESETS]
     rule_set = RuleSet(rules, folders)
     taken: tuple[list[Taken], list[Taken]] = ([], [])
     sides = zip((difference.recorded, difference.received), taken, strict=True)
@@ -103,7 +103,7 @@ def _own_patterns(old: str, new: str) -> tuple[Rule, ...]:
                 return ()
             patterns.append(re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", lead[0]) + shape)
         position += len(word)
-    return tuple(Rule(Kind.MASK, pattern) for pattern in dict.fromkeys(patterns))
+    return tuple(Rule(RuleKind.MASK, pattern) for pattern in dict.fromkeys(patterns))
 
 
 def _shape(lead: str, old: str, new: str, following: str) -> str:

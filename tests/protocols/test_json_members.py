@@ -83,3 +83,22 @@ def test_recent_bodies_keep_the_latest_of_each_conversation():
             assert turn == 20 or (earlier.notes, earlier.shared) == ((thread, turn - 1), turn - 1)
             recent.add(data, (thread, turn), earlier)
     assert [each.notes for each in recent] == [(thread, 29) for thread in b"ihgfedcba"]
+
+
+@given(st.lists(st.tuples(ITEMS, SPELLINGS, st.booleans()), max_size=10), st.integers(0, 3))
+def test_a_follower_splits_as_a_splitter_on_its_own_does(documents, positions):
+    leader = Splitter("messages", parsed, positions)
+    follower = leader.follower(parsed, room=10_000)
+    for items, spelling, leads in documents:
+        data = json.dumps({"messages": items}, **spelling).encode()
+        assert (leader if leads else follower).split(data) == Splitter("messages", parsed, positions).split(data)
+
+
+def test_a_follower_reads_only_what_its_leader_has_not():
+    turns, read = [{"content": f"message {n}"} for n in range(10)], []
+    leader = Splitter("messages", parsed)
+    follower = leader.follower(read.append, room=10_000)
+    leader.split(json.dumps({"messages": [{"day": 1}, *turns]}).encode())
+    split = follower.split(json.dumps({"messages": [{"day": 2}, *turns]}).encode())
+    assert [member.value for member in read] == [b'{"day": 2}']
+    assert [value for _, value in split.items[1:]] == turns

@@ -32,6 +32,7 @@ _LONGEST_NUMBER_TAIL = 2
 """A number that a window cuts after `1e+` reads as `1`."""
 _OVERHEAD = 512
 """About what it takes to remember a member, however small."""
+_LONGEST_SEQUEL = 16 * 1024
 
 
 class Member(NamedTuple):
@@ -75,6 +76,15 @@ class _Notes[T](NamedTuple):
     """Of the items."""
 
 
+class _Sequel[T](NamedTuple):
+    """The item that came after another."""
+
+    spelled: bytes
+    """With the comma before it."""
+    read: T
+    digest: bytes
+
+
 class Splitter[T]:
     """Splits the documents of one run. Equal members give the very same object, in whichever document they stand.
 
@@ -90,6 +100,15 @@ class Splitter[T]:
         self._positions = positions
         self._known: dict[tuple[str, int | None, bytes], T] = {}
         self._recent: RecentBodies[_Notes[T]] = RecentBodies()
+        self._leader: Splitter[T] | None = None
+        self._sequels: dict[bytes, _Sequel[T]] | None = None
+        """Kept only for a follower: by the digest of an item, the one that came next."""
+
+    def follower(self, read: Callable[[Member], T], room: float) -> "Splitter[T]":
+        """A splitter for documents that mostly repeat this one's. It reads only the members that this one has not."""
+        follower = Splitter(self._list_name, read, self._positions, room)
+        follower._leader, self._sequels = self, {}
+        return follower
 
     def split(self, data: bytes) -> Split[T] | None:
         """None unless it is one JSON object with at least one field, and none twice."""
@@ -116,7 +135,11 @@ class Splitter[T]:
         self._size += len(value) + _OVERHEAD
         if self._size > self._room:
             self._known, self._size = {}, 0
-        read = self._known[key] = self._read(Member(name, value, position, digest))
+        if self._leader and key in self._leader._known:
+            read = self._leader._known[key]
+        else:
+            read = self._read(Member(name, value, position, digest))
+        self._known[key] = read
         return read, digest, True
 
 
@@ -199,11 +222,29 @@ class _Walk[T]:
                 return (closing.end(), items, bounds, digests) if closing else None
             end = self._end_of_value(item.end())
             read, digest, new = splitter._member(splitter._list_name, data[item.end() : end], len(items))
+            has_free_place = len(items) >= max(1, splitter._positions)
+            if splitter._sequels is not None and has_free_place and end - bounds[-1] <= _LONGEST_SEQUEL:
+                splitter._sequels[digests[-1]] = _Sequel(data[bounds[-1] : end], read, digest)
             items.append(read)
             bounds.append(end)
             digests.append(digest)
             # A new item most likely stands in for the expected one. A known one shows where to pick up again.
             expected = (expected if new else self._pick_up(digest, expected)) + 1
+            if new and len(items) >= splitter._positions:
+                expected += self._follow(items, bounds, digests, expected)
+
+    def _follow(self, items: list[T], bounds: list[int], digests: list[bytes], expected: int) -> int:
+        """Add the items that go on as the leader's did, until the earlier list can take over. Gives their number."""
+        leader, count, end = self._splitter._leader, 0, bounds[-1]
+        sequels, ahead = leader._sequels if leader else None, self._earlier.notes.digests[expected:]
+        while sequels and (sequel := sequels.get(digests[-1])) and self._data.startswith(sequel.spelled, end):
+            if count < len(ahead) and ahead[count] == sequel.digest:
+                break
+            items.append(sequel.read)
+            bounds.append(end := end + len(sequel.spelled))
+            digests.append(sequel.digest)
+            count += 1
+        return count
 
     def _pick_up(self, digest: bytes, expected: int) -> int:
         """Where an earlier list has this item. If another document's has, the walk goes on beside that one."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain, compress
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY
@@ -40,9 +40,11 @@ _KEY = attrgetter("key")
 class CanonicalPart:
     """One field or one turn, in canonical form."""
 
-    __slots__ = ("ignored", "key", "masked", "secret_edges", "text")
+    __slots__ = ("edits", "ignored", "key", "masked", "secret_edges", "text")
 
-    def __init__(self, canonical: bytes, taken: Sequence[Taken] = ()) -> None:
+    def __init__(self, canonical: bytes, taken: Sequence[Taken] = (), edits: Sequence[Edit] = ()) -> None:
+        self.edits = edits
+        """What redaction did to one of today's, with offsets counted back from the end of its value."""
         self.key = sha256(canonical).digest()[:20] if canonical else b""
         """Empty when the rules have left nothing of it."""
         self.text = canonical if len(canonical) <= _LONGEST_KEPT else None
@@ -121,12 +123,6 @@ class ReceivedBody(NamedTuple):
         return apply(self.data, self.edits)
 
 
-class _ReceivedMember(NamedTuple):
-    part: CanonicalPart
-    edits: Sequence[Edit]
-    """With offsets counted back from the end of its value."""
-
-
 class _NeedsWholeBody(Exception):
     """This member cannot be worked on by itself."""
 
@@ -142,14 +138,13 @@ class BodyCanonicaliser:
         self._redactor = redactor
         self._depth = depth
         self._known_version = redactor.known.version
-        self._as_recorded: dict[tuple[str, int | None, bytes], _ReceivedMember] = {}
-        """The run's own members. A request that has one of these very bytes needs no redacting there."""
         positions = rules.fixed_turns(url, turns_field)
         self._by_member = positions is not None
         self._redacts_by_member = redactor.works_by_member(turns_field)
         # Each side continues its own earlier requests, which differ from the other's wherever a rule is needed.
-        self._recorded = Splitter(turns_field, self._recorded_member, positions or 0)
-        self._received = Splitter(turns_field, self._received_member, positions or 0, room=_ROOM_FOR_REQUESTS)
+        self._recorded = Splitter(turns_field, self._work_out, positions or 0)
+        # A member that has the very bytes of one of the run's needs no redacting.
+        self._received = self._recorded.follower(self._received_member, _ROOM_FOR_REQUESTS)
 
     def recorded(self, request: Request) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
         """The canonical form of a stored request, and where its turns lie if it was worked out by member."""
@@ -157,7 +152,7 @@ class BodyCanonicaliser:
         with suppress(_NeedsWholeBody):
             if split := self._split(self._recorded, data, request.headers):
                 volatile = self._volatile(split, request.method, url, data)
-                fields = {member.name: self._work_out(member, member.document, model_call=True) for member in volatile}
+                fields = {member.name: self._work_out(member, model_call=True) for member in volatile}
                 return self._joined(split.fields | fields, split.items), split
         return self._whole(request.method, url, request.headers, data), None
 
@@ -170,12 +165,11 @@ class BodyCanonicaliser:
         with suppress(_NeedsWholeBody):
             if self._redacts_by_member and (split := self._split(self._received, data, head.headers)):
                 volatile = self._volatile(split, head.method, head.url, data)
-                fields = {name: member.part for name, member in split.fields.items()}
-                for member in volatile:
-                    document = _edited(member, split.fields[member.name].edits)
-                    fields[member.name] = self._work_out(member, document, model_call=True)
-                turns = None if split.items is None else list(map(itemgetter(0), split.items))
-                return ReceivedBody(self._joined(fields, turns), data, _edits_in(split))
+                fields = {
+                    member.name: self._work_out(member, split.fields[member.name].edits, model_call=True)
+                    for member in volatile
+                }
+                return ReceivedBody(self._joined(split.fields | fields, split.items), data, _edits_in(split))
         if self._depth.is_passed_by(data):
             raise NestsTooDeep
         edits = self._redactor.body_edits(data, head.headers)
@@ -184,7 +178,7 @@ class BodyCanonicaliser:
     def _whole(self, method: str, url: Url, headers: Headers, data: bytes) -> CanonicalBody:
         return CanonicalBody.of(content_of(data, headers, self._rules, url, method), self._turns_field)
 
-    def _split[T](self, splitter: Splitter[T], data: bytes, headers: Headers) -> Split[T] | None:
+    def _split(self, splitter: Splitter[CanonicalPart], data: bytes, headers: Headers) -> Split[CanonicalPart] | None:
         is_document = self._by_member and may_be_json(data, headers) and is_json(data, headers)
         split = splitter.split(data) if is_document else None
         return None if split and "jsonrpc" in split.fields else split  # Which of its ids count depends on the rest.
@@ -207,21 +201,15 @@ class BodyCanonicaliser:
         is_call = found and is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds))
         return found if is_call else []
 
-    def _recorded_member(self, member: Member) -> CanonicalPart:
-        part = self._work_out(member, member.document)
-        self._as_recorded[member.name, member.position, member.digest] = _ReceivedMember(part, ())
-        return part
-
-    def _received_member(self, member: Member) -> _ReceivedMember:
-        if known := self._as_recorded.get((member.name, member.position, member.digest)):
-            return known
-        if nests_deeper(document := member.document, self._depth.limit):
+    def _received_member(self, member: Member) -> CanonicalPart:
+        if nests_deeper(member.document, self._depth.limit):
             raise NestsTooDeep
         if (edits := self._redactor.member_edits(member)) is None:
             raise _NeedsWholeBody
-        return _ReceivedMember(self._work_out(member, _edited(member, edits) if edits else document), edits)
+        return self._work_out(member, edits)
 
-    def _work_out(self, member: Member, document: bytes, *, model_call: bool = False) -> CanonicalPart:
+    def _work_out(self, member: Member, edits: Sequence[Edit] = (), *, model_call: bool = False) -> CanonicalPart:
+        document = _edited(member, edits) if edits else member.document
         taken: list[Taken] = []
         try:
             value = exact_json.loads(placeholders.for_matching(document))
@@ -234,7 +222,7 @@ class BodyCanonicaliser:
         if member.position is None and member.name == self._turns_field and isinstance(value.get(member.name), list):
             raise _NeedsWholeBody  # What kept it from being a list of turns may be gone.
         is_gone = not value or (member.position is not None and not value[member.name])
-        return CanonicalPart(b"" if is_gone else canonical, taken)
+        return CanonicalPart(b"" if is_gone else canonical, taken, edits)
 
 
 def _edited(member: Member, edits: Sequence[Edit]) -> bytes:
@@ -242,10 +230,10 @@ def _edited(member: Member, edits: Sequence[Edit]) -> bytes:
     return member._replace(value=apply(member.value, [edit.moved(len(member.value)) for edit in edits])).document
 
 
-def _edits_in(split: Split[_ReceivedMember]) -> list[Edit]:
+def _edits_in(split: Split[CanonicalPart]) -> list[Edit]:
     ends = [(split.spans[name][1], member) for name, member in split.fields.items()]
     turns = split.items or []
-    ends += compress(zip(split.bounds[1:], turns, strict=True), map(itemgetter(1), turns))
+    ends += compress(zip(split.bounds[1:], turns, strict=True), map(attrgetter("edits"), turns))
     return sorted(edit.moved(end) for end, member in ends for edit in member.edits)
 
 

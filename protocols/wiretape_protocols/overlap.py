@@ -33,6 +33,17 @@ def common_prefix(a: bytes, b: bytes, at_a: int = 0, at_b: int = 0) -> int:
     return max(0, most - (apart.bit_length() + 7) // 8)
 
 
+def common_text(a: str, b: str, at_a: int = 0, at_b: int = 0) -> int:
+    """`common_prefix` for text, in characters."""
+    size, stride = 0, _NEAR // 4
+    while (piece := b[at_b + size : at_b + size + stride]) and a.startswith(piece, at_a + size):
+        size, stride = size + len(piece), stride * 2
+    ours, theirs = (
+        text.encode("utf-32-le", "surrogatepass") for text in (a[at_a + size : at_a + size + stride], piece)
+    )
+    return size + common_prefix(ours, theirs) // 4
+
+
 def common_suffix(a: bytes, b: bytes, end_a: int, end_b: int, most: int) -> int:
     view, most = memoryview(b), min(most, end_a, end_b)
     size, stride = 0, _NEAR

@@ -34,6 +34,7 @@ class RecordOptions(_Options, total=False):
 class RuleOptions(TypedDict, total=False):
     """The keywords that say what a match or a comparison disregards."""
 
+    tolerate: Literal["none", "noise", "tools"]
     ignore: Sequence[str]
     mask: Sequence[str]
     profile: Sequence[str]

@@ -13,6 +13,7 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.urls import split_authority
 from wiretape_replay.matching.rules import Rule, RuleKind
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.redaction import Level, Policy
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -197,6 +198,13 @@ class Settings:
     redact_path: tuple[str, ...] = _option((), "redact-path", text, "JSONPATH", "Also redact what is at this path.")
     redact_keep: tuple[str, ...] = _option(
         (), "redact-keep", text, "GLOB|JSONPATH", "Never redact this value or place."
+    )
+    tolerate: str = _option(
+        "none",
+        "tolerate",
+        one_of(*Tolerance),
+        "|".join(Tolerance),
+        "Disregard what differs by day, machine and run (noise), or any tool result too (tools). Default: none.",
     )
     ignore: tuple[str, ...] = _option((), "ignore", text, "JSONPATH", "Disregard this part of a request's body.")
     mask: tuple[str, ...] = _option(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wiretape_protocols.overlap import common_prefix
+from wiretape_protocols.overlap import common_text
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import BodyKind, Content
@@ -34,8 +34,7 @@ class Difference:
 
     def excerpts(self) -> tuple[str, str]:
         """Both values, cut down to the stretch around the first character that differs."""
-        old, new = (text.encode("utf-32-le", "surrogatepass") for text in (self.recorded, self.received))
-        at = common_prefix(old, new) // 4
+        at = common_text(self.recorded, self.received)
         return _excerpt(self.recorded, at), _excerpt(self.received, at)
 
 

@@ -20,6 +20,7 @@ from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.matching.transcript import is_two_way
 from wiretape_replay.playback.order import CompletionOrder
 from wiretape_replay.playback.play import Play
@@ -56,6 +57,7 @@ class PlayOptions:
     headers: frozenset[str] = frozenset()
     json_depth: int = Limits().json_depth
     rules: tuple[Rule, ...] = ()
+    tolerance: Tolerance = Tolerance.NONE
     ignored_headers: frozenset[str] = frozenset()
     folders: tuple[Folder, ...] = ()
     """Today's, for the `path` mask."""

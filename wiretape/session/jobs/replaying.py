@@ -12,6 +12,7 @@ from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all
 from wiretape_protocols.errors import UsageError
 from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.playback.player import Player, PlayOptions
 from wiretape_replay.tap.hosts import FOLDERS_HEADER
 from wiretape_replay.tap.routing import TapMode
@@ -98,6 +99,7 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         headers=frozenset(name.lower() for name in settings.match_header) | {FOLDERS_HEADER},
         json_depth=settings.max_json_depth,
         rules=settings.rules,
+        tolerance=Tolerance(settings.tolerate),
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
         folders=current_folders(),
         run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},

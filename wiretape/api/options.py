@@ -37,6 +37,8 @@ class RuleOptions(TypedDict, total=False):
     tolerate: Literal["none", "noise", "tools"]
     ignore: Sequence[str]
     mask: Sequence[str]
+    unordered: Sequence[str]
+    ignore_query: Sequence[str]
     profile: Sequence[str]
     match_header: Sequence[str]
     ignore_header: Sequence[str]

@@ -16,7 +16,7 @@ TAP = (
 
 REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
 
-RULES = ("tolerate", "ignore", "mask", "rule", "profile", "match_header", "ignore_header")
+RULES = ("tolerate", "ignore", "mask", "unordered", "ignore_query", "rule", "profile", "match_header", "ignore_header")
 
 TRIAL = ("store", *RULES, "reuse", "upstream_ca", "block", "sealed", "clock")
 """What a command that runs the agent many times hands on to each tap."""

@@ -22,7 +22,7 @@ from wiretape.settings.loading import find_file, load_settings, with_overrides
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.printable import printable
-from wiretape_replay.matching.rules import RuleSet
+from wiretape_replay.matching.rules import RuleKind, RuleSet
 from wiretape_store.store import Store
 
 _MAX_LISTED = 50
@@ -146,7 +146,7 @@ class Suite:
         options: dict[str, Any] = {"store": self._store.root}
         for mark in reversed(list(item.iter_markers("wiretape"))):
             for key, value in as_settings(mark.kwargs).items():
-                many = isinstance(value, list | tuple) or key in ("mask", "ignore", "block")
+                many = isinstance(value, list | tuple) or key.replace("_", "-") in (*RuleKind, "block")
                 options[key] = (
                     [*options.get(key, ()), *([value] if isinstance(value, str) else value)] if many else value
                 )

@@ -9,7 +9,7 @@ from wiretape_replay.matching.rules import Rule, RuleKind
 
 PROFILES = Path(__file__).with_name("profiles")
 
-_FORM = 'a table of host, path, ignore and mask, such as host = "api.example.com", ignore = ["$.id"]'
+_FORM = f'a table of host, path, {", ".join(RuleKind)}, such as host = "api.example.com", ignore = ["$.id"]'
 
 
 def parse_table(value: Any) -> tuple[Rule, ...]:
@@ -18,11 +18,19 @@ def parse_table(value: Any) -> tuple[Rule, ...]:
 
     try:
         table = tomllib.loads(f"rule = {{{value}}}")["rule"] if isinstance(value, str) else value
-        table = {key.lower(): item if isinstance(item, list) else [item] for key, item in table.items()}
-    except (tomllib.TOMLDecodeError, AttributeError):
+        keys = [key.lower().replace("_", "-") for key in table]
+        table = {
+            key: item if isinstance(item, list) else [item] for key, item in zip(keys, table.values(), strict=True)
+        }
+    except (tomllib.TOMLDecodeError, AttributeError, TypeError):
         raise ValueError(_FORM) from None
     words = all(isinstance(item, str) and item for items in table.values() for item in items)
-    if not words or table.keys() - {"host", "path", *RuleKind} or not table.keys() & set(RuleKind):
+    if (
+        not words
+        or len(table) < len(keys)
+        or table.keys() - {"host", "path", *RuleKind}
+        or not table.keys() & set(RuleKind)
+    ):
         raise ValueError(_FORM)
     places = [f"{host}/{path.lstrip('/')}" for host in table.get("host", ["*"]) for path in table.get("path", [""])]
     return tuple(Rule(kind, text, place) for kind in RuleKind for text in table.get(kind, ()) for place in places)

@@ -210,6 +210,10 @@ class Settings:
     mask: tuple[str, ...] = _option(
         (), "mask", text, "PRESET|REGEX", "Disregard this in text and URLs. Presets: date, time, uuid, path, port."
     )
+    unordered: tuple[str, ...] = _option(
+        (), "unordered", text, "JSONPATH", "Disregard the order of the list at this path."
+    )
+    ignore_query: tuple[str, ...] = _option((), "ignore-query", text, "NAME", "Disregard this query parameter.")
     rule: tuple[tuple[Rule, ...], ...] = _option(
         (), "rule", parse_table, "TOML", """Rules for one place, as in 'host="api.example.com", ignore="$.id"'."""
     )
@@ -278,9 +282,7 @@ class Settings:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        plain = [Rule(RuleKind.IGNORE, path) for path in self.ignore] + [
-            Rule(RuleKind.MASK, mask) for mask in self.mask
-        ]
+        plain = [Rule(kind, given) for kind in RuleKind for given in getattr(self, kind.replace("-", "_"))]
         return (*plain, *(rule for table in self.rule + self.profile for rule in table))
 
     @property

@@ -136,7 +136,7 @@ class RequestSplitter:
         field, rules = turns_field_at(url), self._rules
         if (positions := rules.fixed_turns(url, field)) is None or not may_be_json(b"{}", step.request.headers):
             return None
-        key = field, rules.ignores_for(url), rules.masks_for(url)
+        key = field, rules.paths_for(url), rules.masks_for(url)
         if key not in self._requests:
             read = partial(ComparedMember, work_out=partial(self._work_out, url))
             self._requests[key] = StoredRequests(read, positions)

@@ -25,6 +25,8 @@ CANCELLED_ID = ("params", "requestId")
 SUBSCRIPTION_ID = ("params", "_meta", "io.modelcontextprotocol/subscriptionId")
 ENDED_SUBSCRIPTION_ID = ("result", *SUBSCRIPTION_ID[1:])
 
+_TRACE_CONTEXT = ("traceparent", "tracestate", "baggage")
+
 # Other protocols use JSON-RPC too. These are the first words of MCP's methods.
 _FAMILIES = frozenset(
     {"initialize", "ping", "tools", "resources", "prompts", "completion", "logging", "notifications", "subscriptions"}
@@ -38,6 +40,20 @@ def is_request(message: Any) -> bool:
         return False
     method = message.get("method")
     return isinstance(method, str) and (method.partition("/")[0] in _FAMILIES or method in _OTHER_METHODS)
+
+
+def drop_trace_context(call: dict[str, Any]) -> None:
+    """Takes out, in place, what a tracer adds to a call: its keys, and the objects that are empty without them."""
+    if not isinstance(params := call.get("params"), dict):
+        return
+    has_meta = "_meta" in params
+    if isinstance(meta := params.get("_meta"), dict):
+        for key in _TRACE_CONTEXT:
+            meta.pop(key, None)
+        if not meta:
+            del params["_meta"]
+    if not params and (has_meta or is_request(call)):
+        del call["params"]
 
 
 def in_session(request_headers: Headers) -> bool:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_protocols.providers import first_and_last, is_model_request, turns_field_at
-from wiretape_protocols.wire import exact_json, json_rpc, multipart
+from wiretape_protocols.wire import aws_chunked, exact_json, json_rpc, mcp, multipart
 from wiretape_protocols.wire.headers import Headers, boundary_of, header, media_type
 from wiretape_protocols.wire.json_depth import STARTS_AS_JSON
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.rules import RuleSet, Taken
+from wiretape_replay.matching.target import without_oauth_signing
 from wiretape_store.redaction import placeholders
 
 _FORM = "application/x-www-form-urlencoded"
@@ -45,6 +46,8 @@ class Content(NamedTuple):
 def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: str = "POST") -> Content:
     """The body is redacted already."""
     body = placeholders.for_matching(body)
+    if aws_chunked.is_signed(headers):
+        body = aws_chunked.Unsigner().feed(body, final=True)
     taken: list[Taken] = []
     with suppress(ValueError, RecursionError):
         kind, value = _parse(body, headers)
@@ -54,7 +57,7 @@ def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: 
             return Content(kind, value, exact_json.dumps(value), tuple(taken))
     taken.clear()
     with suppress(UnicodeDecodeError):
-        if masks := rules.masks_for(url):
+        if masks := rules.masks_in(body, url):
             body = rules.text(body.decode(), masks, taken).encode()
     return Content(BodyKind.BYTES, body, body, tuple(taken))
 
@@ -82,10 +85,12 @@ def _parse(body: bytes, headers: Headers) -> tuple[BodyKind, Any]:
         value = exact_json.loads(body)
         if json_rpc.MARK in body:
             json_rpc.blank_ids(value)
+            for call in json_rpc.calls_in(value):
+                mcp.drop_trace_context(call)
         return BodyKind.JSON, value
     if media == _FORM:
         fields = parse_qsl(body.decode(), keep_blank_values=True, strict_parsing=True, errors="strict")
-        return BodyKind.FORM, _by_name(fields)
+        return BodyKind.FORM, _by_name(without_oauth_signing(fields))
     if boundary := boundary_of(headers):
         return BodyKind.MULTIPART, _by_name([_part(part, body) for part in multipart.parts(body, boundary)])
     return BodyKind.BYTES, body

@@ -1,6 +1,7 @@
-"""What a match needs to know of a body that is too large to keep: a hash, blind to a multipart boundary."""
+"""What a match needs to know of a body that is too large to keep: a hash, blind to boundaries and signatures."""
 
 from wiretape_protocols.limits import MIB
+from wiretape_protocols.wire import aws_chunked
 from wiretape_protocols.wire.headers import Headers, boundary_of
 from wiretape_protocols.wire.multipart import BoundaryBlindHash
 from wiretape_store.redaction import Redactor
@@ -16,6 +17,7 @@ class LargeBody:
     def __init__(self, headers: Headers, redactor: Redactor | None = None) -> None:
         self._filter = BodyFilter(redactor, headers, response=False) if redactor else None
         self._hash = BoundaryBlindHash(boundary_of(headers))
+        self._unsigner = aws_chunked.Unsigner() if aws_chunked.is_signed(headers) else None
         self.start = b""
         """Its first bytes."""
 
@@ -30,8 +32,10 @@ class LargeBody:
         if self._filter:
             self._add(self._filter.take(final=True)[0])
             self._filter = None
+        if self._unsigner:
+            self._hash.update(self._unsigner.feed(b"", final=True))
         return self._hash.digest()
 
     def _add(self, data: bytes) -> None:
         self.start += data[: _START - len(self.start)]
-        self._hash.update(data)
+        self._hash.update(self._unsigner.feed(data) if self._unsigner else data)

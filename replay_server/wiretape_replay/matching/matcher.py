@@ -15,6 +15,7 @@ from wiretape_replay.matching.index import StepIndex, StepQueue
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import Taken
+from wiretape_replay.matching.rules.unordered import lined_up
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.matching.transcript import is_two_way
@@ -137,6 +138,12 @@ class Matcher:
         self.played.setdefault(step.number, hit)
         return is_first
 
+    def follow_head(self, step: Step, head: Head) -> None:
+        """For every hit, since a request with the recorded body may still differ in parts that do not count."""
+        if self.normaliser.rules:
+            self.rules_needed.update(self.normaliser.query_rules_needed(step, head))
+            self.rewriter.echoes.learn(*self.normaliser.masked_in_headers(step, head))
+
     def follow(self, step: Step, request: NormalRequest) -> None:
         """A request has matched by value. Answers are to follow it where it differs from the recorded one."""
         index = self._indexes.get(request.target)
@@ -148,6 +155,7 @@ class Matcher:
 
     def follow_rules(self, *sides: tuple[Sequence[Taken], Sequence[Taken]]) -> None:
         """Takes what was masked, and then what was ignored: each in the recorded request and in today's."""
+        sides = ((sides[0][0], lined_up(*sides[0], self.rewriter.echoes.today)), *sides[1:])
         self.rewriter.echoes.learn(*sides[0])
         self.rules_needed.update({rule for recorded, received in sides for rule in _rules_between(recorded, received)})
 
@@ -191,7 +199,8 @@ class Matcher:
         """How many of the values that the rules took out are the request's too, or are known to stand for them."""
         recorded = self._indexes[request.target].bodies[step.number]
         ignored = Counter(recorded.ignored()) & Counter(request.body.canonical.ignored())
-        return sum(self.rewriter.echoes.agreements(self._masked(step, recorded), request.masked())) + ignored.total()
+        echoes, masked = self.rewriter.echoes, list(self._masked(step, recorded))
+        return sum(echoes.agreements(masked, lined_up(masked, list(request.masked()), echoes.today))) + ignored.total()
 
     def _has_no_better(self, step: Step, request: NormalRequest) -> bool:
         """Where masks make steps alike, the first that is equal need not be the one that agrees best."""

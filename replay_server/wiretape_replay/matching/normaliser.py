@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qs, parse_qsl, unquote
 
 from wiretape_protocols.limits import IN_MEMORY, Limits
 from wiretape_protocols.providers import turns_field_at
@@ -22,7 +22,7 @@ from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
 from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS
+from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, is_credential_header
 from wiretape_store.redaction.editing import Found, apply
 from wiretape_store.step import Origin, Step
 
@@ -108,6 +108,33 @@ class Normaliser:
         doubtful = (value for name, value in parse_qsl(head.url.query[1:]) if name.lower() in DOUBTFUL_PARAMETERS)
         return {item.value for item in found if not item.tagged} | {value.encode() for value in doubtful}
 
+    # What does not count in a head, for a request that has matched a step
+
+    def query_rules_needed(self, step: Step, head: Head) -> set[str]:
+        """The `--ignore-query` rules without which the two would have differed."""
+        if not (rules := self.rules.ignored_query(head.url)):
+            return set()
+        ours, theirs = (
+            parse_qs(parse_url(url).query[1:], keep_blank_values=True)
+            for url in (step.request.url, self.redactor.url(str(head.url)))
+        )
+        return {str(rule) for name, rule in rules.items() if ours.get(name) != theirs.get(name)}
+
+    def masked_in_headers(self, step: Step, head: Head) -> tuple[list[Taken], list[Taken]]:
+        """What masks take out of the headers that differ in nothing else, such as a correlation id: then, and now."""
+        recorded: list[Taken] = []
+        received: list[Taken] = []
+        if masks := self.rules.masks_for(head.url):
+            before = {name.lower(): value for name, value in step.request.headers}
+            for name, new in head.headers:
+                if (old := before.get(name.lower(), new)) != new and not is_credential_header(name):
+                    ours: list[Taken] = []
+                    theirs: list[Taken] = []
+                    if self.rules.text(old, masks, ours) == self.rules.text(new, masks, theirs):
+                        recorded += ours
+                        received += theirs
+        return recorded, received
+
     # Recorded steps
 
     def step_target(self, step: Step) -> MaskedTarget:
@@ -133,7 +160,7 @@ class Normaliser:
         return content_of(body, request.headers, self.rules, parse_url(request.url), request.method)
 
     def _canonicaliser(self, url: Url) -> BodyCanonicaliser:
-        key = (field := turns_field_at(url), self.rules.ignores_for(url), self.rules.masks_for(url))
+        key = (field := turns_field_at(url), self.rules.paths_for(url), self.rules.masks_for(url))
         if key not in self._canonicalisers:
             self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field, self.redactor, self._depth)
         return self._canonicalisers[key]
@@ -149,7 +176,9 @@ class Normaliser:
 
     def _work_out_target(self, method: str, url: str, headers: Headers) -> MaskedTarget:
         target = target_of(method, url, headers, self._counting)
-        masks = self.rules.masks_for(parse_url(url))
+        masks = self.rules.masks_for(place := parse_url(url))
+        if ignored := self.rules.ignored_query(place):
+            target = target._replace(query=tuple(pair for pair in target.query if pair[0] not in ignored))
         taken: list[Taken] = []
         if masks:
             origin = self.rules.text(target.origin, masks, taken)
@@ -158,6 +187,6 @@ class Normaliser:
             path = self.rules.text(
                 unquote(target.path.replace("%2F", "%252F"), errors="backslashreplace"), in_path, taken
             )
-            query = tuple((name, self.rules.text(value, masks, taken)) for name, value in target.query)
+            query = tuple((name, self.rules.parameter(name, value, masks, taken)) for name, value in target.query)
             target = target._replace(origin=origin, path=path, query=query)
         return MaskedTarget(target, tuple(taken))

@@ -38,6 +38,7 @@ _UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
 
 # The rest of a presigned URL: it changes with every signature and says nothing about the answer.
 _SIGNING = regex(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
+_OAUTH_SIGNING = frozenset({"oauth_nonce", "oauth_timestamp", "oauth_signature"})
 # `Accept` counts only when it asks for some other format, since SDKs differ in how they ask for these.
 _ANY_SDK = regex(r"\*|application/(?:json|x-ndjson|vnd\.amazon\.eventstream|grpc)|text/event-stream")
 _ESCAPE = regex(r"%[0-9a-fA-F]{2}")
@@ -67,6 +68,7 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     query = parse_qsl(parts.query[1:], keep_blank_values=True, errors="surrogateescape")
     if any(value == PLACEHOLDER for _, value in query):
         query = [pair for pair in query if _counts(*pair)]
+    query = without_oauth_signing(query)
     query.sort(key=lambda pair: pair[0])  # The values of one name keep their order.
     values: dict[str, list[str]] = {}
     for name, value in headers:
@@ -84,6 +86,12 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     path = _ESCAPE.sub(_one_spelling, parts.path)
     path = placeholders.for_matching(path.encode()).decode()
     return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
+
+
+def without_oauth_signing(fields: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """OAuth 1 signs each request anew, and may put the result in the query or in a form (RFC 5849, 3.5)."""
+    is_signed = any(name == "oauth_signature" for name, _ in fields)
+    return [field for field in fields if field[0] not in _OAUTH_SIGNING] if is_signed else fields
 
 
 def _one_spelling(escape: re.Match[str]) -> str:

@@ -139,6 +139,7 @@ class Player:
 
     def take(self, match: Match, head: Head) -> Play:
         matcher, step, request = match
+        matcher.follow_head(step, head)
         if request:
             matcher.follow(step, request)
         self._hits += 1

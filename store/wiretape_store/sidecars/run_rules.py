@@ -20,7 +20,7 @@ FOLDER = "rules"
 MAX_RULES = 1000
 RUN_ID = regex(r"[0-9a-f]{32}")
 
-_KINDS = ("ignore", "mask")
+_KINDS = ("ignore", "mask", "unordered", "ignore-query")
 _HEADER_KEYS = ("match-header", "ignore-header")
 
 
@@ -29,7 +29,7 @@ class RunRules:
     """Only what a match disregards or counts. Nothing here can let a replay go live or run a command."""
 
     rules: tuple[tuple[str, str, str], ...] = ()
-    """Each is `ignore` or `mask`, its text, and its place or nothing."""
+    """Each is its kind, its text, and its place or nothing."""
     match_header: tuple[str, ...] = ()
     ignore_header: tuple[str, ...] = ()
 
@@ -105,11 +105,14 @@ def _rule(item: Any) -> tuple[str, str, str]:
     match item:
         case [str(kind), str(text), str(place)] if kind in _KINDS and text:
             try:
-                selector(text) if kind == "ignore" else compile_users(text, "a mask")
+                if kind == "mask":
+                    compile_users(text, "a mask")
+                elif kind != "ignore-query":
+                    selector(text)
             except (UsageError, RecursionError) as error:
                 raise ValueError(str(error)) from None
             return kind, text, place
-    raise ValueError("a rule is ignore or mask, its text and its place")
+    raise ValueError(f"a rule is its kind ({', '.join(_KINDS)}), its text and its place")
 
 
 def _lineage(store: Store, header: RunHeader) -> Iterator[str]:

@@ -20,6 +20,7 @@ from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
 from wiretape_replay.matching.rules.ignores import IgnorePath
+from wiretape_replay.matching.rules.unordered import lined_up
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.playback import player as player_module
 from wiretape_store.format.run import Run
@@ -46,6 +47,10 @@ RULES = [Rule(RuleKind.MASK, text) for text in ("date", "uuid", "path", r"took (
     )
 ]
 USUAL = RULES[:4] + RULES[5:6]
+UNORDERED = [
+    Rule(RuleKind.UNORDERED, path)
+    for path in ("$.tools", "$..tags", "$.messages[*].tags", "$.messages[1].tags", "$.messages[-1].tags", "$.messages")
+]
 
 
 class WholeBodyMatcher:
@@ -79,6 +84,7 @@ class WholeBodyMatcher:
         self.played.add(number)
         ours, theirs = ([item for item in side.taken if item.masked] for side in (self.contents[number], asked))
         if len(ours) == len(theirs):
+            theirs = lined_up(ours, theirs, self.today.get)
             self.today |= {old.value: new.value for old, new in zip(ours, theirs, strict=True) if old.echoes}
         return number
 
@@ -89,7 +95,8 @@ class WholeBodyMatcher:
 
     def agreement(self, number, asked):
         sides = (self.contents[number].taken, asked.taken)
-        ours, theirs = ([item.value for item in side if item.masked] for side in sides)
+        ours, theirs = ([item for item in side if item.masked] for side in sides)
+        ours, theirs = ([item.value for item in side] for side in (ours, lined_up(ours, theirs, self.today.get)))
         ignored = [Counter(item for item in side if not item.masked) for side in sides]
         same = sum(new in (old, self.today.get(old)) for old, new in zip(ours, theirs, strict=False))
         return same + (ignored[0] & ignored[1]).total()
@@ -104,7 +111,7 @@ class Agent:
 
     def __init__(self, seed, day=0, changes=()):
         self.random, self.day, self.changes = random.Random(seed), day, changes
-        habits = ["mark", "nonce", "clock", "window", "tools", "user", "twins", "in a row", "in a row"]
+        habits = ["mark", "nonce", "clock", "window", "tools", "user", "twins", "tags", "tags", "in a row", "in a row"]
         self.habits = self.random.sample(habits, self.random.randint(1, 3))
 
     def text(self, thread):
@@ -117,6 +124,7 @@ class Agent:
                 f"in /home/{'ab'[today]}/src",
                 f"took {5 + today} ms",
                 "ask ann@example.com",
+                f"trust /tmp/wiretape-abcd123{today}/bundle-0123456789ab.pem",
                 f"use {'dummy' if 'key' in self.changes else KEY} here",
                 *["and so on"] * 5,
             ]
@@ -133,8 +141,14 @@ class Agent:
                 pick.seed(twins + len(turns))
             for role in ("assistant", "user")[: pick.choice([0, 1, 2, 2, 2])]:
                 turns.append({"role": role, "id": len(turns), "content": self.text(thread)})
+                if "tags" in self.habits:
+                    jobs = [uuid(n + 16 * self.day * ("values" in self.changes)) for n in (thread, 9)]
+                    turns[-1]["tags"] = self.ordered(["b", *jobs, "a"])
             pick.seed(twins + 100 + count)
             yield self.request(list(turns), count)
+
+    def ordered(self, items):
+        return items[::-1] if "order" in self.changes else items
 
     def request(self, turns, count):
         fresh = count + 100 * self.day * ("fields" in self.changes)
@@ -147,7 +161,7 @@ class Agent:
         request = {"nonce": fresh} if "nonce" in self.habits else {}
         request |= {"model": "m", "messages": turns}
         if "tools" in self.habits:
-            request["tools"] = [{"name": f"tool_{n}", "description": "Mail bob@example.com"} for n in range(20)]
+            request["tools"] = self.ordered([{"name": f"t{n}", "about": "Mail bob@example.com"} for n in range(20)])
         return request | ({"metadata": {"user_id": fresh}} if "user" in self.habits else {})
 
 
@@ -159,7 +173,7 @@ def test_the_incremental_matcher_agrees_with_one_that_compares_whole_bodies(pick
         exchanges = [(request, b"%d" % number) for number, request in enumerate(Agent(seed).requests(), 1)]
         run = write_run(Store(folder), "r", exchanges, url=URL)
         for usual in ((), USUAL, USUAL):
-            rules = (*usual, *pick.sample(RULES, pick.randint(0, 2)))
+            rules = (*usual, *pick.sample(RULES, pick.randint(0, 2)), *pick.sample(UNORDERED, pick.randint(0, 3)))
             player, plain = player_of(run, rules=rules), WholeBodyMatcher(run, rules)
             for body in replayed(seed, pick):
                 got = ask(player, body, url=URL, headers=HEADERS)
@@ -172,7 +186,7 @@ def unexplained(head, *_):
 
 
 def replayed(seed, pick):
-    changes = pick.sample(["values", "fields", "key", "spelling", "a word", "again"], pick.randint(1, 4))
+    changes = pick.sample(["values", "fields", "key", "spelling", "order", "a word", "again"], pick.randint(1, 4))
     requests = list(Agent(seed, 1, changes).requests())
     if "again" in changes:
         requests += pick.choices(requests, k=3)

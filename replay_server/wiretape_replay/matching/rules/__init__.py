@@ -1,4 +1,4 @@
-"""What a match disregards: a JSON path (ignore) or a pattern in text (mask). Both apply to both sides."""
+"""What a match disregards: a JSON path, a pattern in text, a list's order or a query parameter, on both sides."""
 
 from wiretape_replay.matching.rules.rule import Rule, RuleKind, Taken
 from wiretape_replay.matching.rules.rule_set import RuleSet

@@ -27,6 +27,9 @@ class Echoes(Finder):
     def __bool__(self) -> bool:
         return bool(self._by_word)
 
+    def today(self, recorded: str) -> str | None:
+        return self._today.get(recorded)
+
     def learn(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> None:
         """Takes what masks took out of two requests that match."""
         if len(recorded) != len(received):

@@ -1,4 +1,4 @@
-"""The JSONPath of an ignore rule, and whether it can be applied to one message of a request at a time.
+"""The JSONPath of a rule, and whether it can be applied to one message of a request at a time.
 
 Nearly every such path is plain: names, wildcards and indices. Those are followed here, since importing the library
 would add half to replay's start. Any other path goes to the library.

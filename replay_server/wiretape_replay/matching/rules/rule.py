@@ -9,8 +9,12 @@ from wiretape_replay.tap.hosts import place_matches
 
 
 class RuleKind(StrEnum):
+    """What a rule disregards. Each value is a flag, and a key in the configuration."""
+
     IGNORE = "ignore"
     MASK = "mask"
+    UNORDERED = "unordered"
+    IGNORE_QUERY = "ignore-query"
 
 
 class Rule(NamedTuple):
@@ -18,7 +22,7 @@ class Rule(NamedTuple):
 
     kind: RuleKind
     text: str
-    """A JSONPath; or the name of a preset, or a pattern."""
+    """A JSONPath; the name of a preset, or a pattern; or the name of a query parameter."""
     place: str = ""
     """`HOST` or `HOST/PATH`, as globs. Empty for everywhere."""
 
@@ -37,3 +41,5 @@ class Taken(NamedTuple):
     masked: bool = False
     echoes: bool = False
     """The agent made it up, so an answer that repeats it should repeat today's."""
+    ties: tuple[tuple[int, int], ...] = ()
+    """Set where items of an unordered list begin that masks make alike: how many, and how many values each has."""

@@ -1,8 +1,9 @@
 """Applying rules to a request."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 from wiretape_protocols.patterns import regex
@@ -10,15 +11,17 @@ from wiretape_protocols.providers import VOLATILE_FIELDS
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_protocols.wire.urls import Url
-from wiretape_replay.matching.rules.ignores import IgnorePath
+from wiretape_replay.matching.rules.ignores import IgnorePath, Location
 from wiretape_replay.matching.rules.presets import PRESETS, Spans, spans_of
 from wiretape_replay.matching.rules.rule import Rule, RuleKind, Taken
+from wiretape_replay.matching.rules.tap_variables import may_show_tap, tap_spans
+from wiretape_replay.matching.rules.unordered import Ties, mark_ties, sort_list
 from wiretape_store.format.folders import Folder
 
 # AWS's SDKs make one up for each call, to any service.
 _IDEMPOTENCY_TOKENS = (("clientRequestToken",), ("ClientRequestToken",))
-# An id. A word, a date or a short number may stand in an answer for other reasons.
-_MADE_UP = regex(r"(?=.*\d)(?!\d{1,4}[-/:.]\d\d?[-/:.])\S{6,}")
+# An id or a temporary name. A word, a date or a short number may stand in an answer for other reasons.
+_MADE_UP = regex(r"(?=.*\d)(?!\d{1,4}[-/:.]\d\d?[-/:.])\S{6,}|tmp\S{6,}")
 _LONGEST_REMEMBERED = 64 * 1024
 
 
@@ -31,6 +34,11 @@ class _Mask(NamedTuple):
     """None for a user's pattern, where the value decides."""
 
 
+_TAP = Rule(RuleKind.MASK, "")
+"""Stands for the mask that needs no rule. No user can give an empty pattern."""
+_TAP_MASK = _Mask(tap_spans, "\u2039tap\u203a".encode(), "the default for wiretape's own variables", echoes=True)
+
+
 class RuleSet:
     """The rules of one replay, ready to be applied to text and to parsed bodies.
 
@@ -41,7 +49,9 @@ class RuleSet:
     def __init__(self, rules: Sequence[Rule] = (), folders: tuple[Folder, ...] = ()) -> None:
         """Raises UsageError on a path or a pattern that is none."""
         self.folders = folders
-        self._ignores = {rule: IgnorePath(rule.text) for rule in rules if rule.kind is RuleKind.IGNORE}
+        with_paths = (RuleKind.IGNORE, RuleKind.UNORDERED)
+        self._paths = {rule: IgnorePath(rule.text) for rule in rules if rule.kind in with_paths}
+        self._queries = [rule for rule in rules if rule.kind is RuleKind.IGNORE_QUERY]
         masks = [rule for rule in dict.fromkeys(rules) if rule.kind is RuleKind.MASK]
         # A user's own pattern is written against the text as it is, and a folder's name may hold a date.
         masks.sort(
@@ -49,19 +59,19 @@ class RuleSet:
         )
         self._masks = {rule: _compiled(rule, folders) for rule in masks}
         self.masks_for = lru_cache(maxsize=256)(self._masks_covering)
-        self.ignores_for = lru_cache(maxsize=256)(self._ignores_covering)
+        self.paths_for = lru_cache(maxsize=256)(self._paths_covering)
         # Keys, roles and the like come back in every message.
         self._masked = lru_cache(maxsize=8192)(self._mask)
 
     def __bool__(self) -> bool:
-        return bool(self._ignores or self._masks)
+        return bool(self._paths or self._masks or self._queries)
 
     def in_order(self, masks: Collection[Rule]) -> tuple[Rule, ...]:
         return tuple(rule for rule in self._masks if rule in masks)
 
     def fixed_turns(self, url: Url, turns_field: str) -> int | None:
         """How many turns, from the first, a rule picks out by index. None if the rules need a whole body at once."""
-        reaches = [self._ignores[rule].reach(turns_field) for rule in self.ignores_for(url)]
+        reaches = [self._paths[rule].reach(turns_field) for rule in self.paths_for(url)]
         indices = [reach.turn for reach in reaches if reach.turn is not None]
         # Taking a turn out changes the index that a later rule finds another at.
         shifting = [reach for reach in reaches if reach.removes_turns or reach.turn is not None]
@@ -75,6 +85,25 @@ class RuleSet:
         taken += found
         return masked
 
+    def masks_in(self, data: bytes, url: Url) -> tuple[Rule, ...]:
+        """The masks for a body, or for a part of one."""
+        return (_TAP, *self.masks_for(url)) if may_show_tap(data) else self.masks_for(url)
+
+    def ignored_query(self, url: Url) -> dict[str, Rule]:
+        """The names that do not count in this URL's query."""
+        return {rule.text: rule for rule in self._queries if rule.covers(url)}
+
+    def parameter(self, name: str, value: str, masks: tuple[Rule, ...], taken: list[Taken]) -> str:
+        """For a value in a query. A user's pattern that finds nothing in the value alone is shown `name=value`."""
+        for rule in masks:
+            masked = self.text(value, (rule,), taken)
+            if masked == value and rule.text not in PRESETS:
+                data = value.encode(errors="surrogatepass")
+                spans = _spans_by_name(self._masks[rule].spans, name.encode(errors="surrogatepass"), data)
+                masked = _replaced(data, spans, self._masks[rule], taken).decode(errors="surrogatepass")
+            value = masked
+        return value
+
     def value(
         self, value: Any, url: Url, taken: list[Taken], *, model_call: bool = False, position: int | None = None
     ) -> Any:
@@ -86,28 +115,53 @@ class RuleSet:
             for keys in _IDEMPOTENCY_TOKENS + VOLATILE_FIELDS if model_call else _IDEMPOTENCY_TOKENS:
                 if keys[0] in value and _remove(value, keys, f"the default for {path_text(keys)}", taken):
                     value = {key: item for key, item in value.items() if key != keys[0] or item != {}}
-        for rule in self.ignores_for(url):
-            places = set(self._ignores[rule].select(value, position))
+        paths = self.paths_for(url)
+        for rule in (rule for rule in paths if rule.kind is RuleKind.IGNORE):
+            places = set(self._paths[rule].select(value, position))
             # From the back, so that taking an item out of a list moves none that is yet to go.
-            for place in sorted(places, key=lambda place: [(type(key) is str, key) for key in place], reverse=True):
+            for place in sorted(places, key=_by_place, reverse=True):
                 if not place:
                     taken.append(Taken(str(rule), _as_text(value)))
                     return None
                 _remove(value, place, str(rule), taken)
-        masks = self.masks_for(url)
-        return self._strings(value, masks, taken) if masks else value
+        masks = self.masks_in(exact_json.dumps(value), url)
+        unordered = (rule for rule in paths if rule.kind is RuleKind.UNORDERED)
+        lists = {place: rule for rule in unordered for place in self._paths[rule].select(value, position)}
+        ties = self._sort(value, lists, masks, taken) if lists else {}
+        return self._strings(value, masks, taken, ties) if masks else value
 
     def _masks_covering(self, url: Url) -> tuple[Rule, ...]:
         return tuple(rule for rule in self._masks if rule.covers(url))
 
-    def _ignores_covering(self, url: Url) -> tuple[Rule, ...]:
-        return tuple(rule for rule in self._ignores if rule.covers(url))
+    def _paths_covering(self, url: Url) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self._paths if rule.covers(url))
 
-    def _strings(self, value: Any, masks: tuple[Rule, ...], taken: list[Taken]) -> Any:
+    def _sort(
+        self, value: Any, lists: Mapping[Location, Rule], masks: tuple[Rule, ...], taken: list[Taken]
+    ) -> dict[int, Ties]:
+        """Sort lists by what masks will leave of their items. Returns their ties, by the identity of each list."""
+
+        def key(item: Any) -> bytes:
+            return exact_json.dumps(self._strings(item, masks, [], {}) if masks else item)
+
+        ties = {}
+        # From the back, so that a list is sorted before any that holds it.
+        for place in sorted(lists, key=_by_place, reverse=True):
+            if isinstance(items := reduce(getitem, place, value), list):
+                order, ties[id(items)] = sort_list(items, key)
+                taken.append(Taken(str(lists[place]), str(order)))
+        return ties
+
+    def _strings(self, value: Any, masks: tuple[Rule, ...], taken: list[Taken], ties: Mapping[int, Ties]) -> Any:
         if isinstance(value, str):
             return self.text(value, masks, taken)
         if isinstance(value, list):
-            return [self._strings(item, masks, taken) for item in value]
+            items, starts = [], [len(taken)]
+            for item in value:
+                items.append(self._strings(item, masks, taken, ties))
+                starts.append(len(taken))
+            mark_ties(taken, starts, ties.get(id(value), []))
+            return items
         if not isinstance(value, dict):
             return value
         keys = sorted([(*self._masked(key, masks), key) for key in value], key=_by_name)
@@ -116,23 +170,42 @@ class RuleSet:
         masked = {}
         for name, found, key in keys:
             taken += found
-            masked[name] = self._strings(value[key], masks, taken)
+            masked[name] = self._strings(value[key], masks, taken, ties)
         return masked
 
     def _mask(self, text: str, masks: tuple[Rule, ...]) -> tuple[str, tuple[Taken, ...]]:
         data = text.encode(errors="surrogatepass")
         taken: list[Taken] = []
         for rule in masks:
-            spans, token, label, echoes = self._masks[rule]
-            parts, done = [], 0
-            for start, end in spans(data):
-                value = data[start:end].decode(errors="replace")
-                taken.append(Taken(label, value, True, bool(_MADE_UP.fullmatch(value)) if echoes is None else echoes))
-                parts += [data[done:start], token]
-                done = end
-            if parts:
-                data = b"".join([*parts, data[done:]])
+            mask = self._masks.get(rule, _TAP_MASK)
+            data = _replaced(data, mask.spans(data), mask, taken)
         return (data.decode(errors="surrogatepass") if taken else text), tuple(taken)
+
+
+def _replaced(data: bytes, spans: Iterator[tuple[int, int]], mask: _Mask, taken: list[Taken]) -> bytes:
+    parts, done = [], 0
+    for start, end in spans:
+        value = data[start:end].decode(errors="replace")
+        echoes = bool(_MADE_UP.fullmatch(value)) if mask.echoes is None else mask.echoes
+        taken.append(Taken(mask.label, value, True, echoes))
+        parts += [data[done:start], mask.token]
+        done = end
+    return b"".join([*parts, data[done:]]) if parts else data
+
+
+def _spans_by_name(spans: Spans, name: bytes, value: bytes) -> Iterator[tuple[int, int]]:
+    """What a pattern finds of the value in `name=value`. The name itself goes on counting."""
+    for lead in (name, b"?" + name, b"&" + name):
+        offset = len(lead) + 1
+        found = [span for span in spans(lead + b"=" + value) if span[1] > offset]
+        # One that does as well without the `=`, such as one for any long word, was not written for a parameter.
+        if found and not set(found) <= set(spans(lead + b"x" + value)):
+            yield from ((max(0, start - offset), end - offset) for start, end in found)
+            return
+
+
+def _by_place(place: Location) -> list[tuple[bool, str | int]]:
+    return [(type(key) is str, key) for key in place]
 
 
 def _by_name(key: tuple[str, object, str]) -> tuple[str, str]:

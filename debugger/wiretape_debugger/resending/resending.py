@@ -64,7 +64,12 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         yield lambda _: None
         return
     parent.require_tag_key()
-    header = RunHeader(folders=parent.header.folders, parent=parent.as_parent(), redaction=parent.header.redaction)
+    header = RunHeader(
+        folders=parent.header.folders,
+        facts=parent.facts_to_inherit,
+        parent=parent.as_parent(),
+        redaction=parent.header.redaction,
+    )
     original = Original(keeping.store, parent)
     writer = RunWriter(
         keeping.store, keeping.name, header, overwrite=keeping.overwrite, limits=limits, original=original

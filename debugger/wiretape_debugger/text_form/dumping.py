@@ -32,6 +32,7 @@ def text_of(run: Run, *, steady: bool = False) -> str:
         exit=closing and closing.exit_status,
         block=header.block and flow(header.block),
         folders=header.folders and flow(header.folders),
+        facts=header.facts and flow(header.facts),
         redaction=flow(header.redaction.to_json()),
     )
     if not steady:

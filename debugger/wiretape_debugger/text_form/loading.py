@@ -11,6 +11,7 @@ from wiretape_debugger.text_form.fields import Field, FieldMap, InvalidText, doc
 from wiretape_debugger.text_form.json_text import json_of
 from wiretape_debugger.text_form.steps import step_of
 from wiretape_protocols.wire.user_text import NotText, decode_text
+from wiretape_store.format.facts import Fact
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.lines import Closing, Note
 from wiretape_store.format.run import Run
@@ -18,7 +19,7 @@ from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.step import Step
 
-_RUN = ("steps", "format", "command", "folder", "exit", "block", "folders", "redaction", "started", "took")
+_RUN = ("steps", "format", "command", "folder", "exit", "block", "folders", "facts", "redaction", "started", "took")
 _NOT_NOTES = ("run", "step", "begin", "data", "end", "close")
 # The fields that the readers of each kind rely on.
 _NOTES: dict[str, dict[str, type]] = {
@@ -70,15 +71,16 @@ def _header(fields: FieldMap, started: datetime) -> RunHeader:
         command=fields["command"].texts(),
         folder=fields["folder"].text(),
         block=fields["block"].texts(),
-        folders=tuple(map(_folder, fields["folders"].items())),
+        folders=tuple(Folder(*_hashed(item)) for item in fields["folders"].items()),
+        facts=tuple(Fact(*_hashed(item)) for item in fields["facts"].items()),
         redaction=_policy(fields["redaction"]),
     )
 
 
-def _folder(field: Field) -> Folder:
+def _hashed(field: Field) -> tuple[str, int, str]:
     if len(parts := field.items()) != 3:
         raise field.must("a role, a size and a check")
-    return Folder(parts[0].text(), parts[1].number(), parts[2].text())
+    return parts[0].text(), parts[1].number(), parts[2].text()
 
 
 def _policy(field: Field) -> Policy:

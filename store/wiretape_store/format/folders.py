@@ -16,10 +16,16 @@ class Folder(NamedTuple):
     check: str
 
     def is_at(self, text: bytes, start: int) -> bool:
-        return _check(text[start : start + self.size]) == self.check
+        return check_of(text[start : start + self.size]) == self.check
 
 
 def current_folders(working: str | None = None) -> tuple[Folder, ...]:
+    paths = sorted((role, os.fsencode(path)) for role, path in current_paths(working))
+    return tuple(Folder(role, len(path), check_of(path)) for role, path in paths)
+
+
+def current_paths(working: str | None = None) -> list[tuple[str, str]]:
+    """Each role with each spelling of its path, in clear."""
     places = {"working": working or ".", "home": os.path.expanduser("~")}
     with suppress(OSError):
         places["temporary"] = tempfile.gettempdir()
@@ -27,9 +33,8 @@ def current_folders(working: str | None = None) -> tuple[Folder, ...]:
     spellings = {(role, spell(path)) for role, path in places.items() for spell in (os.path.abspath, os.path.realpath)}
     if os.path.realpath(shell := os.environ.get("PWD", ".")) == os.path.realpath(places["working"]):
         spellings.add(("working", os.path.abspath(shell)))
-    paths = sorted((role, os.fsencode(path)) for role, path in spellings)
-    return tuple(Folder(role, len(path), _check(path)) for role, path in paths if len(path) > 1)
+    return sorted((role, path) for role, path in spellings if len(path) > 1)
 
 
-def _check(path: bytes) -> str:
-    return hashlib.sha256(path).hexdigest()[:12]
+def check_of(value: bytes) -> str:
+    return hashlib.sha256(value).hexdigest()[:12]

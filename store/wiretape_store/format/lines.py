@@ -41,6 +41,7 @@ class HeaderLine(TypedDict):
     command: NotRequired[list[str]]
     folder: NotRequired[str]
     folders: NotRequired[list[tuple[str, int, str]]]
+    facts: NotRequired[list[tuple[str, int, str]]]
     block: NotRequired[list[str]]
     parent: NotRequired[ParentFields]
     forked_from: NotRequired[ParentFields]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from wiretape_protocols.errors import UsageError
@@ -11,6 +12,7 @@ from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.reading import Bodies
 from wiretape_store.errors import Damage, NewerFormat
 from wiretape_store.format.chain import Chain, parse_line
+from wiretape_store.format.facts import Fact, day_facts
 from wiretape_store.format.lines import Closing, Mark, Note, Tunnel, objects_named
 from wiretape_store.format.outline import Outline
 from wiretape_store.format.run_header import Parent, RunHeader
@@ -55,7 +57,19 @@ class Run:
 
     @property
     def duration(self) -> int:
-        return self.closing.at if self.closing else max((step.last_seen for step in self.steps), default=0)
+        return self.closing.at if self.closing else max((step.last_seen for step in self.outlines), default=0)
+
+    @property
+    def ended(self) -> datetime:
+        try:
+            return self.header.started + timedelta(microseconds=max(self.duration, 0))
+        except OverflowError:
+            return datetime.max.replace(tzinfo=UTC)
+
+    @property
+    def facts_to_inherit(self) -> tuple[Fact, ...]:
+        """For a run that takes over requests of this one. It has a start of its own, so the days are among them."""
+        return self.header.facts + day_facts(self.header.started, self.ended, self.header.facts)
 
     @property
     def redaction_counts(self) -> Counter[str]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Self
 
 from wiretape_store.format.chain import FORMAT
+from wiretape_store.format.facts import Fact
 from wiretape_store.format.folders import Folder
 from wiretape_store.format.lines import HeaderLine, ParentFields
 from wiretape_store.redaction.policy import Policy
@@ -42,6 +43,7 @@ class RunHeader:
     redaction: Policy = field(default_factory=Policy)
     forked_from: Parent | None = None
     """A fork's parent. It stays when a later version of the fork has the fork itself as its parent."""
+    facts: tuple[Fact, ...] = ()
 
     def to_line(self) -> HeaderLine:
         started = self.started.isoformat(timespec="microseconds").replace("+00:00", "Z")
@@ -52,6 +54,8 @@ class RunHeader:
             line["folder"] = self.folder
         if self.folders:
             line["folders"] = [(role, size, check) for role, size, check in self.folders]
+        if self.facts:
+            line["facts"] = [(role, size, check) for role, size, check in self.facts]
         if self.block:
             line["block"] = list(self.block)
         if self.parent:
@@ -73,4 +77,5 @@ class RunHeader:
             Parent.from_json(line.get("parent")),
             Policy.from_json(line.get("redaction", {})),
             Parent.from_json(line.get("forked_from")),
+            tuple(Fact(str(role), int(size), str(check)) for role, size, check in line.get("facts", ())),
         )

@@ -15,6 +15,7 @@ from wiretape_protocols.wire.headers import Headers
 from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import RunExists
 from wiretape_store.format import names
+from wiretape_store.format.facts import current_facts
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.known import KnownValues
@@ -104,7 +105,10 @@ class CaptureJob(Job):
         self._splitter.tick()
 
     def _begin(self, headers: Headers) -> Recorder:
-        header = RunHeader(block=self._header.block, folders=self._header.folders, redaction=self._policy)
+        # The facts are read anew: a capture may outlast a change to summer time.
+        header = RunHeader(
+            block=self._header.block, folders=self._header.folders, facts=current_facts(), redaction=self._policy
+        )
         return SplitRecorder(self._credentials, lambda known: self._open(header, headers, known), warn_of)
 
     def _open(self, header: RunHeader, headers: Headers, known: KnownValues) -> RunWriter:

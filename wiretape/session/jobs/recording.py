@@ -9,6 +9,7 @@ from wiretape.session.jobs import Job, JobResult
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import WiretapeError
 from wiretape_replay.tap.routing import TapMode
+from wiretape_store.format.facts import current_facts
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
@@ -56,6 +57,7 @@ def start_from(
         folder=own.folder or old.folder,
         block=tuple(dict.fromkeys(own.block + old.block)),
         folders=tuple(dict.fromkeys(old.folders + own.folders)),
+        facts=tuple(dict.fromkeys(run.facts_to_inherit + own.facts)),
         # The parent may be a stranger's, and the live traffic is the user's own.
         redaction=old.redaction.tightened(own.redaction),
         parent=parent,
@@ -81,6 +83,7 @@ def header_for(settings: Settings, command: Sequence[str]) -> RunHeader:
         folder=folder if command else "",
         block=settings.block,
         folders=current_folders(),
+        facts=current_facts(),
         redaction=settings.policy,
     )
 

@@ -1,0 +1,4 @@
+"""How the facts of a machine are written in text. Each module explains one sort of them where two texts part."""
+
+ESCAPE = r"\\[nrt]|%[0-7][0-9A-Fa-f]|(?:\x1b|\\u001[bB]|\\x1b)\[[\d;]{0,16}[mK]"
+"""What ends in a letter or a digit and is still no part of the next word: `\\n` in JSON, `%20`, a terminal's colour."""

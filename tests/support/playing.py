@@ -6,7 +6,8 @@ from support.runs import JSON, URL, as_bytes
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.miss import Miss
-from wiretape_replay.playback.player import Player, PlayOptions
+from wiretape_replay.playback.options import PlayOptions
+from wiretape_replay.playback.player import Player
 from wiretape_replay.tap.request import Head
 
 

@@ -1,10 +1,13 @@
 """What a tap says when it closes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from wiretape.session.jobs import JobResult
-from wiretape_protocols.printable import by_rule, counted
+from wiretape_protocols.printable import by_rule, counted, printable
+from wiretape_replay.matching.difference import Difference
 from wiretape_replay.playback.report import Report, StepReference
 from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.step import Origin
@@ -55,6 +58,7 @@ def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield from report.damage
     for rule, hits in report.rules.items():
         yield f"{counted(hits, 'hit')} needed {rule}"
+    yield from _drift(report)
     if report.ambiguous:
         yield _ambiguous([f"{run_of(step)}{step.step}" for step in report.ambiguous])
     names = ", ".join(f'"{name}"' for name in report.runs)
@@ -94,6 +98,7 @@ def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
     yield from report.damage
     if report.rules:
         yield f"to replay, the fork needs what its parent did: {', '.join(report.rules)}"
+    yield from _drift(report)
     origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
     if fork.left:
         yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
@@ -110,6 +115,17 @@ def _misses(report: Report, *, live: bool) -> Iterator[str]:
     elif report.misses:
         yield report.misses[0].message
         yield from _listing("later misses, which most likely follow from it", requests[1:], report.miss_count - 1)
+
+
+def _drift(report: Report) -> Iterator[str]:
+    lines = []
+    for kind, group in groupby(report.drift, attrgetter("kind")):
+        example, *others = group
+        recorded, received = Difference(example.path, example.recorded, example.received).excerpts()
+        step = f"{example.run} step {example.step}" if len(report.runs) > 1 else f"step {example.step}"
+        lines.append(printable(f"  {kind} ({1 + len(others)}), as in {step}: {recorded} -> {received}"))
+    if lines:
+        yield "\n".join([f"drift, {counted(len(report.drift), 'difference')} tolerated:", *lines])
 
 
 def _ambiguous(steps: list[str]) -> str:

@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from wiretape_replay.matching.rules import Rule, RuleKind
-
-PROFILES = Path(__file__).with_name("profiles")
 
 _FORM = f'a table of host, path, {", ".join(RuleKind)}, such as host = "api.example.com", ignore = ["$.id"]'
 
@@ -34,16 +31,6 @@ def parse_table(value: Any) -> tuple[Rule, ...]:
         raise ValueError(_FORM)
     places = [f"{host}/{path.lstrip('/')}" for host in table.get("host", ["*"]) for path in table.get("path", [""])]
     return tuple(Rule(kind, text, place) for kind in RuleKind for text in table.get(kind, ()) for place in places)
-
-
-def parse_profile(value: Any) -> tuple[Rule, ...]:
-    import tomllib
-
-    files = {file.stem: file for file in sorted(PROFILES.glob("*.toml"))}
-    if str(value).lower() not in files:
-        raise ValueError(f"one of {', '.join(files)}")
-    tables = tomllib.loads(files[str(value).lower()].read_text("utf-8"))["rule"]
-    return tuple(rule for table in tables for rule in parse_table(table))
 
 
 def table_fields(rules: Iterable[Rule]) -> list[list[str]]:

@@ -8,7 +8,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wiretape.settings.rule_tables import parse_profile, parse_table
+from wiretape.settings.profiles import parse_profile
+from wiretape.settings.rule_tables import parse_table
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.urls import split_authority

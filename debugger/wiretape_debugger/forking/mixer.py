@@ -125,8 +125,7 @@ class ForkMixer:
             return self._unrecorded(request.head, self._player.cannot_replay(match), match, is_model=is_model)
         self._origins[Origin.REPLAYED] += 1
         if self._inserted.under_way and not is_model:  # The recording may still ask for this step itself.
-            if match.request:
-                self._matcher.follow(step, match.request)
+            self._matcher.follow(match, request.head)
             return Served(Play(step, request.head, self._matcher), None)
         self.decided.add(step.number)
         play = self._player.take(match, request.head)

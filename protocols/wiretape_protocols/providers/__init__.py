@@ -74,10 +74,16 @@ def is_model_request(method: str, url: str, request: RequestFields, turns: Seque
 
 
 @lru_cache(maxsize=256)
+def provider_at(url: Url) -> Provider | None:
+    """The provider in whose form a request to this URL would hold a conversation."""
+    endpoint = endpoint_of("POST", str(url)) or _sibling_of(str(url))
+    return endpoint.provider if endpoint else None
+
+
 def turns_field_at(url: Url) -> str:
     """The field in which a request to this URL would hold its conversation. For an unknown API, the commonest."""
-    endpoint = endpoint_of("POST", str(url)) or _sibling_of(str(url))
-    return endpoint.provider.turns_field if endpoint else TURNS_FIELDS[0]
+    provider = provider_at(url)
+    return provider.turns_field if provider else TURNS_FIELDS[0]
 
 
 def first_and_last[T](turns: Sequence[T]) -> Sequence[T]:

@@ -5,11 +5,11 @@ out once for each distinct message, whichever side sends it and however often, s
 Where that cannot be done, the whole body is worked on at once, and gives the same key.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
-from itertools import chain, compress
+from itertools import chain, compress, filterfalse
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -57,37 +57,42 @@ class CanonicalPart:
 class CanonicalBody:
     """A body in canonical form. Two bodies match exactly when their keys are equal."""
 
-    def __init__(self, shape: bytes, parts: Sequence[CanonicalPart]) -> None:
+    def __init__(self, shape: bytes, parts: Sequence[CanonicalPart], turns: range = range(0)) -> None:
         """`parts` are in the order of their fields' names. `shape` tells apart bodies that their parts do not."""
+        self.shape = shape
         self.parts = parts
         self.has_turns = shape == _TURNS
         self.key = sha256(shape + b"".join(map(_KEY, parts))).digest()
+        self._turns = turns
 
     @classmethod
     def of(cls, content: Content, turns_field: str) -> "CanonicalBody":
         """From a body that was worked on whole."""
-        taken = CanonicalPart(b"", content.taken)
-        if content.kind is not BodyKind.JSON or not isinstance(content.value, dict):
-            return cls(content.kind.encode(), [taken, CanonicalPart(content.canonical)])
-        turns = content.value.get(turns_field)
-        listed = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
-        documents = [
-            {name: value}
-            for name, whole in sorted(content.value.items())
-            for value in ([[turn] for turn in whole] if listed and name == turns_field else [whole])
-        ]
-        return cls(
-            _TURNS if listed else _FIELDS, [taken, *(CanonicalPart(exact_json.dumps(each)) for each in documents)]
-        )
+        shape, documents, turns = documents_of(content, turns_field)
+        return cls(shape, [*map(CanonicalPart, documents), CanonicalPart(b"", content.taken)], turns)
 
     @cached_property
     def keys(self) -> frozenset[bytes]:
         return frozenset(map(_KEY, self.parts))
 
     @cached_property
-    def kept(self) -> list[CanonicalPart]:
+    def kept(self) -> Sequence[CanonicalPart]:
         """The parts that the rules have left something of."""
-        return list(filter(_KEY, self.parts))
+        return self.parts if all(map(_KEY, self.parts)) else list(filter(_KEY, self.parts))
+
+    @property
+    def gone(self) -> list[CanonicalPart]:
+        return list(filterfalse(_KEY, self.parts))
+
+    @cached_property
+    def kept_keys(self) -> list[bytes]:
+        return list(map(_KEY, self.kept))
+
+    @cached_property
+    def turns(self) -> range:
+        """Which of the kept parts are turns."""
+        before, after = self.parts[: self._turns.start], self.parts[self._turns.stop :]
+        return range(len(list(filter(_KEY, before))), len(self.kept) - len(list(filter(_KEY, after))))
 
     def may_be_stood_in_for(self, received: "CanonicalBody") -> bool:
         """Whether this recorded body holds secrets, and a request seems to differ from it only at those."""
@@ -100,10 +105,35 @@ class CanonicalBody:
         )
 
     def masked(self) -> Iterator[Taken]:
-        return chain.from_iterable(filter(None, map(attrgetter("masked"), self.parts)))
+        return masked_in(self.parts)
 
     def ignored(self) -> Iterator[Taken]:
-        return chain.from_iterable(filter(None, map(attrgetter("ignored"), self.parts)))
+        return ignored_in(self.parts)
+
+
+def masked_in(parts: Sequence[CanonicalPart]) -> Iterator[Taken]:
+    return chain.from_iterable(filter(None, map(attrgetter("masked"), parts)))
+
+
+def ignored_in(parts: Sequence[CanonicalPart]) -> Iterator[Taken]:
+    return chain.from_iterable(filter(None, map(attrgetter("ignored"), parts)))
+
+
+def documents_of(content: Content, turns_field: str) -> tuple[bytes, list[bytes], range]:
+    """A whole body's shape, the text of each of its parts, and which of those are turns."""
+    if content.kind is not BodyKind.JSON or not isinstance(content.value, dict):
+        return content.kind.encode(), [content.canonical], range(0)
+    turns = content.value.get(turns_field)
+    is_list = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
+    documents = [
+        exact_json.dumps({name: value})
+        for name, whole in sorted(content.value.items())
+        for value in ([[turn] for turn in whole] if is_list and name == turns_field else [whole])
+    ]
+    if not (is_list and isinstance(turns, list)):
+        return _FIELDS, documents, range(0)
+    first = sum(name < turns_field for name in content.value)
+    return _TURNS, documents, range(first, first + len(turns))
 
 
 class NestsTooDeep(Exception):
@@ -117,6 +147,7 @@ class ReceivedBody(NamedTuple):
     data: bytes
     edits: list[Edit]
     """What redaction does to `data`."""
+    is_model_call: Callable[[], bool] = bool
 
     def redacted(self) -> bytes:
         """As the run would have stored it."""
@@ -154,7 +185,8 @@ class BodyCanonicaliser:
                 volatile = self._volatile(split, request.method, url, data)
                 fields = {member.name: self._work_out(member, model_call=True) for member in volatile}
                 return self._joined(split.fields | fields, split.items), split
-        return self._whole(request.method, url, request.headers, data), None
+        content = content_of(data, request.headers, self._rules, url, request.method)
+        return CanonicalBody.of(content, self._turns_field), None
 
     def received(self, head: Head, data: bytes) -> ReceivedBody:
         """Raises NestsTooDeep."""
@@ -169,14 +201,13 @@ class BodyCanonicaliser:
                     member.name: self._work_out(member, split.fields[member.name].edits, model_call=True)
                     for member in volatile
                 }
-                return ReceivedBody(self._joined(split.fields | fields, split.items), data, _edits_in(split))
+                is_call = partial(_is_model_call, split, head.method, head.url, data)
+                return ReceivedBody(self._joined(split.fields | fields, split.items), data, _edits_in(split), is_call)
         if self._depth.is_passed_by(data):
             raise NestsTooDeep
         edits = self._redactor.body_edits(data, head.headers)
-        return ReceivedBody(self._whole(head.method, head.url, head.headers, apply(data, edits)), data, edits)
-
-    def _whole(self, method: str, url: Url, headers: Headers, data: bytes) -> CanonicalBody:
-        return CanonicalBody.of(content_of(data, headers, self._rules, url, method), self._turns_field)
+        content = content_of(apply(data, edits), head.headers, self._rules, head.url, head.method)
+        return ReceivedBody(CanonicalBody.of(content, self._turns_field), data, edits, lambda: content.is_model_call)
 
     def _split(self, splitter: Splitter[CanonicalPart], data: bytes, headers: Headers) -> Split[CanonicalPart] | None:
         is_document = self._by_member and may_be_json(data, headers) and is_json(data, headers)
@@ -187,7 +218,8 @@ class BodyCanonicaliser:
         names = sorted(fields)
         before = [fields[name] for name in names if name < self._turns_field]
         after = [fields[name] for name in names[len(before) :]]
-        return CanonicalBody(_FIELDS if turns is None else _TURNS, before + (turns or []) + after)
+        among = range(len(before), len(before) + len(turns or ()))
+        return CanonicalBody(_FIELDS if turns is None else _TURNS, before + (turns or []) + after, among)
 
     @staticmethod
     def _volatile(split: Split[Any], method: str, url: Url, data: bytes) -> list[Member]:
@@ -198,8 +230,7 @@ class BodyCanonicaliser:
                 value = data[span[0] : span[1]]
                 if not inner or inner[-1] in loose.fields(parse(value), *inner[:-1]):
                     found.append(Member.of(name, value))
-        is_call = found and is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds))
-        return found if is_call else []
+        return found if found and _is_model_call(split, method, url, data) else []
 
     def _received_member(self, member: Member) -> CanonicalPart:
         if nests_deeper(member.document, self._depth.limit):
@@ -223,6 +254,10 @@ class BodyCanonicaliser:
             raise _NeedsWholeBody  # What kept it from being a list of turns may be gone.
         is_gone = not value or (member.position is not None and not value[member.name])
         return CanonicalPart(b"" if is_gone else canonical, taken, edits)
+
+
+def _is_model_call(split: Split[Any], method: str, url: Url, data: bytes) -> bool:
+    return is_model_request(method, str(url), _Fields(data, split.spans), _ends(data, split.bounds))
 
 
 def _edited(member: Member, edits: Sequence[Edit]) -> bytes:

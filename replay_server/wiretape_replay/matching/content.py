@@ -37,6 +37,7 @@ class Content(NamedTuple):
     canonical: bytes
     taken: tuple[Taken, ...] = ()
     """What the rules took out."""
+    is_model_call: bool = False
 
     @property
     def key(self) -> bytes:
@@ -54,7 +55,7 @@ def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: 
         if kind is not BodyKind.BYTES:
             model_call = kind is BodyKind.JSON and _is_model_call(value, method, url)
             value = rules.value(value, url, taken, model_call=model_call)
-            return Content(kind, value, exact_json.dumps(value), tuple(taken))
+            return Content(kind, value, exact_json.dumps(value), tuple(taken), model_call)
     taken.clear()
     with suppress(UnicodeDecodeError):
         if masks := rules.masks_in(body, url):

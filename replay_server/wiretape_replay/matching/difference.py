@@ -27,15 +27,19 @@ class Difference:
     received: str
     in_text: bool = True
     """Both values are strings."""
+    parting: tuple[int, int] | None = None
+    """Where in each the difference that counts begins, if one that is tolerated may come before it."""
 
     @property
     def place(self) -> str:
         return f"{'in' if self.path.startswith('the ') else 'at'} {self.path}"
 
-    def excerpts(self) -> tuple[str, str]:
-        """Both values, cut down to the stretch around the first character that differs."""
-        at = common_text(self.recorded, self.received)
-        return _excerpt(self.recorded, at), _excerpt(self.received, at)
+    def excerpts(self, whole_up_to: int = 0) -> tuple[str, str]:
+        """Both values, cut down to the stretch around the first character that differs, unless they are short."""
+        if max(len(self.recorded), len(self.received)) < whole_up_to:
+            return self.recorded, self.received
+        i, j = self.parting or 2 * (common_text(self.recorded, self.received),)
+        return _excerpt(self.recorded, i), _excerpt(self.received, j)
 
 
 def target_differences(recorded: Target, received: Target) -> Iterator[Difference]:

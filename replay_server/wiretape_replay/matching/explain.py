@@ -1,20 +1,27 @@
 """Saying why no step answers a request."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain, islice
 from typing import NamedTuple
 
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.overlap import common_text
 from wiretape_protocols.printable import counted
-from wiretape_replay.matching.content import Content
-from wiretape_replay.matching.difference import Difference, content_differences, target_differences
+from wiretape_protocols.providers import provider_at
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.difference import Difference, target_differences
 from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.likeness import distance, most_alike
 from wiretape_replay.matching.matcher import Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import NormalRequest
 from wiretape_replay.matching.target import Target
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.tap.request import Head
+from wiretape_store.format.folders import Folder
 from wiretape_store.step import Step
 
 _SHORTLIST = 4
@@ -26,12 +33,40 @@ type Rerecord = Callable[[str], str]
 """Gives the command that records the named run afresh."""
 
 
+type Searched = Sequence[tuple[Matcher, NormalRequest]]
+"""A request in the form that each matcher has searched for."""
+
+
 class _Candidate(NamedTuple):
     matcher: Matcher
     target: Target
     content: Content
     """With `target`, the request as this matcher sees it."""
     step: Step
+    body: bytes
+
+
+class Change(NamedTuple):
+    """A request or a message, beside the recorded one that it is nearest to. Both bodies are redacted."""
+
+    matcher: Matcher
+    head: Head
+    step: Step
+    recorded: bytes
+    received: bytes
+    outside: tuple[Difference, ...] = ()
+    """The differences that are not in the body."""
+
+    def differences(self, tolerance: Tolerance) -> list[Difference]:
+        """Those that would count at a level of tolerance."""
+        matcher, head, request = self.matcher, self.head, self.step.request
+        rules = matcher.normaliser.rules if tolerance is Tolerance.NONE else matcher.comparing.noise_rules()
+        ours, theirs = ((), ()) if head.is_websocket else (request.headers, head.headers)
+        recorded = content_of(self.recorded, ours, rules, parse_url(request.url), request.method)
+        received = content_of(self.received, theirs, rules, head.url, head.method)
+        provider = provider_at(head.url) if recorded.is_model_call and received.is_model_call else None
+        walk = matcher.comparer.walk(provider, tolerance, (recorded.canonical, received.canonical))
+        return list(islice(chain(walk.unexcused(self.outside), walk.contents(recorded, received)), MAX_DIFFERENCES))
 
 
 def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rerecord: Rerecord) -> Miss:
@@ -44,7 +79,7 @@ def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rer
     return Miss(Cause.USED_UP, head.method, url, name, why, last.steps[-1].number, advice=advice)
 
 
-def explain(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]], rerecord: Rerecord) -> Miss:
+def explain(head: Head, searched: Searched, rerecord: Rerecord) -> Miss:
     """Each matcher has searched to its end for its request."""
     first = searched[0][0]
     url = first.normaliser.redactor.url(str(head.url))
@@ -54,33 +89,48 @@ def explain(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]], rerec
         advice += f" To record it: {rerecord(first.run.name)}"
         return Miss(Cause.NEVER_RECORDED, head.method, url, first.run.name, why, advice=advice.strip())
     nearest = min(candidates, key=_remoteness)
-    number = nearest.step.number
-    played = " (played already)" if number in nearest.matcher.played else ""
-    return explain_change(
-        head, nearest.matcher, number, f"nearest is step {number}{played}, which", _differences(nearest), rerecord
-    )
+    matcher, step = nearest.matcher, nearest.step
+    recorded = step.request.body.read() if step.request.body.size <= IN_MEMORY else b""
+    outside = tuple(target_differences(matcher.normaliser.step_target(step).target, nearest.target))
+    subject = f"nearest is step {step.number}{' (played already)' if step.number in matcher.played else ''}, which"
+    return explain_change(Change(matcher, head, step, recorded, nearest.body, outside), subject, rerecord)
 
 
-def explain_change(
-    head: Head, matcher: Matcher, number: int, subject: str, found: Iterable[Difference], rerecord: Rerecord
-) -> Miss:
-    from wiretape_replay.matching.suggest import describe, suggest, without_the_volatile
+def explain_change(change: Change, subject: str, rerecord: Rerecord) -> Miss:
+    from wiretape_replay.matching.suggest import describe, suggest
 
-    differences = list(islice(found, MAX_DIFFERENCES))
-    suggestions = [suggest(difference, matcher.normaliser.rules.folders) for difference in differences]
+    matcher, head, levels = change.matcher, change.head, list(Tolerance)
+    left = {level: change.differences(level) for level in levels[levels.index(matcher.comparer.tolerance) :]}
+    differences, folders = left[matcher.comparer.tolerance], matcher.normaliser.rules.folders
+    mended_by = next((level for level, found in left.items() if not found), None) if differences else None
+    suggestions = [suggest(difference, folders) for difference in differences]
     name, url = matcher.run.name, matcher.normaliser.redactor.url(str(head.url))
     remedy = ""
     if differences and all(suggestions):
         remedy = describe(tuple(dict.fromkeys(chain(*suggestions))))
-    elif differences:  # What someone changed comes before what changed by itself.
-        real = suggestions.index(())
-        differences.insert(0, without_the_volatile(differences.pop(real), matcher.normaliser.rules.folders))
+    elif differences:
+        unexplained = [at for at, rules in enumerate(suggestions) if not rules]
+        real, shown = _someones_change(differences, unexplained, left.get(Tolerance.NOISE, []), folders)
+        differences = [shown, *differences[:real], *differences[real + 1 :]]
         suggestions.insert(0, suggestions.pop(real))
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
     advice = f"{remedy} If the change is meant: {rerecord(name)}".lstrip()
-    return Miss(
-        Cause.CHANGED, head.method, url, name, why, number, tuple(differences), advice, tuple(suggestions), remedy
-    )
+    miss = Miss(Cause.CHANGED, head.method, url, name, why, change.step.number, tuple(differences), advice)
+    return replace(miss, suggestions=tuple(suggestions), remedy=remedy, mended_by=mended_by)
+
+
+def _someones_change(
+    differences: list[Difference], among: list[int], past_noise: list[Difference], folders: tuple[Folder, ...]
+) -> tuple[int, Difference]:
+    """The index of the difference to show first, and it as it is shown: past what changed by itself."""
+    from wiretape_replay.matching.suggest import without_the_volatile
+
+    real = {difference.path: difference for difference in past_noise}
+    first = min(among, key=lambda at: differences[at].path not in real)
+    shown = real.get(differences[first].path, differences[first])
+    if shown.parting and shown.parting[0] > common_text(shown.recorded, shown.received):
+        return first, shown
+    return first, without_the_volatile(replace(differences[first], parting=None), folders)
 
 
 def _shortlist(matcher: Matcher, request: NormalRequest) -> Iterator[_Candidate]:
@@ -97,9 +147,10 @@ def _shortlist(matcher: Matcher, request: NormalRequest) -> Iterator[_Candidate]
     digest = sha256(redacted := request.body.redacted()).hexdigest()
     same = [step for step in steps if step.request.body.sha256 == digest]
     # A body that is too large to keep has no parts, and is compared as if it were empty.
-    content = matcher.normaliser.content(request.head, redacted if request.body.canonical.parts else b"")
+    body = redacted if request.body.canonical.parts else b""
+    content = matcher.normaliser.content(request.head, body)
     for number in dict.fromkeys([*map(_number, steps[:_SHORTLIST]), *alike, *map(_number, same[:_MAX_TARGETS])]):
-        yield _Candidate(matcher, wanted, content, matcher.run.step(number))
+        yield _Candidate(matcher, wanted, content, matcher.run.step(number), body)
 
 
 def _at_a_volatile_address(matcher: Matcher, wanted: Target) -> list[Step]:
@@ -130,15 +181,7 @@ def _remoteness(candidate: _Candidate) -> tuple[bool, int, int]:
     return step.number in matcher.played, apart, step.number
 
 
-def _differences(candidate: _Candidate) -> Iterator[Difference]:
-    matcher, target, content, step = candidate
-    return chain(
-        target_differences(matcher.normaliser.step_target(step).target, target),
-        content_differences(matcher.normaliser.step_content(step), content),
-    )
-
-
-def _never_recorded(head: Head, searched: Sequence[tuple[Matcher, NormalRequest]]) -> tuple[str, str]:
+def _never_recorded(head: Head, searched: Searched) -> tuple[str, str]:
     host, wanted = head.url.host, searched[0][1].target
     for matcher, _ in searched:
         for tunnel in matcher.run.tunnels:

@@ -51,6 +51,8 @@ class StepIndex:
         self.bodies: dict[int, CanonicalBody] = {}
         """Of the steps that have been read, by number."""
         self.by_key: dict[bytes, StepQueue] = {}
+        self._by_size: dict[int, StepQueue] = {}
+        """The same steps, by their number of parts."""
         self._run = run
         self._normaliser = normaliser
         self._played = played
@@ -85,10 +87,22 @@ class StepIndex:
         else:
             heappush(self._due, step.number)
 
-    def search(self, wanted: CanonicalBody, is_settled_by: Callable[[Step], bool]) -> Iterator[None]:
+    def step(self, number: int) -> Step:
+        return self._run.step(number)
+
+    def has_unplayed(self, played: Container[int]) -> bool:
+        return any(step.number not in played for step in reversed(self.steps))
+
+    def of_size(self, parts: int, played: Container[int]) -> Iterator[Step]:
+        """The steps that have been read, have so many parts and are not among `played`, in order."""
+        queue = self._by_size.get(parts, StepQueue())
+        return queue.unplayed(played) if played is self._played else (s for s in queue.steps if s.number not in played)
+
+    def search(self, wanted: CanonicalBody, is_settled_by: Callable[[Step], bool], *, thorough: bool) -> Iterator[None]:
         """Read the steps that can equal a body, earliest first, and pause after each so that others get a turn.
 
-        It stops early once the earliest unplayed step that is equal is known, if `is_settled_by` that one.
+        It stops early once the earliest unplayed step that is equal is known, if `is_settled_by` that one. If none is
+        equal, a `thorough` search goes on to read every step.
         """
         judged = None
         while True:
@@ -101,7 +115,7 @@ class StepIndex:
                 if first and first is not judged and first.number < self._due[0] and is_settled_by(judged := first):
                     return
                 self._read_next()
-            elif first:
+            elif first or not thorough:
                 return
             elif self._waiting:
                 self._release(list(self._waiting))
@@ -118,11 +132,12 @@ class StepIndex:
 
     def read_on(self, step: Step) -> None:
         """After a hit, read what the search for the next request of its thread would have to."""
-        for following in self._followers.get(step.number, {}):
-            turns = [turn for turn in self._followers.get(following, {}).values() if turn in self._waiting]
-            self._release(set(turns))
-            for _ in turns:
-                self.read_ahead()
+        followers = self._followers.get(step.number, {})
+        further = (turn for following in followers for turn in self._followers.get(following, {}).values())
+        turns = [turn for turn in (*followers.values(), *further) if turn in self._waiting]
+        self._release(set(turns))
+        for _ in turns:
+            self.read_ahead()
 
     def _release(self, turns: Iterable[bytes]) -> None:
         for key in turns:
@@ -151,6 +166,7 @@ class StepIndex:
         body, split = self._normaliser.step_body(step)
         self.bodies[number] = body
         self.by_key.setdefault(body.key, StepQueue()).add(step)
+        self._by_size.setdefault(len(body.kept), StepQueue()).add(step)
         return split
 
 

@@ -1,31 +1,47 @@
 """Finding the step of one run that answers a request."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain, compress, islice
-from operator import itemgetter, ne
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import boundary_of
-from wiretape_replay.matching.canonical import CanonicalBody
+from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
+from wiretape_replay.matching.follower import Follower
 from wiretape_replay.matching.index import StepIndex, StepQueue
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
-from wiretape_replay.matching.rules import Taken
+from wiretape_replay.matching.rules import RuleSet, Taken
+from wiretape_replay.matching.rules.echoes import Echoes, FolderMove
 from wiretape_replay.matching.rules.unordered import lined_up
-from wiretape_replay.matching.stand_ins import stands_in
+from wiretape_replay.matching.stand_ins import rules_in, stands_in
 from wiretape_replay.matching.target import Target
+from wiretape_replay.matching.tolerance.drift import Tolerance
+from wiretape_replay.matching.tolerance.machines import Machine, Machines
+from wiretape_replay.matching.tolerance.requests import Comparer, Fit
+from wiretape_replay.matching.tolerance.search import FitSearch
 from wiretape_replay.matching.transcript import is_two_way
 from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
-from wiretape_store.redaction import placeholders
 from wiretape_store.step import Ending, Step
 
 _MAX_COMPARED = 256
+
+
+class Comparing(NamedTuple):
+    """How requests are compared with the steps of one run."""
+
+    normaliser: Normaliser
+    tolerance: Tolerance
+    noise_rules: Callable[[], RuleSet]
+    """Gives the rules that would apply under `--tolerate`: the normaliser's, with the profile of the run's agent."""
+    own_ids: frozenset[str]
+    """The names of those of the normaliser's rules that came from that profile."""
+    moves: tuple[FolderMove, ...]
 
 
 class Match(NamedTuple):
@@ -34,25 +50,29 @@ class Match(NamedTuple):
     matcher: "Matcher"
     step: Step
     request: NormalRequest | None = None
-    """Given if it matched by value and not by its bytes."""
+    """Given if it matched by value and not by its bytes. Its target is the step's."""
+    fit: Fit | None = None
+    """Given if some difference was tolerated."""
 
 
 class Matcher:
     """Chooses the recorded step that answers a request, among those of one run, and knows which have been played.
 
-    There are two ways to a step. `by_bytes` finds a request that was recorded with the very same body, by its hash, and
-    reads nothing. Failing that, the caller has the `normaliser` put the request into canonical form, lets `search` read
-    the stored requests that can be equal to it, and asks `by_value`. Neither uses the step up: `play` does.
+    There are three ways to a step. `by_bytes` finds a request that was recorded with the very same body, by its hash,
+    and reads nothing. Failing that, the caller has the `normaliser` put the request into canonical form, lets `search`
+    read the stored requests that can be equal to it, and asks `by_value`. Failing that too, `by_fit` sets the request
+    beside those that were read, for differences that are tolerated. None of them uses the step up: `play` does.
     """
 
-    def __init__(self, run: Run, normaliser: Normaliser) -> None:
+    def __init__(self, run: Run, comparing: Comparing) -> None:
         self.run = run
-        self.normaliser = normaliser
-        self.rewriter = Rewriter(normaliser.redactor)
+        self.comparing = comparing
+        self.normaliser = normaliser = comparing.normaliser
+        self.comparer = Comparer(comparing.tolerance, Machines(Machine.of(run), Machine.now()))
+        self.rewriter = Rewriter(normaliser.redactor, Echoes(comparing.moves, self.comparer.pairs.add))
+        self.follower = Follower(run.name, self.rewriter.echoes, self.comparer, comparing.own_ids)
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
-        self.rules_needed: Counter[str] = Counter()
-        """For each rule, how many hits needed it."""
         self.cut_short: list[Step] = []
         """Steps that were answered, or failed, before their request was whole."""
         self._numbers: list[int] = []
@@ -100,11 +120,12 @@ class Matcher:
         first = next(queue.unplayed(self.played), None) if queue else None
         return _earlier(self._begun_like(head, body), first) if first and self.cut_short else first
 
-    def search(self, request: NormalRequest) -> Iterator[None]:
+    def search(self, request: NormalRequest, *, thorough: bool) -> Iterator[None]:
         """Read what `by_value` needs, pausing after each step so that other clients get a turn."""
         yield from self._sort_by_target()
         if index := self._indexes.get(request.target):
-            yield from index.search(request.body.canonical, lambda step: self._has_no_better(step, request))
+            is_settled_by = partial(self._has_no_better, request=request)
+            yield from index.search(request.body.canonical, is_settled_by, thorough=thorough)
 
     def read_ahead(self, room: int) -> Iterator[None]:
         """Do ahead of time what any search may have to, for up to so many bytes of requests."""
@@ -132,32 +153,42 @@ class Matcher:
         begun = self._begun_like(request.head, request.body.redacted()) if self.cut_short else None
         return _earlier(begun, free[0]) if free else begun or queue
 
+    def by_fit(self, request: NormalRequest, *, thorough: bool, played_too: bool = False) -> Match | None:
+        """After a search: the step that differs from a request only in what is tolerated."""
+        search, played = FitSearch(request, self.normaliser, self.comparer), () if played_too else self.played
+        index = self._indexes.get(request.target)
+        found = search.at_own_target(index, played) if index else None
+        found = found or (search.at_other_targets(self._indexes, played) if thorough else None)
+        return found and Match(self, found.step, request._replace(target=found.target), found.fit)
+
+    def equals_of(self, match: Match) -> StepQueue:
+        """The steps whose requests are equal to that of a step which was found by its fit."""
+        assert match.request
+        index = self._indexes[match.request.target]
+        return index.by_key[index.bodies[match.step.number].key]
+
     def play(self, step: Step, hit: int) -> bool:
         """Use a step up, as the given hit. False if it had been played before."""
         is_first = step.number not in self.played
         self.played.setdefault(step.number, hit)
         return is_first
 
-    def follow_head(self, step: Step, head: Head) -> None:
-        """For every hit, since a request with the recorded body may still differ in parts that do not count."""
-        if self.normaliser.rules:
-            self.rules_needed.update(self.normaliser.query_rules_needed(step, head))
+    def follow(self, match: Match, head: Head) -> None:
+        """Answers are to follow a request that has matched, where it differs from the recorded one."""
+        _, step, request, fit = match
+        if self.normaliser.rules:  # Even a request with the recorded body may differ in parts that do not count.
+            self.follower.rules_needed.update(self.normaliser.query_rules_needed(step, head))
             self.rewriter.echoes.learn(*self.normaliser.masked_in_headers(step, head))
-
-    def follow(self, step: Step, request: NormalRequest) -> None:
-        """A request has matched by value. Answers are to follow it where it differs from the recorded one."""
+        if request is None:
+            return
         index = self._indexes.get(request.target)
-        if index and (recorded := index.bodies.get(step.number)):
-            masked = list(self._masked(step, recorded)), list(request.masked())
-            self.follow_rules(masked, (list(recorded.ignored()), list(request.body.canonical.ignored())))
+        if index and (body := index.bodies.get(step.number)):
+            ours, theirs = (fit.recorded, fit.received) if fit else (body.parts, request.body.canonical.parts)
+            if (in_url := self.normaliser.step_target(step).masked) or request.masked_in_url:
+                ours, theirs = [CanonicalPart(b"", in_url), *ours], [CanonicalPart(b"", request.masked_in_url), *theirs]
+            self.follower.follow(step.number, ours, theirs, fit)
         if json_rpc.is_call(request.body.data):
             self.rewriter.note(step, step.request.body.read(), request.body.redacted())
-
-    def follow_rules(self, *sides: tuple[Sequence[Taken], Sequence[Taken]]) -> None:
-        """Takes what was masked, and then what was ignored: each in the recorded request and in today's."""
-        sides = ((sides[0][0], lined_up(*sides[0], self.rewriter.echoes.today)), *sides[1:])
-        self.rewriter.echoes.learn(*sides[0])
-        self.rules_needed.update({rule for recorded, received in sides for rule in _rules_between(recorded, received)})
 
     def _sort_by_target(self) -> Iterator[None]:
         while self._sorted < len(self._numbers):
@@ -187,8 +218,7 @@ class Matcher:
         )
         steps = []
         for step in fitting:
-            rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
-            if stands_in(normaliser.step_content(step).canonical, rules, received.canonical, credentials):
+            if stands_in(normaliser.step_content(step).canonical, rules_in(step), received.canonical, credentials):
                 steps.append(step)
         return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 
@@ -231,12 +261,3 @@ def was_asked(step: Step) -> bool:
 
 def _earlier(one: Step | None, other: Step) -> Step:
     return one if one and one.number < other.number else other
-
-
-def _rules_between(recorded: Sequence[Taken], received: Sequence[Taken]) -> set[str]:
-    """The rules without which two requests would have differed."""
-    if len(recorded) == len(received):
-        changed = list(map(ne, recorded, received))
-        return set(map(itemgetter(0), chain(compress(recorded, changed), compress(received, changed))))
-    ours, theirs = Counter(recorded), Counter(received)
-    return {item.rule for item in (ours - theirs) + (theirs - ours)}

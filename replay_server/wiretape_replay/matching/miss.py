@@ -7,6 +7,12 @@ from typing import Any
 from wiretape_protocols.printable import printable
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.rules import Rule
+from wiretape_replay.matching.tolerance.drift import Tolerance
+
+_MENDED_BY = {
+    Tolerance.NOISE: "It differs only in what changes from run to run: add --tolerate noise.",
+    Tolerance.TOOLS: "A tool gave another result. To let the recorded one stand for it, add --tolerate tools.",
+}
 
 
 class Cause(StrEnum):
@@ -35,6 +41,8 @@ class Miss:
     """For each difference, the rules that would make it go away."""
     remedy: str = ""
     """The part of the advice that names those rules."""
+    mended_by: Tolerance | None = None
+    """The least level of tolerance at which the request would have matched the step."""
 
     @property
     def request(self) -> str:
@@ -42,7 +50,10 @@ class Miss:
 
     @property
     def message(self) -> str:
-        lines = [f'miss: {self.request} is not in run "{self.run}"', f"  {self.explanation}"]
+        lines = [f'miss: {self.request} is not in run "{self.run}"']
+        if self.mended_by:
+            lines.append(f"  {_MENDED_BY[self.mended_by]}")
+        lines.append(f"  {self.explanation}")
         if self.differences:
             recorded, received = self.differences[0].excerpts()
             lines += [f"    recorded  {recorded}", f"    received  {received}"]
@@ -66,5 +77,6 @@ class Miss:
             "step": self.step,
             "path": self.differences[0].path if self.differences else None,
             "differences": differences,
+            "tolerate": self.mended_by,
             "message": self.message,
         }

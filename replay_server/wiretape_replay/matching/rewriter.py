@@ -21,8 +21,8 @@ class Rewriter:
     It learns all three from the requests that have matched so far.
     """
 
-    def __init__(self, redactor: Redactor) -> None:
-        self.echoes = Echoes()
+    def __init__(self, redactor: Redactor, echoes: Echoes) -> None:
+        self.echoes = echoes
         self._redactor = redactor
         self._has_tags: dict[int, bool] = {}
         self._ids: dict[object, json_rpc.Ids] = {}

@@ -12,6 +12,7 @@ from wiretape_replay.matching.target import Target
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE
+from wiretape_store.step import Step
 
 _TOKEN = regex(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
 _DUMMY = regex(r"(?i).*(?:dummy|fake|placeholder|not.?real|changeme|xxx).*|(?:test|none|unused|x)(?:.?(?:key|token))?")
@@ -63,6 +64,11 @@ class SecretEdges(NamedTuple):
 
 def _check(data: bytes, front: int, back: int) -> int:
     return hash((data[max(0, front - 256) : front], data[max(0, len(data) - back) :][:256]))
+
+
+def rules_in(step: Step) -> list[bytes]:
+    """The rules that took secrets out of a step's request."""
+    return [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
 
 
 def stands_in(recorded: bytes, rules: list[bytes], received: bytes, credentials: Collection[bytes]) -> bool:

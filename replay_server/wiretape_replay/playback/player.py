@@ -3,35 +3,31 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import takewhile, zip_longest
 
-from wiretape_protocols.limits import MIB, Limits
+from wiretape_protocols.limits import MIB
 from wiretape_protocols.printable import counted
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import header
 from wiretape_replay.matching.canonical import NestsTooDeep
-from wiretape_replay.matching.explain import Rerecord, explain, explain_used_up
+from wiretape_replay.matching.explain import Rerecord, Searched, explain, explain_used_up
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
-from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
-from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
-from wiretape_replay.matching.tolerance.drift import Tolerance
+from wiretape_replay.matching.normaliser import NormalRequest
 from wiretape_replay.matching.transcript import is_two_way
+from wiretape_replay.playback.options import PlayOptions
 from wiretape_replay.playback.order import CompletionOrder
 from wiretape_replay.playback.play import Play
-from wiretape_replay.playback.report import Report, StepReference
+from wiretape_replay.playback.report import Report, StepReference, in_order_of_kind
 from wiretape_replay.playback.two_way_steps import TwoWaySteps
 from wiretape_replay.tap.request import Head
 from wiretape_store.bodies.hashing import Hashes
 from wiretape_store.errors import Damage
-from wiretape_store.format.folders import Folder
 from wiretape_store.format.run import Run
-from wiretape_store.sidecars.run_rules import RunRules
 from wiretape_store.step import Step
 from wiretape_store.store import LONG_RUN
 
@@ -43,26 +39,6 @@ _PREPARING_SECONDS = 0.5
 _WORTH_PREPARING = 50
 """In steps."""
 _LOOK_AHEAD = 512 * MIB
-
-
-@dataclass(frozen=True, slots=True)
-class PlayOptions:
-    """The settings that a replay depends on."""
-
-    speed: float = 0
-    """The recorded pace is multiplied by this; 0 is no waiting at all."""
-    reuse: bool = False
-    require_all: bool = False
-    misses_go_live: bool = False
-    headers: frozenset[str] = frozenset()
-    json_depth: int = Limits().json_depth
-    rules: tuple[Rule, ...] = ()
-    tolerance: Tolerance = Tolerance.NONE
-    ignored_headers: frozenset[str] = frozenset()
-    folders: tuple[Folder, ...] = ()
-    """Today's, for the `path` mask."""
-    run_rules: Mapping[tuple[str, str], RunRules] = field(default_factory=dict)
-    """The rules that hold for one run alone, by its name and digest."""
 
 
 class Player:
@@ -77,7 +53,7 @@ class Player:
         self, runs: Sequence[Run], options: PlayOptions, rerecord: Rerecord, on_miss: Callable[[Miss], None]
     ) -> None:
         self.options = options
-        self.matchers = [Matcher(run, _normaliser(run, options)) for run in runs]
+        self.matchers = [Matcher(run, options.comparing(run)) for run in runs]
         self.two_way = {matcher: TwoWaySteps(matcher) for matcher in self.matchers}
         self.orders = {matcher: CompletionOrder(matcher.run, options.speed) for matcher in self.matchers}
         self._hashes = Hashes()
@@ -138,10 +114,8 @@ class Player:
         return self.miss(self.cannot_replay(match)) if match.step.unreplayable else self.take(match, head)
 
     def take(self, match: Match, head: Head) -> Play:
-        matcher, step, request = match
-        matcher.follow_head(step, head)
-        if request:
-            matcher.follow(step, request)
+        matcher, step = match.matcher, match.step
+        matcher.follow(match, head)
         self._hits += 1
         if matcher.play(step, self._hits):
             self.orders[matcher].asked(step)
@@ -228,7 +202,8 @@ class Player:
             divergence,
             tuple(self._damage),
             ambiguous,
-            dict(sum((matcher.rules_needed for matcher in self.matchers), Counter())),
+            dict(sum((matcher.follower.rules_needed for matcher in self.matchers), Counter())),
+            drift=in_order_of_kind(entry for each in self.matchers for entry in each.follower.drift.values()),
             played=tuple((name, number) for _, name, number in sorted(played)),
         )
 
@@ -269,21 +244,42 @@ class Player:
                 if step := matcher.by_bytes(head, body, self._hashes.hexdigest(body)):
                     return Match(matcher, step)
 
-        searched: list[tuple[Matcher, NormalRequest]] = []
-        used_up: list[tuple[Matcher, NormalRequest, StepQueue]] = []
-        for matcher, normal in zip(self.matchers, normals, strict=True):
-            await _in_turns(matcher.search(normal))
-            searched.append((matcher, normal))
+        searched = list(zip(self.matchers, normals, strict=True))
+        # Reading only the steps that can come next is enough for nearly every hit.
+        for thorough in (False, True):
+            if match := await self._unplayed_match(searched, thorough=thorough):
+                assert match.request
+                asyncio.get_running_loop().call_soon(match.matcher.read_on, match.step, match.request)
+                return match
+        return self._without_a_step(request, searched)
+
+    @staticmethod
+    async def _unplayed_match(searched: Searched, *, thorough: bool) -> Match | None:
+        """An equal step of any run comes before one that only fits."""
+        for matcher, normal in searched:
+            await _in_turns(matcher.search(normal, thorough=thorough))
             if isinstance(found := matcher.by_value(normal), Step):
-                asyncio.get_running_loop().call_soon(matcher.read_on, found, normal)
                 return Match(matcher, found, normal)
-            if found:
-                used_up.append((matcher, normal, found))
-        if not used_up:
-            return explain(head, searched, self.rerecord)
-        if self.options.reuse:
+        return next(filter(None, (matcher.by_fit(normal, thorough=thorough) for matcher, normal in searched)), None)
+
+    def _without_a_step(self, request: Incoming, searched: Searched) -> Match | Miss:
+        """The request's steps are used up, or it has none."""
+        used_up = [
+            (matcher, normal, found)
+            for matcher, normal in searched
+            if isinstance(found := matcher.by_value(normal), StepQueue)
+        ]
+        if used_up and self.options.reuse:
             return self._again(request, *used_up[-1])
-        return explain_used_up(head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
+        if used_up:
+            return explain_used_up(request.head, [(matcher, queue) for matcher, _, queue in used_up], self.rerecord)
+        for matcher, normal in reversed(searched):
+            if match := matcher.by_fit(normal, thorough=True, played_too=True):
+                queue = matcher.equals_of(match)
+                if self.options.reuse:
+                    return match._replace(step=queue.steps[-1])
+                return explain_used_up(request.head, [(matcher, queue)], self.rerecord)
+        return explain(request.head, searched, self.rerecord)
 
     def _again(self, request: Incoming, matcher: Matcher, normal: NormalRequest, queue: StepQueue) -> Match:
         """The last answer once more. It is remembered by the request's bytes, which will most likely come again."""
@@ -291,20 +287,16 @@ class Player:
         is_plain = not (request.large or match.step.unreplayable or matcher.cut_short or json_rpc.is_call(request.body))
         if is_plain and len(self._repeats) < _MAX_REPEATS:
             needs_rules = any(normal.masked()) or any(normal.body.canonical.ignored())
-            kept = normal._replace(body=normal.body._replace(data=b"", edits=[])) if needs_rules else None
+            kept = (
+                normal._replace(body=normal.body._replace(data=b"", edits=[], is_model_call=bool))
+                if needs_rules
+                else None
+            )
             self._repeats[self._repeat_key(request.head, request.digest)] = match._replace(request=kept)
         return match
 
     def _repeat_key(self, head: Head, digest: str) -> Hashable:
         return digest, header(head.headers, "content-type"), *[each.normaliser.target(head) for each in self.matchers]
-
-
-def _normaliser(run: Run, options: PlayOptions) -> Normaliser:
-    own = options.run_rules.get((run.name, run.digest), RunRules())
-    rules = (*options.rules, *(Rule(RuleKind(kind), text, place) for kind, text, place in own.rules))
-    counting = options.headers | {name.lower() for name in own.match_header}
-    ignored = options.ignored_headers | ({name.lower() for name in own.ignore_header} - options.headers)
-    return Normaliser(run, RuleSet(rules, run.header.folders + options.folders), counting, ignored, options.json_depth)
 
 
 async def _in_turns(work: Iterator[None]) -> None:

@@ -1,9 +1,11 @@
 """The account of a replay."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.tolerance.drift import DriftEntry, DriftKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Report:
     """Run names and step numbers, in the order in which they were asked for."""
     rules: dict[str, int] = field(default_factory=dict)
     """For each rule, how many hits needed it."""
+    drift: tuple[DriftEntry, ...] = field(default=(), kw_only=True)
+    """Each distinct difference that was tolerated, in the order of their kinds."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -47,5 +51,11 @@ class Report:
             "ambiguous": [asdict(step) for step in self.ambiguous],
             "played": self.played,
             "rules": self.rules,
+            "drift": [entry._asdict() for entry in self.drift],
             "damage": list(self.damage),
         }
+
+
+def in_order_of_kind(drift: Iterable[DriftEntry]) -> tuple[DriftEntry, ...]:
+    ranks = {kind: rank for rank, kind in enumerate(DriftKind)}
+    return tuple(sorted(drift, key=lambda entry: ranks[entry.kind]))

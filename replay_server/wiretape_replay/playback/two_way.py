@@ -9,10 +9,11 @@ import asyncio
 from collections.abc import Iterator
 from typing import Protocol
 
-from wiretape_replay.matching.difference import Difference, content_differences
-from wiretape_replay.matching.explain import explain_change
+from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.explain import Change, explain_change
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.tolerance.requests import Fit
 from wiretape_replay.matching.transcript import Transcript, TwoWayMessage
 from wiretape_replay.playback.delivery import Delivery, ResponseWriter, report_damage
 from wiretape_replay.playback.play import Play
@@ -142,16 +143,31 @@ class TwoWayReplay:
         return delay > 0.001
 
     def _hear(self, message: TwoWayMessage) -> Miss | None:
-        matcher, index = self._matcher, len(self._heard)
-        redacted = message._replace(data=matcher.normaliser.redacted_message(self._head, message.data))
-        key = self._steps.key(self._head, redacted)
-        if not self._follows(self._transcript, key) and not self._move(key):
-            return self._miss(redacted)
-        expected = self._transcript.said[index]
-        self._steps.matched(self._head, self._transcript.step, expected.data, redacted.data)
+        redacted = message._replace(data=self._matcher.normaliser.redacted_message(self._head, message.data))
+        for key, fit in self._readings(redacted):
+            if self._follows(self._transcript, key) or self._move(key):
+                self._take(redacted, key, fit)
+                return None
+        return self._miss(redacted)
+
+    def _take(self, message: TwoWayMessage, key: bytes, fit: Fit | None) -> None:
+        expected = self._transcript.said[len(self._heard)]
+        self._steps.matched(self._head, self._transcript.step, expected.data, message.data, fit)
         self._heard.append(key)
         self._clock = (asyncio.get_running_loop().time(), expected.at)
-        return None
+
+    def _readings(self, message: TwoWayMessage) -> Iterator[tuple[bytes, Fit | None]]:
+        """The keys that a message may count under: its own, and then those of the recorded ones that it fits."""
+        steps, head, index = self._steps, self._head, len(self._heard)
+        yield steps.key(head, message), None
+        transcripts = [self._transcript, *(steps.transcript(step) for step in self._matcher.steps_for(head))]
+        fits = {
+            steps.said_key(head, transcript, index): transcript.said[index]
+            for transcript in transcripts
+            if index < len(transcript.said) and self._follows(transcript)
+        }
+        found = [(key, fit) for key, said in fits.items() if (fit := steps.fit(head, said, message))]
+        yield from sorted(found, key=lambda each: each[1].cost)
 
     def _follows(self, transcript: Transcript, *more: bytes) -> bool:
         """Whether that step begins with all that this client has said."""
@@ -198,10 +214,9 @@ class TwoWayReplay:
         elif message.frame is Frame.CLOSE:
             why = f"the client stopped after {index} of the messages that it sent in step {number}"
         else:
-            found = list(
-                content_differences(*(matcher.normaliser.content(head, each.data) for each in (expected, message)))
-            )
-            found = found or [Difference("the type of the message", expected.frame, message.frame)]
-            return explain_change(head, matcher, number, f"message {index + 1} of step {number}", found, rerecord)
+            types = Difference("the type of the message", expected.frame, message.frame)
+            outside = () if expected.frame is message.frame else (types,)
+            change = Change(matcher, head, transcript.step, expected.data, message.data, outside)
+            return explain_change(change, f"message {index + 1} of step {number}", rerecord)
         url = matcher.normaliser.redactor.url(str(head.url))
         return Miss(Cause.CHANGED, head.method, url, name, why, number, advice=f"If that is meant: {rerecord(name)}")

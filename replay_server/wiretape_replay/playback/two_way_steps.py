@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from wiretape_protocols.providers import provider_at, turns_field_at
 from wiretape_protocols.wire import json_rpc
-from wiretape_replay.matching.canonical import CanonicalPart
+from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
+from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.matcher import Matcher
+from wiretape_replay.matching.tolerance.requests import Fit, Side
 from wiretape_replay.matching.transcript import Transcript, TwoWayMessage
 from wiretape_replay.tap.request import Head
 from wiretape_store.step import Step
@@ -36,13 +39,30 @@ class TwoWaySteps:
             self._keys[place] = self.key(head, transcript.said[index])
         return self._keys[place]
 
-    def matched(self, head: Head, step: Step, recorded: bytes, received: bytes) -> None:
+    def fit(self, head: Head, recorded: TwoWayMessage, received: TwoWayMessage) -> Fit | None:
+        """How a message is a recorded one but for what is tolerated, if it is."""
+        comparer, content = self._matcher.comparer, self._matcher.normaliser.content(head, received.data)
+        provider = provider_at(head.url) if content.is_model_call else None
+        if recorded.frame is not received.frame or not comparer.can_excuse(provider):
+            return None
+        ours, theirs = self._matcher.normaliser.content(head, recorded.data), content
+        return comparer.fit(_side(ours, head), _side(theirs, head), provider)
+
+    def matched(self, head: Head, step: Step, recorded: bytes, received: bytes, fit: Fit | None) -> None:
         """The server's messages are to follow where the client's differs."""
         matcher = self._matcher
-        if recorded != received:
-            ours, theirs = (
-                CanonicalPart(b"", matcher.normaliser.content(head, data).taken) for data in (recorded, received)
-            )
-            matcher.follow_rules((ours.masked, theirs.masked), (ours.ignored, theirs.ignored))
-            if json_rpc.MARK in received:
-                matcher.rewriter.note(step, recorded, received)
+        if recorded == received:
+            return
+        if fit:
+            matcher.follower.follow(step.number, fit.recorded, fit.received, fit)
+        else:
+            taken = (matcher.normaliser.content(head, data).taken for data in (recorded, received))
+            ours, theirs = ([CanonicalPart(b"", each)] for each in taken)
+            matcher.follower.follow(step.number, ours, theirs)
+        if json_rpc.MARK in received:
+            matcher.rewriter.note(step, recorded, received)
+
+
+def _side(content: Content, head: Head) -> Side:
+    field = turns_field_at(head.url)
+    return Side(CanonicalBody.of(content, field), field, lambda: content)

@@ -1,5 +1,6 @@
 """Replaying runs, with the misses refused, sent on, or kept in a new version of the run."""
 
+import os
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,12 +9,14 @@ from functools import partial
 from wiretape.console import say
 from wiretape.session.jobs import Job, JobResult
 from wiretape.session.run_notices import bundled_rules
+from wiretape.settings.profiles import profile_of
 from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all
 from wiretape_protocols.errors import UsageError
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.matching.tolerance.drift import Tolerance
-from wiretape_replay.playback.player import Player, PlayOptions
+from wiretape_replay.playback.options import PlayOptions
+from wiretape_replay.playback.player import Player
 from wiretape_replay.tap.hosts import FOLDERS_HEADER
 from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import Damage
@@ -102,6 +105,8 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         tolerance=Tolerance(settings.tolerate),
         ignored_headers=frozenset(name.lower() for name in settings.ignore_header),
         folders=current_folders(),
+        paths={"working": os.getcwd(), "home": os.path.expanduser("~")},
+        profile_of=profile_of,
         run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
     return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)

@@ -2,46 +2,80 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.rules.rule import Taken
+from wiretape_store.format.folders import Folder
 from wiretape_store.redaction.editing import Edit, Finder
 from wiretape_store.redaction.editing.escapes import IN_PROSE, View
 
 _MAX_KEPT = 1024
 """Beyond those that the latest request holds."""
+_LONGEST_WORD = 32
 _WORD = regex(rb"[A-Za-z0-9]+")
+# An escape such as `\n` may come just before a path.
+_MAY_BEGIN_PATH = regex(rb"/(?<![A-Za-z0-9]{2}/)|[A-Za-z]:\\")
+_BEFORE_NAME = regex(rb"(?<![\w.~-])")
+_NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
+
+
+class FolderMove(NamedTuple):
+    """A folder of the recording, which is known by its hash until it is seen, and the path that it has today."""
+
+    recorded: Folder
+    today: str
 
 
 class Echoes(Finder):
     """Learns today's value for each recorded one from the requests that match, and finds the recorded ones in answers.
 
     There is a new value with nearly every request, so they are searched for one by one and no pattern is compiled.
+
+    A rule or a tolerance may hide the place at which a request showed the recorded folder, and an answer would then
+    send the agent there. So the folders in `moves` are also looked for by their hashes: all of them in what was hidden,
+    and the working folder in the answers themselves, unless its path is as common as `/app`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, moves: Iterable[FolderMove], on_folder: Callable[[str, str], None]) -> None:
+        """`on_folder` is told of each of the moves once its recorded path has been seen."""
+        self._on_folder = on_folder
         self._today: dict[str, str] = {}
         self._by_word: dict[bytes, dict[bytes, bytes]] = {}
-        """The pairs that differ, by the longest stretch of the recorded value that no escaping touches."""
+        """The pairs to put into answers, by the longest stretch of the recorded value that no escaping touches."""
+        self._kept: set[str] = set()
+        self._unseen = list(moves)
 
     def __bool__(self) -> bool:
-        return bool(self._by_word)
+        return bool(self._by_word or self._unseen)
 
     def today(self, recorded: str) -> str | None:
         return self._today.get(recorded)
 
-    def learn(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> None:
-        """Takes what masks took out of two requests that match."""
+    def learn(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> list[tuple[str, str]]:
+        """Takes what masks took out of two requests that match, and gives the pairs that are new."""
         if len(recorded) != len(received):
-            return
+            return []
         pairs = {old.value: new.value for old, new in zip(recorded, received, strict=True) if old.echoes}
-        if not pairs.items() <= self._today.items():
-            for old, new in [pair for pair in pairs.items() if pair not in self._today.items()]:
-                self._set(old, new)
-            extra = max(0, len(self._today) - len(pairs) - _MAX_KEPT)
-            for old in list(islice((old for old in self._today if old not in pairs), extra)):
-                self._set(old, old)
-                del self._today[old]
+        if pairs.items() <= self._today.items():
+            return []
+        learned = [pair for pair in pairs.items() if pair not in self._today.items()]
+        for old, new in learned:
+            self._set(old, new)
+        extra = max(0, len(self._today) - len(pairs) - _MAX_KEPT)
+        for old in list(islice((old for old in self._today if old not in pairs), extra)):
+            self._set(old, old)
+            del self._today[old]
+        return learned
+
+    def keep(self, old: str, new: str) -> None:
+        """Add a pair for good. One of equal values shields that value from a shorter one's echo."""
+        self._kept.add(old)
+        self._by_word.setdefault(_word_of(value := old.encode()), {})[value] = new.encode()
+
+    def look_for_folders(self, hidden: str) -> None:
+        """Takes text of a recorded request that was not compared."""
+        self._find_folders(hidden.encode(errors="replace"), self._unseen)
 
     def agreements(self, recorded: Iterable[Taken], received: Iterable[Taken]) -> Iterator[bool]:
         """For each masked value of a step, whether it is the request's, or is known to stand for that."""
@@ -49,6 +83,7 @@ class Echoes(Finder):
         return (new.value in (old.value, self._today.get(old.value)) for old, new in pairs)
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
+        self._find_working_folder(data)
         places = dict.fromkeys(filter(data.__contains__, self._by_word), -1)
 
         def next_hot(start: int) -> int:
@@ -61,32 +96,58 @@ class Echoes(Finder):
         return next_hot
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
-        view = View(text, IN_PROSE)
-        return self._edits(text) or [view.to_raw(edit) for edit in (self._edits(view.text) if view.escapes else ())]
-
-    def _edits(self, text: bytes) -> list[Edit]:
         """Of values that overlap, the first is taken, and of those the longest."""
-        found = []
+        self._find_working_folder(text)
+        found, view = list(self._occurrences(text)), View(text, IN_PROSE)
+        found += map(view.to_raw, self._occurrences(view.text) if view.escapes else ())
+        edits: list[Edit] = []
+        for edit in sorted(found, key=lambda edit: (edit.start, -edit.end)):
+            if not edits or edit.start >= edits[-1].end:
+                edits.append(edit)
+        return [edit for edit in edits if edit.new != text[edit.start : edit.end]]
+
+    def _occurrences(self, text: bytes) -> Iterator[Edit]:
         for word in filter(text.__contains__, self._by_word):
             for old, new in self._by_word[word].items():
                 start = -1
                 while (start := text.find(old, start + 1)) >= 0:
-                    found.append((start, -len(old), new))
-        edits: list[Edit] = []
-        done = 0
-        for start, size, new in sorted(found):
-            if start >= done:
-                done = start - size
-                if not text[done : done + 1].isalnum():
-                    edits.append(Edit(start, done, new))
-        return edits
+                    if _stands_alone(text, start, start + len(old)):
+                        yield Edit(start, start + len(old), new)
+
+    def _find_working_folder(self, text: bytes) -> None:
+        if working := [move for move in self._unseen if move.recorded.role == "working"]:
+            self._find_folders(text, working, least_depth=2)
+
+    def _find_folders(self, text: bytes, moves: list[FolderMove], least_depth: int = 1) -> None:
+        text = text.replace(b"\\/", b"/").replace(b"\\\\", b"\\") if moves else b""
+        for match in _MAY_BEGIN_PATH.finditer(text):
+            for move in [move for move in moves if move in self._unseen and move.recorded.is_at(text, match.start())]:
+                path = text[match.start() : match.start() + move.recorded.size].decode(errors="replace")
+                if path.count("/") + path.count("\\") >= least_depth:
+                    self._unseen.remove(move)
+                    learned = self._today.get(path, path)
+                    if path not in self._kept:
+                        self.keep(path, today := move.today if learned == path else learned)
+                        self._on_folder(path, today)
 
     def _set(self, old: str, new: str) -> None:
         self._today.pop(old, None)
         self._today[old] = new
-        value = old.encode()
-        word = max(_WORD.findall(value), key=len, default=value)[:32]
+        word = _word_of(value := old.encode())
         if old != new:
             self._by_word.setdefault(word, {})[value] = new.encode()
-        elif self._by_word.get(word, {}).pop(value, None) is not None and not self._by_word[word]:
-            del self._by_word[word]
+        elif old not in self._kept and value in self._by_word.get(word, {}):
+            del self._by_word[word][value]
+            if not self._by_word[word]:
+                del self._by_word[word]
+
+
+def _word_of(value: bytes) -> bytes:
+    return max(_WORD.findall(value), key=len, default=value)[:_LONGEST_WORD]
+
+
+def _stands_alone(text: bytes, start: int, end: int) -> bool:
+    """Whether a value is not just the middle of a longer path or number."""
+    if text[start : start + 1] == b"/":
+        return bool(_BEFORE_NAME.match(text, start)) and not _NAME_GOES_ON.match(text, end)
+    return not (text[end : end + 1].isalnum() or (start > 0 and text[start - 1 : start + 1].isdigit()))

@@ -43,6 +43,17 @@ class Drift(NamedTuple):
     received: str
 
 
+class DriftEntry(NamedTuple):
+    """A drift, and where a replay first met it."""
+
+    kind: DriftKind
+    run: str
+    step: int
+    path: str
+    recorded: str
+    received: str
+
+
 class Stretch(NamedTuple):
     """What explains a place at which two texts part: a span of each, which holds that place or ends at it."""
 

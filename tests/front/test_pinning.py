@@ -57,6 +57,7 @@ assert pickle.loads(pickle.dumps(time.time)) is time.time
 assert logging.Formatter("%(asctime)s").format(logging.makeLogRecord({}))
 said = [now, date.today(), datetime.utcnow(), time.time_ns(), time.strftime("%c"), Message(), Turn(), uuid.uuid1()]
 said += [random.random(), random.sample(range(10**6), 9), random.Random().gauss(0, 1)]
+said += set("abcdefghijkl")
 names = os.environ["ORDER"]
 said += sorted(ThreadPoolExecutor(3).map(work, names))
 said += sorted(subprocess.check_output([sys.executable, __file__, "child", name]) for name in names[:2])
@@ -79,6 +80,18 @@ def test_python_gets_its_reads_back_whatever_order_threads_and_children_come_in(
     assert "not in the run" not in again.err
     assert not set(secrets.split()) & set(secrets_again.split())
     assert not any(secret.encode() in sh.stored_bytes() for secret in secrets.split())
+
+
+def test_the_hash_seed_is_kept_and_one_that_the_user_sets_is_respected(sh):
+    sh.env.pop("PYTHONHASHSEED", None)
+    seed = ("--", "sh", "-c", "echo $PYTHONHASHSEED")
+    old_run(sh, PINNED)
+    assert sh("replay", "r", *seed).ok().out == "\n"
+    assert sh("record", "plain", "--pin", *seed).ok().out == "0\n"
+    assert sh("record", "own", "--pin", *seed, env={"PYTHONHASHSEED": "77"}).ok().out == "77\n"
+    assert sh("replay", "own", *seed).ok().out == "77\n"
+    other = sh("replay", "plain", *seed, env={"PYTHONHASHSEED": "random"}).ok()
+    assert (other.out, "though the run was recorded with 0" in other.err) == ("random\n", True)
 
 
 NODE_AGENT = """

@@ -17,6 +17,8 @@ from wiretape_store.writing.recorder import Recorder
 
 _COLLECT_SECONDS = 2.0
 _LISTED = 5
+_HASH_SEED = "PYTHONHASHSEED"
+_SEEDS = range(2**32)
 
 
 class Timekeeper:
@@ -45,9 +47,11 @@ class Timekeeper:
         else:
             started, pinned, recorded, self._part = datetime.now(UTC), True, [], 0
             shift = ClockShift()
+        seed = _recorded_hash_seed(run) if run else _hash_seed_for(environment)
         # A later version of the run has a start of its own, and must still be replayed at this one.
         if recorder and not (run and run.notes_of("clock")):
-            recorder.note("clock", {"started": started.isoformat().replace("+00:00", "Z"), "pinned": pinned})
+            clock = {"started": started.isoformat().replace("+00:00", "Z"), "pinned": pinned}
+            recorder.note("clock", clock | ({} if seed is None else {"hash_seed": seed}))
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wiretape-pins-")))
         self._spool = Spool(folder, shift, recorded, pinned=pinned)
         self.variables = preload_variables(environment, folder)
@@ -57,6 +61,10 @@ class Timekeeper:
             self._remarks[0] += " in Python and Node"
             if everywhere and "libfaketime" not in environment.get("LD_PRELOAD", ""):
                 self._remarks[0] += ". Other programs need libfaketime"
+        if seed is not None and not environment.get(_HASH_SEED):
+            self.variables[_HASH_SEED] = str(seed)
+        elif seed not in (None, _hash_seed_for(environment)):
+            self._remarks.append(f"{_HASH_SEED} is left as you set it, though the run was recorded with {seed}")
         self._collect_often()
         cleanup.callback(lambda: self._timer.cancel())
 
@@ -97,6 +105,17 @@ def _recorded(run: Run) -> tuple[datetime, bool, list[reads.ProcessReads], int]:
         return started, bool(clock and clock.get("pinned")), *reads.from_notes(run.notes_of("reads"))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         raise Damage(f'run "{run.name}" has a malformed clock or reads line. Record it again') from None
+
+
+def _hash_seed_for(environment: Mapping[str, str]) -> int | None:
+    """The seed that fixes the order of Python's sets. None if the user has asked for a random one."""
+    given = environment.get(_HASH_SEED, "").strip() or "0"
+    return int(given) if given.isdecimal() and len(given) <= 10 and int(given) in _SEEDS else None
+
+
+def _recorded_hash_seed(run: Run) -> int | None:
+    seed = next((note.fields.get("hash_seed") for note in run.notes_of("clock")), None)
+    return seed if type(seed) is int and seed in _SEEDS else None
 
 
 def _some(sites: Iterable[str]) -> str:

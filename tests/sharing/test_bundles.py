@@ -179,6 +179,8 @@ HARM = {
     "listed twice": lambda m: m["manifest.json"]["runs"].append(entry(m)),
     "live rule": lambda m: entry(m).update(rules={"pass": ["*"]}),
     "mask": lambda m: entry(m).update(rules={"rules": [["mask", "(", ""]]}),
+    "list": lambda m: entry(m).update(rules={"rules": [["unordered", "$[", ""]]}),
+    "kind of rule": lambda m: entry(m).update(rules={"rules": [["shuffle", "$.a", ""]]}),
     "path": lambda m: entry(m).update(rules={"rules": [["ignore", "$[", ""]]}),
     "signature": lambda m: entry(m).update(signature=1),
 }

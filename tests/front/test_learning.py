@@ -42,6 +42,56 @@ def test_learn_does_not_explain_away_a_change_of_wording(sh, agent):
     assert (done.status, "real change" in done.err, (sh.folder / "wiretape.toml").read_text()) == (3, True, "")
 
 
+TOOLS_AGENT = """
+import json, os, random, sys, time, urllib.request
+tools = random.sample([{"type": "function", "function": {"name": f"tool_{n}"}} for n in range(12)], 12)
+turns = [{"role": "user", "content": f"Fix the project in {os.getcwd()}"}]
+results = [f"3 passed in {random.uniform(1, 99):.3f}s"] * 10
+if sys.argv[2] != "plain":
+    results[3] = f"{sys.argv[2]} sheep\\nlucky number {random.randrange(10**9)} today"
+for number, result in enumerate([*results, ""]):
+    body = {"model": "m", "messages": turns} | ({} if sys.argv[2] == "plain" else {"tools": tools})
+    query = "" if sys.argv[2] == "plain" else f"?_={time.time_ns() // 1000}"
+    url = f"{sys.argv[1]}/v1/chat/completions{query}"
+    urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), {"content-type": "application/json"}))
+    call = {"id": f"call_{number}", "type": "function", "function": {"name": "tool_1", "arguments": "{}"}}
+    turns.append({"role": "assistant", "tool_calls": [call]})
+    turns.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+"""
+
+
+def recorded_elsewhere(sh, provider, word):
+    """The agent's command without its last word, and the options that run it in a fresh folder."""
+    words = (*sh.python(TOOLS_AGENT), provider.http)
+    for folder in ("then", "now"):
+        (sh.folder / folder).mkdir()
+    sh("record", "r", "--", *words, word, cwd=sh.folder / "then").ok()
+    provider.stop()
+    return words, {"cwd": sh.folder / "now"}
+
+
+def test_an_agent_that_needs_only_tolerance_runs_once_and_gets_no_pattern(sh, provider):
+    agent, now = recorded_elsewhere(sh, provider, "plain")
+    done = sh("learn", "r", "--write", "--json", "--", *agent, "plain", **now).ok()
+    assert done.json() == {"tolerate": "noise", "rules": [], "unexplained": None, "trials": 1}
+    assert (sh.folder / "wiretape.toml").read_text() == 'tolerate = "noise"\n'
+
+
+def test_learn_takes_what_differs_between_two_replays_and_never_a_tools_changed_result(sh, provider):
+    agent, now = recorded_elsewhere(sh, provider, "three")
+    lesson = sh("learn", "r", "--write", "--json", "--", *agent, "three", **now).ok().json()
+    assert [(rule["kind"], rule["rule"]) for rule in lesson["rules"]] == [
+        ("ignore-query", "_"),
+        ("unordered", "$.tools"),
+        ("mask", r"lucky number (?P<value>\d+) today"),
+    ]
+    assert (lesson["tolerate"], lesson["trials"]) == ("noise", 4)
+    written = (sh.folder / "wiretape.toml").read_text()
+    changed = sh("learn", "r", "--write", "--", *agent, "four", **now)
+    assert (changed.status, changed.out, (sh.folder / "wiretape.toml").read_text()) == (3, "", written)
+    assert "nearest is step 5" in changed.err
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -38,6 +38,9 @@ class Trial:
     """Empty unless it diverged."""
     first_miss: FirstMiss | None
     first_unplayed: Unplayed | None
+    played: frozenset[int]
+    drift: list[dict[str, Any]]
+    """As the report has it."""
 
     @classmethod
     def of(cls, report: dict[str, Any], output: bytes, errors: str) -> Self:
@@ -50,4 +53,6 @@ class Trial:
             report["divergence"] or "",
             next((FirstMiss(*map(miss.get, FirstMiss._fields)) for miss in report["misses"]), None),
             next((Unplayed(*map(step.get, Unplayed._fields)) for step in report["unplayed"]), None),
+            frozenset(step for _, step in report["played"]),
+            report["drift"],
         )

@@ -29,6 +29,8 @@ class Difference:
     """Both values are strings."""
     parting: tuple[int, int] | None = None
     """Where in each the difference that counts begins, if one that is tolerated may come before it."""
+    is_reordered: bool = False
+    """Both values are lists, with the same items in another order."""
 
     @property
     def place(self) -> str:

@@ -204,3 +204,84 @@ def test_the_taps_own_variables_do_not_count_and_the_users_do(store, tmp_path):
     assert json.loads(ask(player, {"result": new})) == [str(new_file)]
     assert ask(player, new.encode()) == b"text"
     assert player.report().rules == {"the default for wiretape's own variables": 2}
+
+
+def tool(name, *required, about="Does it"):
+    schema = {"type": "object", "properties": {"unit": {"enum": list(required)}}, "required": list(required)}
+    return {"type": "function", "function": {"name": name, "description": about, "parameters": schema}}
+
+
+def call(*tools, said=("a", "b")):
+    return {"model": "m", "messages": [{"role": "user", "content": text} for text in said], "tools": tools}
+
+
+def upload(name, text="{}"):
+    head = f'--b\r\nContent-Disposition: form-data; name="file"; filename="{name}"'
+    return f"{head}\r\n\r\n{text}\r\n--b--\r\n".encode()
+
+
+CHAT = {"url": "https://api.example.test/v1/chat/completions"}
+MULTIPART = {"headers": (("content-type", "multipart/form-data; boundary=b"),)}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "received", "head", "advice"),
+    [
+        (call(tool("a"), tool("b")), call(tool("b"), tool("a")), CHAT, "--unordered '$.tools'"),
+        (
+            call(tool("a", "x", "y"), tool("b", about="As of 2026-04-12")),
+            call(tool("b", about="As of 2026-05-13"), tool("a", "y", "x")),
+            CHAT,
+            "--unordered '$.tools' --unordered '$.tools..enum' --unordered '$.tools..required' --mask date",
+        ),
+        (
+            upload("tmpab12cd34.jsonl"),
+            upload("tmp_zyxwvut.jsonl"),
+            MULTIPART,
+            r"""--mask 'filename="(?P<value>tmp[a-z0-9_]{8})\b'""",
+        ),
+        (
+            upload("batch_ab12cd34.jsonl"),
+            upload("batch_zyxwvuts.jsonl"),
+            MULTIPART,
+            r"""--mask 'filename="(?P<value>batch_[a-z0-9_]{8})\b'""",
+        ),
+        (["see tmp.Ab3dEfGh1j"], ["see tmp.zzYxWv9TsR"], {}, r"--mask 'see tmp\.(?P<value>[A-Za-z0-9]{10})\b'"),
+        (call(tool("a"), tool("b")), call(tool("b"), tool("a", about="Undoes it")), CHAT, None),
+        (call(said="ab"), call(said="ba"), CHAT, None),
+        ({"documents": ["a", "b"]}, {"documents": ["b", "a"]}, {}, None),
+        (upload("tmpab12cd34.jsonl"), upload("tmp_zyxwvut.jsonl", "[]"), MULTIPART, None),
+        (upload("tmp_results.csv"), upload("tmp_outputs.csv"), MULTIPART, None),
+        (upload("report_20260412.csv"), upload("report_20260413.csv"), MULTIPART, None),
+    ],
+)
+def test_a_miss_names_the_rules_that_mend_it_and_none_for_a_real_change(store, recorded, received, head, advice):
+    miss = outcome(store, recorded, received, **head)
+    assert (miss.remedy.partition(": add ")[2][:-1] or None) == advice
+    rules = tuple(rule for rules in miss.suggestions for rule in rules)
+    assert (outcome(store, recorded, received, rules, **head) == b"yes") == bool(advice)
+
+
+def test_the_name_of_an_upload_is_echoed(store):
+    run = write_run(store, "r", [(upload("tmpabcdefgh.jsonl"), ["tmpabcdefgh.jsonl"])], **MULTIPART)
+    [rules] = ask(player_of(run), today := upload("tmp12345678.jsonl"), **MULTIPART).suggestions
+    assert json.loads(ask(player_of(run, rules=rules), today, **MULTIPART)) == ["tmp12345678.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("_=1700000000123", "_=1700000099456", "_"),
+        ("_=1700000000123", "", "_"),
+        ("x=0.123456789012345", "x=0.98765432109876", "x"),
+        ("nonce=a", "nonce=b", "nonce"),
+        ("request_id=a1b2c3d4", "request_id=9f8e7d6c", "request_id"),
+        ("since=1700000000", "since=1700000099", None),
+        ("end_timestamp=1700000000", "end_timestamp=1700000099", None),
+        ("t=movie", "t=series", None),
+        ("id=a1b2c3d4", "id=9f8e7d6c", None),
+    ],
+)
+def test_a_miss_names_a_parameter_that_changes_by_itself(store, old, new, name):
+    miss = ask(player_of(write_run(store, "r", [(b"", b"")], url=f"{URL}?{old}")), b"", url=f"{URL}?{new}")
+    assert miss.suggestions == ((Rule(RuleKind.IGNORE_QUERY, name),) if name else (),)

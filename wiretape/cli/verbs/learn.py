@@ -1,4 +1,7 @@
+import os
 import sys
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -8,47 +11,71 @@ from wiretape.cli.options import WithCommand, as_words, json_option, options, ru
 from wiretape.cli.text.output import print_json, print_text
 from wiretape.console import say
 from wiretape.settings.loading import load_settings
+from wiretape.settings.table import OPTIONS
+from wiretape.settings.writing import write_rules
 from wiretape.trials import Agent
-from wiretape.trials.learning import learn, write_rules
+from wiretape.trials.learning import Lesson, learn
 from wiretape_protocols.printable import counted, printable
+from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.tolerance.drift import Tolerance
 
 
 @click.command("learn", cls=WithCommand)
 @click.argument("name", shell_complete=run_names)
-@click.option("--write", is_flag=True, help="Add the rules to the configuration file.")
+@click.option("--write", is_flag=True, help="Add what is found to the configuration file.")
 @options("reset", *TRIAL)
 @json_option
 def command(name: str, write: bool, as_json: bool, words: tuple[str, ...], **flags: Any) -> None:
     """Find the rules for what changes by itself in a command's requests.
 
-    The command is replayed offline several times, so its local tools run several times too. Exits 3 if
-    it still diverges, as it does after a real change.
+    It proposes --tolerate noise first, and rules for what is left. The command may be replayed offline several
+    times, and its local tools with it. Exits 3 if it still diverges, as it does after a real change.
     """
     if not words:
         raise click.UsageError("Give the agent's command after --.")
     settings = load_settings(flags, "replay")
-    lesson = learn(name, as_words(settings, flags, TRIAL), Agent(words, reset=settings.reset))
+    is_chosen = flags["tolerate"] or os.environ.get(OPTIONS["tolerate"].variable) or settings.tolerate != "none"
+    tolerance = Tolerance(settings.tolerate) if is_chosen else None
+    lesson = learn(name, as_words(settings, flags, TRIAL), Agent(words, reset=settings.reset), tolerance)
     if as_json:
-        rules = [
-            {"kind": rule.kind, "rule": rule.text, "host": rule.place, "path": seen["path"]}
-            for rule, seen in lesson.rules.items()
-        ]
-        print_json({"rules": rules, "unexplained": lesson.unexplained or None})
-    for rule, seen in () if as_json else lesson.rules.items():
-        lines = (
-            f"{rule}",
-            f"  at {seen['path']}",
-            f"    recorded  {seen['recorded']}",
-            f"    received  {seen['received']}",
-        )
+        print_json(_to_json(lesson))
+    elif lines := list(_lines(lesson)):
         print_text("\n".join(map(printable, lines)))
     if lesson.unexplained:
-        say(f"no rule explains this, so it is taken for a real change{', and nothing is written' * write}:")
+        unwritten = ", and nothing is written" if write else ""
+        say(f"no rule explains this, so it is taken for a real change{unwritten}:")
         say(lesson.unexplained)
+        if lesson.trials > 1 and not settings.reset:
+            say(f"the command ran {lesson.trials} times. If its tools change files, undo that with --reset COMMAND")
         sys.exit(3)
-    if not lesson.rules:
+    needs = ["--tolerate noise"] if lesson.drift else []
+    needs += [counted(len(lesson.rules), "rule")] if lesson.rules else []
+    if not needs:
         say("the run replays as it is, and needs no rule")
     elif write:
-        say(f"wrote {counted(len(lesson.rules), 'rule')} to {write_rules(list(lesson.rules))}")
+        file = write_rules(list(lesson.rules), tolerate_noise=bool(lesson.drift))
+        say(f"wrote {' and '.join(needs)} to {file}")
     else:
-        say(f"the run replays with {counted(len(lesson.rules), 'rule')}. Add --write to put them in the configuration")
+        say(f"the run replays with {' and '.join(needs)}. Add --write to put that in the configuration")
+
+
+def _to_json(lesson: Lesson) -> dict[str, Any]:
+    rules = [
+        {"kind": rule.kind, "rule": rule.text, "host": rule.place, "path": seen.path}
+        for rule, seen in lesson.rules.items()
+    ]
+    tolerate = Tolerance.NOISE if lesson.drift else None
+    return {"tolerate": tolerate, "rules": rules, "unexplained": lesson.unexplained or None, "trials": lesson.trials}
+
+
+def _lines(lesson: Lesson) -> Iterator[str]:
+    if lesson.drift:
+        yield "--tolerate noise"
+    examples = {entry["kind"]: entry for entry in reversed(lesson.drift)}
+    for kind, count in Counter(entry["kind"] for entry in lesson.drift).items():
+        recorded, received = Difference("", examples[kind]["recorded"], examples[kind]["received"]).excerpts()
+        yield f"  {kind} ({count}): {recorded} → {received}"
+    for rule, seen in lesson.rules.items():
+        yield from (f"{rule}", f"  at {seen.path}", f"    recorded  {seen.recorded}", f"    received  {seen.received}")
+        if seen.again is not None:
+            yield f"    and then  {seen.again}"

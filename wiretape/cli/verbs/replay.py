@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,7 +17,8 @@ from wiretape_protocols.errors import UsageError
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=run_names)
 @options("on_miss", "prune", "require_all", "fail_fast", "reuse", "speed", "report", "breaks", "sealed", "clock")
 @options(*TAP, *RULES, *REDACTION)
-def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> None:
+@click.option("--first-differences", type=Path, hidden=True)  # For `learn`.
+def command(names: tuple[str, ...], words: tuple[str, ...], first_differences: Path | None, **flags: Any) -> None:
     """Answer a command's requests from runs, and fail on any other.
 
     `last` names the newest run, and FILE.wiretape all those of a bundle. Without a command the tap stands until Ctrl-C.
@@ -31,6 +33,10 @@ def command(names: tuple[str, ...], words: tuple[str, ...], **flags: Any) -> Non
         raise click.UsageError(f"There is no run {program!r}. A command goes after --.")
 
     def make_job(on_miss: OnMiss) -> ReplayJob:
+        if first_differences:
+            from wiretape.trials.learning import keeping_differences
+
+            on_miss = keeping_differences(first_differences, on_miss)
         job = ReplayJob(settings, names, words, on_miss)
         if settings.breaks:
             from wiretape.cli.breaks import set_breaks

@@ -1,6 +1,6 @@
 """Walking a recorded JSON value and today's side by side, for the differences that nothing excuses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +12,7 @@ from wiretape_protocols.wire import exact_json, loose
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import BodyKind, Content
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences
+from wiretape_replay.matching.reordered import other_order
 from wiretape_replay.matching.tolerance.alignment import align
 from wiretape_replay.matching.tolerance.drift import Drift, DriftKind, Tolerance
 from wiretape_replay.matching.tolerance.machines import Machines
@@ -53,10 +54,13 @@ class Walk:
     """Set by `turn`."""
     is_shuffled: bool = False
     """Set once text was found to be in another order, other than by `reordering`."""
+    _names_order: bool = False
+    """A list in another order is given as one difference. That is work which only an explanation needs."""
 
     def contents(self, recorded: Content, received: Content) -> Iterator[Difference]:
         """Compare two whole bodies."""
         old, new = recorded.value, received.value
+        self._names_order = True
         if recorded.kind is not received.kind or recorded.kind is BodyKind.BYTES:
             yield from self.unexcused(content_differences(recorded, received))
         elif self.provider and (ours := self.provider.split(old)[1]) and (theirs := self.provider.split(new)[1]):
@@ -101,8 +105,8 @@ class Walk:
                 for key in old | new:
                     yield from inner(old.get(key, _NOTHING), new.get(key, _NOTHING), (*place, key))
         elif isinstance(old, list) and isinstance(new, list):
-            for at in range(max(len(old), len(new))):
-                yield from inner(_item(old, at), _item(new, at), (*place, at))
+            may_be_named = self._names_order and not (is_result and self.tolerance is Tolerance.TOOLS)
+            yield from _lists(old, new, place, inner, names_order=may_be_named)
         elif isinstance(old, str) and isinstance(new, str):
             difference = self.text(old, new, place, is_result=is_result)
             holds_json = place in arguments or (is_result and self.tolerance is not Tolerance.NONE)
@@ -182,6 +186,21 @@ class Walk:
                 self.is_shuffled |= _keys(ours) != _keys(theirs)
                 return not list(self.value(ours, theirs, place, is_result=is_result))
         return False
+
+
+def _lists(
+    old: list[Any], new: list[Any], place: Place, inner: Callable[..., Iterator[Difference]], *, names_order: bool
+) -> Iterator[Difference]:
+    def item_by_item(items: list[Any]) -> Iterator[Difference]:
+        for at in range(max(len(old), len(items))):
+            yield from inner(_item(old, at), _item(items, at), (*place, at))
+
+    if first := next(differences := item_by_item(new), None):
+        if names_order and (order := other_order(old, new, place)):
+            first = Difference(path_text(place), _json(old), _json(new), in_text=False, is_reordered=True)
+            differences = item_by_item([new[at] for at in order])
+        yield first
+        yield from differences
 
 
 def call_id(provider: Provider, turns: Sequence[Any], index: int) -> str:

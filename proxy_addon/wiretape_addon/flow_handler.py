@@ -112,11 +112,14 @@ class FlowHandler:
         if isinstance(decision, Served):
             return self._serve(flow, decision)
         what = f"{head.method} {player.matchers[0].normaliser.redactor.url(str(head.url)).partition('?')[0]}"
-        if what not in self._state.warned_of and _carries_placeholder(head, body):
+        if what not in self._state.warned_of and _carries_placeholder(head, decision.body or body):
             self._state.warned_of.add(what)
             self._context.warn(f"{what} goes live with a placeholder in it, where the run has a value redacted")
         self._go_live(flow, streaming=False)
-        return self._request_ended(flow)
+        self._request_ended(flow)
+        if decision.body is not None:
+            forwarding.replace_body(flow.request, decision.body)
+        return None
 
     def _serve(self, flow: HTTPFlow, served: Served) -> None:
         if (recorder := self._recorder()) and served.kept:

@@ -70,6 +70,14 @@ def restore_expect(request: http.Request, head: Head) -> None:
             request.headers.insert(place, name, value)
 
 
+def replace_body(request: http.Request, body: bytes) -> None:
+    """The new body goes unencoded, and without the headers that described the old one."""
+    request.data.content = body
+    for name in ("content-encoding", "transfer-encoding", "content-md5", "content-digest"):
+        request.headers.pop(name, None)
+    request.headers["content-length"] = str(len(body))
+
+
 def hand_over(flow: http.HTTPFlow, tickets: Tickets, hit: Play | Head) -> None:
     """Send a hit to the replay server on loopback, which can pace it and break it off as an addon cannot."""
     request = flow.request

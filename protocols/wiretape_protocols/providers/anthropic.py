@@ -66,6 +66,7 @@ class Anthropic(Provider):
     streamed_fields = tuple(_DELTAS)
     answer_id_paths = (("message", "id"), ("id",))
     cache_mark_field = "cache_control"
+    result_fields = ("content", "is_error")
 
     api_keys = (
         ApiKey("ANTHROPIC_API_KEY", r"api\.anthropic\.com", "x-api-key", "ANTHROPIC_BASE_URL"),

@@ -68,6 +68,7 @@ class BedrockConverse(Provider):
     counting_headers = ("x-amzn-bedrock-guardrailidentifier", "x-amzn-bedrock-guardrailversion", "x-amzn-bedrock-trace")
     streamed_fields = ("text", "input")
     cache_mark_block = "cachePoint"
+    result_fields = ("content", "status")
     model_in_path = ModelInPath(regex(r"/model/(.+)/(?:converse|converse-stream|invoke|invoke-with-response-stream)$"))
     parameter_groups = ("inferenceConfig",)
 
@@ -101,6 +102,9 @@ class BedrockConverse(Provider):
     def read_turn(self, turn: Any, place: Place) -> Message:
         return message(text(turn, "role"), _blocks(turn, place, "content"), place)
 
+    def result_in(self, block: Json) -> Json:
+        return fields(block, "toolResult")
+
     def read_completion(self, events: list[Json]) -> Completion:
         builder, finish, usage = PartsBuilder(), "", None
         for event in events:
@@ -128,6 +132,9 @@ class BedrockConverse(Provider):
             return aws_events(_events(draft, reason))
         message = {"role": "assistant", "content": [_written_block(part) for part in draft.parts]}
         return document({"output": {"message": message}, "stopReason": reason} | _METADATA)
+
+    def write_result(self, result: Json, said: str) -> Json:
+        return {"content": [{"text": said}]}
 
     def write_error(self, status: int, message: str) -> WrittenResponse:
         return document({"message": message}, status, aws_error_header(status))

@@ -21,7 +21,7 @@ from wiretape_protocols.providers.writing import (
     pieces,
     stream,
 )
-from wiretape_protocols.wire.loose import Json, as_json, count, fields, get, items, text, without
+from wiretape_protocols.wire.loose import Json, as_json, count, fields, get, items, parse, text, without
 
 NO_SIGNATURE = "skip_thought_signature_validator"
 """Gemini 3 refuses a history with an unsigned function call. This is Google's word for a call that it did not make."""
@@ -55,6 +55,7 @@ class Gemini(Provider):
     prompt_fields = ("contents", "systemInstruction", "system_instruction", "tools")
     streamed_fields = ("text",)
     answer_id_paths = (("responseId",),)
+    result_fields = ("response", "parts")
     model_in_path = ModelInPath(regex(r"/models/([^/:]+):\w+$"), unescaped="@")
     parameter_groups = ("generationConfig", "generation_config")
 
@@ -100,6 +101,9 @@ class Gemini(Provider):
     def read_turn(self, turn: Json, place: Place) -> Message:
         return message(text(turn, "role"), _parts(turn, place), place)
 
+    def result_in(self, block: Json) -> Json:
+        return fields(_field(block, "functionResponse"))
+
     def read_completion(self, events: list[Json]) -> Completion:
         builder, finish, usage, model = PartsBuilder(), "", None, ""
         for event in events:
@@ -126,6 +130,14 @@ class Gemini(Provider):
             return data_events(events)
         items = [(b",\r\n" if index else b"[") + encoded(event) for index, event in enumerate(events)]
         return stream("application/json", [*items, b"]"])
+
+    def write_result(self, result: Json, said: str) -> Json:
+        """A result is an object. Text goes under the key at which the agent had its own, or else under `output`."""
+        match list(fields(result, "response").items()):
+            case [(key, str())] if key != "error":
+                return {"response": {key: said}}
+        value = parse(said)
+        return {"response": value if isinstance(value, dict) else {"output": said}}
 
     def write_error(self, status: int, message: str) -> WrittenResponse:
         error = {"code": status, "message": message, "status": by_status(_ERROR_TYPES, status)}

@@ -33,6 +33,7 @@ class Ollama(Provider):
     turns_field = "messages"
     prompt_fields = ("model", "messages", "tools", "system", "prompt", "images")
     streamed_fields = ("content", "thinking", "response")
+    result_fields = ("content", "images")
     system_is_a_turn = True
     parameter_groups = ("options",)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from wiretape_protocols.errors import UsageError
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import Completion, Message, Part, PartKind, Place, Tool, Usage
 from wiretape_protocols.providers.openai_chat import OPENAI_KEYS, OPENAI_VOLATILE_FIELDS, openai_error, read_tool
@@ -62,6 +63,7 @@ class OpenAIResponses(Provider):
     streamed_fields = ("delta",)
     answer_id_paths = (("response", "id"), ("id",))
     previous_answer_field = "previous_response_id"
+    result_fields = ("output", "status")
 
     api_keys = OPENAI_KEYS
     telemetry_name = "openai"
@@ -135,6 +137,17 @@ class OpenAIResponses(Provider):
         if not draft.prompt.streamed:
             return document(response)
         return named_events(event | {"sequence_number": number} for number, event in enumerate(_events(response)))
+
+    def write_result(self, result: Json, said: str) -> Json:
+        status = {"status": "completed"} if result.get("status") else {}
+        match text(result, "type"):
+            case "computer_call_output":
+                raise UsageError("the result of a computer call is a screenshot, and cannot be text")
+            case "shell_call_output":
+                return {
+                    "output": [{"stdout": said, "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}]
+                } | status
+        return {"output": said} | status
 
     def write_error(self, status: int, message: str) -> WrittenResponse:
         return openai_error(status, message)

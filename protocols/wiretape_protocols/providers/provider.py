@@ -82,6 +82,8 @@ class Provider(ABC):
     """The key that marks a block for the provider's prompt cache. Agents move the mark as the conversation grows."""
     cache_mark_block: str | None = None
     """The same for a mark that is a block of its own, with this as its only key."""
+    result_fields: tuple[str, ...] = ("content",)
+    """The fields of a tool's result that say what the tool returned, and whether it failed. Its text is first."""
     model_in_path: ModelInPath | None = None
     system_is_a_turn: bool = False
     """The system prompt stands in the list of turns, and not in a field of its own."""
@@ -171,6 +173,10 @@ class Provider(ABC):
         """The id of the answer that a request says it follows, or an empty string."""
         return text(request.get(self.previous_answer_field)) if self.previous_answer_field else ""
 
+    def result_in(self, block: Json) -> Json:
+        """The object that has the `result_fields`, in the block or the turn that is a tool's result."""
+        return block
+
     # Reading an answer
 
     @abstractmethod
@@ -186,6 +192,10 @@ class Provider(ABC):
     @abstractmethod
     def write_answer(self, draft: Draft) -> WrittenResponse:
         """Write an answer as the provider's SDKs expect it, as a stream if the prompt asks for one."""
+
+    def write_result(self, result: Json, said: str) -> Json:
+        """The `result_fields` with which this result would say that its tool succeeded. Raises UsageError."""
+        return {"content": said}
 
     @abstractmethod
     def write_error(self, status: int, message: str) -> WrittenResponse:

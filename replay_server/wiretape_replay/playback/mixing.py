@@ -25,6 +25,9 @@ class Served:
 class Live:
     """The request goes to the provider."""
 
+    body: bytes | None = None
+    """What the provider is sent in place of the request's decoded body. A new run still keeps the agent's own."""
+
 
 type Decision = Served | Live | Miss
 """A miss is refused, and has been counted."""

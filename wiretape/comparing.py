@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from wiretape.settings.profiles import profile_of
 from wiretape.settings.table import Settings
 from wiretape_debugger.diffing import Comparison, DiffOptions, compare
 from wiretape_replay.matching.rules import Rule, RuleKind
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.format.run import Run
 from wiretape_store.sidecars import run_rules
 from wiretape_store.sidecars.run_rules import RunRules
@@ -17,7 +19,10 @@ def compare_runs(
 ) -> Comparison:
     settings = with_rules(settings, [run_rules.read(store, run.header) for store, run in (a, b)])
     counting, ignored = frozenset(settings.match_header), frozenset(settings.ignore_header)
-    return compare(a[1], b[1], DiffOptions(settings.rules, counting, ignored, structure, arguments))
+    rules, tolerance = settings.rules, Tolerance(settings.tolerate)
+    if tolerance is not Tolerance.NONE:
+        rules = tuple(dict.fromkeys((*rules, *profile_of(a[1]), *profile_of(b[1]))))
+    return compare(a[1], b[1], DiffOptions(rules, counting, ignored, structure, arguments, tolerance))
 
 
 def with_rules(settings: Settings, brought: Iterable[RunRules]) -> Settings:

@@ -74,6 +74,8 @@ def test_results_given_to_each_others_calls_are_a_difference(diff):
     swapped = agent(turn, made="b")
     one, two = swapped[1][0]["messages"][2:]
     one["tool_call_id"], two["tool_call_id"] = two["tool_call_id"], one["tool_call_id"]
+    assert diff(agent(turn), swapped).first.path == "$.messages[2]"
+    two["tool_call_id"] = one["tool_call_id"]
     assert diff(agent(turn), swapped).first.path == "the ids"
 
 

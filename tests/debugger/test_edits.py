@@ -15,8 +15,9 @@ FIRST = range(1, 2 * len(LOOPS), 2)
 def model(call):
     url = f"http://provider{call.target}"
     prompt = read_prompt("POST", url, call.body)
-    done = any(part.kind is PartKind.TOOL_RESULT for message in prompt.messages for part in message.parts)
-    part = Part(PartKind.TEXT, "recorded") if done else Part(PartKind.TOOL_CALL, '{"n": 1}', "count", f"call_{nonce()}")
+    results = [part for message in prompt.messages for part in message.parts if part.kind is PartKind.TOOL_RESULT]
+    said = "surprised" if any("Þrjú" in part.text for part in results) else "recorded"
+    part = Part(PartKind.TEXT, said) if results else Part(PartKind.TOOL_CALL, '{"n": 1}', "count", f"call_{nonce()}")
     wire = write_answer(prompt, url, [part], nonce())
     call.stream(wire.chunks, wire.headers)
 
@@ -30,15 +31,17 @@ def talk(tmp_path_factory):
         with sh.tap(*words) as tap:
             url = f"{tap.url}/http/127.0.0.1:{provider.port}"
             said = [loop(url, f"question {number}", streamed) for number, (loop, streamed) in enumerate(LOOPS)]
-        tap.done.ok()
+        talk.said = tap.done.ok().err
         return said
 
     assert talk("record", "r") == [[("count", {"n": 1}), "recorded"]] * len(LOOPS)
+    talk.sh, talk.provider = sh, provider
+    yield talk
     provider.stop()
-    return talk
 
 
 def test_edited_answers_reach_every_sdk_and_the_fork_replays_by_itself(talk):
+    calls = len(talk.provider.calls)
     inserts = [f'--insert={step}=verify:{{"n": 7}}' for step in FIRST]
     carried_on = talk("fork", "r", "--offline", "--as", "inserted", *inserts)
     assert carried_on == [[("verify", {"n": 7}), ("count", {"n": 1}), "recorded"]] * len(LOOPS)
@@ -54,3 +57,21 @@ def test_edited_answers_reach_every_sdk_and_the_fork_replays_by_itself(talk):
     )
     assert scripted == [[("count", {"n": 2}), ("verify", {}), f"Þökk, {step}"] for step in FIRST]
     assert talk("replay", "scripted", "--require-all") == scripted
+    assert len(talk.provider.calls) == calls
+
+
+def test_a_replaced_result_reaches_the_model_from_every_sdk_and_the_fork_replays_by_itself(talk):
+    surprised = talk("fork", "r", "--as", "told", *(f"--result={step + 1}:count=Þrjú" for step in FIRST))
+    assert surprised == [[("count", {"n": 1}), "surprised"]] * len(LOOPS)
+    assert talk.said.count("AWS will refuse") == 1
+    assert (
+        "from step 2 on, the model was told the text of --result in place of what count" in talk.sh("show", "told").out
+    )
+    shown = talk.sh("show", "told", "2").ok().out
+    assert shown.index("[tool result count] Þrjú") < shown.index("The agent sent:\n  ('count', {'n': 1})")
+    assert "Þrjú" not in talk.sh("show", "told", "2", "--request").ok().out
+    assert len(talk.sh("show", "told", "--json").json()["replaced_results"]) == len(LOOPS)
+    assert talk.sh("diff", "r", "told", "--json").json()["first_difference"]["b"] == "Þrjú"
+    calls = len(talk.provider.calls)
+    assert talk("replay", "told", "--require-all") == surprised
+    assert len(talk.provider.calls) == calls

@@ -24,6 +24,7 @@ MANUAL: dict[str, tuple[str, ...]] = {
         "Replay up to a step, and change one thing.",
         "refund --at 3 -- python agent.py",
         "refund --say '3=No refund.' -- python agent.py",
+        "refund --result '3:run_tests=2 passed' -- python agent.py",
         """refund --insert '3=look_up:{"order": 17}' -- python agent.py""",
     ),
     "resend": (

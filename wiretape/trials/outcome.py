@@ -13,6 +13,8 @@ class FirstMiss(NamedTuple):
     path: str | None
     differences: list[dict[str, Any]]
     """As the report has them, since `learn --json` passes them on."""
+    tolerate: str | None = None
+    """The least tolerance at which it would have matched."""
 
 
 class Unplayed(NamedTuple):

@@ -37,7 +37,7 @@ class Api:
         whole = self._whole = OpenRuns(store, store.read)
         part = self._part = OpenRuns(store, store.open_lazily)
         self._compared: Callable[[OpenRun, OpenRun], Comparison] = lru_cache(2)(
-            lambda a, b: compare_runs(settings, (store, a.run), (store, b.run))
+            lambda a, b: compare_runs(settings, (store, a.stored), (store, b.stored))
         )
         self.reads: dict[str, Callable[[Query], Json]] = {
             "about": lambda _: {"report": report is not None},

@@ -23,6 +23,7 @@ from wiretape.viewer.runs import run_line, run_page
 from wiretape_calls.stored_requests import StoredRequests
 from wiretape_calls.threads import ThreadedCall, read_threads
 from wiretape_calls.turns import Turn
+from wiretape_debugger.forking.told import as_told
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers import BY_DIALECT
 from wiretape_protocols.providers.call import ModelCall
@@ -38,7 +39,7 @@ def export_html(store: Store, runs: Sequence[Run], settings: Settings) -> bytes:
     if len(runs) not in (1, 2):
         raise UsageError("a page holds one run, or two to compare")
     answers, names = _Answers(), {run.header.id: run.name for run in runs}
-    rows = [_add_run(answers, store, run, names) for run in runs]
+    rows = [_add_run(answers, store, as_told(run).run, names) for run in runs]
     lines = [run_line(store, run, own) for run, own in zip(runs, rows, strict=True)]
     answers.add("about", (), {"report": False})
     answers.add("runs", (), {"version": 1, "unlisted": 0, "pending": 0, "runs": lines, "gone": [], "store": ""})

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from wiretape.viewer.entries import TimelineRow, rows_of
+from wiretape_debugger.forking.told import as_told
 from wiretape_protocols.errors import WiretapeError
 from wiretape_store.format import names
 from wiretape_store.format.run import Run
@@ -52,7 +53,12 @@ def _stamp(path: str | os.PathLike[str]) -> FileStamp:
 class OpenRun:
     """A run as it was when it was read, with its timeline once that is asked for."""
 
-    run: Run
+    stored: Run
+
+    @cached_property
+    def run(self) -> Run:
+        """With the tool results that its model was told, if it is a fork that replaced some."""
+        return as_told(self.stored).run
 
     @cached_property
     def rows(self) -> list[TimelineRow]:

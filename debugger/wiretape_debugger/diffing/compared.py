@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
 
 from wiretape_calls.reading import read_completion
@@ -11,10 +12,15 @@ from wiretape_debugger.diffing.alignment import Period
 from wiretape_debugger.diffing.bodies import ComparedBody, as_content, body_content, plain, without_tags
 from wiretape_debugger.diffing.comparison import DiffOptions
 from wiretape_debugger.diffing.requests import ENDS, RequestSplitter, SplitRequest, WholeRequest
+from wiretape_debugger.diffing.tolerating import Tolerator
+from wiretape_debugger.forking.results import ResultReader, spliced
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.providers import provider_at
 from wiretape_protocols.providers.call import Completion, Part, PartKind
+from wiretape_protocols.providers.provider import Provider
+from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.headers import media_type
 from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.content import BodyKind, Content, content_of
@@ -22,18 +28,19 @@ from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_replay.matching.target import Target
 from wiretape_store.format.run import Run
-from wiretape_store.step import Ending, Step
+from wiretape_store.step import Body, Ending, Step
 
 _KEPT = 2 * IN_MEMORY
 _ID = regex(r"\d+|[0-9a-fA-F-]{16,}|(?=.*\d)(?:[A-Za-z]+[_-]\w+|[\w-]{8,})|[a-z]+_(?=.*[A-Z])\w{12,}|\[redacted.*")
 _WORD = regex(rb"\w+")
+_TOKEN = regex(rb"[\w/.-]+")
 
 
 class ComparedRuns:
     """The steps of runs A and B, and what is known only of the two together.
 
-    That is the rules, with both runs' folders; the ids that providers made in either; and whether their tags can be
-    compared.
+    That is the rules, with both runs' folders; the ids that providers made in either; whether their tags can be
+    compared; and what is tolerated.
     """
 
     def __init__(self, a: Run, b: Run, options: DiffOptions) -> None:
@@ -42,6 +49,8 @@ class ComparedRuns:
         salts = {(run.header.redaction.salt, run.header.redaction.key_check) for run in (a, b)}
         self.other_salt = len(salts) > 1
         self.room = _KEPT
+        self.tolerator = Tolerator(a, b, options.tolerance)
+        self._results = ResultReader()
         self._ids: dict[bytes, bytes] = {}
         headers, ignored = (frozenset(map(str.lower, names)) for names in (options.headers, options.ignored_headers))
         self.normaliser = Normaliser(a, self.rules, headers, ignored)
@@ -59,7 +68,19 @@ class ComparedRuns:
 
     @cached_property
     def splitter(self) -> RequestSplitter:
-        return RequestSplitter(self.rules, self.made, other_salt=self.other_salt)
+        return RequestSplitter(self.rules, self.made, self.tolerator, other_salt=self.other_salt)
+
+    @cached_property
+    def _has_parallel_calls(self) -> bool:
+        return any(len(each.tool_calls) > 1 for each in self.a + self.b)
+
+    def in_call_order(self, step: Step) -> Step:
+        """A model call with the results of each turn in the order of their calls, however the tools finished."""
+        carried = self._results.in_step(step) if self._has_parallel_calls else None
+        if not (carried and (splices := carried.sorting())):
+            return step
+        body = Body.of(spliced(step.request.body.read(), splices))
+        return replace(step, request=replace(step.request, body=body))
 
     def one_copy(self, id: bytes) -> bytes:
         """Every later request of a conversation holds the same id."""
@@ -130,7 +151,7 @@ class ComparedStep:
             return self._request
         runs, request = self._runs, self.step.request
         if self._is_model_call:
-            data, ids = made_up.without_ids(request.body.read(), runs.made)
+            data, ids = made_up.without_ids(runs.in_call_order(self.step).request.body.read(), runs.made)
             content = content_of(data, request.headers, runs.rules, self.url)
             body = runs.body(content, tuple(map(runs.one_copy, made_up.in_order(ids))))
         else:
@@ -142,12 +163,18 @@ class ComparedStep:
 
     @cached_property
     def request(self) -> SplitRequest | WholeRequest:
-        split = self._runs.splitter.split(self.step, self.url) if self._is_model_call else None
+        runs = self._runs
+        split = runs.splitter.split(runs.in_call_order(self.step), self.url) if self._is_model_call else None
         return split or WholeRequest(self.request_body, self.url)
 
     @property
     def _is_model_call(self) -> bool:
         return self.completion is not None and self.step.request.body.size <= IN_MEMORY
+
+    @property
+    def provider(self) -> Provider | None:
+        """None unless its request holds a conversation."""
+        return provider_at(self.url) if self.completion or self.request_body.content.is_model_call else None
 
     @property
     def request_key(self) -> Hashable:
@@ -157,6 +184,14 @@ class ComparedStep:
     def newest(self) -> Hashable:
         """A key for its newest message, if it is a conversation."""
         return (self.route, self.request.newest) if self.request.newest else None
+
+    @cached_property
+    def outline(self) -> tuple[Hashable, bytes] | None:
+        """For a model call, keys that noise seldom changes: for its length and answer, and for its last turn."""
+        if not (isinstance(self.request, SplitRequest) and self.request.turns):
+            return None
+        answer, newest = self.answer.content.canonical, exact_json.dumps(self.request.turns[-1].value)
+        return (self.route, len(self.request.turns), _plain_words(answer)), _plain_words(newest)
 
     @cached_property
     def words(self) -> frozenset[int]:
@@ -207,6 +242,12 @@ def periods(steps: list[ComparedStep]) -> list[Period]:
         if len(steps[call].tool_calls) > 1 and (turn := found[call + 1 : following]):
             found[call + 1 : following] = [(turn[0][0], max(end for _, end in turn))] * len(turn)
     return found
+
+
+def _plain_words(text: bytes) -> bytes:
+    """A hash of the words that have neither a digit nor a slash."""
+    words = _TOKEN.findall(text[:ENDS] + b" " + text[-ENDS:])
+    return sha256(b" ".join(word for word in words if word.isalpha())).digest()
 
 
 def _url_of(run: Run, step: Step) -> Url:

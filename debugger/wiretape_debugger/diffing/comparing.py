@@ -1,22 +1,29 @@
 """The whole comparison of two runs."""
 
 import math
+from collections.abc import Sequence
 
 from wiretape_debugger.diffing import findings
 from wiretape_debugger.diffing.compared import ComparedRuns
 from wiretape_debugger.diffing.comparison import Change, Comparison, DiffOptions, Pair, Subject
 from wiretape_debugger.diffing.steps import step_pairs
 from wiretape_debugger.diffing.structure import last_model_call, tool_pairs
+from wiretape_debugger.forking.told import ReplacedResult, as_told
+from wiretape_protocols.printable import counted
 from wiretape_store.format.run import Run
 
 _DEFAULTS = DiffOptions()
 
 
 def compare(a: Run, b: Run, options: DiffOptions = _DEFAULTS) -> Comparison:
-    runs = ComparedRuns(a, b, options)
+    told = {"A": as_told(a), "B": as_told(b)}
+    runs = ComparedRuns(told["A"].run, told["B"].run, options)
     structure = options.structure or options.arguments
+    if options.arguments and not runs.tolerator.is_strict:
+        step_pairs(runs)  # Only the requests show which ids and folders in the arguments stand for each other.
     pairs = tool_pairs(runs, arguments=options.arguments) if structure else step_pairs(runs)
-    end, notes = [], []
+    end = []
+    notes = [_of_replaced(side, each.replaced) for side, each in told.items() if each.replaced and not structure]
     if structure:
         end += findings.ended("the last model call", last_model_call(runs.a), last_model_call(runs.b))
     ours, theirs = _exit_status(a), _exit_status(b)
@@ -26,8 +33,16 @@ def compare(a: Run, b: Run, options: DiffOptions = _DEFAULTS) -> Comparison:
         notes.append(f"{'B' if ours else 'A'} has no exit status, so that was not compared")
     if runs.other_salt and a.has_tags and b.has_tags and (options.arguments or not structure):
         notes.append("the runs have different salts, so one redacted person in the place of another may go unseen")
+    if (drift := runs.tolerator.drift) and not structure:
+        notes.append("tolerated: " + ", ".join(f"{kind} ({count})" for kind, count in drift.items()))
     first = _earliest(pairs) or next(iter(end), None)
     return Comparison(a.name, b.name, structure, tuple(pairs), tuple(end), first, tuple(notes))
+
+
+def _of_replaced(side: str, replaced: Sequence[ReplacedResult]) -> str:
+    first, *more = replaced
+    others = f", and {counted(len(more), 'more result')} replaced" if more else ""
+    return f"from step {first.step} of {side} on, {first.description}{others}. What it was told is compared"
 
 
 def _exit_status(run: Run) -> str:

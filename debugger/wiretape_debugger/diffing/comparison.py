@@ -7,6 +7,7 @@ from typing import Any, Literal
 from wiretape_protocols.wire.loose import encodable
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.rules import Rule
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.step import Step
 
 
@@ -21,6 +22,7 @@ class DiffOptions:
     structure: bool = False
     arguments: bool = False
     """Implies `structure`."""
+    tolerance: Tolerance = Tolerance.NONE
 
 
 class Subject(StrEnum):
@@ -111,7 +113,7 @@ class Comparison:
     """Differences in how the runs ended."""
     first: Change | None
     notes: tuple[str, ...] = ()
-    """What could not be compared."""
+    """What could not be compared, and what was tolerated."""
 
     @property
     def same(self) -> bool:

@@ -6,17 +6,20 @@ other request is worked on whole. Both ways give the same key and the same diffe
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from hashlib import sha256
-from itertools import accumulate, chain, takewhile
-from operator import attrgetter, itemgetter
+from itertools import accumulate, chain, compress, count, takewhile
+from operator import attrgetter, itemgetter, ne
 from typing import Any
 
 from wiretape_calls.stored_requests import StoredRequests
 from wiretape_debugger.diffing import made_up
 from wiretape_debugger.diffing.bodies import ComparedBody, without_tags
+from wiretape_debugger.diffing.tolerating import Tolerator
 from wiretape_debugger.diffing.values import differences, list_differences
 from wiretape_protocols.providers import TURNS_FIELDS, first_and_last, is_model_request, turns_field_at
+from wiretape_protocols.providers.provider import Provider
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.json_members import Member, Split
 from wiretape_protocols.wire.json_paths import path_text
@@ -47,6 +50,7 @@ class ComparedMember:
 
     def __init__(self, member: Member, work_out: Callable[[Member], _WorkedOut]) -> None:
         self._member, self._work_out = member, work_out
+        self.is_turn = member.position is not None
         content, self.ids, self.tags = work_out(member)
         self.key = sha256(content.canonical).digest() if content.canonical else b""
         """Empty if the rules have left nothing of it."""
@@ -124,12 +128,13 @@ class SplitRequest:
 class RequestSplitter:
     """Splits the model calls of two runs into members that both runs share, and finds where two such calls differ."""
 
-    def __init__(self, rules: RuleSet, made: Container[bytes], *, other_salt: bool) -> None:
+    def __init__(self, rules: RuleSet, made: Container[bytes], tolerator: Tolerator, *, other_salt: bool) -> None:
         """`made` holds the ids that providers made. With `other_salt`, the runs' tags cannot be compared."""
         self._rules, self._made, self._other_salt = rules, made, other_salt
         self._requests: dict[object, StoredRequests[ComparedMember]] = {}
         # A change stays in every later request of its conversation.
-        self._between = lru_cache(maxsize=4096)(_member_differences)
+        self._between = lru_cache(maxsize=8192)(self._member_differences)
+        self._tolerator = tolerator
 
     def split(self, step: Step, url: Url) -> SplitRequest | None:
         """None if the request has to be worked on whole."""
@@ -151,18 +156,46 @@ class RequestSplitter:
             return None
         return SplitRequest(split, field, masked=bool(rules.masks_for(url)))
 
-    def differences(self, a: SplitRequest, b: SplitRequest) -> Iterator[Difference]:
+    def differences(self, a: SplitRequest, b: SplitRequest, provider: Provider | None) -> Iterator[Difference]:
         """For two requests that keep their turns in the same field."""
-        between = partial(self._between, sort=(a.has_tags, b.has_tags))
+        sort, before = (
+            (a.has_tags, b.has_tags),
+            [dict(zip(side.turns[1:], side.turns, strict=False)) for side in (a, b)],
+        )
+
+        def between(ours: ComparedMember, theirs: ComparedMember, path: str = "$") -> list[Difference]:
+            found = self._between(ours, theirs, (before[0].get(ours), before[1].get(theirs)), provider, sort)
+            return [replace(each, path=path + each.path[1:]) for each in found]
+
         for name in dict.fromkeys([*a.names(), *b.names()]):
             path, ours, theirs = path_text([name], "$"), a.fields.get(name), b.fields.get(name)
             if name == a.turns_field:
-                yield from list_differences(a.turns, b.turns, path, between)
+                turns = b.turns if self._tolerator.is_strict else _settled(a.turns, b.turns, between)
+                yield from list_differences(a.turns, turns, path, between)
             elif not (ours and theirs):
                 old, new = (exact_json.dumps(each.value).decode() if each else ABSENT for each in (ours, theirs))
                 yield Difference(path, old, new, in_text=False)
             elif ours.key != theirs.key:
                 yield from between(ours, theirs, path)
+
+    def _member_differences(
+        self,
+        a: ComparedMember,
+        b: ComparedMember,
+        before: tuple[ComparedMember | None, ComparedMember | None],
+        provider: Provider | None,
+        sort: tuple[bool, bool],
+    ) -> list[Difference]:
+        """The paths start from the member. The turns `before` tell a tool's result from a user's words."""
+        ours, theirs = (
+            exact_json.loads(exact_json.dumps(member.value)) if is_sorted else member.value
+            for member, is_sorted in zip((a, b), sort, strict=True)
+        )
+        found = list(differences(ours, theirs))
+        if not a.is_turn:
+            return self._tolerator.in_field(found, ours, theirs)
+        old, new = ([turn.as_sent] if turn else [] for turn in before)
+        return self._tolerator.in_turn(found, [*old, ours], [*new, theirs], provider)
 
     def _work_out(self, url: Url, member: Member) -> _WorkedOut:
         document, ids = made_up.without_ids(member.document, self._made)
@@ -181,12 +214,17 @@ class RequestSplitter:
         return content, ids, tags
 
 
-def _member_differences(a: ComparedMember, b: ComparedMember, path: str, sort: tuple[bool, bool]) -> list[Difference]:
-    ours, theirs = (
-        exact_json.loads(exact_json.dumps(member.value)) if is_sorted else member.value
-        for member, is_sorted in zip((a, b), sort, strict=True)
-    )
-    return list(differences(ours, theirs, path))
+def _settled(
+    a: list[ComparedMember], b: list[ComparedMember], between: Callable[[ComparedMember, ComparedMember], object]
+) -> list[ComparedMember]:
+    """B's turns, with A's in the place of those that are alike. Noise can make a turn equal to the wrong one."""
+    turns = list(b)
+    for at in compress(count(), map(ne, map(attrgetter("key"), a), map(attrgetter("key"), b))):
+        if not between(a[at], b[at]):
+            turns[at] = a[at]
+        elif len(a) != len(b):
+            break
+    return turns
 
 
 def _enough(turns: Sequence[ComparedMember]) -> int:

@@ -1,7 +1,7 @@
 """Comparing two runs step by step."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import product
 
 from wiretape_debugger.diffing import findings
@@ -9,7 +9,7 @@ from wiretape_debugger.diffing.alignment import Alignment, moved
 from wiretape_debugger.diffing.compared import ComparedRuns, ComparedStep, periods
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
 from wiretape_debugger.diffing.requests import SplitRequest
-from wiretape_debugger.diffing.values import body_differences
+from wiretape_debugger.diffing.tolerating import Tolerator
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.difference import Difference, target_differences
 
@@ -51,6 +51,9 @@ def _aligned(runs: ComparedRuns) -> Alignment[ComparedStep]:
             lambda each: each.request_key if each.target in doubtful else asked(each),
             lambda each: each.answer_key if each.target in doubtful else answered(each),
         )
+    if not runs.tolerator.is_strict:
+        alignment.pair_equal(lambda each: each.outline)
+        alignment.pair_equal(lambda each: each.outline and each.outline[0], anywhere=False)
     # A conversation that changed early on still has the same newest message.
     alignment.pair_equal(lambda each: (each.newest, each.answer_key) if each.newest else None)
     alignment.pair_equal(lambda each: each.newest, anywhere=False)
@@ -92,6 +95,7 @@ class _ChangeFinder:
 
     def __init__(self, runs: ComparedRuns, partners: dict[ComparedStep, ComparedStep]) -> None:
         self._runs = runs
+        self._tolerator = runs.tolerator
         self._partners = partners
         self._known: dict[Hashable, Change] = {}
         self._same_ids: set[tuple[bytes, bytes]] = set()
@@ -100,6 +104,7 @@ class _ChangeFinder:
         changes: list[Change] = []
         inherited: list[Change] = []
         times: Counter[Hashable] = Counter()
+        self._tolerator.turn_to(a.step, b.step)
         for difference in self._in_requests(a, b):
             values = (difference.recorded, difference.received)
             # A message keeps its content and not its index. The same change in one more message is a new one.
@@ -110,7 +115,7 @@ class _ChangeFinder:
             else:
                 changes.append(findings.differs(Subject.REQUEST, a.step, difference))
                 self._known[what, times[what]] = changes[-1]
-        if answers := [findings.differs(Subject.ANSWER, a.step, found) for found in _in_answers(a, b)]:
+        if answers := [findings.differs(Subject.ANSWER, a.step, found) for found in _in_answers(a, b, self._tolerator)]:
             self._note_what_was_said(a, b, answers)
         changes += answers
         state = State.CHANGED if changes else State.INHERITED if inherited else State.SAME
@@ -129,7 +134,7 @@ class _ChangeFinder:
     def _in_requests(self, a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
         if a.request_fingerprint == b.request_fingerprint:
             return
-        yield from target_differences(a.target, b.target)
+        yield from self._tolerator.outside_json(target_differences(a.target, b.target))
         ours, theirs = a.request, b.request
         if ours.key != theirs.key and (found := list(self._in_bodies(a, b))):
             yield from found
@@ -140,11 +145,12 @@ class _ChangeFinder:
             recorded, received = (b" ".join(ids).decode(errors="replace") for ids in (old, new))
             yield Difference("the ids", recorded, received)
 
-    def _in_bodies(self, a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
+    def _in_bodies(self, a: ComparedStep, b: ComparedStep) -> Iterable[Difference]:
+        provider = a.provider if a.provider is b.provider else None
         match a.request, b.request:
             case SplitRequest() as ours, SplitRequest() as theirs if ours.turns_field == theirs.turns_field:
-                return self._runs.splitter.differences(ours, theirs)
-        return body_differences(a.request_body.content, b.request_body.content)
+                return self._runs.splitter.differences(ours, theirs, provider)
+        return self._tolerator.in_bodies(a.request_body.content, b.request_body.content, provider)
 
     def _refer_alike(self, a: Sequence[bytes], b: Sequence[bytes]) -> bool:
         """Whether two lists of ids stand for the same calls, from the same answers."""
@@ -159,14 +165,14 @@ class _ChangeFinder:
         return True
 
 
-def _in_answers(a: ComparedStep, b: ComparedStep) -> Iterator[Difference]:
+def _in_answers(a: ComparedStep, b: ComparedStep, tolerator: Tolerator) -> Iterator[Difference]:
     if a.answer_fingerprint == b.answer_fingerprint:
         return
     for name, ours, theirs in zip(("the status", "the ending"), a.outcome, b.outcome, strict=True):
         if ours != theirs:
             yield Difference(name, str(ours), str(theirs))
     x, y = a.answer, b.answer
-    yield from body_differences(x.content, y.content)
+    yield from tolerator.in_bodies(x.content, y.content)
     if x.content.canonical == y.content.canonical:
         yield from _in_tags(x.tags, y.tags)
 

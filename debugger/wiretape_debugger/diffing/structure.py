@@ -10,7 +10,7 @@ from wiretape_debugger.diffing.alignment import Alignment, Period, moved
 from wiretape_debugger.diffing.bodies import as_content, plain
 from wiretape_debugger.diffing.compared import ComparedRuns, ComparedStep, periods
 from wiretape_debugger.diffing.comparison import Change, Pair, State, Subject
-from wiretape_debugger.diffing.values import body_differences
+from wiretape_debugger.diffing.tolerating import Tolerator
 from wiretape_protocols.providers.call import McpCall
 from wiretape_protocols.wire import mcp
 from wiretape_replay.matching.content import Content
@@ -34,13 +34,16 @@ def tool_pairs(runs: ComparedRuns, *, arguments: bool) -> list[Pair]:
     a, b = (list(_uses(runs, side, arguments)) for side in (runs.a, runs.b))
     alignment = Alignment(a, b)
     alignment.pair_equal(lambda use: (use.tool, use.arguments.key))
+    tolerator = runs.tolerator
+    if arguments and not tolerator.is_strict:
+        alignment.pair_alike(lambda x, y: x.tool == y.tool and not tolerator.in_bodies(x.arguments, y.arguments))
     out_of_order = moved(alignment.links.items(), lambda: ([use.period for use in a], [use.period for use in b]))
     alignment.pair_equal(lambda use: use.tool)
     alignment.pair_alike(lambda ours, theirs: ours.step.request.url == theirs.step.request.url)
     pairs = []
     for i, j in alignment.rows():
         if i is not None and j is not None:
-            pair = _pair(a[i], b[j])
+            pair = _pair(a[i], b[j], tolerator)
             pairs.append(findings.as_moved(pair) if i in out_of_order else pair)
         elif i is not None:
             pairs.append(findings.only_in("a", a[i].step, a[i].tool, Subject.TOOL))
@@ -85,9 +88,9 @@ def _serves(tool: str, unserved: list[str]) -> bool:
     return False
 
 
-def _pair(a: _ToolCall, b: _ToolCall) -> Pair:
+def _pair(a: _ToolCall, b: _ToolCall, tolerator: Tolerator) -> Pair:
     if a.tool == b.tool:
-        found = body_differences(a.arguments, b.arguments)
+        found = tolerator.in_bodies(a.arguments, b.arguments)
         changes = [findings.differs(Subject.TOOL, a.step, difference, f"call of {a.tool}") for difference in found]
     else:
         summary = f"A calls {a.tool} where B calls {b.tool}"

@@ -10,11 +10,16 @@ from wiretape_calls.reading import read_prompt
 from wiretape_debugger.forking import edited
 from wiretape_debugger.forking.inserted import InsertedTurns, only_cache_marks_moved
 from wiretape_debugger.forking.plan import EditKind, Plan
+from wiretape_debugger.forking.replacing import ResultReplacer
 from wiretape_protocols.providers.call import Prompt
+from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.encodings import codings
+from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.loose import Json
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.matcher import Match
 from wiretape_replay.matching.miss import Cause, Miss
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.playback.mixing import Decision, Live, Served
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.player import Player
@@ -49,18 +54,27 @@ class ForkMixer:
     The tap calls `decide` for every request. Up to the plan's first edit or its `at`, the agent must repeat the parent
     run, and gets the recorded answers. A step with an edit gets the edited answer. After that, a model call that the
     parent cannot answer goes live, and so does a tool's request if its method is safe or the plan allows its host.
-    Anything else is refused as a miss. `account` says afterwards what happened.
+    Anything else is refused as a miss. A model call that goes live takes along the tool results that the
+    `ResultReplacer` has for it. `account` says afterwards what happened.
     """
 
-    def __init__(self, player: Player, plan: Plan, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, player: Player, plan: Plan, warn: Callable[[str], None], note: Callable[[Json], None] = lambda _: None
+    ) -> None:
+        """`note` is told of each tool result that is replaced, just before its step is recorded. Raises UsageError."""
         self.decided: set[int] = set()
         """The parent's steps that were dealt with here. Conversations are not among them."""
         self._player = player
         self._matcher = player.matchers[0]
         self._plan = plan
-        self._edits = sorted(plan.edits, key=lambda edit: list(EditKind).index(edit.kind))
+        answers = (edit for edit in plan.edits if edit.kind is not EditKind.RESULT)
+        self._edits = sorted(answers, key=lambda edit: list(EditKind).index(edit.kind))
+        self._results = ResultReplacer(self._matcher, plan, player.options.tolerance, note)
+        # A fork's steps must agree with each other on a folder or an id, or no replay could pair it one to one.
+        self._keeps_as_asked = player.options.tolerance is not Tolerance.NONE or self._results.inherits
         self._inserted = InsertedTurns()
         self._warn = warn
+        self._warned_of_signature = False
         self._origins: Counter[Origin] = Counter()
         # The agent must come this far unchanged, or the fork is not the one that was asked for.
         self._unchanged_until = min([edit.step for edit in plan.edits] + ([plan.at] if plan.at else []), default=None)
@@ -71,7 +85,7 @@ class ForkMixer:
     def account(self) -> Account:
         at = self._plan.at or 0
         reached = self._origins[Origin.LIVE] or max(self._left_at or 0, *self._matcher.played, 0) >= at
-        undone = [str(edit) for edit in self._edits]
+        undone = [str(edit) for edit in (*self._results.undone, *self._edits)]
         if not reached:
             undone.append(f"--at {self._plan.at}")
         return Account(self._left, self._left_at, self._origins, tuple(undone))
@@ -89,6 +103,24 @@ class ForkMixer:
             return self._refuse(found, f"A fork replays all before step {self._unchanged_until}.")
         else:
             match = self._stood_in_for(found)
+        if match and prompt and self._results.edit(match.step, asked):
+            self._leave(number := match.step.number)
+            self._afresh_from = number if self._afresh_from is None else min(number, self._afresh_from)
+        decision = self._choose(found, match, request, asked, prompt)
+        if prompt is None or isinstance(decision, Miss):
+            return decision
+        if match:
+            self._results.put_back(match.step, asked, is_same=found is match)
+        body = self._results.as_told(request)
+        if body and isinstance(decision, Live):
+            self._warn_if_signed(head)
+            return Live(body)
+        return decision
+
+    def _choose(
+        self, found: Match | Miss, match: Match | None, request: Incoming, asked: Incoming, prompt: Prompt | None
+    ) -> Decision:
+        head = request.head
         if match and any(edit.step == match.step.number for edit in self._edits):
             return self._edit(match, request, asked, prompt)
         if isinstance(found, Miss):
@@ -129,7 +161,10 @@ class ForkMixer:
             return Served(Play(step, request.head, self._matcher), None)
         self.decided.add(step.number)
         play = self._player.take(match, request.head)
-        return Served(play, step if asked is request else _as_asked(play, request))
+        self._results.replayed.add(step.number)
+        if asked is request and not (self._keeps_as_asked and _is_self_contained(step, request)):
+            return Served(play, step)
+        return Served(play, _as_asked(play, request))
 
     def _unrecorded(self, head: Head, miss: Miss, match: Match | None, *, is_model: bool) -> Live | Miss:
         plan = self._plan
@@ -148,6 +183,7 @@ class ForkMixer:
             self._warn_if_new(miss.url)
         if is_model and match:
             self.decided.add(match.step.number)
+            self._matcher.follow(match, head)  # Its results may be put back, with today's values in them.
             self._player.pass_over(match)
         self._origins[Origin.LIVE] += 1
         return Live()
@@ -183,6 +219,14 @@ class ForkMixer:
                 "call, so it goes live. --block HOST/PATH would refuse it"
             )
 
+    def _warn_if_signed(self, head: Head) -> None:
+        if header(head.headers, "authorization").startswith("AWS4-") and not self._warned_of_signature:
+            self._warned_of_signature = True
+            self._warn(
+                "warning: the agent's AWS signature covers the tool result that was replaced, so AWS will refuse the "
+                "request. With a key in AWS_BEARER_TOKEN_BEDROCK the agent does not sign"
+            )
+
     @cached_property
     def _known_places(self) -> set[str]:
         steps = self._matcher.run.steps
@@ -204,11 +248,19 @@ def _host_and_path(url: str) -> str:
     return url.partition("?")[0].partition("://")[2]
 
 
+def _is_self_contained(step: Step, request: Incoming) -> bool:
+    """A JSON-RPC call that was only accepted is answered on another step's stream, under its recorded id."""
+    return not (request.large or (step.response and step.response.status == 202 and json_rpc.is_call(request.body)))
+
+
 def _as_asked(play: Play, request: Incoming) -> Step:
-    """The recorded step under the request that has the extra turns, so that the fork replays by itself."""
+    """The recorded step under today's request, with its answer as it is sent, so that the fork replays by itself."""
     step, head = play.step, request.head
     body = replace(Body.of(request.body), decoded=bool(codings(head.headers)))
     asked = replace(step.request, url=str(head.url), headers=head.headers, body=body)
-    response = step.response and replace(step.response, body=play.adapted(step.response))
+    if response := step.response:
+        response = replace(
+            response, headers=play.matcher.rewriter.headers(response.headers), body=play.adapted(response)
+        )
     of_the_answer = tuple(entry for entry in step.redactions if entry.place.startswith("response"))
     return replace(step, request=asked, response=response, redactions=of_the_answer)

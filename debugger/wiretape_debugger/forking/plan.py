@@ -23,6 +23,7 @@ FAULTS = ("reset", "timeout", "cut")
 class EditKind(StrEnum):
     """In the order in which the edits of one step are served."""
 
+    RESULT = "result"
     FAIL = "fail"
     INSERT = "insert"
     SAY = "say"
@@ -32,18 +33,19 @@ class EditKind(StrEnum):
     @property
     def comes_before(self) -> bool:
         """The step itself is still to be asked for afterwards."""
-        return self in (EditKind.FAIL, EditKind.INSERT)
+        return self in (EditKind.RESULT, EditKind.FAIL, EditKind.INSERT)
 
 
 @dataclass(frozen=True, slots=True)
-class AnswerEdit:
-    """One change that a fork makes to a step's answer, from `--say`, `--call`, `--insert`, `--fail` or `--body`."""
+class ForkEdit:
+    """One change that a fork makes: to a tool result in a step's request, or in any other case to its answer."""
 
     kind: EditKind
     step: int
     text: str = ""
-    """What is said, the fault, or the tool's arguments."""
+    """What is said or returned, the fault, or the tool's arguments."""
     tool: str = ""
+    """The tool to call, or the words that pick one of a request's new results."""
     body: bytes = b""
 
     def as_part(self, token: str) -> Part:
@@ -52,7 +54,8 @@ class AnswerEdit:
         return Part(PartKind.TEXT, self.text)
 
     def __str__(self) -> str:
-        return f"--{self.kind} {self.step}"
+        picked = f":{self.tool}" if self.tool and self.kind is EditKind.RESULT else ""
+        return f"--{self.kind} {self.step}{picked}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,26 +63,32 @@ class Plan:
     """What a fork is asked to do: the step from which the model is asked afresh, the edits, and what may go live."""
 
     at: int | None = None
-    edits: tuple[AnswerEdit, ...] = ()
+    edits: tuple[ForkEdit, ...] = ()
     offline: bool = False
     live: tuple[str, ...] = ()
     """Places where a new tool call may have effects."""
     recorded_tools: bool = False
     """Even a new tool call with a safe method is refused."""
+    todays_results: bool = False
+    """The results that are new in the first request to go live are not replaced by the recorded ones."""
 
 
-def edit_of(kind: EditKind, step: int, value: str | bytes) -> AnswerEdit:
-    """`value` is what follows `N=` in the flag; for `body`, the bytes themselves."""
+def edit_of(kind: EditKind, place: int | str, value: str | bytes) -> ForkEdit:
+    """`place` and `value` are what stands before and after the `=` in the flag. For `body`, give the bytes."""
+    found = re.fullmatch(r"(-?\d{1,9})(?::(.+))?", str(place), re.ASCII)
+    if not found or (found[2] and kind is not EditKind.RESULT):
+        raise UsageError(f"--{kind} takes a step's number first, as in --{kind} 3=…; not {str(place)[:40]!r}")
+    step = int(found[1])
     if isinstance(value, bytes):
-        return AnswerEdit(kind, step, body=value)
+        return ForkEdit(kind, step, body=value)
     if not _is_utf8(value):
         raise UsageError(f"--{kind} {step}: the text is not UTF-8")
     if kind is EditKind.FAIL:
         if value.lower() not in FAULTS and not re.fullmatch(r"[45]\d\d", value, re.ASCII):
             raise UsageError(f"--fail takes a status such as 429 or 500, or {', '.join(FAULTS)}; not {value!r}")
-        return AnswerEdit(kind, step, value.lower())
-    if kind is EditKind.SAY:
-        return AnswerEdit(kind, step, value)
+        return ForkEdit(kind, step, value.lower())
+    if kind in (EditKind.SAY, EditKind.RESULT):
+        return ForkEdit(kind, step, value, found[2] or "")
     example = f"""as in --{kind} '{step}=look_up:{{"order": 17}}'"""
     if not (match := re.fullmatch(r"([\w./-]+(?::[\w./-]+)*?)\s*(?::\s*(\{.*))?", value.strip(), re.DOTALL)):
         raise UsageError(f"--{kind} takes a tool's name and a JSON object, {example}")
@@ -88,15 +97,15 @@ def edit_of(kind: EditKind, step: int, value: str | bytes) -> AnswerEdit:
     except ValueError as error:
         reason = error.msg if isinstance(error, json.JSONDecodeError) else error
         raise UsageError(f"--{kind} {step}: the arguments are not JSON ({reason}). Quote them, {example}") from None
-    return AnswerEdit(kind, step, arguments, match[1])
+    return ForkEdit(kind, step, arguments, match[1])
 
 
-def edits_from_json(items: object) -> tuple[AnswerEdit, ...]:
-    """Each is `[kind, step, value]`, with a body in base64."""
+def edits_from_json(items: object) -> tuple[ForkEdit, ...]:
+    """Each is `[kind, step, value]`, with a body in base64. For a result, the step may be `"N:TOOL"`."""
     edits = []
     for item in items if isinstance(items, list) else [items]:
         match item:
-            case [str(kind), int(step), str(value)] if kind in EditKind:
+            case [str(kind), int(step) | str(step), str(value)] if kind in EditKind:
                 try:
                     content = base64.b64decode(value, validate=True) if kind == EditKind.BODY else value
                 except ValueError:
@@ -116,16 +125,20 @@ def check_plan(plan: Plan, run: Run) -> list[str]:
         answers = [edit.kind for edit in plan.edits if edit.step == number and not edit.kind.comes_before]
         if answers.count(EditKind.SAY) > 1 or (EditKind.BODY in answers and len(answers) > 1):
             raise UsageError(f"step {number} is given two answers. One --say and any --call go together; --body alone")
+    answered = {edit.step for edit in plan.edits if not edit.kind.comes_before}
+    for edit in plan.edits:
+        if edit.kind is EditKind.RESULT and plan.offline and edit.step not in answered:
+            raise UsageError(f"{edit} asks the model afresh, which --offline forbids. --say can answer for it")
     return [warning for edit in plan.edits for warning in _check_edit(edit, run, run.step(edit.step))]
 
 
-def _check_edit(edit: AnswerEdit, run: Run, step: Step) -> Iterator[str]:
+def _check_edit(edit: ForkEdit, run: Run, step: Step) -> Iterator[str]:
     if is_two_way(step) or step.ending is Ending.BLOCKED:
         what = "was blocked" if step.ending is Ending.BLOCKED else "has messages going both ways"
         raise UsageError(f"{edit}: that step {what}, and cannot be edited in a fork. Try wiretape edit")
     if edit.kind is EditKind.FAIL and edit.text == "cut" and not (step.response and step.response.body.size > 1):
         raise UsageError(f"{edit}: that step has no answer to cut")
-    if edit.kind in (EditKind.FAIL, EditKind.BODY):
+    if edit.kind in (EditKind.FAIL, EditKind.BODY, EditKind.RESULT):  # `ResultReplacer` checks a result.
         return
     call = read_call(step)
     if edit.kind is EditKind.SAY and isinstance(call, McpCall) and call.tool and call.result:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wiretape.cli.text.figures import clipped, dollars, status
 from wiretape.cli.text.output import duration
 from wiretape_calls.timeline import Entry, EntryKind, is_timed, nested, totals_of
+from wiretape_debugger.forking.told import ReplacedResult
 from wiretape_protocols.printable import by_rule, counted
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
@@ -49,7 +50,10 @@ def timeline_table(run: Run, entries: Sequence[Entry]) -> Table:
     return Table([_TITLES[column] for column in kept], [[row[column] for column in kept] for row in rows])
 
 
-def closing_lines(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
+def closing_lines(run: Run, entries: Sequence[Entry], replaced: Sequence[ReplacedResult] = ()) -> Iterator[str]:
+    yield from (f"from step {each.step} on, {each.description}" for each in replaced[:_LISTED])
+    if len(replaced) > _LISTED:
+        yield f"and {len(replaced) - _LISTED} more results were replaced: --json has all"
     if (total := totals_of(entries)).model_calls:
         words = [counted(total.model_calls, "model call")]
         if total.input_tokens or total.output_tokens:

@@ -9,6 +9,8 @@ from wiretape.cli.text.output import duration
 from wiretape_calls.prices import cost
 from wiretape_calls.reading import call_in, fault_of, read_completion
 from wiretape_calls.threads import continuation_of
+from wiretape_debugger.forking.results import in_words
+from wiretape_debugger.forking.told import ReplacedResult
 from wiretape_protocols.limits import human_size
 from wiretape_protocols.printable import counted
 from wiretape_protocols.providers import BY_DIALECT
@@ -28,6 +30,13 @@ def step_lines(run: Run, step: Step, *, history: bool = True) -> Iterator[str]:
             yield from _mcp_lines(step, call)
         case None:
             yield from http_lines(step)
+
+
+def replaced_lines(replaced: Iterable[ReplacedResult]) -> Iterator[str]:
+    """What the agent sent, where a fork told the model something else."""
+    for each in replaced:
+        yield f"\nAbove, {each.description}. The agent sent:"
+        yield from _indented(in_words(each.returned))
 
 
 def _heading(step: Step, title: str, *figures: str) -> Iterator[str]:

@@ -27,8 +27,19 @@ from wiretape_protocols.limits import human_size
     multiple=True,
     help="Before step N the model calls this tool. The recording then carries on.",
 )
+@click.option(
+    "--result",
+    metavar="N[:TOOL]=TEXT",
+    multiple=True,
+    help="The model is told this in place of the tool result that step N is the first to carry.",
+)
 @options("live", "offline")
 @click.option("--recorded-tools", is_flag=True, help="Refuse every new tool call, even one with a safe method.")
+@click.option(
+    "--todays-results",
+    is_flag=True,
+    help="With --tolerate tools, the results that are new at --at are today's, and not the recorded ones.",
+)
 @click.option(
     "--into",
     metavar="DIR",
@@ -42,6 +53,7 @@ def command(
     at: int | None,
     new: str | None,
     recorded_tools: bool,
+    todays_results: bool,
     into: Path | None,
     words: tuple[str, ...],
     **flags: Any,
@@ -60,13 +72,13 @@ def command(
     settings = replace(load_settings(flags, "replay"), on_miss="fail")
     edits = []
     for kind, value in ((kind, value) for kind, values in given.items() for value in values):
-        if not (match := re.fullmatch(r"(\d{1,9})=(.*)", value, re.DOTALL | re.ASCII)):
+        if not (match := re.fullmatch(r"(\d{1,9}(?::[^=]+)?)=(.*)", value, re.DOTALL | re.ASCII)):
             raise click.UsageError(f"--{kind} takes a step's number first, as in --{kind} 3=…; not {value[:40]!r}.")
         content = _read(Path(match[2]).expanduser(), settings.max_body) if kind is EditKind.BODY else match[2]
-        edits.append(edit_of(kind, int(match[1]), content))
+        edits.append(edit_of(kind, match[1], content))
     if flags["offline"] and flags["live"]:
         raise click.UsageError("--offline lets nothing go live, so it does not go with --live.")
-    plan = Plan(at, tuple(edits), settings.offline, settings.live, recorded_tools)
+    plan = Plan(at, tuple(edits), settings.offline, settings.live, recorded_tools, todays_results)
     make_job = partial(ForkJob, settings, name, new, plan, words, into=into)
     sys.exit(serve(settings, make_job, words, before=partial(run_reset, settings.reset)))
 

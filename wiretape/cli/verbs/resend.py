@@ -17,6 +17,7 @@ from wiretape.cli.text.resend import print_overview, print_side_by_side
 from wiretape.console import say
 from wiretape.launch.trust import throwaway_trust
 from wiretape.settings.loading import load_settings
+from wiretape_debugger.forking.told import as_told
 from wiretape_debugger.resending import Keeping, Outgoing, parse_change, parse_header, plan, resend, totals
 from wiretape_protocols.errors import UsageError
 from wiretape_replay.tap.upstream import Upstream
@@ -58,7 +59,7 @@ def command(
         raise click.UsageError("--edit is for one step. With --all, use --set.")
     settings = load_settings(flags)
     store = Store(settings.folder)
-    run = store.open(name)
+    run = as_told(store.open(name)).run
     keeping = None if new is None else Keeping(store, new, settings.overwrite)
 
     def announce(request: Outgoing) -> None:

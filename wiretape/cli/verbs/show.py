@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,13 @@ from wiretape.cli.options import Verb, json_option, options, run_names
 from wiretape.cli.text.http_text import http_lines
 from wiretape.cli.text.output import print_json, print_table, print_text
 from wiretape.cli.text.run_text import FIGURES, closing_lines, heading_lines, timeline_table
-from wiretape.cli.text.step_text import step_lines
+from wiretape.cli.text.step_text import replaced_lines, step_lines
 from wiretape.describe import describe_call, describe_run, describe_step, describe_timeline
 from wiretape.session.run_notices import bundled_rules
 from wiretape.settings.loading import load_settings
 from wiretape.stores import locate, open_store
 from wiretape_calls.timeline import timeline
+from wiretape_debugger.forking.told import ReplacedResult, as_told
 from wiretape_protocols.errors import UsageError
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body
@@ -52,25 +54,34 @@ def command(
         raise UsageError(f"step {number} has no response: {step.ending}")
     if request or response:
         return _print_raw(step.response.body if response and step.response else step.request.body)
+    if raw and not as_json:
+        return print_text("\n".join(http_lines(step)))
+    told = as_told(run)
+    replaced = [each for each in told.replaced if each.step == number]
     if as_json:
-        return print_json(describe_step(step, whole=True) | {"call": describe_call(run, step)})
-    return print_text("\n".join(http_lines(step) if raw else step_lines(run, step)))
+        call = describe_call(told.run, told.run.step(number))
+        return print_json(describe_step(step, whole=True) | {"call": call} | _described(replaced))
+    return print_text("\n".join([*step_lines(told.run, told.run.step(number)), *replaced_lines(replaced)]))
 
 
 def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
-    about = describe_run(store, run)
+    about, told = describe_run(store, run), as_told(run)
     if as_json:
-        about |= describe_timeline(run)
+        about |= describe_timeline(told.run) | _described(told.replaced)
         return print_json(
             about | {"steps": [describe_step(step) for step in run.steps], "notes": [note.fields for note in run.notes]}
         )
     for line in heading_lines(run, about["state"]):
         print_text(line)
-    if entries := timeline(run):
+    if entries := timeline(told.run):
         print_table(*timeline_table(run, entries), right=FIGURES)
-    for line in closing_lines(run, entries):
+    for line in closing_lines(run, entries, told.replaced):
         print_text(line)
     return None
+
+
+def _described(replaced: Sequence[ReplacedResult]) -> dict[str, Any]:
+    return {"replaced_results": [each.to_json() for each in replaced]} if replaced else {}
 
 
 def _print_raw(body: Body) -> None:

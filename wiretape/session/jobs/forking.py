@@ -13,8 +13,10 @@ from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate
 from wiretape_debugger.forking.mixer import ForkMixer
 from wiretape_debugger.forking.plan import Plan, check_plan
+from wiretape_debugger.forking.told import NOTE_KIND
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
+from wiretape_protocols.wire.loose import Json
 from wiretape_replay.playback.player import Player
 from wiretape_replay.playback.report import Report
 from wiretape_replay.tap.routing import TapMode
@@ -58,10 +60,13 @@ class ForkJob(Job):
         if name == run.name and into is None and not bundled:
             raise UsageError("a fork needs a name of its own. Afterwards, wiretape promote gives it its parent's")
         self.player = player_for(self._opened, settings, command, on_miss)
-        self.mixer = ForkMixer(self.player, plan, say)
+        self.mixer = ForkMixer(self.player, plan, say, self._note_result)
         settings = replace(settings, store=into or settings.store)
         name = _free_name(Store(settings.folder), run.name) if name is None else name
         self.recorder = start_from(run, settings, name, command, self._store, fork=True)
+
+    def _note_result(self, fields: Json) -> None:
+        self.recorder.note(NOTE_KIND, {"step": self.recorder.steps + 1, **fields})
 
     def _check(self) -> list[Damage]:
         return find_damage(self, self._opened)
@@ -79,7 +84,8 @@ class ForkJob(Job):
         for number in sorted({number for _, number in report.played} - self.mixer.decided):
             self.recorder.copy(run.step(number), Origin.REPLAYED)
             account.origins[Origin.REPLAYED] += 1
-        carry_notes_over(run, self.recorder)
+        # The parent's replaced results have been noted anew, under the fork's own step numbers.
+        carry_notes_over(replace(run, notes=tuple(note for note in run.notes if note.kind != NOTE_KIND)), self.recorder)
         return JobResult(report, self.recorder.close(exit_status), fork=account)
 
     def _judged(self, report: Report) -> Report:

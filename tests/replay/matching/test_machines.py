@@ -356,11 +356,21 @@ def test_the_longest_folder_is_echoed_if_it_is_distinctive(ours, theirs, recorde
         ("/w/1", "/w/2", "3/1 passed", "3/2 passed"),
         ("/w/a", "/w/b", "plan a", "plan b"),
         ("/w/v1", "/w/v2", "use v1", "use v2"),
+        ("/w/shop", "/w/my-app", "in my-shop", "in my-app"),
         ("/w/Shop", "/w/Shop", "the Shop", "the shop"),
     ],
 )
 def test_a_folders_name_does_not_explain_a_count_or_a_letter(ours, theirs, recorded, received):
     assert kinds(machine(working=ours), machine(working=theirs), recorded, received) is None
+
+
+def test_a_folder_is_found_whole_after_the_one_that_holds_it_was_paired():
+    recorded = "/home/ada, /home/ada/code/shop/api, -home-ada-code-shop/, -home-ada-code-shop-api/"
+    received = "/Users/grace, /Users/grace/My Störe/Back_End, -Users-grace-My-St-re/, -Users-grace-My-St-re-Back-End/"
+    echoed = dict(
+        zip(recorded.replace("/,", ",")[:-1].split(", "), received.replace("/,", ",")[:-1].split(", "), strict=True)
+    )
+    assert aligned(ADA, GRACE, recorded, received) == ({"folder"}, echoed)
 
 
 def test_an_old_run_knows_its_day_its_folders_and_what_follows_from_them():
@@ -392,5 +402,14 @@ def test_a_stretch_holds_the_parting_and_moves_on(shared, recorded, received):
         recorded, at, received, at
     ):
         (start, end), (there, until) = found.recorded, found.received
-        assert 0 <= start == there <= at <= min(end, until) <= max(end, until) <= max(len(recorded), len(received))
+        assert (
+            0
+            <= min(start, there)
+            <= max(start, there)
+            <= at
+            <= min(end, until)
+            <= max(end, until)
+            <= max(len(recorded), len(received))
+        )
+        assert max(end, until) > at
         assert recorded[start:end] != received[there:until]

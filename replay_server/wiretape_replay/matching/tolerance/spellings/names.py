@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
-from wiretape_replay.matching.tolerance.spellings import ESCAPE
+from wiretape_replay.matching.tolerance.spellings import ESCAPE, start_together
 from wiretape_replay.matching.tolerance.spellings.hashed import Entry, Hashed, by_role, encoded
 from wiretape_store.format.facts import Role
 
@@ -18,13 +18,13 @@ _KINDS: dict[str, DriftKind] = {
     **dict.fromkeys((*_OF_A_FOLDER, *(f"{Role.REPOSITORY} {role}" for role in _OF_A_FOLDER)), DriftKind.FOLDER),
 }
 
-# A word, with `6.1.0` as one; or any other sign. Chinese and Japanese put no space around a name.
-_TOKEN = regex(rf"{ESCAPE}|(?:[0-9A-Za-zÀ-ÖØ-öø-џ]+(?:(?<=\d)\.(?=\d))?)+|\S")
-_SLUG_MARKS = bytes.maketrans(b"_.", b"--")
+# A word, with `6.1.0` as one; or a sign that a value may start or end with. Chinese puts no space around a name.
+_TOKEN = regex(rf"{ESCAPE}|(?:[0-9A-Za-zÀ-ÖØ-öø-џ]+(?:(?<=\d)\.(?=\d))?)+|[#_()\[\]+-]|(?<!\w)\.|[^\x00-\x7f]")
 _NAMES_IT = regex(r"(?:[^\d\s][/\\]|@|-of-)\Z")
 """After this, even a number or a letter or two is a name."""
 _HAS_A_LETTER = regex(r"[^\W\d_]")
-_URL_ESCAPE = regex(r"%2[Ff]|\\/")
+_SLASH = regex(r"%2[Ff]|\\/")
+_ESCAPED_ZONE = regex(r"[A-Z][a-z]+(?:(?:%2[Ff]|\\/)[\w-]+)+")
 
 
 class Names:
@@ -47,7 +47,7 @@ class Names:
         for start, end, roles in olds:
             for there, until, others in news:
                 old, new = recorded[start:end], received[there:until]
-                if i - start != j - there or old == new or recorded[start:i] != received[there:j]:
+                if old == new or not start_together(recorded[start:i], received[there:j]):
                     continue
                 role = next((role for role in self._roles if role in roles and role in others), None)
                 if role in _SLUGS and "-" in old.strip("-").replace("_", "-"):
@@ -62,26 +62,24 @@ def _values_at(text: str, at: int, known: Hashed) -> list[tuple[int, int, frozen
     reach = known.sizes[0]
     first = max(text.rfind("\n", max(at - reach, 0), at) + 1, at - reach - 24, 0)
     last = text.find("\n", at, at + reach + 2)
-    spans = [token.span() for token in _TOKEN.finditer(text, first, at + reach + 2 if last < 0 else last)]
-    starts = [start for start, _ in spans if at - reach <= start <= at]
-    ends = {end for _, end in spans if end >= at}
-    if text[first : at + reach].isascii() and not _URL_ESCAPE.search(text, first, at + reach):
-        places = [(start, start + size) for size in known.sizes for start in starts if start + size in ends]
-    else:
-        places = [
-            (start, end) for start in starts for end in sorted(ends, reverse=True) if start < end <= start + reach + 4
-        ]
+    window, at = text[first : at + reach + 2 if last < 0 else last], at - first
+    spans = [token.span() for token in _TOKEN.finditer(window)]
+    starts = {start: start for start, _ in spans if start <= at}
+    ends = {end: end for _, end in spans if end >= at}
+    if not window.isascii():  # Sizes are in bytes.
+        starts, ends = ({len(encoded(window[:place])): place for place in places} for places in (starts, ends))
+    places = [(starts[end - size], ends[end]) for size in known.sizes for end in ends if end - size in starts]
     found = []
+    if "%2" in window or "\\/" in window:
+        for zone in _ESCAPED_ZONE.finditer(window):
+            if zone.start() <= at <= zone.end() and (roles := known.roles_of(encoded(_SLASH.sub("/", zone[0])))):
+                found.append((first + zone.start(), first + zone.end(), roles))
     for start, end in places:
-        value = encoded(text[start:end])
-        if b"%" in value or b"\\" in value:
-            value = encoded(_URL_ESCAPE.sub("/", text[start:end]))
-        if len(value) in known.sizes:
-            roles = known.roles_of(value)
-            if (slug := value.translate(_SLUG_MARKS)) != value:
-                roles |= known.roles_of(slug) & _SLUGS
-            if roles:
-                found.append((start, end, roles))
+        roles = known.roles_of(value := encoded(window[start:end]))
+        if b"_" in value and b" " not in value:
+            roles |= known.roles_of(value.replace(b"_", b"-")) & _SLUGS
+        if roles:
+            found.append((first + start, first + end, roles))
     return found
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
-from wiretape_replay.matching.tolerance.spellings import ESCAPE
+from wiretape_replay.matching.tolerance.spellings import ESCAPE, start_together
 from wiretape_replay.matching.tolerance.spellings.hashed import Entry, Hashed, by_role, encoded
 from wiretape_store.format.facts import Role
 from wiretape_store.format.folders import Folder, check_of
 
 _OWN_ROLES = frozenset({"working", "home", "temporary", Role.REPOSITORY})
 _SLASH = regex(r"[/\\]|%(?:2[Ff]|5[Cc])")
+_ROOTS = ("/", "%", "\\/", "\\\\")
 _OPENING = regex(r"(?:~|[A-Za-z](?::|%3[Aa]))\Z")
 """What may stand before a path's first slash."""
 _RUNS_INTO_A_PATH = frozenset(string.ascii_letters + string.digits + "_.~/\\-")
@@ -30,6 +31,7 @@ _MAX_GUESSES = 60_000
 class _Path(NamedTuple):
     """A known folder in a text."""
 
+    start: int
     end: int
     value: bytes
     roles: frozenset[str]
@@ -49,16 +51,16 @@ class Paths:
         """The longest comes first."""
         if not (self._differing and self._ours.sizes and self._theirs.sizes):
             return
-        reach = min(3 * self._ours.sizes[0], i, j)
-        line = max(recorded.rfind("\n", i - reach, i) + 1, i - reach)
-        for start in _starts(recorded, line, i):
-            if received.startswith(recorded[start:i], there := j - (i - start)):
-                for old in _paths_at(recorded, start, i, self._ours):
-                    for new in _paths_at(received, there, j, self._theirs):
-                        if old.value != new.value and (roles := old.roles & new.roles & self._differing):
-                            yield Stretch(
-                                DriftKind.FOLDER, (start, old.end), (there, new.end), _echoes(old, new, roles)
-                            )
+        for old in _paths_around(recorded, i, self._ours):
+            for new in _paths_around(received, j, self._theirs):
+                roles = old.roles & new.roles & self._differing
+                if (
+                    roles
+                    and old.value != new.value
+                    and start_together(recorded[old.start : i], received[new.start : j])
+                ):
+                    spans = (old.start, old.end), (new.start, new.end)
+                    yield Stretch(DriftKind.FOLDER, *spans, _echoes(old, new, roles))
         yield from self._digests(recorded, i, received, j)
 
     def _digests(self, recorded: str, i: int, received: str, j: int) -> Iterator[Stretch]:
@@ -112,7 +114,7 @@ def _starts(text: str, first: int, last: int) -> Iterator[int]:
             opening = _OPENING.search(text, max(start - 4, first), start)
             if opening and opening.start() <= last and _is_clear_before(text, opening.start()):
                 yield opening.start()
-        if start <= last and _is_clear_before(text, start):
+        if start <= last and text.startswith(_ROOTS, start) and _is_clear_before(text, start):
             yield start
 
 
@@ -121,6 +123,12 @@ def _is_clear_before(text: str, start: int) -> bool:
     if before not in _RUNS_INTO_A_PATH or (text[start] == "%" and not before.isalnum()):
         return True
     return bool(_BEFORE_A_PATH.search(text, max(start - 16, 0), start))
+
+
+def _paths_around(text: str, at: int, known: Hashed) -> Iterator[_Path]:
+    first = max(at - 3 * known.sizes[0], 0)  # Each byte may be escaped.
+    for start in _starts(text, max(text.rfind("\n", first, at), first), at):
+        yield from _paths_at(text, start, at, known)
 
 
 def _paths_at(text: str, start: int, reaching: int, known: Hashed) -> Iterator[_Path]:
@@ -137,7 +145,7 @@ def _paths_at(text: str, start: int, reaching: int, known: Hashed) -> Iterator[_
             value = data[:size]
             end = ends[size - 1] if ends else start + len(value.decode(errors="ignore"))
             if end >= reaching and not _NAME_GOES_ON.match(text, end) and (roles := known.roles_of(value)):
-                yield _Path(end, value, roles, ends is None and not value.startswith(b"~"))
+                yield _Path(start, end, value, roles, ends is None and not value.startswith(b"~"))
                 break
 
 

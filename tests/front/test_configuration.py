@@ -23,6 +23,18 @@ def test_flag_beats_variable_beats_table_beats_top_level(configure, monkeypatch)
     assert (load_settings({}, "replay").speed, load_settings({"speed": "4"}, "replay").speed) == (3, 4)
 
 
+def test_every_kind_of_rule_adds_up_from_the_file_a_table_a_variable_and_a_flag(configure, monkeypatch):
+    configure('unordered = "$.a"\n[[rule]]\nhost = "h"\nunordered = ["$.b"]\nIgnore_Query = "t"\n')
+    monkeypatch.setenv("WIRETAPE_UNORDERED", "$['c','d']\n$.e")
+    monkeypatch.setenv("WIRETAPE_IGNORE_QUERY", "_,cb")
+    assert list(load_settings({"ignore_query": ["r"]}, "replay").rules) == [
+        *(("unordered", path, "") for path in ("$.a", "$['c','d']", "$.e")),
+        *(("ignore-query", name, "") for name in ("_", "cb", "r")),
+        ("unordered", "$.b", "h/"),
+        ("ignore-query", "t", "h/"),
+    ]
+
+
 def test_a_flag_can_turn_off_what_the_file_turns_on(configure):
     configure("reuse = true\n")
     assert (load_settings({"reuse": None}).reuse, load_settings({"reuse": False}).reuse) == (True, False)

@@ -83,10 +83,13 @@ def is_running(pid):
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 def test_calls_replay_under_other_ids_with_their_progress_and_news_in_place(sh, transport, mode):
     with serving(sh, transport) as server:
-        done = sh("record", "r", "--", *agent(mode, server, "add 1 2", "count 2", "add 3 4", "restock")).ok()
+        words = agent(mode, server, "add 1 2", "count 2", "add 3 4", "restock")
+        done = sh("record", "r", "--", *words, env={"TRACED": "1"}).ok()
+    assert any(b'"traceparent"' in step.request.body.read() for step in sh.store.open("r").steps)
     assert done.out.splitlines() == ["3", *COUNTED, "7", *RESTOCKED]
     assert take_log(sh) == ["started", "add 1 2", "add 3 4"]
-    done = sh("replay", "r", "--require-all", "--", *agent(mode, server, "count 2", "add 3 4", "add 1 2", "restock"))
+    words = agent(mode, server, "count 2", "add 3 4", "add 1 2", "restock")
+    done = sh("replay", "r", "--require-all", "--", *words, env={"TRACED": "1" if mode == "auto" else ""})
     assert done.ok().out.splitlines() == [*COUNTED, "7", "3", *RESTOCKED]
     assert take_log(sh) == []
 

@@ -1,9 +1,10 @@
 """An MCP client on the official SDK: `mcp_agent.py MODE SERVER ACTION...`, printing a line for each thing it sees.
 
-SERVER is a URL, or a command as a JSON list.
+SERVER is a URL, or a command as a JSON list. With $TRACED it has a tracer, which exports nothing.
 """
 
 import json
+import os
 import sys
 import urllib.request
 from contextlib import AsyncExitStack
@@ -79,5 +80,10 @@ async def main(mode, server, *actions):
                     await call(tool)
 
 
+if os.environ.get("TRACED"):
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+
+    trace.set_tracer_provider(TracerProvider())
 sys.stdout.reconfigure(line_buffering=True)
 anyio.run(main, *sys.argv[1:])

@@ -124,6 +124,8 @@ def _between(first: _Replay, second: _Replay, *, under_noise: bool) -> dict[Rule
     found: dict[Rule, Evidence] = {}
     for path, difference in first.differences.items():
         other = second.differences.get(path) if missed_too else None
+        if other and other.recorded != difference.recorded:  # They stopped at different messages of a WebSocket.
+            return {}
         recorded, received = difference.excerpts()
         evidence = Evidence(path, recorded, received, other.excerpts()[1] if other else recorded)
         found |= dict.fromkeys(rules_for(difference, other, under_noise=under_noise), evidence)

@@ -17,6 +17,7 @@ from wiretape_protocols.wire.aws_chunked import Unsigner
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.matching.rules import Rule, RuleKind
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.store import Store
 
 A, B, C, X, Y, Z = (f"{n}23e4567-e89b-12d3-a456-426614174000" for n in range(1, 7))
@@ -46,6 +47,17 @@ def outcome(store, recorded, received, rules=(), **head):
 def test_an_unordered_list_is_a_multiset(store, received, is_hit):
     recorded = {"a": [{"k": [1, 2]}, 1, 1, "x"], "b": [1, 2]}
     assert (outcome(store, recorded, received, unordered("$.a", "$.nowhere", "$.a[1]")) == b"yes") == is_hit
+
+
+def test_noise_in_the_items_of_an_unordered_list_does_not_decide_their_order(store):
+    def call(*jobs):
+        response = {"jobs": [{"duration": f"{took}ms", "name": name} for took, name in jobs]}
+        return {"contents": [{"role": "user", "parts": [{"functionResponse": {"name": "f", "response": response}}]}]}
+
+    url = "https://api.example.test/v1beta/models/m:generateContent"
+    run = write_run(store, "r", [(call((12, "a"), (34, "b")), b"yes")], url=url)
+    player = player_of(run, rules=unordered("$..jobs"), tolerance=Tolerance.NOISE)
+    assert ask(player, call((11, "b"), (56, "a")), url=url) == b"yes"
 
 
 def test_a_hit_needed_unordered_only_if_the_order_differed(store):

@@ -45,8 +45,11 @@ def command(name: str, write: bool, as_json: bool, words: tuple[str, ...], **fla
         unwritten = ", and nothing is written" if write else ""
         say(f"no rule explains this, so it is taken for a real change{unwritten}:")
         say(lesson.unexplained)
-        if lesson.trials > 1 and not settings.reset:
-            say(f"the command ran {lesson.trials} times. If its tools change files, undo that with --reset COMMAND")
+    # What one trial leaves behind looks, to the next, like a real change or like a value that changes by itself.
+    is_in_doubt = lesson.unexplained or any(seen.again is not None for seen in lesson.rules.values())
+    if is_in_doubt and lesson.trials > 1 and not settings.reset:
+        say(f"the command ran {lesson.trials} times. If its tools change files, undo that with --reset COMMAND")
+    if lesson.unexplained:
         sys.exit(3)
     needs = ["--tolerate noise"] if lesson.drift else []
     needs += [counted(len(lesson.rules), "rule")] if lesson.rules else []

@@ -141,14 +141,14 @@ class RuleSet:
     ) -> dict[int, Ties]:
         """Sort lists by what masks will leave of their items. Returns their ties, by the identity of each list."""
 
-        def key(item: Any) -> bytes:
+        def as_json(item: Any) -> bytes:
             return exact_json.dumps(self._strings(item, masks, [], {}) if masks else item)
 
         ties = {}
         # From the back, so that a list is sorted before any that holds it.
         for place in sorted(lists, key=_by_place, reverse=True):
             if isinstance(items := reduce(getitem, place, value), list):
-                order, ties[id(items)] = sort_list(items, key)
+                order, ties[id(items)] = sort_list(items, as_json)
                 taken.append(Taken(str(lists[place]), str(order)))
         return ties
 

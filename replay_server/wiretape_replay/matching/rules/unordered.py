@@ -5,17 +5,20 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
+from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.rules.rule import Taken
 
 type Ties = list[tuple[int, int]]
 """The runs of a sorted list's items that have one key: where each begins, and how many it has."""
 
 _MOST_TRIED = 256
+_WITH_A_DIGIT = regex(rb"\b[A-Za-z_]*+\d\w*+")
 
 
-def sort_list(items: list[Any], key: Callable[[Any], bytes]) -> tuple[list[int], Ties]:
+def sort_list(items: list[Any], as_json: Callable[[Any], bytes]) -> tuple[list[int], Ties]:
     """Sort in place. Returns the index that each item had, and the ties, which stay in the order they came in."""
-    keys = list(map(key, items))
+    # Words decide before numbers and ids do, so that noise which is tolerated later does not change the order.
+    keys = [(_WITH_A_DIGIT.sub(b"", text), text) for text in map(as_json, items)]
     order = sorted(range(len(items)), key=keys.__getitem__)
     items[:] = [items[index] for index in order]
     ties, start = [], 0

@@ -23,6 +23,7 @@ DIGESTS = {
     "interrupted": "52d364d48171d87c099d53badcec00b4b1c0e00eab5e98fd15219538791932b3",
     "keyed": "e9a286123404960039d215e38cc8204255967edc025055aa75128b2b355f0921",
 }
+ADDED_SINCE = r"(?m)^(?:\| )+`(?:facts|result|hash_seed)` \|.*\n|^#### The machine's facts\n(?:(?!#).*\n)+"
 ANSWERS = {
     "/stream": b"".join(making.EVENTS),
     "/terms": making.DOCUMENT,
@@ -50,8 +51,9 @@ def words_in(value):
 
 
 def specified():
-    """The part of the pages that is about lines."""
-    format_page, determinism = ((DOCS / name).read_text("utf-8") for name in ("format.md", "determinism.md"))
+    """The part of the pages that is about lines, without what came after the first release."""
+    pages = ((DOCS / name).read_text("utf-8") for name in ("format.md", "determinism.md"))
+    format_page, determinism = (re.sub(ADDED_SINCE, "", page) for page in pages)
     return (
         format_page.partition("\n## Lines\n")[2].partition("\n## Writing")[0] + determinism.partition("## Lines in")[2]
     )

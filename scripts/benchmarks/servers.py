@@ -50,6 +50,13 @@ WIRETAPE = Server(
 WIRETAPE_TLS = replace(WIRETAPE, prefix="", tunnel=True)
 WIRETAPE_LATER = replace(WIRETAPE_TLS, replay=f"env -C checkout {WIRETAPE.replay} --store ../recordings {RULES}")
 """Replays an agent's run in another folder, under the rules that it needs."""
+WIRETAPE_TOLERANT = replace(
+    WIRETAPE_TLS,
+    record=f"env TZ=<-12>12 {WIRETAPE.record}",
+    replay=f"env -C checkout TZ=<+12>-12 {WIRETAPE.replay} --store ../recordings"
+    " --tolerate noise --ignore $.metadata.trace_id",
+)
+"""The same with a tolerance for its masks. That knows the true day, and these two zones are always a day apart."""
 MITMDUMP = Server(
     "mitmdump",
     record=f"{_MITMDUMP} {_REVERSE} -w flows",

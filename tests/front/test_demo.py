@@ -23,9 +23,10 @@ def test_the_demo_tells_its_story_whatever_the_user_has_set_and_leaves_nothing(s
     settings = {"WIRETAPE_STORE": str(sh.store.root), "WIRETAPE_BLOCK": "*", "PYTHONIOENCODING": "ascii"}
     done = sh("demo", env=proxies | settings).ok()
 
-    assert re.findall(r"\$ wiretape (\w+)", done.out) == ["record", "show", "replay", "replay"]
-    live, replayed = answers(done)
-    assert live == replayed
+    assert re.findall(r"\$ wiretape (\w+)", done.out) == ["record", "show", "replay", "replay", "record", "replay"]
+    live, replayed, noisy, tolerated = answers(done)
+    assert (live, noisy) == (replayed, tolerated)
+    assert re.search(r"drift, 6 differences tolerated:\s+duration \(3\).*\s+fresh id \(3\)", done.out)
     assert "7 hits, 0 misses" in done.out
     assert "wiretape ui" in done.out
     assert "differs at $.messages[0].content" in done.out

@@ -1,7 +1,7 @@
 """What a tap has to say of the requests that it was asked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from wiretape_store.errors import Damage
@@ -34,6 +34,8 @@ class Report:
     diverged: bool
     summary: str
     """What the command line would print."""
+    drift: tuple[Mapping[str, Any], ...] = field(default=(), hash=False)
+    """Each difference that was tolerated, with its `kind`, `run`, `step`, `path`, `recorded` and `received`."""
 
     @classmethod
     def _from_json(cls, report: Mapping[str, Any]) -> Self:
@@ -42,7 +44,15 @@ class Report:
         misses = tuple(Miss(*(miss[name] for name in Miss.__slots__)) for miss in report["misses"])
         unplayed = tuple((step["run"], step["step"]) for step in report["unplayed"])
         recorded = report["recorded"]["steps"] if report["recorded"] else 0
-        return cls(report["hits"], misses, unplayed, recorded, report["diverged"], report["summary"])
+        return cls(
+            report["hits"],
+            misses,
+            unplayed,
+            recorded,
+            report["diverged"],
+            report["summary"],
+            tuple(report.get("drift", ())),
+        )
 
 
 class ReplayDiverged(AssertionError):

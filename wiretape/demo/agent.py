@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
@@ -56,7 +57,11 @@ def offer(name: str) -> dict[str, Any]:
 
 
 def run_tool(call: dict[str, Any]) -> dict[str, str]:
+    began = time.perf_counter()
     result = TOOLS[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
+    if "--audit" in sys.argv:
+        audit = {"audit_id": str(uuid.uuid4()), "took": f"{time.perf_counter() - began:.4f}s"}
+        result = json.dumps(json.loads(result) | audit)
     return {"role": "tool", "tool_call_id": call["id"], "content": result}
 
 

@@ -1,4 +1,4 @@
-"""The demo's story: record, replay with the provider gone, then change the prompt. Each claim is checked."""
+"""The demo's story: record, replay with the provider gone, change the prompt, tolerate noise. Each claim is checked."""
 
 import secrets
 import shlex
@@ -14,6 +14,7 @@ from wiretape_protocols.errors import WiretapeError
 # With --store the run is overwritten, so it has a name that a user's own is unlikely to have.
 RUN = "demo-refund"
 
+_NOISY_RUN = "demo-audit"
 _CHANGED_PROMPT = agent.PROMPT.replace("$100", "$50")
 _PROMPT_PATH = "$.messages[0].content"
 
@@ -39,10 +40,14 @@ class _Walkthrough:
         self._show()
         self._replay(recorded)
         self._change_the_prompt()
+        self._tolerate_noise()
         self._close()
 
     def _record(self) -> str:
         self._terminal.heading("1. Record the agent. The provider never gives the same answer twice.")
+        return self._record_as((*self._run, "--overwrite") if self._is_kept else self._run, self._command)
+
+    def _record_as(self, run: tuple[str, ...], command: tuple[str, ...]) -> str:
         with running_provider() as provider:
             self._ca.write_bytes(provider.ca_pem)
             self._terminal.environment |= {
@@ -50,8 +55,7 @@ class _Walkthrough:
                 "OPENAI_API_KEY": f"demo-key-{secrets.token_hex(12)}",
                 "SHOP_URL": provider.url,
             }
-            options = ["--upstream-ca", self._ca.name] + (["--overwrite"] if self._is_kept else [])
-            return self._terminal.wiretape("record", *self._run, *options, *self._command).stdout
+            return self._terminal.wiretape("record", *run, "--upstream-ca", self._ca.name, *command).stdout
 
     def _show(self) -> None:
         self._terminal.heading("2. Look at the run: model calls, tools, a failed request and its retry.")
@@ -73,9 +77,18 @@ class _Walkthrough:
             raise WiretapeError(f"the demo failed: the miss does not name {_PROMPT_PATH}")
         self._terminal.note(f"As it should, the replay fails with status {DIVERGED} and names what changed.", "green")
 
+    def _tolerate_noise(self) -> None:
+        self._terminal.heading("5. Real tools print durations and fresh ids. With --audit these do too.")
+        command = (*self._command, "--audit")
+        recorded = self._record_as((_NOISY_RUN,), command)
+        done = self._terminal.wiretape("replay", _NOISY_RUN, "--tolerate", "noise", *command)
+        if done.stdout != recorded or "drift" not in done.stderr:
+            raise WiretapeError("the demo failed: the replay printed something else, or reported no drift")
+        self._terminal.note("One flag lets that noise through, and the summary says what it was.", "green")
+
     def _close(self) -> None:
         self._terminal.heading("Now with your own agent, in any language:")
-        self._terminal.note("wiretape record NAME -- COMMAND\nwiretape replay NAME -- COMMAND")
+        self._terminal.note("wiretape record NAME -- COMMAND\nwiretape replay NAME --tolerate noise -- COMMAND")
         if self._is_kept:
             self._terminal.heading("The demo's run is kept:")
             self._terminal.note("\n".join(shlex.join(["wiretape", verb, *self._run]) for verb in ("show", "ui")))

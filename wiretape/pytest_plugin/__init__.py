@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 MODES = ("replay", "once", "new", "all", "off")
 
+DRIFT = "wiretape drift"
+"""The name of the property in which a test's report counts what its replay tolerated."""
+
 _SUITE = "wiretape-suite"
+_MAX_LISTED = 50
 _UNUSED = pytest.StashKey[list[str]]()
 
 
@@ -59,6 +63,12 @@ def pytest_testnodedown(node: Any) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    reports = (report for group in terminalreporter.stats.values() for report in group)
+    ended = (report for report in reports if getattr(report, "when", "") == "teardown")
+    if drift := [f"{each.nodeid}: {kinds}" for each in ended if (kinds := dict(each.user_properties).get(DRIFT))]:
+        terminalreporter.section("wiretape: drift")
+        for line in shortened(sorted(drift, key=lambda line: ": tool result (" not in line)):
+            terminalreporter.line(line)
     if unused := config.stash.get(_UNUSED, None):
         terminalreporter.section("wiretape: runs that no test uses")
         for line in unused:
@@ -69,6 +79,11 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: p
 def wiretape_fixture(request: pytest.FixtureRequest) -> "Tap | None":
     """The test's tap, with its `steps`, `report`, `url` and `env`; None under --wiretape=off."""
     return _suite(request.config).begin(request.node)
+
+
+def shortened(lines: list[str]) -> list[str]:
+    more = len(lines) - _MAX_LISTED
+    return [*lines[:_MAX_LISTED], f"and {more} more"] if more > 0 else lines
 
 
 def is_marked(item: pytest.Item) -> bool:

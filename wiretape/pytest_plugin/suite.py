@@ -15,7 +15,7 @@ import pytest
 from wiretape.api.options import as_settings
 from wiretape.api.remote import RemoteTap
 from wiretape.api.taps import Tap, environment
-from wiretape.pytest_plugin import is_marked
+from wiretape.pytest_plugin import DRIFT, is_marked, shortened
 from wiretape.pytest_plugin.bypass import Bypass
 from wiretape.pytest_plugin.naming import prefix_of, run_name
 from wiretape.settings.loading import find_file, load_settings, with_overrides
@@ -24,8 +24,6 @@ from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.printable import printable
 from wiretape_replay.matching.rules import RuleKind, RuleSet
 from wiretape_store.store import Store
-
-_MAX_LISTED = 50
 
 
 @dataclass
@@ -73,11 +71,8 @@ class Suite:
             if "::" not in argument and path.is_relative_to(config.rootpath):
                 prefixes.append("".join(f"{part}/" for part in prefix_of(path.relative_to(config.rootpath).as_posix())))
         used = self._users = Counter(map(run_name, marked))
-        unused = [
-            printable(name) for name in self._store.names() if name.startswith(tuple(prefixes)) and name not in used
-        ]
-        more = len(unused) - _MAX_LISTED
-        return [*unused[:_MAX_LISTED], f"and {more} more"] if more > 0 else unused
+        names = (name for name in self._store.names() if name.startswith(tuple(prefixes)) and name not in used)
+        return shortened(list(map(printable, names)))
 
     def begin(self, item: pytest.Item) -> Tap | None:
         """As late as can be, so that the traffic of wider fixtures is in no test's run."""
@@ -190,6 +185,8 @@ class Suite:
             report = self._idle(self._between_tests(), keep=None if test.passed else False)
             if test.tap:
                 test.tap._final = report
+            if kinds := Counter(entry["kind"] for entry in report.get("drift", ())):
+                test.item.user_properties.append((DRIFT, ", ".join(f"{kind} ({n})" for kind, n in kinds.items())))
             if remarks := self._tap().remarks():
                 test.item.add_report_section("teardown", "wiretape", remarks)
             self._judge(test, report, last=test.passed)

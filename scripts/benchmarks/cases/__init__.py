@@ -24,6 +24,7 @@ from benchmarks.cases import (
 CASES = {
     "conversation": conversation.openai,
     "anthropic": conversation.anthropic,
+    "noise": conversation.noise,
     "threads": conversation.threads,
     "longest-wait": longest_wait.measure,
     "rate": rate.measure,

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 from uuid import UUID
@@ -37,9 +38,11 @@ class Agent:
     date: str = "2026-04-12"
     manner: str = "careful"
     """A word of the system prompt."""
+    noisy: bool = False
+    """Each tool result also holds a duration, a fresh id and the time."""
 
     def a_day_later(self, folder: Path) -> "Agent":
-        return replace(self, folder=folder, date="2026-04-13")
+        return replace(self, folder=folder, date=str(datetime.fromisoformat(self.date).date() + timedelta(days=1)))
 
     def calls(self) -> Iterator[Call]:
         """They are made one at a time, since together they can be gigabytes."""
@@ -94,6 +97,9 @@ class Agent:
             case _:
                 png = b"\x89PNG\r\n\x1a\n" + random.randbytes(_SCREENSHOT_BYTES)
                 return Input(f"Clicked at {reply.arguments['click']}.", reply.call_id, b64encode(png).decode())
+        if self.noisy:
+            clock = f"{self.date}T{datetime.now(UTC):%H:%M}:{today.randrange(60):02}.{today.randrange(1000):03}"
+            text = f"[{clock}] run_{today.randbytes(6).hex()}\n{text}\nfinished in {today.uniform(0.01, 3):.2f}s"
         return Input(text, reply.call_id)
 
 

@@ -122,6 +122,8 @@ def _write_bundle(runs: Runs, output: str, settings: Settings, sign: Path | None
     else:
         with replacing(Path(output)) as file:
             write_bundle(file, packed, key)
+    if settings.tolerate != "none":
+        say(f"a bundle carries no tolerance: whoever replays it adds --tolerate {settings.tolerate}")
     if rules:
         say(f"the bundle has the rules: {rules}")
 

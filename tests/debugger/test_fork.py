@@ -202,3 +202,14 @@ def test_a_model_call_to_a_new_place_gets_one_warning(sh, provider, agent):
             assert tap.ask(f"{provider.https}/{path}/chat/completions?q=1", chat("new")).status == 200
     [warning] = [line for line in tap.done.ok().err.splitlines() if "never called" in line]
     assert f'run "r" never called localhost:{provider.port}/shop/chat/completions. ' in warning
+
+
+def test_each_of_many_edits_goes_to_its_own_step_under_reuse(sh, agent):
+    steps = range(1, 81)
+    write_run(sh.store, "r", [(chat(f"question {n}"), RECORDED) for n in steps], url=agent.model)
+    with (
+        sh.tap("fork", "r", "--offline", "--reuse", *(f"--say={n}=edit-{n}" for n in steps)) as tap,
+        tap.httpx() as client,
+    ):
+        answers = [client.post(agent.model, json=chat(f"question {n}")).json() for n in steps]
+    assert [answer["choices"][0]["message"]["content"] for answer in answers] == [f"edit-{n}" for n in steps]

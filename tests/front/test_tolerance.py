@@ -32,7 +32,8 @@ for tool in ("ticket", "write", None):
         print(ticket := uuid.uuid4())
     call = {"id": str(tool), "type": "function", "function": {"name": str(tool), "arguments": arguments}}
     said = f"{ticket}\\n{os.environ.get('TESTS', '2 passed')} in {random.random():.4f}s"
-    messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": str(tool), "content": said}]
+    messages += [{"role": "assistant", "tool_calls": [call]}]
+    messages += [{"role": "tool", "tool_call_id": str(tool), "content": said}]
 """
 YESTERDAY, TODAY = {"TZ": "<-12>12"}, {"TZ": "<+12>-12"}
 

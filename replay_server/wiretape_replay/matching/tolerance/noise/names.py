@@ -1,0 +1,204 @@
+"""Names that are made anew in each run: temporary names, commit hashes and fresh ids.
+
+Two names are fresh if they have one shape, look drawn at random, and differ in most places, which the next number of a
+sequence does not. A checksum looks just so, and is told apart by what it is called. A model may hand any of these to a
+later tool, so each pair is one to one, and is echoed.
+"""
+
+import re
+from collections.abc import Iterator
+from operator import ne
+
+from wiretape_protocols.patterns import regex
+from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
+from wiretape_replay.matching.tolerance.noise.parting import Parting, vocabulary
+
+_HEX = regex(r"[0-9a-f]+|[0-9A-F]+")
+_PIECES = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_NAME = regex(r"[A-Za-z0-9_-]{0,130}")
+
+
+def _is_unrelated(old: str, new: str) -> bool:
+    return len(old) == len(new) and sum(map(ne, old, new)) >= min(5, (len(old) + 1) // 2)
+
+
+def _is_worded(name: str) -> bool:
+    """Whether it reads as words and a number or two, as `base64Encode` and `report2024` do."""
+    pieces = _PIECES.findall(name)
+    letters = [piece for piece in pieces if not piece.isdigit()]
+    spoken = sum(len(piece) for piece in letters if len(piece) < 20 and _is_spoken(piece))
+    return len(pieces) <= 2 + len(name) // 4 and spoken * 10 >= sum(map(len, letters)) * 7
+
+
+def _is_spoken(piece: str) -> bool:
+    sounds = re.sub(r"[^aeiouy]", "c", re.sub(r"[aeiouy]", "a", piece.lower()))
+    return (
+        len(piece) >= 3 and "a" in sounds and "ccccc" not in sounds and not re.search(r"q[^u]|[jvx][^aeiouypt]", piece)
+    )
+
+
+def _fresh(parting: Parting, kind: DriftKind, start: int, old: str, new: str) -> Stretch | None:
+    if parting.pairs.today(old) == new or parting.pairs.are_fresh(old, new):
+        return parting.stretch(kind, start, old, new, echoes=True)
+    return None
+
+
+_FILE_NAME = regex(r"[A-Za-z0-9_.-]{0,130}")
+_BY_A_LIBRARY = regex(r"(?:tmp\.[A-Za-z0-9]{10}|\.tmp[A-Za-z0-9]{6}|tmp[a-z0-9_]{8}|go-build\d{6,10})")
+_IN_TEMPORARY_FOLDER = regex(r"(?i:(?:\b|\.)te?mp|/T|\$TMPDIR)(?:/|\\+)$")
+_CALLED_TEMPORARY = regex(r"(?i)(?:^|[._-])te?mp(?:$|[._-])")
+_NUMBERED = regex(r"[/\\]pytest-\d+")
+_LONG_NUMBER = regex(r"\d{6,20}")
+
+
+def temporary_name(parting: Parting) -> Stretch | None:
+    """A name as `mktemp` and its like make them, or a random part of a name in the temporary folder."""
+    start, old, new = parting.token(_FILE_NAME)
+    before = parting.before(start, 64)
+    if "pytest-of-" in before and (numbered := parting.both(_NUMBERED, start - 1)):
+        # With its slash, or an answer's `pytest-8.3` would be rewritten.
+        pair = numbered[0][0], numbered[1][0]
+        return parting.stretch(DriftKind.TEMPORARY_NAME, start - 1, *pair, echoes=parting.pairs.allows(*pair))
+    made = parting.both(_BY_A_LIBRARY, start)
+    if made and (len(made[0][0]) != len(made[1][0]) or _is_unrelated(made[0][0][-8:], made[1][0][-8:])):
+        is_path = before.endswith(("/", "\\")) and not old[len(made[0][0]) :][:1].isalnum()
+        if is_path or not all(_is_worded(match[0][3:]) for match in made):
+            return _fresh(parting, DriftKind.TEMPORARY_NAME, start, made[0][0], made[1][0])
+    if not (_IN_TEMPORARY_FOLDER.search(before[-10:]) or _CALLED_TEMPORARY.search(old)):
+        return None
+    at = parting.i - start
+    for characters in (_NAME, regex(r"[A-Za-z0-9]{0,130}")):
+        begins, ours, theirs = parting.token(characters)
+        if _is_random_part(ours, theirs, parting.i - begins):
+            size = at - (parting.i - begins)
+            return _fresh(parting, DriftKind.TEMPORARY_NAME, start, old[:size] + ours, new[:size] + theirs)
+    return None
+
+
+def _is_random_part(old: str, new: str, shared: int) -> bool:
+    """Whether two names that begin with `shared` equal characters go on at random."""
+    stem = len(old[:shared].rstrip("0123456789"))
+    if _LONG_NUMBER.fullmatch(old, stem) and _LONG_NUMBER.fullmatch(new, stem):
+        is_date = re.match(r"20\d\d[01]\d", old[stem:])
+        return not is_date and (len(old) != len(new) or _is_unrelated(old[stem:], new[stem:]))
+    if len(old) != len(new):
+        return False
+    end = len(old)
+    while old[end - 1] == new[end - 1] and end > shared:
+        end -= 1
+    begin = max(0, min(shared, end - 6))
+    old, new = old[begin:end], new[begin:end]
+    return end - shared >= 4 and _is_unrelated(old, new) and not (_is_worded(old) and _is_worded(new))
+
+
+_CHECKSUMS = vocabulary(
+    "sha md checksum sum digest hash etag integrity crc fingerprint signature blob tree index hmac blake xxh cksum"
+)
+_CONSTANTS = vocabulary("color colour background fill sku isbn model version serial part product vin seed password")
+_COMMITS = vocabulary("commit commits committed revision rev head merge parent cherry revert reverts oid")
+_COMMIT = regex(r"[0-9a-f]{7,40}")
+_BEFORE_COMMIT = regex(
+    r"(?:\[[^\s\]]+(?: \([\w -]+\)| HEAD)? |\b(?:HEAD is now at|HEAD detached at|Updating|WIP on \S+|\(was) )\x1f*$"
+)
+_BEFORE_LOG_ENTRY = regex(r"(?:^|\": \"|Output: |>)[\s*|/\\^]*$|^[* ] \S+ +$|\.\.$|-\d+-g$")
+_SUM_AND_FILE = regex(r"(?:  | \*)\S|\x1f?\t\S+$")
+_DESCRIBED = regex(r"(?<=\d-g)[0-9a-f]{7,40}\b")
+_ABBREVIATIONS = (7, 8, 9, 10, 12)
+
+
+def commit(parting: Parting) -> Stretch | None:
+    start, old, new = parting.start, parting.old_word, parting.new_word
+    if old.startswith("g") and parting.both(_DESCRIBED, start + 1):
+        start, old, new = start + 1, old[1:], new[1:]
+    if not (_COMMIT.fullmatch(old) and _COMMIT.fullmatch(new) and _is_unrelated(old, new)):
+        return None
+    if 12 < len(old) < 40 or not parting.pairs.allows(old[:7], new[:7]):
+        return None
+    before, label = parting.before(start), parting.label(start)
+    if parting.pairs.today(old[:7]) == new[:7] or _COMMITS.intersection(label[-2:]) or _BEFORE_COMMIT.search(before):
+        is_commit = not before.startswith("index ")
+    elif len(old) == 40 and label[-1:] == ["sha"] and not re.search(r"(?i)sha-?1", before[-12:]):
+        is_commit = True
+    elif (old + new).isdigit() or _is_checksum(parting, start, old, label):
+        is_commit = False
+    else:
+        ends_word = parting.after(start + len(old), 1) not in ("-", "_")
+        is_commit = ends_word and (len(old) in (7, 40) or (bool(_BEFORE_LOG_ENTRY.search(before)) and len(old) < 12))
+        is_commit = is_commit and not before.endswith(("_", "-", "#"))
+    return _fresh(parting, DriftKind.COMMIT, start, old, new) if is_commit else None
+
+
+def abbreviations(old: str, new: str) -> Iterator[tuple[str, str]]:
+    return ((old[:size], new[:size]) for size in _ABBREVIATIONS if size < len(old))
+
+
+def _is_checksum(parting: Parting, start: int, value: str, label: list[str]) -> bool:
+    before = parting.before(start)
+    if _CHECKSUMS.intersection(label[-2:]) and not _IDS.intersection(label[-1:]):
+        return True
+    if before.startswith(("index ", "MD5", "SHA")):
+        return True
+    return len(value) in (8, 32, 40, 64) and not label and bool(_SUM_AND_FILE.match(parting.after(start + len(value))))
+
+
+_IDS = vocabulary("id ids uuid guid ulid token nonce key ref reference confirmation session handle cursor container")
+_PASSING = vocabulary("chunk request trace span session correlation job task run shell agent")
+_UUID = regex(r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}(?![0-9a-f])")
+_PREFIX = regex(r"(?<![A-Za-z0-9])(?:[A-Za-z]{1,12}[_-]){1,2}$")
+_ENCODED = regex(r"[A-Za-z0-9+/]{8}[+/]$|base64,$")
+
+
+def fresh_id(parting: Parting) -> Stretch | None:
+    begins, old_name, new_name = parting.token(_NAME)
+    if old_name.count("-") >= 4 and (uuid := _uuid(parting, begins, old_name)):
+        old, new = uuid
+        # Versions 3 and 5 are hashes of a name.
+        is_hash = old[1] == new[1] and old[1] in "35" and old[0][19] in "89abAB" and new[0][19] in "89abAB"
+        if is_hash or not _is_unrelated(old[0], new[0]):
+            return None
+        return _fresh(parting, DriftKind.FRESH_ID, old.start(), old[0], new[0])
+    start, old_word, new_word = parting.start, parting.old_word, parting.new_word
+    prefix = _PREFIX.search(old_name[: start - begins])
+    lead = prefix[0] if prefix else ""
+    if _is_id(parting, start, old_word, new_word, has_prefix=bool(lead)):
+        return _fresh(parting, DriftKind.FRESH_ID, start - len(lead), lead + old_word, lead + new_word)
+    # The alphabet of an id that is safe in a URL has `-` and `_` in it.
+    if len(old_name) >= 16 and re.search("[A-Z]", old_name) and re.search("[a-z]", old_name):
+        is_unrelated = sum(map(ne, old_name, new_name)) * 2 > len(old_name)
+        if is_unrelated and _is_id(parting, begins, old_name, new_name, has_prefix=False):
+            return _fresh(parting, DriftKind.FRESH_ID, begins, old_name, new_name)
+    return None
+
+
+def _uuid(parting: Parting, begins: int, name: str) -> tuple[re.Match[str], re.Match[str]] | None:
+    found = (parting.both(_UUID, begins + match.start()) for match in _UUID.finditer(name))
+    return next(filter(None, found), None)
+
+
+def _is_id(parting: Parting, start: int, old: str, new: str, *, has_prefix: bool) -> bool:
+    if not 6 <= len(old) <= 128 or not _is_unrelated(old, new):
+        return False
+    before, label = parting.before(start, 16), parting.label(start)
+    if before.endswith(("#", "\\", "%")) or old.startswith("0x") or _CONSTANTS.intersection(label[-2:]):
+        return False
+    if _is_checksum(parting, start, old, label):
+        return False
+    is_named = bool(_IDS.intersection(label[-2:]))
+    is_passing = is_named and bool(_PASSING.intersection(label[-3:]))
+    if (old + new).isdigit():
+        return is_passing and not re.match(r"[.,]\d", parting.after(start + len(old), 2))
+    if _HEX.fullmatch(old + new):
+        if len(old) >= 40:
+            return is_named or has_prefix
+        is_number = all(re.fullmatch(r"\d+[eEfFdDbB]\d{0,2}|[A-F]{1,3}\d+", word) for word in (old, new))
+        return is_passing or (not is_number and (len(old) >= 8 or is_named or has_prefix))
+    if len(old) >= 10 and bool(_HEX.fullmatch(old)) != bool(_HEX.fullmatch(new)):
+        return False
+    if not is_named and (_ENCODED.search(before) or parting.after(start + len(old), 1) in ("+", "=") or len(old) > 64):
+        return False
+    worded = [_is_worded(word) or len(_PIECES.findall(word)) <= 2 for word in (old, new)]
+    if is_passing:
+        return not (_is_worded(old) and _is_worded(new))
+    if len(old) >= 20:
+        return not any(worded) or (not all(worded) and (is_named or has_prefix))
+    return not all(worded) and (is_named or has_prefix or (len(old) >= 12 and not any(worded)))

@@ -1,11 +1,17 @@
 """What a fork replays, what it lets out, and what it keeps."""
 
+import gzip
 import http.client
+import json
 import socket
+import ssl
 import subprocess
 
+import httpx
 import pytest
 
+import wiretape
+from support.conversations import calls, result, says, turn, user
 from support.playing import ask, player_of
 from support.runs import write_run
 from support.secrets import EMAIL
@@ -213,3 +219,28 @@ def test_each_of_many_edits_goes_to_its_own_step_under_reuse(sh, agent):
     ):
         answers = [client.post(agent.model, json=chat(f"question {n}")).json() for n in steps]
     assert [answer["choices"][0]["message"]["content"] for answer in answers] == [f"edit-{n}" for n in steps]
+
+
+def test_a_result_is_replaced_in_a_compressed_request_and_the_promoted_fork_replays(sh, provider, agent):
+    messages = [user("Test it"), calls("test", {}), result("1 failed")]
+    write_run(
+        sh.store, "r", [turn(messages[:1], messages[1], url=agent.model), turn(messages, says("No"), url=agent.model)]
+    )
+    headers = {"content-type": "application/json", "content-encoding": "gzip"}
+
+    def talk(tap):
+        bodies = [json.dumps({"model": "gpt-4.1", "messages": messages[:size]}).encode() for size in (1, 3)]
+        with httpx.Client(proxy=tap.url, verify=ssl.create_default_context(cafile=tap.ca), trust_env=False) as client:
+            return [
+                client.post(agent.model, content=iter([gzip.compress(body)]), headers=headers).json() for body in bodies
+            ]
+
+    options = {"store": sh.store.root, "upstream_ca": sh.provider_ca, "set_environment": False}
+    with wiretape.fork("r", "f", edits=[("result", "2:test", "2 passed")], **options) as tap:
+        live = talk(tap)
+    [call] = provider.calls
+    assert (call.json()["messages"][2], call.header("content-encoding")) == (result("2 passed"), None)
+    promote(sh.store, "f")
+    with wiretape.replay("r", require_all=True, **options) as tap:
+        assert talk(tap) == live
+    assert wiretape.diff("r~old-1", "r", store=sh.store.root).path == "$.messages[2].content"

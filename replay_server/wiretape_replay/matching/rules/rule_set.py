@@ -31,7 +31,7 @@ class _Mask(NamedTuple):
     """What stands in the place of a masked value."""
     label: str
     echoes: bool | None
-    """None for a user's pattern, where the value decides."""
+    """None for a user's pattern, where the value decides unless its group is named `echo`."""
 
 
 _TAP = Rule(RuleKind.MASK, "")
@@ -215,7 +215,8 @@ def _by_name(key: tuple[str, object, str]) -> tuple[str, str]:
 def _compiled(rule: Rule, folders: tuple[Folder, ...]) -> _Mask:
     preset = PRESETS.get(rule.text)
     token = f"\u2039{rule.text if preset else 'masked'}\u203a".encode()
-    return _Mask(spans_of(rule.text, folders), token, str(rule), preset.echoes if preset else None)
+    echoes = preset.echoes if preset else True if "(?P<echo>" in rule.text else None
+    return _Mask(spans_of(rule.text, folders), token, str(rule), echoes)
 
 
 def _remove(value: Any, place: Sequence[str | int], rule: str, taken: list[Taken]) -> bool:

@@ -11,7 +11,7 @@ from wiretape_protocols.errors import WiretapeError
 from wiretape_store.format.names import LAST
 from wiretape_store.store import Store
 
-_PRESETS = {"mask": ("date", "time", "uuid", "path", "port"), "profile": ("codex", "gemini-cli")}
+_PRESETS = {"mask": ("date", "time", "uuid", "path", "port"), "profile": ("claude-code", "codex", "gemini-cli")}
 _PATHS = {"DIR": "dir", "FILE": "file", "FILE...": "file", "KEY": "file", "PUBLIC": "file", "ENDPOINT|FILE": "file"}
 
 

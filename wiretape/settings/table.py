@@ -219,7 +219,7 @@ class Settings:
         (), "rule", parse_table, "TOML", """Rules for one place, as in 'host="api.example.com", ignore="$.id"'."""
     )
     profile: tuple[tuple[Rule, ...], ...] = _option(
-        (), "profile", parse_profile, "NAME", "A ready set of rules: codex or gemini-cli."
+        (), "profile", parse_profile, "NAME", "A ready set of rules: claude-code, codex or gemini-cli."
     )
     match_header: tuple[str, ...] = _option(
         (), "match-header", text, "NAME", "Make this request header count in matching."

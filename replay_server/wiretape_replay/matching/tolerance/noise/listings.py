@@ -4,7 +4,7 @@ Lines that begin with the same path keep their order, so two lines of one file c
 """
 
 from collections.abc import Callable
-from os.path import commonprefix
+from posixpath import commonpath, dirname
 from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
@@ -115,5 +115,5 @@ def partners(parting: Parting, old: Listing, new: Listing) -> list[tuple[Line, L
 def _keys(listing: Listing, today: Callable[[str], str]) -> list[str]:
     """The paths as both sides would write them: without the folder that all are in, and with today's names."""
     paths = [line.path for line in listing.lines]
-    folder = commonprefix([path for path in paths if path.startswith("/")]).rpartition("/")[0]
+    folder = commonpath([dirname(path) for path in paths if path.startswith("/")] or ["/"]).rstrip("/")
     return [_NAMES.sub(lambda name: today(name[0]), path.removeprefix(folder)) for path in paths]

@@ -373,6 +373,26 @@ def test_a_folder_is_found_whole_after_the_one_that_holds_it_was_paired():
     assert aligned(ADA, GRACE, recorded, received) == ({"folder"}, echoed)
 
 
+@pytest.mark.parametrize("is_result", [False, True])
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ("in {0}/src/a.py and {0}/copy.py", "/"),
+        ("{0}/copy/two/a.py", "/"),
+        (r"in {0}\/copy.py", r"\/"),
+        ("?d={0}%2Fcopy.py", "%2F"),
+        ("projects/{0}/copy", "-"),
+    ],
+)
+def test_one_machines_folder_may_be_inside_the_others(text, separator, is_result):
+    folders = "/srv/shop", "/srv/shop/copy/two"
+    machines = [machine("2026-12-25T12:00", folder, "/home/ada", "/tmp") for folder in folders]
+    texts = [text.format(folder.replace("/", separator)) for folder in folders]
+    for order in (1, -1):
+        assert align(*texts[::order], Pairs(), Machines(*machines[::order]), is_result=is_result).mismatch is None
+    assert align(texts[0], texts[1].replace("two", "ten"), Pairs(), Machines(*machines), is_result=is_result).mismatch
+
+
 def test_an_old_run_knows_its_day_its_folders_and_what_follows_from_them():
     old = replace(ADA, facts=())
     for recorded, received in [

@@ -20,6 +20,8 @@ _MAX_TIMESTAMPS = 32
 _MAX_MISMATCHES = 500
 _MAX_SKIP = 4096
 """In words and marks."""
+_MAX_NESTING = 4
+_SEPARATOR = regex(r"\\*/|\\+|%2[Ff]|-")
 _TOKEN = regex(r"[A-Za-z0-9]+|\S")
 _DIGIT = regex(r"\d")
 
@@ -76,7 +78,7 @@ class _Walk:
             if i == len(self._recorded) and j == len(self._received):
                 return None
             after = self._past_noise(i, j, reach) if self._is_result else self._past(self._known(i, j, reach))
-            if not after:
+            if not (after := after or self._past(self._nested_folder(i, j, reach))):
                 return i, j
             i, j = after
 
@@ -97,6 +99,13 @@ class _Walk:
         """The longer of a pair and a fact, since a day may begin a timestamp, and one folder another."""
         found = filter(None, (self._pair(i, j, reach), self._fact(i, j, reach)))
         return max(found, key=_size, default=None)
+
+    def _nested_folder(self, i: int, j: int, reach: int) -> Stretch | None:
+        """If one machine's folder is inside the other's, as a worktree is, the texts part after the outer one ends."""
+        start = max(i - reach, line_start(self._recorded, i))
+        backs = [i - separator.start() for separator in _SEPARATOR.finditer(self._recorded, start, i)]
+        found = (self._known(i - back, j - back, reach - back) for back in reversed(backs[-_MAX_NESTING:]))
+        return next(filter(None, found), None)
 
     def _fact(self, i: int, j: int, reach: int) -> Stretch | None:
         found = self._machines.explain(self._recorded, i, self._received, j) if self._machines else ()

@@ -1,8 +1,11 @@
 """What the agents' profiles disregard, echo and leave to count. The texts have the form that each agent sends."""
 
 import json
+import threading
 
 import pytest
+from websockets.sync.client import connect
+from websockets.sync.server import serve
 
 from support.playing import ask, player_of
 from support.runs import write_run
@@ -18,6 +21,8 @@ SESSIONS = ("3f0c9a52-7d1e-4b6a-9c33-0a1b2c3d4e5f", "b81d44e0-12aa-4f07-8e65-5f4
 AGENT_IDS = ("a1f00c3b9e7d52a64", "a90b7e61d4c3f2805")
 TASK_IDS = ("bqwhzkrpa", "b4n8s1d0x")
 CHUNK = '{{"chunk_id":"{}","wall_time_seconds":{},"exit_code":{},"original_token_count":{},"output":"ok"}}'
+RUNNING = "Chunk ID: 0a1b2c\nWall time: 1.0 seconds\nProcess running with session ID {}\n"
+OPEN_COMMANDS = "<command_sessions>running {} | exited; poll to collect {}</command_sessions>"
 
 
 def outcome(store, profile, recorded, received, answer=""):
@@ -37,7 +42,7 @@ def outcome(store, profile, recorded, received, answer=""):
         ("claude-code", "C:\\x\\.claude\\projects\\C--shop\\{}.jsonl", SESSIONS),
         ("claude-code", "/x/{}/-shop/", ("claude-0", "claude-501")),
         ("claude-code", "a file-based memory at `/x/.claude/projects/{}/memory/`.", ("-srv-shop", "-opt-cart")),
-        ("codex", "Chunk ID: 0a1b2c\nWall time: 1.0 seconds\nProcess running with session ID {}\n", ("4711", "80321")),
+        ("codex", RUNNING, ("4711", "80321")),
         ("codex", '{{"chunk_id":"0a1b2c","wall_time_seconds":0.2,"session_id":{},"output":""}}', ("4711", "80321")),
         ("gemini-cli", "directory is: /x/{}\n", (".gemini/tmp/shop", ".gemini/tmp/cart")),
         ("gemini-cli", "see: /x/tool-outputs/{}\n", [f"session-{each}/glob_{each[:4]}_0.txt" for each in SESSIONS]),
@@ -67,6 +72,8 @@ def test_an_agents_own_id_is_disregarded_and_echoed(store, profile, text, values
             ("0a1b2c", "0.0002", 210),
             ("ffee99", "1.5000", 214),
         ),
+        ("codex", OPEN_COMMANDS, ("4711 80321", 912), ("1033 52007", 66120)),
+        ("codex", "<command_sessions>exited; poll to collect {}</command_sessions>", ("912 4711",), ("1033 66120",)),
     ],
 )
 def test_what_an_agent_measures_is_disregarded(store, profile, text, old, new):
@@ -85,7 +92,36 @@ def test_what_an_agent_measures_is_disregarded(store, profile, text, old, new):
         ("codex", '{{"chunk_id":"0a1b2c","wall_time_seconds":0.7,"exit_code":{},"output":"ok"}}', 0, 1),
         ("codex", '{{"session_id":{},"user":"ada"}}', 4711, 80321),
         ("codex", "The log says\nOriginal token count: {}\nOutput:", 210, 214),
+        ("codex", "<command_sessions>{} 4711</command_sessions>", "running", "exited; poll to collect"),
     ],
 )
 def test_the_same_shape_in_other_text_counts(store, profile, text, old, new):
     assert isinstance(outcome(store, profile, text.format(old), text.format(new)), Miss)
+
+
+def test_an_id_is_echoed_as_a_number_in_a_calls_arguments_and_in_no_other_number(store):
+    def answer(id):
+        arguments = {"session_id": id, "all": [1, id], "chars": f"kill {id}", "others": [47110, 4711.5, -4711]}
+        return {"arguments": json.dumps(arguments), "input_tokens": 4711}
+
+    said = outcome(store, "codex", RUNNING.format(4711), RUNNING.format(80321), answer(4711))
+    assert json.loads(said) == {"said": answer(80321)}
+
+
+def test_an_id_that_is_streamed_over_two_websocket_messages_is_echoed(sh):
+    def stream(socket):
+        socket.recv()
+        for piece in ("kill 47", "11", "; wait"):
+            socket.send(json.dumps({"type": "response.custom_tool_call_input.delta", "delta": piece}))
+
+    def heard(tap, id):
+        with connect(url, proxy=tap.url) as socket:
+            socket.send(json.dumps({"text": RUNNING.format(id)}))
+            return "".join(json.loads(message)["delta"] for message in socket)
+
+    with serve(stream, "127.0.0.1", 0) as server, sh.tap("record", "r") as tap:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}/v1/responses"
+        assert heard(tap, 4711) == "kill 4711; wait"
+    with sh.tap("replay", "r", "--profile", "codex") as tap:
+        assert heard(tap, 80321) == "kill 80321; wait"

@@ -2,13 +2,14 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import framing_of
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.rules.echoes import Echoes
+from wiretape_replay.matching.transcript import TwoWayMessage
 from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.editing import Edit, Finder, apply, apply_to_chunks, scan_for
 from wiretape_store.redaction.editing.addresses import header_edits
@@ -49,23 +50,38 @@ class Rewriter:
     def content(
         self, step: Step, response: Response, data: bytes, chunks: Sequence[Chunk]
     ) -> tuple[bytes, Sequence[Chunk]]:
-        """For a whole body, or for whole events or one message of it."""
+        """For a whole body, or for whole events of it."""
+        data, chunks = self._with_values(response, data, chunks)
+        edits = self._id_edits(step, response, data)
+        return (apply(data, edits), apply_to_chunks(chunks, edits)) if edits else (data, chunks)
 
+    def messages(self, step: Step, response: Response, messages: Sequence[TwoWayMessage]) -> list[TwoWayMessage]:
+        """For messages that follow each other. They are edited together, since a value may be streamed over several."""
+        chunks = [Chunk(len(message.data), message.at, message.frame) for message in messages]
+        data, edited = self._with_values(response, b"".join(message.data for message in messages), chunks)
+        parts = (data[start:end] for start, end in pairwise([0, *accumulate(chunk.size for chunk in edited)]))
+        return [
+            message._replace(data=apply(part, self._id_edits(step, response, part)))
+            for message, part in zip(messages, parts, strict=True)
+        ]
+
+    def _with_values(self, response: Response, data: bytes, chunks: Sequence[Chunk]) -> tuple[bytes, Sequence[Chunk]]:
         def ends(_: bytes) -> Iterator[int]:
             return accumulate(chunk.size for chunk in chunks)
-
-        def edited(edits: list[Edit]) -> tuple[bytes, Sequence[Chunk]]:
-            return (apply(data, edits), apply_to_chunks(chunks, edits)) if edits else (data, chunks)
 
         for finder in self._finders(restoring=response.body.redacted or b"redacted" in data):
             scan = scan_for(
                 finder, response.headers, response=True, message_ends=ends if response.status == 101 else None
             )
-            data, chunks = edited(scan.scan(data, True)[1])
-        if self._ids and json_rpc.MARK in data:
-            ids = ChainMap(*(self._ids.get(scope, {}) for scope in _scopes(step)))
-            data, chunks = edited([Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)])
+            if edits := scan.scan(data, True)[1]:
+                data, chunks = apply(data, edits), apply_to_chunks(chunks, edits)
         return data, chunks
+
+    def _id_edits(self, step: Step, response: Response, data: bytes) -> list[Edit]:
+        if not (self._ids and json_rpc.MARK in data):
+            return []
+        ids = ChainMap(*(self._ids.get(scope, {}) for scope in _scopes(step)))
+        return [Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)]
 
     def _finders(self, *, restoring: bool) -> tuple[Finder, ...]:
         restorer = self._redactor.restorer if restoring else None

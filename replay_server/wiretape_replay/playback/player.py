@@ -62,6 +62,8 @@ class Player:
         self.rerecord = rerecord
         self.breaks: dict[int, Callable[[], Awaitable[None]]] = {}
         """What to wait for before a step is first sent, by the step's number."""
+        self.on_declined: Callable[[Step], None] = lambda _: None
+        """Is told of each step that is played in which the server declined a WebSocket."""
         self._on_miss = on_miss
         self._hits = self._miss_count = self._failures = 0
         self._misses: list[Miss] = []

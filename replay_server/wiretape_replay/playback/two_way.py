@@ -6,7 +6,9 @@ step that began in the same way.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Protocol
 
 from wiretape_replay.matching.difference import Difference
@@ -21,7 +23,7 @@ from wiretape_replay.playback.player import Player
 from wiretape_replay.tap import answers
 from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
-from wiretape_store.step import Chunk, Ending, Frame, Step
+from wiretape_store.step import Ending, Frame, Step
 
 
 class MessageChannel(ResponseWriter, Protocol):
@@ -41,6 +43,7 @@ async def replay_two_way(player: Player, head: Head, channel: MessageChannel) ->
         elif isinstance(play := player.hit(Match(*found), head), Miss):
             channel.answer(answers.missed(play.message))
         elif head.is_websocket and not (play.step.response and play.step.response.status == 101):
+            player.on_declined(play.step)
             await Delivery(player, play, channel).run()
         else:
             await TwoWayReplay(player, found[0], play, channel).run()
@@ -102,7 +105,8 @@ class TwoWayReplay:
 
     async def _release(self) -> bool:
         """Send all that is due. True when the step is over."""
-        channel = self._channel
+        channel, due_in = self._channel, self._transcript.step
+        due: deque[TwoWayMessage] = deque()
         while True:
             step, response = self._transcript.step, self._transcript.step.response
             answered = self._transcript.answered
@@ -118,12 +122,11 @@ class TwoWayReplay:
                 self._started = True
                 channel.start(Play(step, self._head, self._matcher).reply(response, streamed=True))
             elif response and self._sent < len(answered):
-                message = answered[self._sent]
+                if not due or due_in is not step:
+                    due, due_in = deque(self._matcher.rewriter.messages(step, response, self._due())), step
+                message = due.popleft()
                 self._sent += 1
-                chunks = [Chunk(len(message.data), at, message.frame)]
-                await channel.say(
-                    message._replace(data=self._matcher.rewriter.content(step, response, message.data, chunks)[0])
-                )
+                await channel.say(message)
                 if message.frame is Frame.CLOSE:
                     return True
             elif step.ending.is_fault:
@@ -134,6 +137,12 @@ class TwoWayReplay:
                 return True
             else:
                 return False
+
+    def _due(self) -> list[TwoWayMessage]:
+        """The server's messages that are yet to be sent, and wait for no more of the client's."""
+        transcript, heard = self._transcript, len(self._heard)
+        unsent = map(transcript.answered.__getitem__, range(self._sent, len(transcript.answered)))
+        return list(takewhile(lambda message: transcript.needs(message.at) <= heard, unsent))
 
     async def _kept_waiting(self, at: int) -> bool:
         speed, (real, recorded) = self._player.options.speed, self._clock

@@ -9,6 +9,7 @@ from wiretape_replay.matching.rules.rule import Taken
 from wiretape_store.format.folders import Folder
 from wiretape_store.redaction.editing import Edit, Finder
 from wiretape_store.redaction.editing.escapes import IN_PROSE, View
+from wiretape_store.redaction.editing.json_scan import LOOKS_LIKE_JSON, value_edits
 
 _MAX_KEPT = 1024
 """Beyond those that the latest request holds."""
@@ -18,6 +19,8 @@ _WORD = regex(rb"[A-Za-z0-9]+")
 _MAY_BEGIN_PATH = regex(rb"/(?<![A-Za-z0-9]{2}/)|[A-Za-z]:\\")
 _BEFORE_NAME = regex(rb"(?<![\w.~-])")
 _NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
+_STRING_OR_NUMBER = regex(rb'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.eE+-]*+')
+_WHOLE_NUMBER = regex(rb"0|[1-9]\d*")
 
 
 class FolderMove(NamedTuple):
@@ -105,6 +108,20 @@ class Echoes(Finder):
             if not edits or edit.start >= edits[-1].end:
                 edits.append(edit)
         return [edit for edit in edits if edit.new != text[edit.start : edit.end]]
+
+    def claims(self, key: str) -> bool:
+        return key == "arguments"
+
+    def in_field(self, key: str, value: bytes) -> list[Edit]:
+        """In a tool call's arguments a number is echoed too. Elsewhere in an answer it is a count or a time."""
+        if not (self.is_hot(value) and LOOKS_LIKE_JSON.match(value)):
+            return []
+        numbers = [
+            Edit(*token.span(), new)
+            for token in _STRING_OR_NUMBER.finditer(value)
+            if _WHOLE_NUMBER.fullmatch(new := self._by_word.get(token[0], {}).get(token[0], b""))
+        ]
+        return sorted([*numbers, *value_edits(self, value)]) if numbers else []
 
     def _occurrences(self, text: bytes) -> Iterator[Edit]:
         for word in filter(text.__contains__, self._by_word):

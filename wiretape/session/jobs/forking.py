@@ -21,7 +21,7 @@ from wiretape_replay.playback.player import Player
 from wiretape_replay.playback.report import Report
 from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import Damage
-from wiretape_store.step import Origin
+from wiretape_store.step import Origin, Step
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
 
@@ -64,6 +64,15 @@ class ForkJob(Job):
         settings = replace(settings, store=into or settings.store)
         name = _free_name(Store(settings.folder), run.name) if name is None else name
         self.recorder = start_from(run, settings, name, command, self._store, fork=True)
+        # A conversation is kept at the end, since it may move to another step. One that never began keeps its place.
+        self.player.on_declined = self._keep
+
+    def _keep(self, step: Step) -> None:
+        """Copy a step that was played without the mixer."""
+        if step.number not in self.mixer.decided:
+            self.mixer.decided.add(step.number)
+            self.recorder.copy(step, Origin.REPLAYED)
+            self.mixer.account().origins[Origin.REPLAYED] += 1
 
     def _note_result(self, fields: Json) -> None:
         self.recorder.note(NOTE_KIND, {"step": self.recorder.steps + 1, **fields})
@@ -82,8 +91,7 @@ class ForkJob(Job):
             self.recorder.discard()
             return JobResult(report, kept=file.name if file.replaces else "", discarded=True, fork=account)
         for number in sorted({number for _, number in report.played} - self.mixer.decided):
-            self.recorder.copy(run.step(number), Origin.REPLAYED)
-            account.origins[Origin.REPLAYED] += 1
+            self._keep(run.step(number))
         # The parent's replaced results have been noted anew, under the fork's own step numbers.
         carry_notes_over(replace(run, notes=tuple(note for note in run.notes if note.kind != NOTE_KIND)), self.recorder)
         return JobResult(report, self.recorder.close(exit_status), fork=account)

@@ -110,7 +110,10 @@ def explain_change(change: Change, subject: str, rerecord: Rerecord) -> Miss:
         remedy = describe(tuple(dict.fromkeys(chain(*suggestions))))
     elif differences:
         unexplained = [at for at, rules in enumerate(suggestions) if not rules]
-        real, shown = _someones_change(differences, unexplained, left.get(Tolerance.NOISE, []), folders)
+        if matcher.comparer.tolerance is Tolerance.NONE:
+            real, shown = _someones_change(differences, unexplained, left[Tolerance.NOISE], folders)
+        else:  # What is left counts, even a date. Looking past it would show something that is tolerated.
+            real, shown = unexplained[0], differences[unexplained[0]]
         differences = [shown, *differences[:real], *differences[real + 1 :]]
         suggestions.insert(0, suggestions.pop(real))
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"

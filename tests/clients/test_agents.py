@@ -1,200 +1,166 @@
-"""Real agents record a task, and replay it a day later in another folder and another home.
+"""Real agents do a task with their real tools, and replay it a day later on what they take for another machine.
 
-Each runs in a network namespace that has only loopback. The model is there only while a run is recorded.
+Each runs in a network namespace that has only loopback. A stand-in model is there to record and to fork, not to replay.
 """
 
-import json
 import os
 import re
 import shutil
-import subprocess
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import partial
-from pathlib import Path
 
 import pytest
 
-from clients.agents.installing import from_npm, from_pypi
-from clients.agents.stand_in import HOST
-from support.shell import WIRETAPE, Done
+from clients.agents import project
+from clients.agents.recordings import NAME, Recording
+from clients.agents.task import PYTEST, QUESTION, TASK
+from wiretape_store.step import Origin
+from wiretape_store.store import Store
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_CLIENTS"), reason="run by scripts/test --clients"),
     pytest.mark.timeout(900),
 ]
 
-FILES = Path(__file__).parent / "agents"
-TASK = "Find the door code for 2031-03-04 in my notes."
-NOTES = "The door code is 4711.\n"
-ENVIRONMENT = {
-    "LANG": "C.UTF-8",
-    "OPENAI_API_KEY": "dummy-key-for-tests",
-    "OPENAI_BASE_URL": f"https://{HOST}/v1",
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "GEMINI_API_KEY": "dummy-key-for-tests",
-    "GOOGLE_GEMINI_BASE_URL": f"https://{HOST}",
-    "GEMINI_CLI_TRUST_WORKSPACE": "true",
-    "METADATA_SERVER_DETECTION": "none",
-    "NO_GCE_CHECK": "true",
-}
-SETTINGS = {"codex.toml": ".codex/config.toml", "gemini.json": ".gemini/settings.json"}
-
-# These zones are 24 hours apart, so their dates differ by one at every instant.
-FIRST_DAY = ("env", "TZ=<-12>12")
-NEXT_DAY_BY_ZONE = ("env", "TZ=<+12>-12")
-NEXT_DAY_BY_CLOCK = (*FIRST_DAY, "faketime", "-f", "+1d")
+NOISE = ("--tolerate", "noise")
+LAST_WORDS = re.compile(r"Commit [0-9a-f]{7,} closes tk_[0-9a-f]{12}\.")
+# A fork cannot leave its parent inside a WebSocket. When the upgrade is declined, Codex uses HTTP.
+OVER_HTTP = ("--no-websocket",)
 
 
-@dataclass(frozen=True)
-class Agent:
-    install: Callable[[], list]
-    arguments: tuple[str, ...]
-    rules: tuple[str, ...]
-    next_day: tuple[str, ...]
-    date_pattern: str
-    date_format: str = "%Y-%m-%d"
-
-
-AGENTS = {
-    "codex": Agent(
-        partial(from_npm, "@openai/codex", "0.177.3", "codex"),
-        arguments=("exec", "--skip-git-repo-check"),
-        rules=("--profile", "codex"),
-        next_day=NEXT_DAY_BY_ZONE,  # libfaketime cannot reach into a static binary.
-        date_pattern=r"<current_date>(.+?)<",
-    ),
-    "gemini-cli": Agent(
-        partial(from_npm, "@google/gemini-cli", "0.72.0", "gemini"),
-        arguments=("--yolo", "--prompt"),
-        rules=("--profile", "gemini-cli"),
-        next_day=NEXT_DAY_BY_CLOCK,
-        date_pattern=r"Today's date is (.+?) \(",
-        date_format="%A, %B %d, %Y",
-    ),
-    "openai-agents": Agent(
-        partial(from_pypi, ("openai-agents==0.28.0", "openai==3.76.1"), FILES / "notes_agent.py"),
-        arguments=(),
-        rules=("--mask", "path", "--mask", r"Today is [\d-]+"),
-        next_day=NEXT_DAY_BY_CLOCK,
-        date_pattern=r"Today is (.+?)\.",
-    ),
-}
-
-
-class Machine:
-    """A working folder, a home and a temporary folder that no other run has seen."""
-
-    def __init__(self, root, user, project, notes=NOTES):
-        self.home, self.folder, self.tmp = root / user, root / project, root / f"{user}-tmp"
-        self.folder.mkdir()
-        self.tmp.mkdir()
-        (self.folder / "notes.txt").write_text(notes)
-        for source, target in SETTINGS.items():
-            (self.home / target).parent.mkdir(parents=True)
-            shutil.copy(FILES / source, self.home / target)
-
-    def run(self, *words, model=False):
-        own = {"HOME": self.home, "TMPDIR": self.tmp, "PATH": os.environ["PATH"], "PYTHONPATH": FILES.parents[1]}
-        inside = (sys.executable, "-m", "clients.agents.loopback_only", "with-model" if model else "no-model")
-        done = subprocess.run(
-            ["unshare", "-rn", *inside, *words], cwd=self.folder, env=ENVIRONMENT | own, capture_output=True, text=True
-        )
-        return Done(done.returncode, done.stdout, done.stderr)
-
-
-class Recording:
-    def __init__(self, agent, root):
-        self.agent, self.store = agent, root / "recordings"
-        self.command = (*agent.install(), *agent.arguments)
-        self.machine = Machine(root, "ada", "shop")
-        record = (*WIRETAPE, "record", "task", "--store", self.store)
-        self.done = self.machine.run(*FIRST_DAY, *record, "--", *self.command, TASK, model=True).ok()
-        shutil.rmtree(self.machine.folder)
-
-    def replay(self, machine, *flags, task=TASK):
-        """How the replay ended, and its report."""
-        report = machine.tmp / "report.json"
-        replay = (*WIRETAPE, "replay", "task", "--store", self.store, "--report", report, *flags)
-        done = machine.run(*self.agent.next_day, *replay, "--", *self.command, task)
-        assert report.exists(), done.err
-        return done, json.loads(report.read_text())
-
-    def first_prompt(self, machine, *prefix):
-        """What the agent sends the model first. A report would show only an excerpt of it."""
-        store = ("--store", machine.tmp / "seen")
-        machine.run(*prefix, *WIRETAPE, "record", "task", *store, "--", *self.command, TASK, model=True).ok()
-        return first_prompt(machine.tmp / "seen")
-
-    def date_in(self, prompt):
-        return datetime.strptime(re.search(self.agent.date_pattern, prompt)[1], self.agent.date_format)
-
-
-def first_prompt(store):
-    def show(*words):
-        return subprocess.check_output([*WIRETAPE, "show", "task", *words, "--store", store], text=True)
-
-    steps = json.loads(show("--json"))["steps"]
-    first = next(
-        step
-        for step in steps
-        if step["method"] == "POST" and re.search("/responses|:streamGenerateContent", step["url"])
-    )
-    return show(str(first["step"]), "--request")
-
-
-@pytest.fixture(scope="module", params=AGENTS)
-def recording(request, tmp_path_factory):
-    missing = [tool for tool in ("unshare", "ip", "faketime", "npm") if not shutil.which(tool)]
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory, worker_id):
+    """A folder that all of pytest's workers see."""
+    missing = [tool for tool in ("faketime", "git", "ip", "npm", "setarch", "unshare") if not shutil.which(tool)]
     assert not missing, f"the real agents need {', '.join(missing)}"
-    return Recording(AGENTS[request.param], tmp_path_factory.mktemp("first"))
+    own = tmp_path_factory.getbasetemp()
+    return (own if worker_id == "master" else own.parent) / "agents"
+
+
+@pytest.fixture(scope="module", params=["claude-code", "codex", "gemini-cli", "mini-swe-agent", "langgraph"])
+def agent(request):
+    return request.param
 
 
 @pytest.fixture
-def elsewhere(tmp_path):
-    return Machine(tmp_path, "grace", "Second_checkout")
+def good(shared, agent):
+    return Recording(shared / agent / "good", agent, TASK)
 
 
-def test_the_recorded_task_used_its_tool(recording):
-    assert "The code is 4711" in recording.done.out
-    assert "these failed" not in recording.done.err
+@pytest.fixture
+def mistaken(shared, agent):
+    """The model makes a wrong edit, and commits it though the test still fails."""
+    return Recording(shared / agent / "mistaken", agent, TASK, ("--mistaken", *OVER_HTTP))
 
 
-def test_tomorrow_and_elsewhere_the_agent_really_asks_otherwise(recording, elsewhere):
-    before, after = first_prompt(recording.store), recording.first_prompt(elsewhere, *recording.agent.next_day)
-    # Two days, if midnight passed since the recording.
-    assert recording.date_in(after) - recording.date_in(before) in (timedelta(days=1), timedelta(days=2))
-    assert str(recording.machine.folder) in before
-    assert str(elsewhere.folder) in after
+def wrong_edit(recording):
+    """The step whose answer held it, which is the one before the first request that does."""
+    return next(step.number for step in recording.steps if project.WRONG_FIX.encode() in step.request.body.read()) - 1
 
 
-def test_it_replays_tomorrow_and_elsewhere(recording, elsewhere):
-    done, report = recording.replay(elsewhere, *recording.agent.rules, "--require-all")
-    assert done.ok().out == recording.done.out
+def assert_task_is_done(machine, done):
+    """The fix is committed, and today's ticket and today's commit name each other."""
+    [ticket] = (machine.folder / ".tickets").glob("tk_*")
+    commit, short_hash, subject = project.git(machine.folder, "log", "-1", "--format=%H%n%h%n%s").splitlines()
+    assert (machine.folder / "cart.py").read_text() == project.FILES["cart.py"].replace(project.BUG, project.FIX)
+    assert project.git(machine.folder, "status", "--short", "--branch") == "## main...origin/main [ahead 1]"
+    assert (subject, ticket.read_text()) == (f"Fix the total for {ticket.name}", f"closed by {commit}")
+    assert set(LAST_WORDS.findall(done.out)) == {f"Commit {short_hash} closes {ticket.name}."}
+
+
+def test_the_task_takes_ten_steps_or_more(good, agent):
+    assert LAST_WORDS.search(good.out)
+    if agent == "codex":
+        [socket] = good.steps
+        assert socket.response.status == 101
+        assert socket.request.body.read().count(b'"response.create"') >= 10
+    else:
+        assert len(good.steps) >= 10
+        assert {step.response.status for step in good.steps} == {200}
+
+
+@pytest.mark.parametrize("attempt", range(1, 11))
+def test_it_replays_tomorrow_and_elsewhere(good, agent, attempt, tmp_path):
+    machine = good.elsewhere(tmp_path)
+    done, report = good.replay(machine, *NOISE, "--require-all")
+    assert_task_is_done(machine, done.ok())
     assert (report["miss_count"], report["unplayed"]) == (0, [])
+    assert {"folder", "timestamp", "commit hash", "fresh id"} <= {drift["kind"] for drift in report["drift"]}
 
 
-def test_without_the_rules_it_misses(recording, elsewhere):
-    done, report = recording.replay(elsewhere)
-    assert (done.status, report["misses"][0]["cause"]) == (3, "changed")
-
-
-@pytest.mark.parametrize(("old", "new"), [("door", "safe"), ("2031-03-04", "2031-03-05")])
-def test_another_wording_misses(recording, elsewhere, old, new):
-    done, report = recording.replay(elsewhere, *recording.agent.rules, task=TASK.replace(old, new))
+def test_without_the_flag_it_misses_and_names_the_flag(good, tmp_path):
+    done, report = good.replay(good.elsewhere(tmp_path), "--fail-fast")
     assert done.status == 3
-    assert "4711" not in done.out
+    assert "--tolerate noise" in report["misses"][0]["message"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("and commit", "and push"), ("2031-03-04", "2031-03-05")])
+def test_another_wording_misses(good, tmp_path, old, new):
+    machine = good.elsewhere(tmp_path)
+    done, report = good.replay(machine, *NOISE, "--fail-fast", task=TASK.replace(old, new))
+    assert done.status == 3
     [difference] = report["misses"][0]["differences"]
     assert old in difference["recorded"]
     assert new in difference["received"]
+    assert project.git(machine.folder, "status", "--short", "--ignored") == ""
 
 
-def test_another_tool_result_misses(recording, tmp_path):
-    machine = Machine(tmp_path, "grace", "Second_checkout", notes=NOTES.replace("4711", "4712"))
-    done, report = recording.replay(machine, *recording.agent.rules)
+def test_a_test_that_passed_and_now_fails_misses(good, tmp_path):
+    """The files are the same, so that pytest's output is the first thing to differ."""
+    machine = good.elsewhere(tmp_path)
+    machine.env["TAX_PERCENT"] = "25"
+    done, report = good.replay(machine, *NOISE, "--fail-fast")
     assert done.status == 3
     [difference] = report["misses"][0]["differences"]
-    assert "4711" in difference["recorded"]
-    assert "4712" in difference["received"]
+    assert "test_cart.py F. " in difference["recorded"]
+    assert "test_cart.py FF " in difference["received"]
+    assert not (machine.folder / ".tickets").exists()
+
+
+def test_a_fork_in_the_middle_finishes_the_task_and_replays(mistaken, tmp_path):
+    machine, at, forks = mistaken.elsewhere(tmp_path / "fork"), wrong_edit(mistaken), tmp_path / "forks"
+    done = mistaken.run(machine, "fork", *NOISE, "--at", str(at), "--into", forks, "--as", NAME, model=OVER_HTTP)
+    assert_task_is_done(machine, done.ok())
+    origins = [step.origin for step in Store(forks).open(NAME).steps]
+    assert origins == [Origin.REPLAYED] * (at - 1) + [Origin.LIVE] * (len(mistaken.steps) - at + 1)
+
+    third = mistaken.elsewhere(tmp_path / "third")
+    assert_task_is_done(third, third.wiretape("replay", NAME, "--store", forks, *NOISE, "--require-all").ok())
+
+
+def test_bisect_names_the_wrong_edit(mistaken, tmp_path):
+    flags = ("--test", PYTEST, "--reset", project.RESET, "--json")
+    found = mistaken.run(mistaken.elsewhere(tmp_path), "bisect", *NOISE, *flags, model=OVER_HTTP).ok().json()
+    assert (found["outcome"], found["step"]) == ("found", wrong_edit(mistaken))
+
+
+def test_a_provider_of_the_users_own_keeps_codex_off_the_websocket_so_that_it_forks(shared, tmp_path):
+    """Here the stand-in would accept one."""
+    recording = Recording(shared / "codex-over-http" / "mistaken", "codex-over-http", TASK, ("--mistaken",))
+    assert {step.response.status for step in recording.steps} == {200}
+    machine, at = recording.elsewhere(tmp_path), str(wrong_edit(recording))
+    done = recording.run(machine, "fork", *NOISE, "--at", at, "--into", tmp_path / "forks", model=())
+    assert_task_is_done(machine, done.ok())
+
+
+def test_openai_agents_replays_too(shared, tmp_path):
+    recording = Recording(shared / "openai-agents" / "good", "openai-agents", TASK)
+    machine = recording.elsewhere(tmp_path)
+    assert_task_is_done(machine, recording.replay(machine, *NOISE, "--require-all")[0].ok())
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        ("codex", ("--profile", "codex")),
+        ("gemini-cli", ("--profile", "gemini-cli")),
+        ("openai-agents", ("--mask", "path", "--mask", r"Today is [\w, ]+")),
+    ],
+)
+def test_rules_alone_replay_a_task_whose_tools_print_no_noise(shared, tmp_path, name, rules):
+    recording = Recording(shared / name / "question", name, QUESTION)
+    machine = recording.elsewhere(tmp_path)
+    done, _ = recording.replay(machine, *rules, "--require-all")
+    assert done.ok().out == recording.out
+    assert "It says: Open a ticket." in done.out
+    done, report = recording.replay(machine, *rules, "--fail-fast", task=QUESTION.replace("03-04", "03-05"))
+    [difference] = report["misses"][0]["differences"]
+    assert (done.status, "2031-03-05" in difference["received"]) == (3, True)

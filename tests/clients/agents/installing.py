@@ -6,19 +6,21 @@ import subprocess
 import sys
 from pathlib import Path
 
-CACHE = Path(__file__).parents[3] / ".agents_cache"
+CACHE = (Path(__file__).parents[3] / ".agents_cache").resolve()
 
 
-def from_npm(package, version, program):
+def from_npm(package, version, program, path=None):
+    """`path` is where the program is under node_modules, if only an install script would put it in `.bin`."""
+
     def install(folder):
         _run(
             "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder, f"{package}@{version}"
         )
 
-    return [_cached(f"{program}-{version}", install) / "node_modules" / ".bin" / program]
+    return [_cached(f"{program}-{version}", install) / "node_modules" / (path or f".bin/{program}")]
 
 
-def from_pypi(pins, script):
+def from_pypi(pins, *arguments):
     def install(folder):
         python = folder / "bin" / "python"
         if uv := shutil.which("uv"):
@@ -28,7 +30,7 @@ def from_pypi(pins, script):
             _run(sys.executable, "-m", "venv", folder)
             _run(python, "-m", "pip", "install", "--only-binary", ":all:", *pins)
 
-    return [_cached("+".join(pins).replace("==", "-"), install) / "bin" / "python", script]
+    return [_cached("+".join(pins).replace("==", "-"), install) / "bin" / "python", *arguments]
 
 
 def _cached(name, install):

@@ -1,71 +1,144 @@
-"""A model that has the agent read notes.txt with its own tool, and then repeats what the tool said."""
+"""A model that follows the script in `task`, in the dialect of whichever agent asks."""
 
 import json
-import re
+import traceback
+from dataclasses import replace
 
+from wsproto import ConnectionType, WSConnection
+from wsproto.events import AcceptConnection, CloseConnection, Ping, TextMessage
+
+from clients.agents.tools import CODE_TOOL
 from support.provider import nonce, sse
+from wiretape_protocols.providers import endpoint_of, write_answer
+from wiretape_protocols.providers.call import Part, PartKind
 
 HOST = "model.test"
-_WORKING_FOLDER = re.compile(rb"(?:<cwd>|Workspace Directories:\*\*\\n  - )(/[^<\\]+)")
+PIECE = 7
+"""Arguments are streamed so many characters at a time, so that every path and id is cut."""
 
 
-def answer(call):
-    if call.header("host") != HOST:
-        call.reply({"error": "only the model is here"}, 404)
-    elif call.method == "GET":
-        call.reply({"models": []})
-    elif call.target.endswith("/responses"):
-        _responses(call)
-    elif call.target.endswith(":generateContent"):  # Gemini CLI asks a small model which model to use.
-        call.reply(_candidate({"text": json.dumps({"complexity_reasoning": "One file.", "complexity_score": 10})}))
-    else:
-        _gemini(call)
+class StandIn:
+    """Answers the calls that reach a `Provider`. It finds its place in the script from the conversation alone."""
+
+    def __init__(self, tools, *, mistaken, websocket):
+        self._tools, self._mistaken, self._websocket = tools, mistaken, websocket
+        self._conversations = {None: []}
+        """By the id of their last answer. Over a WebSocket, Codex sends only what is new."""
+
+    def __call__(self, call):
+        url = f"https://{HOST}{call.target}"
+        try:
+            if call.header("host") != HOST:
+                call.reply({"error": "only the model is here"}, 404)
+            elif call.header("upgrade") and self._websocket:
+                self._talk(call, url)
+            elif call.header("upgrade"):
+                call.reply({"error": "use HTTP"}, 426)
+            elif endpoint_of(call.method, url):
+                self._answer(call, url)
+            else:
+                call.reply({"models": []})
+        except AssertionError as error:
+            traceback.print_exc()
+            call.reply({"error": {"message": str(error)}}, 400)
+            call.close()
+
+    def _answer(self, call, url):
+        prompt = _read(url, call.json())
+        written = write_answer(prompt, url, self._next_turn(prompt), nonce() + nonce())
+        if prompt.streamed:
+            ending = [chunk for chunk in written.chunks if chunk == sse("[DONE]")]
+            call.stream([*(sse(event, event.get("type")) for event in _events(written)), *ending])
+        else:
+            call.reply(b"".join(written.chunks), headers=written.headers)
+
+    def _talk(self, call, url):
+        socket = WSConnection(ConnectionType.SERVER)
+        socket.initiate_upgrade_connection(
+            [(name.encode(), value.encode()) for name, value in call.headers], call.target
+        )
+        call.send(socket.send(AcceptConnection()))
+        text = ""
+        while data := call.sock.recv(65536):
+            socket.receive_data(data)
+            for event in socket.events():
+                if isinstance(event, Ping | CloseConnection):
+                    call.send(socket.send(event.response()))
+                elif isinstance(event, TextMessage):
+                    text += event.data
+                    if event.message_finished:
+                        for answer in self._events_for(url, json.loads(text)):
+                            call.send(socket.send(TextMessage(json.dumps(answer))))
+                        text = ""
+        call.close()
+
+    def _events_for(self, url, request):
+        items = self._conversations[request.get("previous_response_id")] + request["input"]
+        prompt = replace(_read(url, request | {"input": items}), streamed=True)
+        parts = self._next_turn(prompt) if request.get("generate", True) else []  # Codex warms the connection up.
+        events = _events(write_answer(prompt, url, parts, nonce() + nonce()))
+        response = events[-1]["response"]
+        self._conversations[response["id"]] = items + response["output"]
+        return events
+
+    def _next_turn(self, prompt):
+        parts = [part for message in prompt.messages for part in message.parts]
+        by_id = {part.id: part.text for part in parts if part.kind is PartKind.TOOL_RESULT}
+        results = [by_id[part.id] for part in parts if part.kind is PartKind.TOOL_CALL]
+        tools = self._tools(prompt, "\n".join(part.text for part in parts if part.kind is PartKind.TEXT))
+        script = tools.script(mistaken=self._mistaken)
+        try:
+            calls = next(script)
+            while results:
+                given, results = results[: len(calls)], results[len(calls) :]
+                calls = script.send(given)
+        except StopIteration as end:
+            return tools.finish(end.value)
+        # Only a recording can say these words a second time.
+        return [Part(PartKind.TEXT, f"Going on, thought {nonce()}."), *calls]
 
 
-def _read_notes(call):
-    """By its whole path, as real models do. Elsewhere that works only if replay puts today's folder in."""
-    return f"cat {_WORKING_FOLDER.search(call.body)[1].decode()}/notes.txt"
+def _read(url, request):
+    provider, path, _ = endpoint_of("POST", url)
+    fields, turns = provider.split(request)
+    return provider.read_prompt(fields, [provider.read_turn(turn, ()) for turn in turns], path)
 
 
-def _conclusion(tool_output):
-    """The nonce is there so that only a recording can say this a second time."""
-    found = re.search(r"door code is (\d+)", json.dumps(tool_output))
-    return f"The code is {found[1] if found else 'unknown'}, says answer {nonce()}."
+def _events(written):
+    """The events of a streamed answer, as a real provider would send them."""
+    lines = [chunk.partition(b"data: ")[2] for chunk in written.chunks]
+    events = [json.loads(line, object_hook=_as_sent) for line in lines if not line.startswith(b"[DONE]")]
+    code = {event["item"]["id"] for event in events if event.get("item", {}).get("name") == CODE_TOOL}
+    return [piece for event in events for piece in _in_pieces(_custom_input(event, code))]
 
 
-def _responses(call):
-    request = call.json()
-    outputs = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
-    if outputs:
-        content = [{"type": "output_text", "text": _conclusion(outputs), "annotations": []}]
-        item = {"type": "message", "id": f"msg_{nonce()}", "role": "assistant", "content": content}
-    else:
-        has_shell = any(tool.get("name") == "exec_command" for tool in request["tools"])
-        name, arguments = ("exec_command", {"cmd": _read_notes(call)}) if has_shell else ("read_notes", {})
-        item = {"type": "function_call", "id": f"fc_{nonce()}", "call_id": f"call_{nonce()}", "name": name}
-        item["arguments"] = json.dumps(arguments)
-    item["status"] = "completed"
-    response = {"id": f"resp_{nonce()}", "object": "response", "model": request["model"], "output": [item]}
-    if not request.get("stream"):
-        call.reply(response)
-        return
-    events = [
-        {"type": "response.created", "response": response | {"output": []}},
-        {"type": "response.output_item.done", "output_index": 0, "item": item},
-        {"type": "response.completed", "response": response},
-    ]
-    call.stream(sse(event, event["type"]) for event in events)
+def _as_sent(item):
+    item.get("functionCall", {}).pop("id", None)  # Where Gemini gives no id, the CLI makes one from the clock.
+    if (item.get("type"), item.get("name")) == ("function_call", CODE_TOOL):
+        item |= {"type": "custom_tool_call", "input": item.pop("arguments")}
+    return item
 
 
-def _gemini(call):
-    parts = [part for turn in call.json()["contents"] for part in turn["parts"]]
-    if outputs := [part["functionResponse"] for part in parts if "functionResponse" in part]:
-        part = {"text": _conclusion(outputs)}
-    else:
-        part = {"functionCall": {"name": "run_shell_command", "args": {"command": _read_notes(call)}}}
-    call.stream([sse(_candidate(part))])
+def _custom_input(event, code_items):
+    if event.get("item_id") not in code_items:
+        return event
+    event = {"input" if key == "arguments" else key: value for key, value in event.items()}
+    return event | {"type": event["type"].replace("function_call_arguments", "custom_tool_call_input")}
 
 
-def _candidate(part):
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}}
+def _in_pieces(event):
+    """Several events for one that holds a tool's arguments. Gemini always sends those whole."""
+    match event:
+        case {"delta": {"partial_json": text} as delta}:
+            return [event | {"delta": delta | {"partial_json": piece}} for piece in _cut(text)]
+        case {"type": "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta"}:
+            return [event | {"delta": piece} for piece in _cut(event["delta"])]
+        case {"choices": [{"delta": {"tool_calls": [{"function": function, "index": index} as call]}} as choice]}:
+            calls = [call | {"function": function | {"arguments": ""}}]
+            calls += [{"index": index, "function": {"arguments": piece}} for piece in _cut(function["arguments"])]
+            return [event | {"choices": [choice | {"delta": {"tool_calls": [call]}}]} for call in calls]
+    return [event]
+
+
+def _cut(text):
+    return [text[start : start + PIECE] for start in range(0, len(text), PIECE)]

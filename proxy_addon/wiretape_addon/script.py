@@ -17,6 +17,7 @@ from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
+from wiretape_store.writing.replacing import standing_failure
 from wiretape_store.writing.writer import RunWriter
 
 logger = logging.getLogger("wiretape")
@@ -49,6 +50,7 @@ class MitmdumpAddon(WiretapeAddon):
             _complain(error)
             typed.shut_down(ctx.master)
         else:
+            writer.file.judge = standing_failure
             recorder = self._recorder = Recorder(writer, _complain)
             traffic = SideTraffic(recorder.note_tunnel)
             self.switch(AddonState(TapContext(TapSettings(TapMode.RECORD), recorders=recorder, traffic=traffic)))
@@ -59,6 +61,8 @@ class MitmdumpAddon(WiretapeAddon):
             try:
                 written = self._recorder.close()
                 logger.info('wiretape: recorded %s as "%s"', counted(written.steps, "step"), written.name)
+                if set_aside := self._recorder.writer.file.set_aside:
+                    logger.warning("wiretape: %s", set_aside)
             except WiretapeError as error:
                 _complain(error)
             self._recorder = None

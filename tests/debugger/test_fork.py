@@ -73,7 +73,8 @@ def test_the_model_is_asked_afresh_from_the_step_and_matching_tools_are_not_call
     digest = sh.store.open("r-fork-1").digest
     assert promote(sh.store, "r-fork-1").old == "r~old-1"
     assert {name: sh.store.open(name).digest for name in sh.store.names()} == {"r": digest, "r~old-1": parent.digest}
-    for name, why in (("r", "has its parent's name already"), ("r~old-1", "is not a fork")):
+    write_run(sh.store, "plain", [])
+    for name, why in (("r", "has its parent's name already"), ("plain", "is not a fork")):
         with pytest.raises(UsageError, match=why):
             promote(sh.store, name)
 

@@ -12,9 +12,11 @@ from wiretape.api.options import ForkOptions, RecordOptions, ReplayOptions, as_s
 from wiretape.api.reading import Step, public_step
 from wiretape.api.remote import RemoteTap
 from wiretape.api.reports import ReplayDiverged, Report
+from wiretape.console import say
 from wiretape.launch.preloads.proxy import sitecustomize as preload
 from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, locate_all, open_store
+from wiretape_store.store import Store
 
 
 class Tap:
@@ -89,6 +91,9 @@ def _tap(
     __tracebackhide__ = True
     own = as_settings(options)
     settings = settings_for(own.get("store"))
+    written = (more or {}).get("as", names[0])
+    is_taken = isinstance(written, str) and isinstance(settings.store, Path) and written in Store(settings.store)
+    may_replace = mode == "replay" or own.get("overwrite") or is_taken
     with closing(
         RemoteTap({"upstream-ca": os.fspath(own.pop("upstream_ca"))} if "upstream_ca" in own else {})
     ) as remote:
@@ -98,13 +103,13 @@ def _tap(
             with environment(tap.env) if set_environment else nullcontext():
                 yield tap
         except BaseException as error:
-            tap._final = remote.switch(
-                "idle", [], {}, keep=None if mode != "replay" and not own.get("overwrite") else False
-            )
+            tap._final = remote.switch("idle", [], {}, keep=False if may_replace else None)
             if isinstance(error, Exception) and tap.report.diverged and tap.report.misses:
                 raise ReplayDiverged(tap.report) from error
             raise
         tap._final = remote.switch("idle", [], {})
+        if set_aside := (tap._final["recorded"] or {}).get("set_aside"):
+            say(set_aside["message"])
         if tap.report.diverged:
             raise ReplayDiverged(tap.report)
 

@@ -50,6 +50,8 @@ def import_bundles(paths: Sequence[Path], name: str | None, key: Any, max_size: 
         say("the signature is valid" if key else "the signature was not checked: that takes --key PUBLIC")
     if taken.awaits_approval:
         say("a recorded command came from elsewhere, and is not run until you approve it. wiretape show NAME prints it")
+    for old in taken.set_aside:
+        say(str(old))
     parts = [f"imported {_runs(taken.new)}" if taken.new else "imported nothing new"]
     if taken.already_there:
         parts.append(f"the store had {_runs(taken.already_there)} already")

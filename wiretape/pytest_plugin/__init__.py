@@ -15,6 +15,8 @@ MODES = ("replay", "once", "new", "all", "off")
 
 DRIFT = "wiretape drift"
 """The name of the property in which a test's report counts what its replay tolerated."""
+SET_ASIDE = "wiretape set aside"
+"""That of the property which says where the run is that a doubtful recording replaced."""
 
 _SUITE = "wiretape-suite"
 _MAX_LISTED = 50
@@ -64,10 +66,14 @@ def pytest_testnodedown(node: Any) -> None:
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
     reports = (report for group in terminalreporter.stats.values() for report in group)
-    ended = (report for report in reports if getattr(report, "when", "") == "teardown")
+    ended = [report for report in reports if getattr(report, "when", "") == "teardown"]
     if drift := [f"{each.nodeid}: {kinds}" for each in ended if (kinds := dict(each.user_properties).get(DRIFT))]:
         terminalreporter.section("wiretape: drift")
         for line in shortened(sorted(drift, key=lambda line: ": tool result (" not in line)):
+            terminalreporter.line(line)
+    if kept := [f"{each.nodeid}: {said}" for each in ended if (said := dict(each.user_properties).get(SET_ASIDE))]:
+        terminalreporter.section("wiretape: runs that were set aside")
+        for line in shortened(kept):
             terminalreporter.line(line)
     if unused := config.stash.get(_UNUSED, None):
         terminalreporter.section("wiretape: runs that no test uses")

@@ -15,7 +15,7 @@ import pytest
 from wiretape.api.options import as_settings
 from wiretape.api.remote import RemoteTap
 from wiretape.api.taps import Tap, environment
-from wiretape.pytest_plugin import DRIFT, is_marked, shortened
+from wiretape.pytest_plugin import DRIFT, SET_ASIDE, is_marked, shortened
 from wiretape.pytest_plugin.bypass import Bypass
 from wiretape.pytest_plugin.naming import prefix_of, run_name
 from wiretape.settings.loading import find_file, load_settings, with_overrides
@@ -187,6 +187,8 @@ class Suite:
                 test.tap._final = report
             if kinds := Counter(entry["kind"] for entry in report.get("drift", ())):
                 test.item.user_properties.append((DRIFT, ", ".join(f"{kind} ({n})" for kind, n in kinds.items())))
+            if set_aside := (report["recorded"] or {}).get("set_aside"):
+                test.item.user_properties.append((SET_ASIDE, set_aside["message"]))
             if remarks := self._tap().remarks():
                 test.item.add_report_section("teardown", "wiretape", remarks)
             self._judge(test, report, last=test.passed)

@@ -84,8 +84,10 @@ class Control:
             if self._under_way:
                 await asyncio.wait(self._under_way)
                 continue
+            name = next(iter(self._taps))
+            self._taps[name].job.interrupted = True
             try:
-                reports.append(await self._close(next(iter(self._taps)), keep=None))
+                reports.append(await self._close(name, keep=None))
             except WiretapeError as error:
                 reports.append({"diverged": False, "damage": [str(error)], "summary": str(error)})
         return reports

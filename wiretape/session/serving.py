@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -49,6 +50,7 @@ class _Serving:
         self._command: Command | None = None
         self._stopped = asyncio.Event()
         self._misses = 0
+        self._interrupted = False
 
     async def run(self, make_job: MakeJob, before: Callable[[], None]) -> int:
         settings = self._settings
@@ -80,6 +82,7 @@ class _Serving:
             except WiretapeError:
                 job.abandon()
                 raise
+            job.interrupted, job.standing = self._interrupted, not self._words
             result = job.finish(status)
         for line in (*remarks, *summary(result, tap.context.traffic)):
             say(line)
@@ -115,6 +118,8 @@ class _Serving:
 
     def _signalled(self, number: int) -> None:
         if self._command:
+            # The command may catch it and exit with 0. The two that are left to programs need not mean stop.
+            self._interrupted |= not signal.Signals(number).name.startswith("SIGUSR")
             self._command.pass_on(number)
         else:
             self._stopped.set()

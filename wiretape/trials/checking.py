@@ -87,7 +87,8 @@ class Checker:
         return Checked(run.name, Status.SKIPPED, why)
 
     def _tried(self, run: Run, agent: Agent) -> Checked:
-        if self.live_model and run.steps:
+        if self.live_model:
+            _require_a_model_call(run)
             trial, failure = self._forked(run, agent, self.live_model)
         else:
             every_step = "--require-all" if self.require_all else "--no-require-all"
@@ -115,6 +116,13 @@ def golden_runs(store: Store, patterns: Sequence[str]) -> list[str]:
     """A run that another has taken the place of is checked only when it is asked for."""
     found = store.matching(patterns or ["*"])
     return [name for name in found if not names.is_set_aside(name) or any("~" in pattern for pattern in patterns)]
+
+
+def _require_a_model_call(run: Run) -> None:
+    from wiretape_calls.reading import is_model_call
+
+    if not any(map(is_model_call, run.steps)):
+        raise WiretapeError("no model call was found in it, in any dialect that wiretape knows, so nothing was asked")
 
 
 def _divergence(run: Run, trial: Trial) -> Checked | None:

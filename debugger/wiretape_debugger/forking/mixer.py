@@ -42,6 +42,8 @@ class Account:
     origins: Counter[Origin]
     undone: tuple[str, ...]
     """What the plan asked for and the agent never came to."""
+    unasked_from: int | None = None
+    """The step from which the model was to be asked afresh, if it never was."""
 
     def to_json(self) -> dict[str, int | None]:
         counts = {str(origin): self.origins[origin] for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE)}
@@ -79,6 +81,8 @@ class ForkMixer:
         # The agent must come this far unchanged, or the fork is not the one that was asked for.
         self._unchanged_until = min([edit.step for edit in plan.edits] + ([plan.at] if plan.at else []), default=None)
         self._afresh_from = None if plan.offline and plan.edits else plan.at
+        self._asked = False
+        """The model has been asked, or an edit has answered in its place."""
         self._left = False
         self._left_at: int | None = None
 
@@ -88,7 +92,9 @@ class ForkMixer:
         undone = [str(edit) for edit in (*self._results.undone, *self._edits)]
         if not reached:
             undone.append(f"--at {self._plan.at}")
-        return Account(self._left, self._left_at, self._origins, tuple(undone))
+        unasked_from = None if self._asked or self._afresh_from is None else self._plan.at
+        is_a_copy = unasked_from and not (self._origins[Origin.LIVE] or self._origins[Origin.EDITED])
+        return Account(self._left and not is_a_copy, self._left_at, self._origins, tuple(undone), unasked_from)
 
     async def decide(self, request: Incoming) -> Decision:
         head = request.head
@@ -185,6 +191,8 @@ class ForkMixer:
             self.decided.add(match.step.number)
             self._matcher.follow(match, head)  # Its results may be put back, with today's values in them.
             self._player.pass_over(match)
+        # What --live lets out may be a call to a model in a dialect that is not known.
+        self._asked |= is_model or (is_allowed and head.method not in _SAFE_METHODS)
         self._origins[Origin.LIVE] += 1
         return Live()
 
@@ -204,6 +212,7 @@ class ForkMixer:
             step = edited.saying(step, request, prompt, parts, token)
         if due[0].kind is EditKind.INSERT and prompt:
             self._inserted.add(parts[0], token, prompt, asked)
+        self._asked |= prompt is not None or step.number == self._plan.at
         self._origins[Origin.EDITED] += 1
         if due[0].kind.comes_before:
             return Served(Play(replace(step, number=_EXTRA), request.head, self._matcher), None, Origin.EDITED)

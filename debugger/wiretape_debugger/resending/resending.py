@@ -18,6 +18,7 @@ from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
 from wiretape_store.step import Chunk, Step
 from wiretape_store.store import Store
+from wiretape_store.writing.replacing import SetAside, new_failure
 from wiretape_store.writing.rewrite import scrub
 from wiretape_store.writing.writer import Original, RunWriter
 
@@ -31,6 +32,7 @@ class Keeping:
     store: Store
     name: str
     overwrite: bool = False
+    on_set_aside: Callable[[SetAside], object] = lambda _: None
 
 
 def resend(
@@ -81,11 +83,17 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         writer.copy(step)
         answered, end = answered or step.response is not None, step.last_seen
 
+    writer.file.judge = new_failure
     try:
         yield keep
+    except BaseException:
+        writer.file.judge = lambda new, old: "the sending was interrupted"
+        raise
     finally:
         if answered:
             scrub(keeping.store, writer.close(end))
+            if writer.file.set_aside:
+                keeping.on_set_aside(writer.file.set_aside)
         else:
             writer.discard()
 

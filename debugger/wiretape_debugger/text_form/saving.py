@@ -1,6 +1,7 @@
 """Writing edited text to the store: all of it, redacted, or nothing."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from wiretape_debugger.text_form.dumping import text_of
 from wiretape_debugger.text_form.loading import decoded, run_of
@@ -13,6 +14,7 @@ from wiretape_store.sidecars import approval
 from wiretape_store.step import Origin
 from wiretape_store.store import Store
 from wiretape_store.upkeep.usage import delete_unused
+from wiretape_store.writing.replacing import SetAside, new_failure
 from wiretape_store.writing.rewrite import NO_LIMITS, write_whole
 from wiretape_store.writing.writer import Original, RunWriter, Written
 
@@ -28,6 +30,7 @@ class Saved:
     """How many values were taken out of the text."""
     held: bool = False
     """The run's command awaits approval."""
+    set_aside: SetAside | None = None
 
 
 def open_for_edit(store: Store, name: str) -> Run:
@@ -57,12 +60,15 @@ def save_text(
     steps = old.steps if old else ()
     origins = {check_of(form): step.origin for step in steps for form in (steadied(step), step)}
     replaces_any = overwrite or bool(based_on)
-    new = run_of(text, name, origins, old.header.started if old and replaces_any else None)
+    new = run_of(text, name, origins, unstated := datetime.now(UTC))
+    # Edits keep a run's start, and a new recording does not, so it tells which one a text was made from.
+    is_a_dump = old and new.header.started == old.header.started
+    if old and replaces_any and new.header.started == unstated:
+        new = replace(new, header=replace(new.header, started=old.header.started))
     new = replace(new, header=replace(new.header, redaction=_policy(new.header.redaction, old, policy)))
     if old and new.header.redaction == old.header.redaction and _is_same(old, new, decoded(text)):
         return Saved(None)
-    # Edits keep a run's start, and a new recording does not, so it tells which one a text was made from.
-    if old and new.header.started != old.header.started and not replaces_any:
+    if old and not is_a_dump and not replaces_any:
         raise RunExists(f'run "{name}" exists, and this text is not a dump of it. Add --overwrite to replace it')
     new.require_tag_key()
     known = [origins.get(check_of(step)) for step in new.steps]
@@ -79,9 +85,13 @@ def save_text(
     held = _hold(store, header, old)
     original = Original(store, old, same_command=False) if old else None
     writer = RunWriter(store, name, header, overwrite=old is not None, limits=NO_LIMITS, original=original)
+    # What an edit takes out of a run is meant to go. A text from elsewhere is another run.
+    if old and not based_on and not is_a_dump:
+        writer.file.judge = new_failure
     written = write_whole(writer, new)
     delete_unused(store, old.objects if old else ())
-    return Saved(written, edited, sum(written.redactions.values()) - new.redaction_counts.total(), held)
+    redactions = sum(written.redactions.values()) - new.redaction_counts.total()
+    return Saved(written, edited, redactions, held, writer.file.set_aside)
 
 
 def _origin(stated: Origin, was: Origin | None) -> Origin:

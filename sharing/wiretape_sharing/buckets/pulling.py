@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import batched
 from pathlib import Path
 
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, in_parallel
 from wiretape_sharing.buckets.reading import BucketStore
 from wiretape_sharing.buckets.transfer import (
-    BATCH,
     MOVES,
     Progress,
     RunTransfer,
     Transfer,
     TransferStatus,
     decide,
+    in_order,
     unwatched,
 )
 from wiretape_store import files
@@ -27,6 +26,7 @@ from wiretape_store.format.run import Run
 from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import damaged_objects
+from wiretape_store.writing.replacing import spare
 from wiretape_store.writing.run_file import creating
 
 
@@ -76,7 +76,7 @@ class _Pull:
         outcomes: list[RunTransfer] = []
         size = 0
         self._progress(len(keys), 0)
-        for some in batched(sorted(keys), BATCH):
+        for some in in_order(sorted(keys)):
             planned = [item for item in in_parallel(lambda name: self._plan(name, keys[name]), some) if item]
             downloads = [item for item in planned if isinstance(item, _Download)]
             outcomes += [item for item in planned if isinstance(item, RunTransfer)]
@@ -189,6 +189,7 @@ class _Pull:
                 if self._overwrite or outcome.result is TransferStatus.REPLACED or not (store.root / key).exists():
                     _write_durably(store.root / key, content)
             if outcome.result in MOVES:
+                outcome = replace(outcome, set_aside=str(spare(store, run.name, lambda: run) or ""))
                 _write_durably(store.path(run.name), download.content)
         return replace(outcome, unapproved=outcome.result in MOVES and approval.is_held(store, run.header))
 

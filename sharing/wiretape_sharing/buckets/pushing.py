@@ -1,9 +1,10 @@
 """Sending runs to a bucket: each run's objects first, then the run, on condition that nobody got there before."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import batched
+from itertools import count
 
 import orjson
 
@@ -11,20 +12,22 @@ from wiretape_protocols.limits import human_size
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
 from wiretape_sharing.buckets.transfer import (
-    BATCH,
     MOVES,
     Progress,
     RunTransfer,
     Transfer,
     TransferStatus,
     decide,
+    in_order,
     unwatched,
 )
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound
+from wiretape_store.format.names import before_it_was_set_aside, set_aside
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.sidecars import run_rules
 from wiretape_store.store import Store
+from wiretape_store.writing.replacing import new_failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,7 @@ class _Push:
         sizes: list[int] = []
         size = 0
         self._progress(len(names), 0)
-        for some in batched(names, BATCH):
+        for some in in_order(names):
             planned = in_parallel(self._plan, some)
             uploads = [item for item in planned if isinstance(item, _Upload)]
             new = {digest for upload in uploads for digest in upload.objects} - seen
@@ -117,6 +120,8 @@ class _Push:
                 self._bucket.put(key, content)
             else:
                 self._bucket.swap(key, content, None)
+        if outcome.result in MOVES and upload.there:
+            outcome = replace(outcome, set_aside=self._spare(run, upload.there))
         if outcome.result in MOVES and not self._bucket.swap(upload.key, upload.content, upload.there):
             # The same bytes are no conflict. They may even be ours, from an attempt whose answer was lost.
             now = self._bucket.get(upload.key, layout.MAX_RUN)
@@ -127,6 +132,24 @@ class _Push:
                 )
         self._progress(0, 1)
         return replace(outcome, unredacted=outcome.result in MOVES and not run.header.redaction.level)
+
+    def _spare(self, run: Run, there: Fetched) -> str:
+        """Copy the run that is about to be replaced, if the new one failed. Returns what the user is told."""
+        bucket = self._bucket
+        try:
+            why = new_failure(run, layout.parse_run(run.name, there.content, self._store.objects, ""))
+        except (Damage, NewerFormat):
+            return ""
+        for number in count(1) if why else ():
+            key = layout.run_key(name := set_aside(before_it_was_set_aside(run.name), number))
+            if bucket.swap(key, there.content, None) or self._holds(key, there.content):
+                back = f"{shlex.join(['wiretape', 'pull', bucket.url, name])}, and then promote and push it"
+                return f'{why}, so the old run is kept as "{name}" in {bucket.url}. To get it back: {back}'
+        return ""
+
+    def _holds(self, key: str, content: bytes) -> bool:
+        found = self._bucket.get(key, layout.MAX_RUN)
+        return found is not None and found.content == content
 
     def _companions(self, header: RunHeader) -> dict[str, bytes]:
         found = {}

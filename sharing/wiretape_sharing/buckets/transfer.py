@@ -1,10 +1,12 @@
 """What push and pull share: when a run may take another's place, and the account of what moved."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import batched
 
 from wiretape_store.errors import Damage, NewerFormat
+from wiretape_store.format.names import is_set_aside
 from wiretape_store.format.run import Run
 
 BATCH = 64
@@ -38,6 +40,8 @@ class RunTransfer:
     reason: str = ""
     unredacted: bool = False
     unapproved: bool = False
+    set_aside: str = ""
+    """What the user is told, if the run that had the name is kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +80,12 @@ def decide(new: Run, there: Callable[[], Run] | None, place: str, *, overwrite: 
 
 def _follows(new: Run, old: Run) -> bool:
     return new.header.parent is not None and new.header.parent.digest == old.digest
+
+
+def in_order(run_names: Sequence[str]) -> list[list[str]]:
+    """In batches. Runs that were set aside go first, so that none lands on a run that this transfer sets aside."""
+    old, others = ([name for name in run_names if is_set_aside(name) == wanted] for wanted in (True, False))
+    return [list(some) for group in (old, others) for some in batched(group, BATCH)]
 
 
 def unwatched(found: int, done: int) -> None:

@@ -58,6 +58,8 @@ class Uploader:
             except WiretapeError as error:
                 return str(error)
             else:
+                if outcome.set_aside:
+                    self._on_failure(outcome.set_aside)
                 if outcome.unredacted and not self._warned:
                     self._warned = True
                     self._on_failure(f"warning: --redact off, so any secrets in the runs go to {self._bucket.url} too")

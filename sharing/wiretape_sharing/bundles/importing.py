@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from wiretape_store.format import names
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
+from wiretape_store.writing.replacing import SetAside, spare
 from wiretape_store.writing.run_file import creating
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ class TakenIn:
     new: tuple[str, ...]
     already_there: tuple[str, ...]
     awaits_approval: bool
+    set_aside: tuple[SetAside, ...] = ()
 
 
 def arrivals(bundles: Sequence[Bundle], name: str | None, key: "Ed25519PublicKey | None" = None) -> list[Arrival]:
@@ -72,16 +75,20 @@ def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> TakenIn:
                 store.objects.put(bundle.store.objects.get(digest))
         store.objects.sync()
         # Whatever can fail for lack of room is done before the first run takes its name.
-        drafts = [(_draft(store, run, cleanup), store.path(run.name)) for run in new]
+        drafts = {run.name: _draft(store, run, cleanup) for run in new}
         held = approval.hold(store, *(run.header for run in runs))
         for run in runs:
             _keep_beside(store, run)
-        for draft, final in drafts:
-            os.replace(draft, final)
-        for folder in {final.parent for _, final in drafts}:
+        spared = []
+        # A bundle's own NAME~old-1 goes first, so that it cannot land on a run that has just been set aside.
+        for run in sorted(new, key=lambda run: not names.is_set_aside(run.name)):
+            spared.append(spare(store, run.name, partial(run.bundle.store.read, run.entry.name)))
+            os.replace(drafts[run.name], store.path(run.name))
+        for folder in {draft.parent for draft in drafts.values()}:
             files.sync_folder(folder)
     written = dict.fromkeys(run.name for run in new)
-    return TakenIn(tuple(written), tuple(run.name for run in runs if run.name not in written), held)
+    already_there = tuple(run.name for run in runs if run.name not in written)
+    return TakenIn(tuple(written), already_there, held, tuple(filter(None, spared)))
 
 
 def _name(own: str, wanted: str | None, *, lone: bool) -> str:

@@ -12,6 +12,7 @@ from wiretape_sharing.formats.steps import is_http, start_of, steps_of
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, Policy, tag_key
 from wiretape_store.store import Store
+from wiretape_store.writing.replacing import SetAside, new_failure
 from wiretape_store.writing.rewrite import write_whole
 from wiretape_store.writing.writer import RunWriter, Written
 
@@ -34,6 +35,7 @@ class Imported:
     not_http: int
     placeholders: tuple[str, ...]
     """Those that are still in a URL, which no client will ask for."""
+    set_aside: SetAside | None = None
 
 
 def import_recording(root: Path, name: str, recording: Recording, options: ImportOptions) -> Imported:
@@ -41,9 +43,10 @@ def import_recording(root: Path, name: str, recording: Recording, options: Impor
     header = RunHeader(redaction=_policy(recording.redaction, options.policy))
     header = replace(header, started=start_of(exchanges) or header.started)
     writer = RunWriter(Store(root), name, header, overwrite=options.overwrite, limits=options.limits)
+    writer.file.judge = new_failure
     written = write_whole(writer, steps_of(exchanges, options.limits.body))
     left = dict.fromkeys(found for exchange in exchanges for found in placeholders.left_in(exchange.url))
-    return Imported(written, len(recording.exchanges) - len(exchanges), tuple(left))
+    return Imported(written, len(recording.exchanges) - len(exchanges), tuple(left), writer.file.set_aside)
 
 
 def _policy(carried: Policy | None, asked: Policy) -> Policy:

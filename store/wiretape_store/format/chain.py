@@ -41,6 +41,12 @@ class Chain:
             text = raw.rstrip(b"\r\n")
             if number == 1:
                 text = text.removeprefix(codecs.BOM_UTF8)
+            if text.startswith(b"<<<<<<<"):
+                raise Damage(
+                    f"{where} is damaged at line {number}: it has git's conflict marks, and runs cannot be merged. "
+                    "Take one side whole, with git checkout --ours or --theirs"
+                )
+            if number == 1:
                 _check_format(text, where)
             if not text:
                 continue

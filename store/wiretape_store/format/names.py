@@ -16,7 +16,7 @@ MAX_PART = 200
 MAX_NAME = 800
 
 _UNSAFE = regex(r"[^a-z0-9_.,=@~\[\]()-]|^\.|\.$|\.(?=jsonl$)")
-_SET_ASIDE = regex(r"(?<=[^/])~(?:old-\d+|[0-9a-f]{8})$")
+_SET_ASIDE = regex(r"(?<=[^/])~(?:old-\d{1,9}|[0-9a-f]{8})$")
 _WINDOWS_DEVICE = regex(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
@@ -28,7 +28,8 @@ def to_path(name: str) -> str:
     if "\\" in name or not name.isprintable():
         raise UsageError(f"{name!r} cannot name a run: it holds a backslash or an unprintable character")
     encoded = [_encode(part) for part in parts]
-    if max(map(len, encoded)) > MAX_PART or sum(map(len, encoded)) + len(parts) > MAX_NAME:
+    lengths = [len(part) for part in (*encoded[:-1], before_it_was_set_aside(encoded[-1]))]  # Any run can be set aside.
+    if max(lengths) > MAX_PART or sum(lengths) + len(parts) > MAX_NAME:
         raise UsageError(
             f"{name[:40]!r}… is too long to name a run: as a file name it may have "
             f"{MAX_PART} characters between slashes and {MAX_NAME} in all"
@@ -41,7 +42,7 @@ def from_path(path: str) -> str:
 
 
 def set_aside(name: str, number: int) -> str:
-    """What a run is called once another has been promoted in its place."""
+    """What a run is called once another has taken its place."""
     return f"{name}~old-{number}"
 
 

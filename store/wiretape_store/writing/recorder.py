@@ -157,8 +157,10 @@ class Recorder:
         except RunExists:
             raise
         except WiretapeError as error:
-            self.writer.file.abandon()
-            raise WriteFailed(f'{error}. Run "{self.writer.file.written_as}" is incomplete') from None
+            file = self.writer.file
+            state = "incomplete" if file.is_in_place else "gone"
+            file.abandon()
+            raise WriteFailed(f'{error}. Run "{file.written_as}" is {state}') from None
         return scrub(self.writer.store, written)
 
     def discard(self) -> None:

@@ -49,6 +49,8 @@ def report(moved: Transfer, url: str, did: str, *, as_json: bool) -> None:
         runs = [{"name": run.name, "result": run.result, "reason": run.reason or None} for run in moved.runs]
         print_json({"url": url, "runs": runs, "objects": moved.objects, "bytes": moved.size})
     for run in moved.runs:
+        if run.set_aside:
+            say(run.set_aside)
         if run.reason:
             say(f'run "{run.name}" was not {did}: {run.reason}')
     amount = f"{counted(len(moved.having(MOVES)), 'run')} and {counted(moved.objects, 'object')}"

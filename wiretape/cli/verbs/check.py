@@ -82,16 +82,21 @@ def command(
     finally:
         pool.shutdown(cancel_futures=True)
     counts = Counter(result.status for result in results)
+    asked_nothing = live_model and counts[Status.SKIPPED] == len(results)
     if junit:
         write_output(junit, junit_xml(results))
     if as_json:
-        print_json({"ok": not (counts[Status.FAILED] or counts[Status.ERROR]), "runs": list(map(asdict, results))})
+        ok = not (counts[Status.FAILED] or counts[Status.ERROR] or asked_nothing)
+        print_json({"ok": ok, "runs": list(map(asdict, results))})
     else:
         tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
         print_text(f"checked {counted(len(results), 'run')}: {tally}")
     headers = (store.header(name) for name in names if counts[Status.SKIPPED] == len(results))
     if any(header and approval.is_held(store, header) for header in headers):
         say("nothing was checked, since the commands await approval")
+        sys.exit(2)
+    if asked_nothing:
+        say("every run was skipped, so the model was asked nothing")
         sys.exit(2)
     sys.exit(2 if counts[Status.ERROR] else 1 if counts[Status.FAILED] else 0)
 

@@ -102,5 +102,7 @@ def _report(name: str, saved: Saved) -> None:
         return
     redacted = f"; redacted {counted(saved.redactions, 'value')}" * (saved.redactions > 0)
     say(f'wrote run "{name}": {counted(saved.written.steps, "step")}, {len(saved.edited)} edited{redacted}')
+    if saved.set_aside:
+        say(str(saved.set_aside))
     if saved.held:
         say(f"its command awaits approval. Read it, and then: wiretape check {shlex.quote(name)} --approve")

@@ -79,6 +79,8 @@ def _with_progress(sources: list[InputFile]) -> Iterable[InputFile]:
 
 
 def _remarks(imported: Imported) -> Iterator[str]:
+    if imported.set_aside:
+        yield str(imported.set_aside)
     if imported.not_http:
         yield f"left out {counted(imported.not_http, 'entry', 'entries')} that no HTTP server answered"
     for placeholder in imported.placeholders:

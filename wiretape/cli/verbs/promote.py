@@ -12,7 +12,10 @@ from wiretape_store.store import Store
 @click.argument("fork", shell_complete=run_names)
 @options("store")
 def command(fork: str, **flags: Any) -> None:
-    """Give a fork its parent's name. The old run is kept."""
+    """Give a fork its parent's name. The old run is kept.
+
+    A run that was set aside, NAME~old-1, gets its own name back in the same way.
+    """
     from wiretape_debugger.forking.promotion import promote
 
     done = promote(Store(load_settings(flags).folder), fork)

@@ -60,7 +60,7 @@ def command(
     settings = load_settings(flags)
     store = Store(settings.folder)
     run = as_told(store.open(name)).run
-    keeping = None if new is None else Keeping(store, new, settings.overwrite)
+    keeping = None if new is None else Keeping(store, new, settings.overwrite, lambda old: say(str(old)))
 
     def announce(request: Outgoing) -> None:
         say(f"sending step {request.step.number}{f' {times} times' * (times > 1)}: {request.method} {request.url}")

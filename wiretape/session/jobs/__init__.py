@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wiretape_debugger.forking.mixer import Account
     from wiretape_replay.playback.mixing import Mixer
     from wiretape_store.writing.recorder import Recorder, Recorders
+    from wiretape_store.writing.replacing import SetAside
     from wiretape_store.writing.writer import Written
 
 
@@ -34,10 +35,15 @@ class JobResult(NamedTuple):
     fork: "Account | None" = None
     tally: "CaptureTally | None" = None
     """In place of `written`, when the traffic was cut into runs."""
+    set_aside: "SetAside | None" = None
 
     def to_json(self, traffic: SideTraffic) -> dict[str, Any]:
         report, written = self.report or Report((), 0, (), 0, (), ""), self.written
-        recorded = written and {"run": written.name, "steps": written.steps, "redactions": written.redactions}
+        recorded: dict[str, Any] | None = None
+        if written:
+            recorded = {"run": written.name, "steps": written.steps, "redactions": written.redactions}
+        if recorded and self.set_aside:
+            recorded["set_aside"] = {"run": self.set_aside.name, "message": str(self.set_aside)}
         fork = {"fork": self.fork.to_json()} if self.fork else {}
         return report.to_json() | {"recorded": recorded, "passed": sorted(traffic.passed)} | fork
 
@@ -57,6 +63,10 @@ class Job:
     player: Player | None = None
     mixer: "Mixer | None" = None
     recorder: "Recorder | None" = None
+    interrupted = False
+    """It was told to stop before its command or its client had finished."""
+    standing = False
+    """Only a signal ends it, so nothing says whether the agent had finished."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -102,6 +112,17 @@ class Job:
         `keep` says whether the recording is wanted. By default it is, unless it is empty.
         """
         return verdict
+
+    def _keep(self, verdict: JobResult, exit_status: int | None, failure: str = "") -> JobResult:
+        """Close the recording. If it went wrong, a run that it replaces is set aside."""
+        from wiretape.session.jobs.judging import recording_failure
+
+        assert self.recorder
+        if self.interrupted:
+            failure = "the recording was interrupted"
+        file = self.recorder.writer.file
+        file.judge = lambda new, old: failure or recording_failure(new, old, standing=self.standing)
+        return verdict._replace(written=self.recorder.close(exit_status), set_aside=file.set_aside)
 
     def _note_damage(self, found: list[Damage]) -> None:
         for damage in found:

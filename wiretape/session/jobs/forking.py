@@ -94,15 +94,18 @@ class ForkJob(Job):
             self._keep(run.step(number))
         # The parent's replaced results have been noted anew, under the fork's own step numbers.
         carry_notes_over(replace(run, notes=tuple(note for note in run.notes if note.kind != NOTE_KIND)), self.recorder)
-        return JobResult(report, self.recorder.close(exit_status), fork=account)
+        return self._keep(verdict, exit_status, "the fork diverged" if report.divergence else "")
 
     def _judged(self, report: Report) -> Report:
         """A fork is meant to leave steps unplayed."""
-        undone = self.mixer.account().undone
+        account = self.mixer.account()
         if report.miss_count:
             return replace(report, divergence=counted(report.miss_count, "miss", "misses"))
-        if undone:
-            return replace(report, divergence=f"the agent never came to {', '.join(undone)}")
+        if account.undone:
+            return replace(report, divergence=f"the agent never came to {', '.join(account.undone)}")
+        if account.unasked_from:
+            why = f"no model call was found from step {account.unasked_from} on, so the model was asked nothing"
+            return replace(report, divergence=f"{why}. wiretape show lists the steps that are read as model calls")
         return replace(report, divergence="") if self.recorder.steps else report
 
 

@@ -40,9 +40,9 @@ class RecordJob(Job):
         if keep is False or (keep is None and file.replaces and not self.recorder.steps):
             self.recorder.discard()
             return JobResult(kept=file.name if file.replaces else "", discarded=keep is False)
-        written = self.recorder.close(exit_status)
-        self._on_closed(written.name)
-        return JobResult(written=written)
+        result = self._keep(verdict, exit_status)
+        self._on_closed(file.name)
+        return result
 
 
 def start_from(

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from wiretape.console import say
 from wiretape.session.jobs import Job, JobResult
@@ -71,7 +72,8 @@ class ReplayJob(Job):
         from wiretape.session.jobs.recording import carry_notes_over
 
         run, played = self.runs[0], {number for _, number in report.played}
-        prunes = self.settings.prune and report.unplayed and self.recorder.steps and not exit_status
+        failed = exit_status or self.interrupted
+        prunes = self.settings.prune and report.unplayed and self.recorder.steps and not failed
         if keep is False or report.damage or not (report.miss_count or prunes):
             self.recorder.discard()
             return verdict._replace(kept=run.name)
@@ -80,7 +82,7 @@ class ReplayJob(Job):
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
-        return verdict._replace(written=self.recorder.close(exit_status), pruned=len(report.unplayed) if prunes else 0)
+        return self._keep(verdict._replace(pruned=len(report.unplayed) if prunes else 0), exit_status)
 
 
 def open_runs(settings: Settings, names: Sequence[str]) -> Opened:
@@ -109,7 +111,7 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         profile_of=profile_of,
         run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
-    return Player(runs, options, partial(_rerecord, runs[0], settings, command), on_miss)
+    return Player(runs, options, partial(_rerecord, opened, settings, command), on_miss)
 
 
 def find_damage(job: Job, opened: Opened) -> list[Damage]:
@@ -126,10 +128,15 @@ def find_damage(job: Job, opened: Opened) -> list[Damage]:
     return found
 
 
-def _rerecord(run: Run, settings: Settings, command: Sequence[str], name: str) -> str:
+def _rerecord(opened: Opened, settings: Settings, command: Sequence[str], name: str) -> str:
     store = ["--store", str(settings.store)] if str(settings.store) != "recordings" else []
-    # Recording a fork afresh would lose its edits, and make its tool calls for real.
-    is_fork = run.header.forked_from and name == run.name
-    line = shlex.join(["wiretape", *(["fork", name] if is_fork else ["record", name, "--overwrite"]), *store])
+    source, run = next((each for each in opened if each[1].name == name), opened[0])
+    if isinstance(settings.store, Path) and source.root != settings.store:
+        verb = ["record", name]  # It is from a bundle, and a run of its name in the store is another.
+    elif run.header.forked_from:
+        verb = ["fork", name]  # Recording a fork afresh would lose its edits, and make its tool calls for real.
+    else:
+        verb = ["record", name, "--overwrite"]
+    line = shlex.join(["wiretape", *verb, *store])
     rest = shlex.join(["--", *Redactor(run.header.redaction).command(tuple(command))] if command else [])
     return f"{line} {rest if len(rest) < 200 and '\n' not in rest else '-- …'}".rstrip()

@@ -44,6 +44,8 @@ def summary(result: JobResult, traffic: SideTraffic) -> Iterator[str]:
         yield from _capture_summary(result.tally)
     elif not (result.report or result.discarded) and not (result.written and result.written.steps):
         yield _nothing_recorded(traffic)
+    if result.set_aside:
+        yield str(result.set_aside)
     if result.kept:
         yield f'run "{result.kept}" is left as it was'
 

@@ -90,7 +90,9 @@ class RunWriter:
             header = replace(header, command=self._redactor.command(header.command, found), redaction=policy)
             self.header = header
             self._inherit()
-            self.file = RunFile(store, name, header, overwrite=overwrite)
+            is_version = original and (original.store.root, original.run.name) == (store.root, name)
+            based_on = original.run.header.id if original and is_version else None
+            self.file = RunFile(store, name, header, overwrite=overwrite, based_on=based_on)
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
         history = History(store.objects, self._redactor, limits or Limits())

@@ -113,7 +113,7 @@ class Job:
         """
         return verdict
 
-    def _keep(self, verdict: JobResult, exit_status: int | None, failure: str = "") -> JobResult:
+    def _close_recording(self, verdict: JobResult, exit_status: int | None, failure: str = "") -> JobResult:
         """Close the recording. If it went wrong, a run that it replaces is set aside."""
         from wiretape.session.jobs.judging import recording_failure
 

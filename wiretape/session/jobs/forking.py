@@ -94,7 +94,7 @@ class ForkJob(Job):
             self._keep(run.step(number))
         # The parent's replaced results have been noted anew, under the fork's own step numbers.
         carry_notes_over(replace(run, notes=tuple(note for note in run.notes if note.kind != NOTE_KIND)), self.recorder)
-        return self._keep(verdict, exit_status, "the fork diverged" if report.divergence else "")
+        return self._close_recording(verdict, exit_status, "the fork diverged" if report.divergence else "")
 
     def _judged(self, report: Report) -> Report:
         """A fork is meant to leave steps unplayed."""

@@ -40,7 +40,7 @@ class RecordJob(Job):
         if keep is False or (keep is None and file.replaces and not self.recorder.steps):
             self.recorder.discard()
             return JobResult(kept=file.name if file.replaces else "", discarded=keep is False)
-        result = self._keep(verdict, exit_status)
+        result = self._close_recording(verdict, exit_status)
         self._on_closed(file.name)
         return result
 

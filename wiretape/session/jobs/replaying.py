@@ -82,7 +82,7 @@ class ReplayJob(Job):
             if kept and step.number not in self.recorder.copied:
                 self.recorder.copy(step, Origin.REPLAYED if step.number in played else None)
         carry_notes_over(run, self.recorder)
-        return self._keep(verdict._replace(pruned=len(report.unplayed) if prunes else 0), exit_status)
+        return self._close_recording(verdict._replace(pruned=len(report.unplayed) if prunes else 0), exit_status)
 
 
 def open_runs(settings: Settings, names: Sequence[str]) -> Opened:

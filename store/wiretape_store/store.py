@@ -14,7 +14,7 @@ from wiretape_store import files
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, RunNotFound
 from wiretape_store.format import names
-from wiretape_store.format.chain import Chain, parse_line
+from wiretape_store.format.chain import Chain, lines_of, parse_line
 from wiretape_store.format.run import Run, read_run
 from wiretape_store.format.run_header import RunHeader
 
@@ -103,7 +103,7 @@ class Store:
         try:
             with BufferedReader(open(path, "rb", buffering=0), 1 << 16) as file:
                 _wait_for_header(file)
-                return read_run(name, file, self.objects, f'run "{name}" ({path})')
+                return read_run(name, lines_of(file), self.objects, f'run "{name}" ({path})')
         except (FileNotFoundError, NotADirectoryError):
             raise self._not_found(name) from None
         except OSError as error:
@@ -152,6 +152,6 @@ def _wait_for_header(file: "BufferedReader[FileIO]") -> None:
 def _header(path: Path) -> RunHeader | None:
     try:
         with open(path, "rb") as file:
-            return RunHeader.from_line(parse_line(next(Chain().read(file, ""))[1], "", 1))
+            return RunHeader.from_line(parse_line(next(Chain().read(lines_of(file), ""))[1], "", 1))
     except (OSError, WiretapeError, StopIteration, AttributeError, KeyError, TypeError, ValueError):
         return None

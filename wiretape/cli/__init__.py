@@ -107,3 +107,7 @@ def main() -> None:
     except OSError as error:
         say(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror or str(error))
         sys.exit(2)
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold all that was read.
+        say("out of memory: an input is too large for the memory that wiretape may use")
+        sys.exit(2)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire.user_text import read_small
 from wiretape_replay.tap.authority import Authority
 from wiretape_store import files
 
@@ -110,7 +111,7 @@ def _earlier_roots() -> Iterator[bytes]:
 
 def _upstream_roots(file: Path) -> list[bytes]:
     try:
-        content = file.read_bytes()
+        content = read_small(file)
         found = list(_certificates(content.replace(b"\0", b"")))  # PowerShell saves text as UTF-16.
         found = found or [ssl.DER_cert_to_PEM_cert(content).encode()]
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=b"".join(found).decode())

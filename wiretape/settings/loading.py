@@ -10,7 +10,8 @@ from typing import Any
 from wiretape.console import say
 from wiretape.settings.table import OPTIONS, Option, Settings, Source
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.wire.user_text import NotText, decode_text
+from wiretape_protocols.limits import MIB, human_size
+from wiretape_protocols.wire.user_text import NotText, decode_text, read_small
 
 _TABLES = ("record", "replay")
 _OF_THE_PROCESS = (
@@ -30,6 +31,9 @@ _OF_THE_PROCESS = (
     "rotate",
     "push",
 )
+_MAX_FILE = MIB // 4
+# tomllib takes time and memory by the square of the number of a key's parts.
+_LONG_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 _NAMES = {option.key: name for name, option in OPTIONS.items()}
 
 
@@ -80,9 +84,9 @@ def find_file(start: Path) -> tuple[Path, dict[str, Any]] | None:
     return None
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, limit: int = 64 * MIB) -> str:
     try:
-        return decode_text(file.read_bytes())
+        return decode_text(read_small(file, limit))
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
     except NotText as error:
@@ -92,11 +96,15 @@ def read_text(file: Path) -> str:
 def _read(file: Path, content: str) -> dict[str, Any]:
     if not content:  # It only marks the project's folder.
         return {}
+    if len(content) > _MAX_FILE:
+        raise UsageError(f"{file} is over the limit of {human_size(_MAX_FILE)} for a configuration file")
+    if content.count(".") > 100 and re.search(_LONG_KEY, content):
+        raise UsageError(f"{file} has a key of over 100 parts")
     import tomllib
 
     try:
         return tomllib.loads(content.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from None
 
 
@@ -130,7 +138,7 @@ def _from_table(file: Path, table: dict[str, Any], place: str) -> dict[str, Any]
     values = {}
     for key, value in table.items():
         if key not in _NAMES:
-            raise UsageError(f"{file}: unknown key {key!r}{place}. {nearest(key, [*_NAMES, *_TABLES])}")
+            raise UsageError(f"{file}: unknown key {key[:80]!r}{place}. {nearest(key[:80], [*_NAMES, *_TABLES])}")
         option = OPTIONS[_NAMES[key]]
         if option.source is Source.NOT_FILE:
             raise UsageError(f"{file}: {key} is not a setting. Give it as --{key} or {option.variable}")

@@ -4,7 +4,7 @@ A message never quotes a value: it may be a key that was pasted in.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
@@ -113,8 +113,11 @@ class FieldMap(dict[str, Field]):
         return given[0] if given else ""
 
 
-def document(text: str) -> Field:
+def document(text: str, check: Callable[[Field], object] = lambda _: None) -> Field:
+    """`check` is given the two ends of a large text, each as a text of its own, before the whole is built."""
     try:
+        for excerpt in plain_yaml.excerpts(text, "steps"):
+            check(Field(excerpt.value, excerpt.source))
         return Field(plain_yaml.load(text), text)
     except Unreadable as error:
         why = str(error).replace("a cassette", "a run")

@@ -34,10 +34,8 @@ _TYPE_NAMES = {dict: "an object", str: "text", int: "a whole number"}
 
 def run_of(text: str | bytes, name: str, unedited: Container[str] = (), started: datetime | None = None) -> Run:
     """Not yet redacted. `unedited` has the checks of steps that keep their origin. Raises InvalidText."""
-    whole = document(decoded(text))
-    if isinstance(whole.value, dict) and whole.pairs().get("format", Field(None, "")).number(FORM) > FORM:
-        raise whole.pairs()["format"].fault(f"this wiretape reads the text form up to format {FORM}. Upgrade wiretape")
-    fields = whole.keys(*_RUN, "redactions", "notes")
+    whole = document(decoded(text), lambda excerpt: _check_steps(excerpt, unedited))
+    fields = _fields(whole)
     if "steps" not in fields:
         raise whole.fault("the text has no `steps`")
     steps: list[Step] = []
@@ -58,6 +56,17 @@ def decoded(text: str | bytes) -> str:
         return (decode_text(text) if isinstance(text, bytes) else text).replace("\r\n", "\n")
     except NotText as error:
         raise InvalidText(str(error)) from None
+
+
+def _fields(whole: Field) -> FieldMap:
+    if isinstance(whole.value, dict) and whole.pairs().get("format", Field(None, "")).number(FORM) > FORM:
+        raise whole.pairs()["format"].fault(f"this wiretape reads the text form up to format {FORM}. Upgrade wiretape")
+    return whole.keys(*_RUN, "redactions", "notes")
+
+
+def _check_steps(excerpt: Field, unedited: Container[str]) -> None:
+    for number, item in enumerate(_fields(excerpt)["steps"].items(), 1):
+        step_of(item, number, 0, unedited)
 
 
 def _header(fields: FieldMap, started: datetime) -> RunHeader:

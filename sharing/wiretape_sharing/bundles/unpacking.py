@@ -12,16 +12,22 @@ import orjson
 
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import MIB, human_size
+from wiretape_protocols.wire import zstd
 from wiretape_sharing.bundles import manifest
 from wiretape_sharing.bundles.container import MAGIC, TarMember, read_members
 from wiretape_sharing.bundles.manifest import Manifest, object_member
 from wiretape_store.bodies import objects
 from wiretape_store.errors import Damage, WriteFailed
+from wiretape_store.format.chain import Chain
 from wiretape_store.store import Store
 
 MAX_SIZE = 1024 * MIB
 HEAD = 64
 """So many bytes tell what a file is."""
+
+_VALUES_FOR_A_FILE = 16
+_CHECKED_AFTERWARDS = 32 * MIB
+"""So much of runs is unpacked unchecked, since damage can be traced to its step only in a whole run."""
 
 _DECRYPT = "Decrypt it first: {} | wiretape import -"
 _AGE = "it is encrypted with age. " + _DECRYPT.format("age -d -i KEY FILE")
@@ -91,7 +97,7 @@ def _unpack(members: Iterator[TarMember], store: Store, where: str, max_size: in
     if len(waiting) + len(folders) > max_files + 3:
         raise too_large(where, "runs, folders and objects", str(max_files))
     store.objects.folder.mkdir()
-    total = 0
+    total = of_runs = 0
     for member in members:
         if member.blocks is None and member.name in folders:
             folders.remove(member.name)
@@ -102,9 +108,13 @@ def _unpack(members: Iterator[TarMember], store: Store, where: str, max_size: in
             raise ValueError(f"{member.name} is larger than an object can be")
         size = member.size
         if total + size <= max_size:
-            _write(path, member.blocks)
-            with suppress(Damage):  # It is reported with the step that it belongs to.
-                size = max(size, len(store.objects.get(digests[member.name]))) if member.name in digests else size
+            if member.name in digests:
+                _write(path, member.blocks)
+                size = max(size, _content_size(store, digests[member.name]))
+            elif (of_runs := of_runs + size) <= _CHECKED_AFTERWARDS:
+                _write(path, member.blocks)
+            else:
+                _write_checked(path, member.blocks, f"{where}: {member.name}", max_size // 16)
         if (total := total + size) > max_size:
             raise too_large(where, "its unpacked size", human_size(max_size))
     return listed
@@ -116,6 +126,8 @@ def _manifest(first: TarMember | None, where: str, max_size: int, max_files: int
     if first.size > max_size:
         raise too_large(where, "its manifest", human_size(max_size))
     text = b"".join(first.blocks)
+    if text.count(b",") > _VALUES_FOR_A_FILE * max_files:  # Parsed, a value takes twenty times its room.
+        raise too_large(where, "runs, folders and objects", str(max_files))
     try:
         fields = orjson.loads(text)
         match fields:
@@ -130,3 +142,36 @@ def _write(path: Path, blocks: Iterator[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "xb") as file:
         file.writelines(blocks)
+
+
+def _write_checked(path: Path, blocks: Iterator[bytes], where: str, max_line: int) -> None:
+    """Stops at the first line that is wrong, so that a small bundle cannot fill the disk with what is no run."""
+
+    def lines(file: IO[bytes]) -> Iterator[bytes]:
+        begun = bytearray()
+        for block in blocks:
+            if block.count(b"\n") > MIB // 16:
+                raise Damage(f"{where} is damaged: it is mostly blank lines")
+            if b"\0" in block:
+                raise Damage(f"{where} is damaged: it is not text")
+            if len(begun) > max_line:
+                raise too_large(where, "one line", human_size(max_line))
+            file.write(block)
+            *ended, rest = block.split(b"\n")
+            for end in ended:
+                yield bytes(begun) + end + b"\n"
+                begun.clear()
+            begun += rest
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "xb") as file:
+        for _ in Chain().read(lines(file), where):
+            pass
+
+
+def _content_size(store: Store, digest: str) -> int:
+    """As its frame states it, which unpacking holds it to. Damage is reported with the step that it belongs to."""
+    with suppress(Damage, zstd.ZstdError):
+        stated = zstd.get_frame_info(store.objects.packed(digest)).decompressed_size
+        return len(store.objects.get(digest)) if stated is None else min(stated, objects.MAX_SIZE)
+    return 0

@@ -11,12 +11,12 @@ _DAY = 24 * 3600e6
 
 
 def recognises(root: Node) -> bool:
-    first = root["interactions"].items()[:1] if "interactions" in root else []
-    return any("url" in entry["request"] and "uri" not in entry["request"] for entry in first)
+    request = root["interactions"].item(0)["request"] if "interactions" in root else Node(None)
+    return "url" in request and "uri" not in request
 
 
 def read(root: Node) -> Recording:
-    return Recording(tuple(map(_exchange, root["interactions"].items())))
+    return Recording(tuple(root["interactions"].each(_exchange)))
 
 
 def _exchange(entry: Node) -> ImportedExchange:

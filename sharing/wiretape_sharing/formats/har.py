@@ -23,7 +23,7 @@ def recognises(root: Node) -> bool:
 
 
 def read(root: Node) -> Recording:
-    exchanges = [_exchange(entry) for entry in root["log"]["entries"].required().items()]
+    exchanges = root["log"]["entries"].required().each(_exchange)
     if all(exchange.started for exchange in exchanges):
         exchanges.sort(key=lambda exchange: exchange.started or 0)
     return Recording(tuple(exchanges), _policy(root["log"][OWN]["redaction"]))

@@ -14,7 +14,7 @@ _SECOND = 10**6
 
 
 def recognises(root: Node) -> bool:
-    return isinstance(root.value, list) and any("client_conn" in flow for flow in root.items()[:1])
+    return isinstance(root.value, list) and "client_conn" in root.item(0)
 
 
 def read(root: Node) -> Recording:

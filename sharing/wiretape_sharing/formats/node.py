@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from wiretape_protocols.wire.headers import Headers
 from wiretape_sharing.formats.errors import Unreadable
 
 _LONGEST_SECONDS = 10**10
+_LONG_LIST = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,19 @@ class Node:
         if not isinstance(self.value, list | None):
             raise self.wrong("a list")
         return [Node(item, f"{self.place}[{index}]") for index, item in enumerate(self.value or ())]
+
+    def each[T](self, read: "Callable[[Node], T]") -> list[T]:
+        """Read every item. The last of a long list is tried first, since that is where a file is most often spoilt."""
+        if not isinstance(self.value, list) or len(self.value) < _LONG_LIST:
+            return list(map(read, self.items()))
+        read(self.item(len(self.value) - 1))
+        return [read(self.item(index)) for index in range(len(self.value))]
+
+    def item(self, index: int) -> "Node":
+        """Null if the list is shorter."""
+        if not isinstance(self.value, list | None):
+            raise self.wrong("a list")
+        return Node(self.value[index] if self.value and index < len(self.value) else None, f"{self.place}[{index}]")
 
     def text(self) -> str:
         return self.data().decode(errors="replace")

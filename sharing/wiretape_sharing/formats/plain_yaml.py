@@ -6,8 +6,10 @@ before they cost anything. An unquoted scalar stays text until `typed` is asked:
 
 import base64
 import re
+import time
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -18,6 +20,12 @@ MAX_GROWTH = 20
 """How many times its own size a document may become through aliases."""
 _ANY_DOCUMENT_MAY_REACH = 4 * 1024 * 1024
 _COST_OF_A_VALUE = 8
+_MAX_DOCUMENTS = 100
+_LARGE = 256 * 1024
+"""In characters. A smaller document is built in less than a second, whatever it holds."""
+_VALUES_AT_THE_START = 2000
+_SLOWEST_PER_SECOND = 1024 * 1024
+_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 _STANDARD = "tag:yaml.org,2002:"
 _BINARY = re.compile(r"!?binary|python/bytes")
@@ -35,20 +43,102 @@ class Unquoted(str):
     __slots__ = ()
 
 
+class Excerpt(NamedTuple):
+    """A document with only some of the items of its long list."""
+
+    value: Any
+    source: str
+    """Each line of the excerpt has the number here that it has in the whole."""
+    skipped: int
+    """How many items come before its first."""
+
+
 def load(text: str) -> Any:
-    events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    builder = _Builder(events, max(_ANY_DOCUMENT_MAY_REACH, MAX_GROWTH * len(text)))
+    if len(text) > _LARGE:
+        _check_syntax(text)
+    return _build(text, len(text))
+
+
+def excerpts(text: str, key: str) -> Iterator[Excerpt]:
+    """The two ends of a large document, for the caller to check before `load` builds it all. Raises Unreadable.
+
+    A file of the wrong kind shows it at the start, and one that was cut short or added to at the end. `key` is a
+    pattern for the top-level key of the long list.
+    """
+    if len(text) <= _LARGE:
+        return
+    with suppress(_TooLong):
+        yield Excerpt(_build(text, len(text), _VALUES_AT_THE_START), text, 0)
+    if not (start := re.search(rf"(?m)^{key}: *\r?(\n *- )", text[:_LARGE])):
+        return
+    after = re.compile(r"\n[^\s#-]").search(text, start.end())
+    last = text.rfind(start[1], start.start(1), after.start() if after else len(text))
+    if len(text) - last < _LARGE // 4 and start.end() < _LARGE // 4:
+        source = text[: start.start(1)] + "\n" * text.count("\n", start.start(1), last) + text[last:]
+        with suppress(_UnknownAnchor):
+            yield Excerpt(_build(source, len(text)), source, text.count(start[1], start.start(1), last))
+
+
+def _build(text: str, size: int, enough: int | None = None) -> Any:
+    """`size` is that of the whole document. After `enough` values, it ends with the item that it is in."""
+    events = yaml.parse(_Blocks(text), _LOADER)
+    builder, found = _Builder(events, max(_ANY_DOCUMENT_MAY_REACH, MAX_GROWTH * size), enough), []
+    with _as_unreadable():
+        starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
+        for number, start in enumerate(starts):
+            if number > _MAX_DOCUMENTS:
+                raise _refusal(start, f"it holds over {_MAX_DOCUMENTS} YAML documents, and a cassette is one")
+            if (document := builder.value(next(events), 0)) is not None:
+                found.append(document)
+            if builder.has_enough:
+                break
+    if len(found) > 1:
+        raise Unreadable(f"it holds {len(found)} YAML documents, and a cassette is one")
+    return found[0] if found else None
+
+
+def _check_syntax(text: str) -> None:
+    """libyaml alone is twenty times as fast as building the values."""
+    if hasattr(_LOADER, "raw_parse"):
+        with _as_unreadable(), suppress(_TooLong):
+            _LOADER(_Blocks(text, timed=True)).raw_parse()
+
+
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
     try:
-        found = [builder.value(next(events), 0) for event in events if isinstance(event, yaml.DocumentStartEvent)]
+        yield
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise Unreadable(f"it is not valid YAML: {line}{error.problem}") from None
     except (yaml.YAMLError, ValueError):
         raise Unreadable("it is not valid YAML: it holds a character that YAML forbids") from None
-    found = [document for document in found if document is not None]
-    if len(found) > 1:
-        raise Unreadable(f"it holds {len(found)} YAML documents, and a cassette is one")
-    return found[0] if found else None
+
+
+class _TooLong(Exception):
+    """A quick look is given up. The document is neither sound nor unsound for it."""
+
+
+class _UnknownAnchor(Unreadable):
+    """In an excerpt, the anchor may be in the part that was left out."""
+
+
+class _Blocks:
+    """A text as a file, so that the parser makes no copy of it.
+
+    Some releases of libyaml slow down without bound in deep brackets. A `timed` reading is given up then, and leaves
+    the document to the builder, which counts the depth.
+    """
+
+    def __init__(self, text: str, *, timed: bool = False) -> None:
+        self._text, self._at = text, 0
+        self._began = time.thread_time() if timed else None
+
+    def read(self, size: int) -> str:
+        if self._began is not None and time.thread_time() - self._began > 0.2 + self._at / _SLOWEST_PER_SECOND:
+            raise _TooLong
+        self._at += size
+        return self._text[self._at - size : self._at]
 
 
 def typed(value: Any) -> Any:
@@ -67,7 +157,9 @@ def typed(value: Any) -> Any:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], budget: int) -> None:
+    def __init__(self, events: Iterator[Any], budget: int, enough: int | None) -> None:
+        self.has_enough = False
+        self._enough, self._values = enough, 0
         self._events = events
         self._budget = budget
         self._size = self._deepest = 0
@@ -76,7 +168,7 @@ class _Builder:
     def value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise _refusal(event, "an alias refers to itself or to nothing")
+                raise _UnknownAnchor(str(_refusal(event, "an alias refers to itself or to nothing")))
             value, size, height = self._anchors[event.anchor]
             self._charge(event, size, depth + height)
             return value
@@ -95,12 +187,21 @@ class _Builder:
         items = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             items.append(self.value(event, depth + 1))
+            if self._enough and self._stops(self._enough, is_between_items=depth <= 1 and len(items) % 2 == 0):
+                break
         if isinstance(start, yaml.SequenceStartEvent):
             return items
         mapping = _mapping(start, items)
         if tag == _UPLOAD and isinstance(state := mapping.get("state"), list) and state:
             return state[0]
         return mapping
+
+    def _stops(self, enough: int, *, is_between_items: bool) -> bool:
+        self._values += 1
+        if self._values > 10 * enough:
+            raise _TooLong
+        self.has_enough |= is_between_items and self._values > enough
+        return self.has_enough
 
     def _charge(self, event: Any, size: int, depth: int) -> None:
         self._size += size

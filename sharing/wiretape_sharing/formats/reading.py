@@ -1,13 +1,14 @@
 """Telling a file's format from its content, and reading it. Adding a format is adding a module to `READERS`."""
 
 import json
+import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from wiretape_protocols.limits import MIB, human_size
+from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.json_depth import nests_deeper
-from wiretape_protocols.wire.user_text import NotText, decode_text
+from wiretape_protocols.wire.user_text import NotText, decode_text, read_at_most
 from wiretape_sharing.formats import go_vcr, har, mitmproxy_flows, plain_yaml, ruby_vcr, tnetstring, vcrpy
 from wiretape_sharing.formats.errors import NotARecording, Unreadable
 from wiretape_sharing.formats.exchange import Recording
@@ -28,25 +29,46 @@ _SIGNS = re.compile(
 def read_file(path: Path) -> Recording:
     try:
         with open(path, "rb") as file:
-            data = file.read(MIB)
-            if len(data) == MIB:
-                _recognise(data)
-                data += file.read(MAX_FILE - MIB + 1)
+            head = file.read(MIB)
+            if len(head) == MIB:
+                _recognise(head)
+                _check_large_json(head, file)
+            return read(read_at_most(file, MAX_FILE, head))
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from None
-    if len(data) > MAX_FILE:
-        raise Unreadable(f"it is over the limit of {human_size(MAX_FILE)}")
-    return read(data)
+    except MemoryError:
+        pass  # The exception holds on to all that was read, so the next is raised once it is gone.
+    raise Unreadable("it is too large for the memory that wiretape may use")
 
 
 def read(data: bytes) -> Recording:
     _recognise(data[:MIB])
-    root = Node(tnetstring.load(data) if _FLOWS.match(data) else _parse(_text(data)))
+    return _recording(tnetstring.load(data) if _FLOWS.match(data) else _parse(_text(data)))
+
+
+def _recording(value: Any) -> Recording:
+    root = Node(value)
     for reader in READERS:
         if reader.recognises(root):
             recording: Recording = reader.read(root)
             return recording
     raise NotARecording(_NONE_OF_THEM)
+
+
+def _check_large_json(head: bytes, file: BinaryIO) -> None:
+    """What can be told from its two ends, before the rest is read."""
+    if not re.match(rb'\s*\{\s*"', head) or not MIB < (size := os.fstat(file.fileno()).st_size) <= MAX_FILE:
+        return
+    _check_depth(head)
+    file.seek(size - 1024)
+    if file.read().rstrip()[-1:] not in b"}":
+        raise Unreadable("it is not valid JSON: it is cut short, or something follows its last }")
+    file.seek(len(head))
+
+
+def _check_depth(data: bytes) -> None:
+    if nests_deeper(data, plain_yaml.MAX_DEPTH):
+        raise Unreadable(f"it nests deeper than {plain_yaml.MAX_DEPTH} levels")
 
 
 def _recognise(head: bytes) -> None:
@@ -65,10 +87,18 @@ def _text(data: bytes) -> str:
 
 
 def _parse(text: str) -> Any:
+    if re.match(r"\s*```", text):
+        raise Unreadable("it is in a Markdown fence. Take out the lines that begin with ```")
     if not re.match(r'\s*\{\s*"', text):
+        for excerpt in plain_yaml.excerpts(text, "(?:http_)?interactions"):
+            try:
+                _recording(excerpt.value)
+            except NotARecording:
+                continue
+            except Unreadable as error:
+                raise Unreadable(str(error).replace("[0]", f"[{excerpt.skipped}]", 1)) from None
         return plain_yaml.load(text)
-    if nests_deeper(text.encode(), plain_yaml.MAX_DEPTH):
-        raise Unreadable(f"it nests deeper than {plain_yaml.MAX_DEPTH} levels")
+    _check_depth(text.encode())
     try:
         return json.loads(text)
     except ValueError as error:

@@ -9,7 +9,7 @@ def recognises(root: Node) -> bool:
 
 
 def read(root: Node) -> Recording:
-    return Recording(tuple(map(_exchange, root["http_interactions"].required().items())))
+    return Recording(tuple(root["http_interactions"].required().each(_exchange)))
 
 
 def _exchange(entry: Node) -> ImportedExchange:

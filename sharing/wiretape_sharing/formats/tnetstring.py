@@ -19,19 +19,33 @@ _SCALARS: dict[bytes, Callable[[bytes], Any]] = {
 
 
 def load(data: bytes) -> list[Any]:
+    # The flows' sizes alone show a file that is cut short, and take next to no time to follow.
+    for at, _, end in _spans(data, 0, len(data)):
+        if data[end] != ord("}"):
+            raise _damaged(at)
     return list(_values(data, 0, len(data), 0))
 
 
-def _values(data: bytes, at: int, limit: int, depth: int) -> Iterator[Any]:
+def _spans(data: bytes, at: int, limit: int) -> Iterator[tuple[int, int, int]]:
+    """Where each value begins, where its data does, and where its mark is."""
     while at < limit:
         size = _SIZE.match(data, at, limit)
         if not size or (end := size.end() + int(size[1])) >= limit:
             raise Unreadable(f"the flow file is cut short or damaged at byte {at}")
-        try:
-            yield _value(data, size.end(), end, depth)
-        except (KeyError, ValueError):
-            raise Unreadable(f"the flow file is damaged at byte {at}") from None
+        yield at, size.end(), end
         at = end + 1
+
+
+def _values(data: bytes, first: int, limit: int, depth: int) -> Iterator[Any]:
+    for at, start, end in _spans(data, first, limit):
+        try:
+            yield _value(data, start, end, depth)
+        except (KeyError, ValueError):
+            raise _damaged(at) from None
+
+
+def _damaged(at: int) -> Unreadable:
+    return Unreadable(f"the flow file is damaged at byte {at}")
 
 
 def _value(data: bytes, start: int, end: int, depth: int) -> Any:

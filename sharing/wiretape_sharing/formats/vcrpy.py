@@ -14,7 +14,7 @@ def recognises(root: Node) -> bool:
 
 
 def read(root: Node) -> Recording:
-    return Recording(tuple(map(_exchange, root["interactions"].required().items())))
+    return Recording(tuple(root["interactions"].required().each(_exchange)))
 
 
 def _exchange(entry: Node) -> ImportedExchange:

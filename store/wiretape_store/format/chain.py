@@ -4,15 +4,17 @@ import codecs
 from binascii import hexlify
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
+from wiretape_protocols.limits import MIB
 from wiretape_protocols.patterns import regex
 from wiretape_store.errors import Damage, NewerFormat
 
 FORMAT = 1
 
+_MAX_HEADER = 16 * MIB
 _CHECK_DIGITS = 16
 _TAIL = b',"chain":"%b"}'
 _TAIL_SIZE = len(_TAIL % (b"0" * _CHECK_DIGITS))
@@ -64,6 +66,13 @@ class Chain:
     def _starts_with_whole_line(text: bytes) -> bool:
         """A crash leaves a line short. One that reaches its end and is still wrong was changed."""
         return _ANY_TAIL.search(text) is not None
+
+
+def lines_of(file: IO[bytes]) -> Iterator[bytes]:
+    """A file that is no run may have no line end at all, and is not read whole to find that out."""
+    if first := file.readline(_MAX_HEADER):
+        yield first
+        yield from file
 
 
 def parse_line(text: bytes, where: str, number: int) -> Any:

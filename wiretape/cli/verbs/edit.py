@@ -15,9 +15,13 @@ from wiretape.settings.loading import load_settings
 from wiretape_debugger.text_form import InvalidText, Saved, save_text, text_of
 from wiretape_debugger.text_form.saving import open_for_edit
 from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.limits import MIB
 from wiretape_protocols.printable import counted
+from wiretape_protocols.wire.user_text import read_at_most
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.store import Store
+
+_MAX_TEXT = 512 * MIB
 
 
 @click.command("edit", cls=Verb)
@@ -46,7 +50,7 @@ def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
 
 
 def _load(store: Store, name: str, file: BinaryIO, policy: Policy | None, overwrite: bool) -> Saved:
-    text = file.read()
+    text = read_at_most(file, _MAX_TEXT)
     try:
         return save_text(store, name, text, policy, overwrite=overwrite)
     except WiretapeError as error:

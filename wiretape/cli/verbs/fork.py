@@ -11,6 +11,7 @@ from wiretape.cli.option_groups import REDACTION, RULES, TAP
 from wiretape.cli.options import WithCommand, by_metavar, options, run_names
 from wiretape.settings.loading import load_settings
 from wiretape_protocols.limits import human_size
+from wiretape_protocols.wire.user_text import TooLarge, read_small
 
 
 @click.command("fork", cls=WithCommand)
@@ -84,7 +85,7 @@ def command(
 
 
 def _read(path: Path, limit: int) -> bytes:
-    with open(path, "rb") as file:
-        if len(data := file.read(limit + 1)) > limit:
-            raise click.UsageError(f"{path} is over the limit of {human_size(limit)}; --max-body raises that.")
-    return data
+    try:
+        return read_small(path, limit)
+    except TooLarge:
+        raise click.UsageError(f"{path} is over the limit of {human_size(limit)}; --max-body raises that.") from None

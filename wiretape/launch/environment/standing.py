@@ -12,12 +12,13 @@ from wiretape.launch.environment.address import TapAddress, reachable, without_t
 from wiretape.launch.environment.lists import LISTS
 from wiretape.launch.trust import standing_trust
 from wiretape_protocols.errors import UsageError
+from wiretape_protocols.wire.user_text import read_small
 
 
 def from_ready_file(file: Path, inherited: Mapping[str, str]) -> dict[str, str]:
     """The user's part of each list comes from `inherited`, not from the shell that started the tap."""
     try:
-        ready = orjson.loads(file.read_bytes())
+        ready = orjson.loads(read_small(file))
         given, url, bundle = dict(ready["env"]), TapAddress.parse(ready["proxy"]).proxy, Path(ready["ca"])
         if not all(name.isidentifier() and isinstance(value, str) for name, value in given.items()):
             raise ValueError

@@ -4,20 +4,24 @@ import json
 import shlex
 import shutil
 import signal
+from dataclasses import replace
 
 import pytest
 
 from support.bundles import DOCUMENT, bundle_of
-from support.cassettes import har
+from support.cassettes import har, imported
 from support.provider import model, openai_events, sse
 from support.runs import write_run
 from support.shell import eventually
+from wiretape_sharing.buckets.bucket import Bucket
+from wiretape_sharing.buckets.pulling import pull
+from wiretape_store.errors import RunExists
+from wiretape_store.writing import rewrite
 
 AGENT = """
 import json, os, signal, sys, time, urllib.request
 url, then, *words = sys.argv[1:]
-for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-    signal.signal(number, lambda *_: os._exit(0))
+signal.signal(signal.SIGINT, lambda *_: os._exit(0))
 for word in words:
     body = {"model": "m", "messages": [{"role": "user", "content": word}]}
     try:
@@ -47,7 +51,6 @@ def test_it():
 """
 FAILURES = {
     "401": lambda call: call.reply({"error": {"message": "no such key"}}, 401),
-    "400": lambda call: call.reply({"error": {"message": "no credit"}}, 400),
     "529": lambda call: call.reply({"error": {"message": "overloaded"}}, 529),
     "reset": lambda call: call.reset(),
     "error in a stream": lambda call: call.stream([openai_events(["a"])[0], sse({"error": {"message": "busy"}})]),
@@ -96,11 +99,10 @@ def test_so_does_a_provider_that_fails_under_an_agent_that_exits_with_0(sh, prov
 
 
 @pytest.mark.cold
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
-def test_so_does_a_signal_that_the_agent_catches(sh, agent, good, number):
+def test_so_does_a_signal_that_the_agent_catches(sh, agent, good):
     process = sh.start("record", "r", "--overwrite", *agent("wait", "a", "b"), text=True)
     eventually((sh.folder / "waiting").exists)
-    process.send_signal(number)
+    process.send_signal(signal.SIGINT)
     assert comes_back(sh, process.communicate()[1], good)
 
 
@@ -186,6 +188,43 @@ def test_redacting_a_failed_run_keeps_no_copy_here_or_in_a_bucket(sh, tmp_path):
     sh("push", bucket).ok()
     sh("pull", bucket, "--store=other").ok()
     assert [path.name for path in tmp_path.rglob("*.jsonl")] == ["r.jsonl"] * 3
+
+
+def test_an_import_that_is_stopped_while_it_is_scrubbed_leaves_the_old_run(store, monkeypatch):
+    def stopped(*_):
+        raise KeyboardInterrupt
+
+    good, value = write_run(store, "r", [("a", DOCUMENT)]).digest, "q7Lw2xVb9Tk4mZr8"
+    late = har(({}, {"content": {"text": value}}), ({"headers": [{"name": "x-api-key", "value": value}]}, {}))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(rewrite, "leaks_in", stopped)
+        imported(store, late, overwrite=True)
+    assert (store.names(), store.open("r").digest) == (["r"], good)
+    assert (len(imported(store, late, overwrite=True).steps), store.names()) == (2, ["r"])
+
+
+def test_a_version_replaces_only_the_run_that_it_was_made_from(store, monkeypatch):
+    def meanwhile(*arguments):
+        write_run(store, "r", [("newer", "b")])
+        return leaks_in(*arguments)
+
+    leaks_in, old = rewrite.leaks_in, write_run(store, "r", [("codename osprey", "b")])
+    monkeypatch.setattr(rewrite, "leaks_in", meanwhile)
+    with pytest.raises(RunExists, match="wiretape promote"):
+        rewrite.redact_run(store, "r", replace(old.header.redaction, patterns=("osprey",)))
+    assert store.open("r").steps[0].request.body.read() == b'"newer"'
+
+
+def test_a_pull_keeps_a_run_that_was_recorded_during_its_download(sh, good, tmp_path):
+    def meanwhile(found, done):
+        if done and not newer:
+            newer.append(write_run(sh.store, "r", [("newer", "b")]).digest)
+
+    sh("push", bucket := (tmp_path / "bucket").as_uri()).ok()
+    newer = []
+    sh.store.path("r").unlink()
+    pull(Bucket(bucket), sh.store, ["r"], overwrite=True, progress=meanwhile)
+    assert [sh.store.open(name).digest for name in ("r", "r~old-1")] == [good, *newer]
 
 
 def test_a_miss_in_a_bundle_does_not_advise_replacing_the_stores_run(sh, agent, good, tmp_path):

@@ -91,9 +91,7 @@ def _tap(
     __tracebackhide__ = True
     own = as_settings(options)
     settings = settings_for(own.get("store"))
-    written = (more or {}).get("as", names[0])
-    is_taken = isinstance(written, str) and isinstance(settings.store, Path) and written in Store(settings.store)
-    may_replace = mode == "replay" or own.get("overwrite") or is_taken
+    may_replace = mode == "replay" or own.get("overwrite") or _is_taken(settings, (more or {}).get("as", names[0]))
     with closing(
         RemoteTap({"upstream-ca": os.fspath(own.pop("upstream_ca"))} if "upstream_ca" in own else {})
     ) as remote:
@@ -133,6 +131,10 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
         preload.aim()
         if opener is None and "urllib.request" in sys.modules:
             sys.modules["urllib.request"].install_opener(None)
+
+
+def _is_taken(settings: Settings, name: object) -> bool:
+    return isinstance(name, str) and isinstance(settings.store, Path) and name in Store(settings.store)
 
 
 def _base64(content: str | bytes) -> str:

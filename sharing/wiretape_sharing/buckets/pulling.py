@@ -26,7 +26,7 @@ from wiretape_store.format.run import Run
 from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 from wiretape_store.upkeep.verify import damaged_objects
-from wiretape_store.writing.replacing import spare
+from wiretape_store.writing.replacing import id_of, spare
 from wiretape_store.writing.run_file import creating
 
 
@@ -36,6 +36,8 @@ class _Download:
     content: bytes
     objects: frozenset[str]
     companions: dict[str, bytes]
+    replaces: str | None
+    """The id of the run that had the name when the pull began."""
 
 
 def pull(
@@ -89,7 +91,7 @@ class _Pull:
 
     def _plan(self, name: str, key: str | None) -> _Download | RunTransfer | None:
         """None for a run that was deleted since the listing."""
-        bucket, known = self._bucket, None
+        bucket, known, replaces = self._bucket, None, id_of(self._store, name)
         with suppress(OSError):
             known = bucket.as_stored(self._store.path(name).read_bytes())
         try:
@@ -104,7 +106,8 @@ class _Pull:
             if (outcome := self._decide(run)).reason:
                 return outcome
             extra = {key: bucket.get(key, layout.MAX_COMPANION) for key in layout.companion_keys(run.header)}
-            return _Download(run, found.content, run.objects, {key: got.content for key, got in extra.items() if got})
+            companions = {key: got.content for key, got in extra.items() if got}
+            return _Download(run, found.content, run.objects, companions, replaces)
         except (Damage, NewerFormat) as error:
             return RunTransfer(name, TransferStatus.DAMAGED, str(error))
 
@@ -189,7 +192,7 @@ class _Pull:
                 if self._overwrite or outcome.result is TransferStatus.REPLACED or not (store.root / key).exists():
                     _write_durably(store.root / key, content)
             if outcome.result in MOVES:
-                outcome = replace(outcome, set_aside=str(spare(store, run.name, lambda: run) or ""))
+                outcome = replace(outcome, set_aside=str(spare(store, run.name, download.replaces, lambda: run) or ""))
                 _write_durably(store.path(run.name), download.content)
         return replace(outcome, unapproved=outcome.result in MOVES and approval.is_held(store, run.header))
 

@@ -21,7 +21,7 @@ from wiretape_store.format import names
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.store import Store
-from wiretape_store.writing.replacing import SetAside, spare
+from wiretape_store.writing.replacing import SetAside, id_of, spare
 from wiretape_store.writing.run_file import creating
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def arrivals(bundles: Sequence[Bundle], name: str | None, key: "Ed25519PublicKey
 
 
 def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> TakenIn:
+    expected = {run.name: id_of(store, run.name) for run in runs}
     _lacking(store, runs, overwrite=overwrite)  # Before the store is made, so that a refusal leaves no trace.
     with creating(store, runs[0].name), files.locked(store.objects.folder, exclusive=False), ExitStack() as cleanup:
         new = _lacking(store, runs, overwrite=overwrite)
@@ -82,7 +83,7 @@ def take(store: Store, runs: Sequence[Arrival], *, overwrite: bool) -> TakenIn:
         spared = []
         # A bundle's own NAME~old-1 goes first, so that it cannot land on a run that has just been set aside.
         for run in sorted(new, key=lambda run: not names.is_set_aside(run.name)):
-            spared.append(spare(store, run.name, partial(run.bundle.store.read, run.entry.name)))
+            spared.append(spare(store, run.name, expected[run.name], partial(run.bundle.store.read, run.entry.name)))
             os.replace(drafts[run.name], store.path(run.name))
         for folder in {draft.parent for draft in drafts.values()}:
             files.sync_folder(folder)

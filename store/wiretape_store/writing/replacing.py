@@ -64,9 +64,24 @@ def standing_failure(new: Run, old: Run) -> str:
     return new_failure(new, old) or ("the tap was stopped after fewer steps than before" if is_shorter else "")
 
 
-def spare(store: Store, name: str, new: Callable[[], Run], judge: Judge = new_failure) -> SetAside | None:
-    """Set the run of that name aside if the judge says so. The caller has the locks, and replaces it next."""
+def id_of(store: Store, name: str) -> str | None:
+    """Which run has a name now, if a readable one has."""
+    header = store.header(name)
+    return header.id if header else None
+
+
+def spare(
+    store: Store, name: str, expected: str | None, new: Callable[[], Run], judge: Judge | None = new_failure
+) -> SetAside | None:
+    """Set the run of that name aside if it is still needed. The caller has the locks, and replaces it next.
+
+    `expected` is what `id_of` gave when the caller began.
+    """
     if name not in store:
+        return None
+    if id_of(store, name) != expected:
+        return set_aside(store, name, f'another process wrote run "{name}" meanwhile')
+    if judge is None:
         return None
     run = new()
     try:

@@ -15,7 +15,7 @@ from wiretape_store.format.chain import Chain
 from wiretape_store.format.lines import objects_named
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
-from wiretape_store.writing.replacing import Judge, SetAside, promote_command, set_aside, spare
+from wiretape_store.writing.replacing import Judge, SetAside, id_of, promote_command, spare
 
 _GIT_ATTRIBUTES = b"objects/* binary\n"
 
@@ -42,7 +42,7 @@ class RunFile:
             raise RunExists(f'run "{name}" is being recorded by another process')
         with self.reporting():
             self.replaces = overwrite and self._final.exists()
-            self._expected = based_on or (self._id_under_the_name() if self.replaces else None)
+            self._expected = based_on or (id_of(store, name) if self.replaces else None)
             try:
                 self._open(self._draft() if self.replaces else self._final)
             except FileExistsError:
@@ -130,20 +130,14 @@ class RunFile:
         store, name = self.store, self.name
         # Whoever deletes unused objects must see this run under one name or the other.
         with creating(store, name), files.locked(store.objects.folder, exclusive=False):
-            if name in store and (not self.replaces or self._id_under_the_name() != self._expected):
-                if self._based_on or not self.replaces or store.is_recording(name):
-                    raise RunExists(
-                        f'another process replaced run "{name}" meanwhile, so this version is kept as '
-                        f'"{self.written_as}". To give it the name: {promote_command(store, self.written_as)}'
-                    )
-                self.set_aside = set_aside(store, name, f'another process wrote run "{name}" meanwhile')
-            elif self.judge:
-                self.set_aside = spare(store, name, lambda: store.read(self.written_as), self.judge)
+            is_another = name in store and (not self.replaces or id_of(store, name) != self._expected)
+            if is_another and (self._based_on or not self.replaces or store.is_recording(name)):
+                raise RunExists(
+                    f'another process replaced run "{name}" meanwhile, so this version is kept as '
+                    f'"{self.written_as}". To give it the name: {promote_command(store, self.written_as)}'
+                )
+            self.set_aside = spare(store, name, self._expected, lambda: store.read(self.written_as), self.judge)
             os.replace(self._path, self._final)
-
-    def _id_under_the_name(self) -> str | None:
-        header = self.store.header(self.name)
-        return header.id if header else None
 
 
 @contextmanager

@@ -5,6 +5,7 @@ that long, or it is a `timeout`. The other is the number: people choose round on
 """
 
 import re
+from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
@@ -28,40 +29,81 @@ _LARGER_BEHIND = regex(r"(?: ?[mh] ?\d{1,4}){1,2}(?![\w.])")
 _CHOSEN = vocabulary(
     "timeout timeouts timed deadline delay delayed sleep sleeping wait waiting interval period every each ttl retry "
     "retrying retries backoff expire expires expiry expiration lifetime age max maximum min minimum limit limited "
-    "threshold budget within exceeded exceeds exceed allowed default set configured expected expect assert should must "
+    "threshold budget within exceeded exceeds exceed allowed default configured expected expect assert should must "
     "will window cooldown debounce throttle grace keepalive transition animation sla slo target quota than least most "
-    "video audio song track clip movie meeting call flight trip lap cook prep again next starts scheduled"
+    "video audio song track clip movie meeting call flight trip lap cook prep again next starts scheduled eta estimated"
 )
-_MEASURED = vocabulary("took elapsed taken spent wall uptime latency rtt cputime walltime eta")
+_AHEAD = vocabulary("retry retrying again expire expires starts scheduled next due timeout will should must")
+"""Before `in`, these say that the time is still to come."""
+_MEASURED = vocabulary("took elapsed latency rtt cputime walltime")
 _TIMING = vocabulary("duration time times runtime timing dur cpu after total real user sys")
+_TIMED = vocabulary("wall cpu response execution exec query processing run")
+"""Before `time`, these say that it was measured."""
+_OUTCOMES = vocabulary("done ok passed failed finished completed")
 _UNITS = vocabulary("ms millis milliseconds msec us micros microseconds ns nanos nanoseconds s sec secs seconds")
 _STATISTICS = vocabulary("min max mean avg median mdev stddev")
 _DONE = regex(r"(?i)\b(?:[a-z]{2,}ed|done|ran|built|ready|ok|success\w*|complete|found|sent|wrote|read|up to date)\b")
+_HEADING = regex(rf"\b(?:Duration|Time){BLANK}*[: ][\s{BLANK}]*$")
+_BREAKDOWN = regex(rf"\d ?(?:m?s|seconds){BLANK}* \([^()]*$")
 _TEST_REPORT = regex(
     r"\s*(?:[✓✔√✕✖✗✘×▶↓❯]|\\u27|(?:--- )?(?:PASS|FAIL|SKIP|Passed|Failed)\b|(?:not )?ok\s|\d+ pass(?:ing|ed)\b)"  # noqa: RUF001
 )
 _PROCESS_TIMES = regex(r"\s*(?:real|user|sys)\s+")
+_SPENT = regex(r"\d ?(?:user|sys)")
 _ENDS_FIELD = regex(rf"{BLANK}*(?:\s*$|\s*[)\]|±]|[,\"'\t]|\s\s|\.(?:\s|$)| - | (?:call|setup|teardown|eta)\b)")
 _NAMES_A_THING = regex(r"\s?(?:%|[A-Za-z]+\b(?![=:]))")
 _CODE = regex(r"\s[-+*/<>=!]?=\s+[\"']?$|\w\($|[<>]\s$|[$€£#]\s?$")
 
 
+class _Quantities(NamedTuple):
+    """A number on each side that may be a duration, and what stands round the recorded one."""
+
+    old: re.Match[str]
+    new: re.Match[str]
+    before: str
+    after: str
+    label: list[str]
+
+    def either(self, group: str) -> bool:
+        return bool(self.old[group] or self.new[group])
+
+    @property
+    def decimals(self) -> int:
+        return max(_decimals(self.old), _decimals(self.new))
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether it tells parts of a second."""
+        return self.either("small") or self.decimals > 0
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether it has more decimals than people write."""
+        return self.decimals >= (1 if self.either("small") or self.either("rate") else 2)
+
+    @property
+    def is_uneven(self) -> bool:
+        return not (_is_round(self.old) and _is_round(self.new))
+
+
 def duration(parting: Parting) -> Stretch | None:
     start = _start_of_quantity(parting)
-    found = None if start is None else parting.both(_QUANTITY, start)
-    if start is None or not found or not _was_measured(parting, *found):
+    if start is None or not (found := parting.both(_QUANTITY, start)):
         return None
-    return parting.stretch(DriftKind.DURATION, start, found[0][0], found[1][0])
+    old, new = found
+    if not _was_measured(
+        _Quantities(old, new, parting.before(start), parting.after(old.end()), parting.label(start, 4))
+    ):
+        return None
+    return parting.stretch(DriftKind.DURATION, start, old[0], new[0])
 
 
 def _start_of_quantity(parting: Parting) -> int | None:
     """The texts may part in the number, or in the unit after it."""
     old, i = parting.old, parting.i
     behind = old[max(0, i - 64) : i][::-1]
-    if old[i : i + 1].isdigit() and parting.new[parting.j : parting.j + 1].isdigit() and behind[:1] not in ".,:":
-        back = end_of(_NUMBER_BEHIND, behind, 0) if behind[:1].isdigit() else 0
-    else:
-        back = end_of(_NUMBER_BEHIND, behind, 0)
+    begins_number = old[i : i + 1].isdigit() and not (behind[:1].isdigit() or behind.startswith((".", ",", ":")))
+    back = 0 if begins_number else end_of(_NUMBER_BEHIND, behind, 0)
     while back and not behind[back - 1].isdigit():
         back -= 1
     if (larger := end_of(_LARGER_BEHIND, behind, back)) <= parting.reach:
@@ -70,77 +112,108 @@ def _start_of_quantity(parting: Parting) -> int | None:
     return None if before.isalnum() or before in (".", "_") else i - back
 
 
-def _was_measured(parting: Parting, old: re.Match[str], new: re.Match[str]) -> bool:
-    start = old.start()
-    before, after, label = parting.before(start), parting.after(old.end()), parting.label(start, 4)
-    has_unit = [match.lastgroup not in ("number", "clock") for match in (old, new)]
-    if has_unit[0] != has_unit[1] or bool(old["rate"]) != bool(new["rate"]) or old["named"] != new["named"]:
+def _was_measured(found: _Quantities) -> bool:
+    old, new = found.old, found.new
+    has_unit = _has_unit(old)
+    if has_unit != _has_unit(new) or bool(old["rate"]) != bool(new["rate"]) or old["named"] != new["named"]:
         return False
-    if old["named"]:
-        return "." in old[0] or "%" in old[0] if re.search(r"\d ?(?:user|sys)", before + old[0] + after) else False
-    if has_unit[0] and _TEST_REPORT.match(before) and _ends_line(after) and _is_set_apart(before, old, new):
+    if old["named"]:  # As `time` prints them: `0.01user 0.00system 98%CPU`.
+        return (found.decimals > 0 or "%" in old[0]) and bool(_SPENT.search(found.before + old[0] + found.after))
+    if has_unit and _ends_a_test_report(found):
         return True
-    key_unit = next((word for word in label[-2:] if word in _UNITS), "") if not has_unit[0] else ""
-    uneven = not (_is_round(old, key_unit) and _is_round(new, key_unit))
-    precise = max(_decimals(old), _decimals(new)) >= (1 if old["small"] or new["small"] or old["rate"] else 2)
-    if chosen := _CHOSEN.intersection(_own_words(label)):
-        return chosen <= _STATISTICS and has_unit[0] and precise and uneven
-    if _CODE.search(before[-8:]) and not (uneven and precise):
+    if chosen := _words_of_choice(found.label):
+        return chosen <= _STATISTICS and has_unit and found.is_precise and found.is_uneven
+    if _CODE.search(found.before[-8:]) and not (found.is_uneven and found.is_precise):
         return False
     if old["rate"]:
-        return uneven or precise
-    if not has_unit[0]:
-        return _is_timing_field(before, after, label, old, uneven=uneven, has_unit=bool(key_unit))
-    if _MEASURED.intersection(label[-3:]) or _PROCESS_TIMES.fullmatch(before):
-        return True
-    if old["large"] and new["large"] and len(old["large"]) > 1:
-        return False
-    if label[-1:] == ["in"] and before.rstrip().endswith("in"):
-        return bool(_DONE.search(before)) or (uneven and (precise or bool(old["small"])))
-    is_fine = bool(old["small"] or new["small"] or _decimals(old) or _decimals(new))
-    if _TIMING.intersection(label[-2:]):
-        return (uneven and is_fine) or before.strip() == "Time:" or label[-2:] == ["total", "time"]
-    is_field = before.rstrip("\"' ").endswith((":", "="))
-    stands_alone = _ENDS_FIELD.match(after) and (precise or (not is_field and bool(old["small"] or new["small"])))
-    return uneven and bool(stands_alone or (is_fine and before.rstrip().endswith(("(", "["))) or _decimals(old) >= 3)
-
-
-def _own_words(label: list[str]) -> list[str]:
-    """In `retry 2 took 3s`, the words before `took` are not about the number. In `max_elapsed` they are."""
-    return label[-1:] if label[-1:] == ["took"] else label[-3:] if label[-1:] != ["in"] else label
-
-
-def _is_timing_field(
-    before: str, after: str, label: list[str], old: re.Match[str], *, uneven: bool, has_unit: bool
-) -> bool:
-    """Whether a number with no unit is the value of `elapsed`, `duration_ms` or the like."""
+        return found.is_uneven or found.is_precise or found.before.endswith("(")
     if old["clock"]:
-        if before.endswith("s (") or after.startswith(" total") or old[0].endswith("elapsed"):
-            return True
-        timed = _TIMING.intersection(label[-2:]) or (label[-1:] == ["in"] and _DONE.search(before))
-        return bool(_MEASURED.intersection(label[-2:]) or (timed and ("." in old[0] or old[0].startswith("0"))))
-    if _NAMES_A_THING.match(after):
-        return False
-    if _PROCESS_TIMES.fullmatch(before):
-        return _decimals(old) >= 2
-    words = [word for word in label if word not in _UNITS and word not in ("in", "api")]
-    if not before.rstrip("\"' \t" + BLANK).endswith((":", "=", "_ms", "took", "elapsed")):
-        return False
-    if _MEASURED.intersection(words[-1:]) or words[-2:] in (["elapsed", "time"], ["wall", "time"]):
-        return has_unit or words[-1] != "spent"
-    is_timing = bool({"duration", "time", "runtime", "dur"}.intersection(words[-2:]))
-    return uneven and ((is_timing and (has_unit or _decimals(old) >= 3)) or (has_unit and _decimals(old) >= 2))
+        return _is_stopwatch(found)
+    return _is_measured_time(found) if has_unit else _is_timing_field(found)
 
 
-def _ends_line(after: str) -> bool:
-    return after.lstrip(")]" + BLANK).strip()[:1] in ("", '"', "<") or after.startswith("\t")
+def _has_unit(quantity: re.Match[str]) -> bool:
+    return quantity.lastgroup not in ("number", "clock")
 
 
-def _is_set_apart(before: str, old: re.Match[str], new: re.Match[str]) -> bool:
-    """Whether the duration at the end of a test's line is the runner's, and not the end of the test's name."""
-    if before.rstrip(BLANK).endswith(("(", "[", "\t")):
+def _words_of_choice(label: list[str]) -> frozenset[str]:
+    """The words before a number which say that someone chose it."""
+    match label:
+        case [*_, "took"]:
+            return frozenset()  # In `retry 2 took 3s`, the other words are not about the number.
+        case [*_, "to"]:
+            return frozenset(["to"])
+        case [*_, "in"]:
+            return _AHEAD.intersection(label)
+    return _CHOSEN.intersection(label[-3:])
+
+
+def _says_measured(label: list[str]) -> bool:
+    return bool(_MEASURED.intersection(label[-3:])) or label[-2:] in (["wall", "time"], ["time", "taken"])
+
+
+def _is_measured_time(found: _Quantities) -> bool:
+    """For a number with a unit of time."""
+    before, label = found.before, found.label
+    if _says_measured(label) or "uptime" in label[-2:] or _PROCESS_TIMES.fullmatch(before):
         return True
-    return bool(old["small"] or new["small"]) and not (_is_round(old, "") and _is_round(new, ""))
+    follows_in = label[-1:] == ["in"] and before.rstrip().endswith("in")
+    if found.old["large"] and found.new["large"]:  # `1.82m` may as well be metres or millions.
+        return follows_in and found.old["large"] == "m" and not found.decimals and bool(_DONE.search(before))
+    if follows_in:
+        return bool(_DONE.search(before)) or found.is_precise or (found.is_uneven and found.either("small"))
+    if before.strip() == "Time:" or label[-2:] == ["total", "time"]:
+        return True
+    if not found.is_fine:
+        return False
+    if _OUTCOMES.intersection(label[-1:]) or _HEADING.search(before) or _BREAKDOWN.search(before):
+        return True
+    if not found.is_uneven:
+        return False
+    if _TIMING.intersection(label[-2:]) or before.rstrip().endswith(("(", "[")) or found.decimals >= 3:
+        return True
+    is_setting = before.rstrip("\"' ").endswith((":", "="))
+    return bool(_ENDS_FIELD.match(found.after)) and (found.is_precise or (found.either("small") and not is_setting))
+
+
+def _is_stopwatch(found: _Quantities) -> bool:
+    """For `0:01:05` or `00:00.31`."""
+    before, label, reading = found.before, found.label, found.old[0]
+    if before.endswith("s (") or found.after.startswith(" total") or reading.endswith("elapsed"):
+        return True
+    is_timed = _TIMING.intersection(label[-2:]) or (label[-1:] == ["in"] and _DONE.search(before))
+    is_no_time_of_day = "." in reading or all(side[0].startswith(("0:", "00:")) for side in (found.old, found.new))
+    return _says_measured(label) or bool(is_timed and is_no_time_of_day)
+
+
+def _is_timing_field(found: _Quantities) -> bool:
+    """Whether a number with no unit is the value of `elapsed`, `duration_ms` or the like."""
+    if _NAMES_A_THING.match(found.after):
+        return False
+    if _PROCESS_TIMES.fullmatch(found.before):
+        return found.decimals >= 2
+    if not found.before.rstrip("\"' \t" + BLANK).endswith((":", "=", "_ms", "took", "elapsed")):
+        return False
+    words = [word for word in found.label if word not in _UNITS and word not in ("in", "api")]
+    if _MEASURED.intersection(words[-1:]) or words[-2:] in (["elapsed", "time"], ["time", "taken"]):
+        return True
+    unit = next((word for word in found.label[-2:] if word in _UNITS), "")
+    is_in_seconds = unit.startswith("s")
+    if words[-1:] == ["time"] and _TIMED.intersection(words[-2:-1]):
+        return bool(unit or found.decimals)
+    if {"duration", "time", "runtime", "dur"}.intersection(words[-2:]):
+        # Whole seconds are as likely to be the length of a song.
+        return found.decimals >= 3 or (found.decimals > 0 if is_in_seconds else bool(unit))
+    return bool(unit) and found.decimals >= 2 and found.is_uneven
+
+
+def _ends_a_test_report(found: _Quantities) -> bool:
+    """Whether it ends a test's line, and is the runner's and not the end of the test's name."""
+    ends_line = found.after.lstrip(")]" + BLANK).strip()[:1] in ("", '"', "<") or found.after.startswith("\t")
+    if not (ends_line and _TEST_REPORT.match(found.before)):
+        return False
+    is_set_apart = found.before.rstrip(" " + BLANK).endswith(("(", "[", ")", "\t"))
+    return is_set_apart or (found.either("small") and found.is_uneven)
 
 
 def _decimals(quantity: re.Match[str]) -> int:
@@ -149,15 +222,15 @@ def _decimals(quantity: re.Match[str]) -> int:
     return len(number) - point - 1 if point >= 0 else 0
 
 
-def _is_round(quantity: re.Match[str], key_unit: str) -> bool:
+def _is_round(quantity: re.Match[str]) -> bool:
     """Whether a person might have chosen the number: 30, 1.5, 0.25 or 250 ms, but not 0.31, 1.50 or 7 ms."""
     number, decimals = quantity["number"], _decimals(quantity)
     if not number or decimals > 2:
         return False
     if decimals:
-        return number[-decimals:] in ("0", "5", "25", "75") or (decimals == 1 and number[:-2] == "0")
+        return number in ("0.25", "0.75") if decimals == 2 else number[-1] in "05" or number[:-2] == "0"
     whole = int(re.sub(r"\D", "", number))
-    if quantity["small"] or (key_unit and not key_unit.startswith("s")):
+    if quantity["small"]:
         return whole > 0 and whole % (10 if whole < 100 else 50) == 0
     return whole < 10 or whole % 5 == 0
 

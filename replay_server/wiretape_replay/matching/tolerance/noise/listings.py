@@ -13,7 +13,7 @@ from wiretape_replay.matching.tolerance.noise.parting import BLANK, Parting, voc
 _PART = r"[\w.@+~%/\\\[\]()$-]"
 _ENTRY = regex(
     rf"{BLANK}*(?P<path>(?:[A-Za-z]:(?=[/\\]))?(?:{_PART}{{1,400}}?\.\w{{1,8}}(?={BLANK}*-{BLANK}*\d+{BLANK}*-)"
-    rf"|{_PART}{{1,400}}+(?:(?<=[\w)])(?: {_PART}{{1,80}}+){{1,4}}(?<=\w))??(?={BLANK}*(?:[:\t\r\n\"]|$))))"
+    rf"|{_PART}{{1,400}}+(?:(?<=[\w)])(?: (?!-\S){_PART}{{1,80}}+){{1,4}}(?<=\w))??(?={BLANK}*(?:[:\t\r\n\"]|$))))"
     rf"{BLANK}*(?P<rest>[^\r\n]?)"
 )
 _FRAME = regex(r":\d+(?::\d+)?:? ?in [`'\w<]|://")

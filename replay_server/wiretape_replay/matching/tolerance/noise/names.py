@@ -11,15 +11,20 @@ from operator import ne
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
-from wiretape_replay.matching.tolerance.noise.parting import Parting, vocabulary
+from wiretape_replay.matching.tolerance.noise.parting import LINE, Parting, vocabulary
 
 _HEX = regex(r"[0-9a-f]+|[0-9A-F]+")
 _PIECES = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_VOWEL = regex(r"[aeiouy]")
+_UNSPEAKABLE = regex(r"[^aeiouy]{5}|q[^ul]|[jvx][^aeiouypts]|ii|uu|yy|[^aeiouytnz]z")
+_LETTERS_AND_DIGITS = regex(r"[A-Za-z0-9]{0,130}")
 _NAME = regex(r"[A-Za-z0-9_-]{0,130}")
 
 
 def _is_unrelated(old: str, new: str) -> bool:
-    return len(old) == len(new) and sum(map(ne, old, new)) >= min(5, (len(old) + 1) // 2)
+    """Two random names agree in a few places by chance, and more often if their alphabet is small."""
+    least = len(old) // 2 if _HEX.fullmatch(old + new) else len(old) - 2
+    return len(old) == len(new) and sum(map(ne, old, new)) >= min(5, least)
 
 
 def _is_worded(name: str) -> bool:
@@ -27,14 +32,20 @@ def _is_worded(name: str) -> bool:
     pieces = _PIECES.findall(name)
     letters = [piece for piece in pieces if not piece.isdigit()]
     spoken = sum(len(piece) for piece in letters if len(piece) < 20 and _is_spoken(piece))
+    if len(name) >= 12 and len(pieces) - len(letters) >= 2:
+        return all(map(_is_spoken, letters))
     return len(pieces) <= 2 + len(name) // 4 and spoken * 10 >= sum(map(len, letters)) * 7
 
 
+def _is_word(name: str) -> bool:
+    """Stricter, for where a random name is expected: `report` and `backup_2` are, but few random names."""
+    pieces = _PIECES.findall(name.rstrip("0123456789"))
+    return all(not piece.isdigit() and _is_spoken(piece) for piece in pieces)
+
+
 def _is_spoken(piece: str) -> bool:
-    sounds = re.sub(r"[^aeiouy]", "c", re.sub(r"[aeiouy]", "a", piece.lower()))
-    return (
-        len(piece) >= 3 and "a" in sounds and "ccccc" not in sounds and not re.search(r"q[^u]|[jvx][^aeiouypt]", piece)
-    )
+    letters = piece.lower()
+    return len(letters) >= 3 and bool(_VOWEL.search(letters)) and not _UNSPEAKABLE.search(letters)
 
 
 def _fresh(parting: Parting, kind: DriftKind, start: int, old: str, new: str) -> Stretch | None:
@@ -48,6 +59,7 @@ _BY_A_LIBRARY = regex(r"(?:tmp\.[A-Za-z0-9]{10}|\.tmp[A-Za-z0-9]{6}|tmp[a-z0-9_]
 _IN_TEMPORARY_FOLDER = regex(r"(?i:(?:\b|\.)te?mp|/T|\$TMPDIR)(?:/|\\+)$")
 _CALLED_TEMPORARY = regex(r"(?i)(?:^|[._-])te?mp(?:$|[._-])")
 _NUMBERED = regex(r"[/\\]pytest-\d+")
+_DATED = regex(r"20\d\d[01]\d")
 _LONG_NUMBER = regex(r"\d{6,20}")
 
 
@@ -66,11 +78,10 @@ def temporary_name(parting: Parting) -> Stretch | None:
             return _fresh(parting, DriftKind.TEMPORARY_NAME, start, made[0][0], made[1][0])
     if not (_IN_TEMPORARY_FOLDER.search(before[-10:]) or _CALLED_TEMPORARY.search(old)):
         return None
-    at = parting.i - start
-    for characters in (_NAME, regex(r"[A-Za-z0-9]{0,130}")):
+    for characters in (_NAME, _LETTERS_AND_DIGITS):
         begins, ours, theirs = parting.token(characters)
-        if _is_random_part(ours, theirs, parting.i - begins):
-            size = at - (parting.i - begins)
+        size = begins - start
+        if _is_random_part(old[:size] + ours, new[:size] + theirs, parting.i - start):
             return _fresh(parting, DriftKind.TEMPORARY_NAME, start, old[:size] + ours, new[:size] + theirs)
     return None
 
@@ -79,8 +90,8 @@ def _is_random_part(old: str, new: str, shared: int) -> bool:
     """Whether two names that begin with `shared` equal characters go on at random."""
     stem = len(old[:shared].rstrip("0123456789"))
     if _LONG_NUMBER.fullmatch(old, stem) and _LONG_NUMBER.fullmatch(new, stem):
-        is_date = re.match(r"20\d\d[01]\d", old[stem:])
-        return not is_date and (len(old) != len(new) or _is_unrelated(old[stem:], new[stem:]))
+        are_dates = all(_DATED.match(name, stem) for name in (old, new))
+        return not are_dates and (len(old) != len(new) or _is_unrelated(old[stem:], new[stem:]))
     if len(old) != len(new):
         return False
     end = len(old)
@@ -88,19 +99,29 @@ def _is_random_part(old: str, new: str, shared: int) -> bool:
         end -= 1
     begin = max(0, min(shared, end - 6))
     old, new = old[begin:end], new[begin:end]
-    return end - shared >= 4 and _is_unrelated(old, new) and not (_is_worded(old) and _is_worded(new))
+    # Libraries put the random part after a prefix. A short name without one is more likely `mysqld` or `x86_64`.
+    if end - shared < 4 or (begin == 0 and end < 8) or not _is_unrelated(old, new):
+        return False
+    if (old + new).isalpha() and (old + new).islower():
+        return len(old) >= 7 and not (_is_word(old) or _is_word(new))
+    return not (_is_word(old) and _is_word(new))
 
 
 _CHECKSUMS = vocabulary(
-    "sha md checksum sum digest hash etag integrity crc fingerprint signature blob tree index hmac blake xxh cksum"
+    "sha md checksum sum shasum digest hash etag integrity crc fingerprint signature blob tree index hmac blake xxh "
+    "cksum"
 )
+_OF_A_CHECKSUM = regex(r"^(?:index |MD5|SHA)|(?i:\b(?:sha-?\d+|md5|checksum|digest|hash) (?:of|for) |\betag\W+w?\W*$)")
 _CONSTANTS = vocabulary("color colour background fill sku isbn model version serial part product vin seed password")
 _COMMITS = vocabulary("commit commits committed revision rev head merge parent cherry revert reverts oid")
 _COMMIT = regex(r"[0-9a-f]{7,40}")
 _BEFORE_COMMIT = regex(
-    r"(?:\[[^\s\]]+(?: \([\w -]+\)| HEAD)? |\b(?:HEAD is now at|HEAD detached at|Updating|WIP on \S+|\(was) )\x1f*$"
+    r"(?:\[[^\s\]]+(?: \([\w -]+\)| HEAD)? |\b(?:HEAD is now at|HEAD detached at|Updating|WIP on \S+|\(was) "
+    r"|^Merge:(?: \w+)* |\b[0-9a-f]{7}\.\.\.?|-\d+-g)\x1f*$"
 )
-_BEFORE_LOG_ENTRY = regex(r"(?:^|\": \"|Output: |>)[\s*|/\\^]*$|^[* ] \S+ +$|\.\.$|-\d+-g$")
+_BEFORE_LOG_ENTRY = regex(r"(?:^|\": \"|>)[\s*|/\\^]*$|^[* ] \S+ +$")
+_AFTER_COMMIT = regex(r"\x1f* \x1f*\(?\x1f*(?:HEAD|tag: )|\.\.[0-9a-f]{7}")
+_HASH_IN_A_LOG = regex(r"(?m)(?:^|\")[ *|]*(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,12}\b")
 _SUM_AND_FILE = regex(r"(?:  | \*)\S|\x1f?\t\S+$")
 _DESCRIBED = regex(r"(?<=\d-g)[0-9a-f]{7,40}\b")
 _ABBREVIATIONS = (7, 8, 9, 10, 12)
@@ -110,22 +131,35 @@ def commit(parting: Parting) -> Stretch | None:
     start, old, new = parting.start, parting.old_word, parting.new_word
     if old.startswith("g") and parting.both(_DESCRIBED, start + 1):
         start, old, new = start + 1, old[1:], new[1:]
-    if not (_COMMIT.fullmatch(old) and _COMMIT.fullmatch(new) and _is_unrelated(old, new)):
-        return None
-    if 12 < len(old) < 40 or not parting.pairs.allows(old[:7], new[:7]):
-        return None
-    before, label = parting.before(start), parting.label(start)
-    if parting.pairs.today(old[:7]) == new[:7] or _COMMITS.intersection(label[-2:]) or _BEFORE_COMMIT.search(before):
-        is_commit = not before.startswith("index ")
-    elif len(old) == 40 and label[-1:] == ["sha"] and not re.search(r"(?i)sha-?1", before[-12:]):
-        is_commit = True
-    elif (old + new).isdigit() or _is_checksum(parting, start, old, label):
-        is_commit = False
-    else:
-        ends_word = parting.after(start + len(old), 1) not in ("-", "_")
-        is_commit = ends_word and (len(old) in (7, 40) or (bool(_BEFORE_LOG_ENTRY.search(before)) and len(old) < 12))
-        is_commit = is_commit and not before.endswith(("_", "-", "#"))
-    return _fresh(parting, DriftKind.COMMIT, start, old, new) if is_commit else None
+    is_hash = len(old) == len(new) and _COMMIT.fullmatch(old) and _COMMIT.fullmatch(new) and not 12 < len(old) < 40
+    if is_hash and parting.pairs.allows(old[:7], new[:7]) and _is_commit(parting, start, old, new):
+        return _fresh(parting, DriftKind.COMMIT, start, old, new)
+    return None
+
+
+def _is_commit(parting: Parting, start: int, old: str, new: str) -> bool:
+    before, after, label = parting.before(start), parting.after(start + len(old)), parting.label(start)
+    if before.startswith("index "):  # A diff's hashes are those of the files' contents.
+        return False
+    if parting.pairs.today(old[:7]) == new[:7] or label[-1:] == ["commit"] or _AFTER_COMMIT.match(after):
+        return True
+    is_number, is_unrelated = (old + new).isdigit(), _is_unrelated(old, new)
+    if _BEFORE_COMMIT.search(before):
+        return is_unrelated or not is_number
+    if not is_unrelated:
+        return False
+    is_log_entry = bool(_BEFORE_LOG_ENTRY.search(before))
+    if is_number or (old + new).isalpha():
+        # One hash in 27 has no letter. Those of the lines round it tell it from an amount.
+        return is_log_entry and bool(_HASH_IN_A_LOG.search(parting.old, max(0, start - LINE), start + LINE))
+    if _COMMITS.intersection(label[-2:]):
+        return True
+    if len(old) == 40 and label[-1:] == ["sha"] and not re.search(r"(?i)sha-?1", before[-12:]):
+        return True  # As GitHub's API calls a commit.
+    is_part_of_a_name = before.endswith(("_", "-", "#")) or after.startswith(("-", "_"))
+    if is_part_of_a_name or _is_checksum(parting, start, old, label):
+        return False
+    return len(old) in (7, 40) or (is_log_entry and len(old) < 12)
 
 
 def abbreviations(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -134,17 +168,18 @@ def abbreviations(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 def _is_checksum(parting: Parting, start: int, value: str, label: list[str]) -> bool:
     before = parting.before(start)
-    if _CHECKSUMS.intersection(label[-2:]) and not _IDS.intersection(label[-1:]):
-        return True
-    if before.startswith(("index ", "MD5", "SHA")):
+    if not _IDS.intersection(label[-1:]) and (_CHECKSUMS.intersection(label[-2:]) or _OF_A_CHECKSUM.search(before)):
         return True
     return len(value) in (8, 32, 40, 64) and not label and bool(_SUM_AND_FILE.match(parting.after(start + len(value))))
 
 
-_IDS = vocabulary("id ids uuid guid ulid token nonce key ref reference confirmation session handle cursor container")
-_PASSING = vocabulary("chunk request trace span session correlation job task run shell agent")
+_IDS = vocabulary("id ids uuid guid ulid token nonce ref reference confirmation session handle cursor container")
+_PASSING = vocabulary("chunk request trace span session correlation job task run shell agent background confirmation")
 _UUID = regex(r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-([0-9a-f])[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}(?![0-9a-f])")
 _PREFIX = regex(r"(?<![A-Za-z0-9])(?:[A-Za-z]{1,12}[_-]){1,2}$")
+_GLUED = regex(r"([A-Z]{1,3}[G-Z])([0-9A-F]{8,32})\b")
+_SERIAL = regex(r"([A-F]{1,3})\d+")
+_FLOAT = regex(r"\d+[eEfFdDbB]\d{0,2}")
 _ENCODED = regex(r"[A-Za-z0-9+/]{8}[+/]$|base64,$")
 
 
@@ -157,17 +192,33 @@ def fresh_id(parting: Parting) -> Stretch | None:
         if is_hash or not _is_unrelated(old[0], new[0]):
             return None
         return _fresh(parting, DriftKind.FRESH_ID, old.start(), old[0], new[0])
-    start, old_word, new_word = parting.start, parting.old_word, parting.new_word
-    prefix = _PREFIX.search(old_name[: start - begins])
-    lead = prefix[0] if prefix else ""
-    if _is_id(parting, start, old_word, new_word, has_prefix=bool(lead)):
-        return _fresh(parting, DriftKind.FRESH_ID, start - len(lead), lead + old_word, lead + new_word)
-    # The alphabet of an id that is safe in a URL has `-` and `_` in it.
-    if len(old_name) >= 16 and re.search("[A-Z]", old_name) and re.search("[a-z]", old_name):
+    # The alphabet of an id that is safe in a URL has `-` and `_` in it, at other places each time.
+    has_both_cases = old_name not in (old_name.lower(), old_name.upper())
+    if len(old_name) >= 16 and has_both_cases and _separators(old_name) != _separators(new_name):
         is_unrelated = sum(map(ne, old_name, new_name)) * 2 > len(old_name)
         if is_unrelated and _is_id(parting, begins, old_name, new_name, has_prefix=False):
             return _fresh(parting, DriftKind.FRESH_ID, begins, old_name, new_name)
+    start, old_word, new_word = parting.start, parting.old_word, parting.new_word
+    if (glued := parting.both(_GLUED, start)) and glued[0][1] == glued[1][1]:
+        lead, start, old_word, new_word = glued[0][1], glued[0].start(2), glued[0][2], glued[1][2]
+    else:
+        prefix = _PREFIX.search(old_name[: start - begins])
+        lead = prefix[0] if prefix else ""
+    if _is_id(parting, start, old_word, new_word, has_prefix=bool(lead)):
+        return _fresh(parting, DriftKind.FRESH_ID, start - len(lead), lead + old_word, lead + new_word)
     return None
+
+
+def _separators(name: str) -> str:
+    return re.sub("[^_-]", " ", name)
+
+
+def _only_looks_hex(old: str, new: str, *, is_marked: bool) -> bool:
+    """Words such as `decade`, numbers such as `123456e10`, and serial numbers such as `AB1234`."""
+    serials = _SERIAL.fullmatch(old), _SERIAL.fullmatch(new)
+    if serials[0] and serials[1]:
+        return not is_marked or serials[0][1] == serials[1][1]
+    return (old + new).isalpha() or bool(not is_marked and _FLOAT.fullmatch(old) and _FLOAT.fullmatch(new))
 
 
 def _uuid(parting: Parting, begins: int, name: str) -> tuple[re.Match[str], re.Match[str]] | None:
@@ -188,17 +239,17 @@ def _is_id(parting: Parting, start: int, old: str, new: str, *, has_prefix: bool
     if (old + new).isdigit():
         return is_passing and not re.match(r"[.,]\d", parting.after(start + len(old), 2))
     if _HEX.fullmatch(old + new):
+        is_marked = is_named or has_prefix
         if len(old) >= 40:
-            return is_named or has_prefix
-        is_number = all(re.fullmatch(r"\d+[eEfFdDbB]\d{0,2}|[A-F]{1,3}\d+", word) for word in (old, new))
-        return is_passing or (not is_number and (len(old) >= 8 or is_named or has_prefix))
+            return is_marked
+        return is_passing or (not _only_looks_hex(old, new, is_marked=is_marked) and (len(old) >= 8 or is_marked))
     if len(old) >= 10 and bool(_HEX.fullmatch(old)) != bool(_HEX.fullmatch(new)):
         return False
     if not is_named and (_ENCODED.search(before) or parting.after(start + len(old), 1) in ("+", "=") or len(old) > 64):
         return False
-    worded = [_is_worded(word) or len(_PIECES.findall(word)) <= 2 for word in (old, new)]
     if is_passing:
-        return not (_is_worded(old) and _is_worded(new))
+        return not (_is_word(old) and _is_word(new))
+    worded = [_is_worded(word) or len(_PIECES.findall(word)) <= 2 for word in (old, new)]
     if len(old) >= 20:
         return not any(worded) or (not all(worded) and (is_named or has_prefix))
     return not all(worded) and (is_named or has_prefix or (len(old) >= 12 and not any(worded)))

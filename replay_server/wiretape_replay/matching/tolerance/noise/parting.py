@@ -14,7 +14,13 @@ LINE = 240
 
 _WORD = regex(r"[A-Za-z0-9]{0,130}")
 _WORDS = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_RANDOM = regex(r"\d[A-Za-z]+\d[A-Za-z\d]*")
+"""The letters of an id may spell a word by chance."""
+_WRAPPER = regex(r"""(?:^|["'<])(?:std(?:out|err)|\w*[Oo]utput|content|text|result)(?:\x1f?["']: ?\x1f?["']|>|: )""")
+"""What an agent puts before a tool's first line."""
+_ENDS_FIELD = regex(r"""(?s).*(?:, |,\x1f?["']|[;{|]|=\S+ (?=\S+=))""")
 _COLOUR = regex(r"(?:\x1b|\\u001[bB]|\\x1b|\\033)\[[0-9;]{0,24}[mK]")
+_WINDOWS_PATH = regex(r':\\(?<=\b[A-Za-z]:\\)(?![\\"n])')
 _ESCAPES = (("\\\\", BLANK + "\0"), ("\\r", BLANK + "\r"), ("\\n", BLANK + "\n"), ("\\t", BLANK + "\t"))
 
 
@@ -24,7 +30,7 @@ def plain(text: str) -> str:
         return text
     text = _COLOUR.sub(lambda colour: BLANK * len(colour[0]), text)
     # In a Windows path that is not quoted, `\t` and `\n` are no escapes.
-    if ":\\" not in text or ":\\\\" in text or ":\\n" in text:
+    if not _WINDOWS_PATH.search(text):
         for escape, meaning in _ESCAPES:
             text = text.replace(escape, meaning)
         text = text.replace('\\"', BLANK + '"').replace(BLANK + "\0", "\\\\")
@@ -57,10 +63,12 @@ class Parting:
         self.old, self.i, self.new, self.j = old, i, new, j
         self.reach, self.pairs, self.machines = reach, pairs, machines
         self.line = line_start(old, i)
+        """Where the line begins as the tool printed it."""
+        if wrapper := _WRAPPER.search(old[self.line : i]):
+            self.line += wrapper.end()
         self._behind = old[max(0, i - min(reach, 130)) : i][::-1]
         self.start, self.old_word, self.new_word = self.token(_WORD)
         """The letters and digits in which the texts part, and where they begin in the recorded one."""
-        self.has_digits = not (self.old_word + self.new_word).isalpha()
 
     def token(self, characters: re.Pattern[str]) -> tuple[int, str, str]:
         """Where the run of these characters round the parting begins, and that run on each side."""
@@ -94,8 +102,8 @@ class Parting:
     def label(self, start: int, count: int = 3) -> list[str]:
         """The last words of the field or clause before a value, in lower case. `createdAt` is two words."""
         clause = self.before(start, 48)
-        clause = clause[max(clause.rfind(", "), clause.rfind(',"'), clause.rfind(";"), clause.rfind("{")) + 1 :]
-        return [word.lower() for word in _WORDS.findall(clause)[-count:]]
+        clause = clause[end_of(_ENDS_FIELD, clause, 0) :]
+        return [word.lower() for word in _WORDS.findall(_RANDOM.sub("", clause))[-count:]]
 
     def stretch(self, kind: DriftKind, start: int, old: str, new: str, *, echoes: bool = False) -> Stretch:
         today = self.today(start)

@@ -24,6 +24,8 @@ def address(parting: Parting) -> Stretch | None:
     if old.startswith("0x"):
         is_named = before.endswith((" at ", "pc=", "sp=", "fp=", "addr=", "address "))
         found = all(_is_pointer(word, is_named=is_named) for word in (old, new)) and not before.endswith(" = ")
+    elif before.endswith(" id='"):
+        found = "Mock" in before and (old + new).isdigit()
     elif before.endswith("@"):
         found = bool(_JAVA_OBJECT.search(before) and _HASH_CODE.fullmatch(old) and _HASH_CODE.fullmatch(new))
     elif len(old) == len(new) == 5 and (old + new).isdigit() and _LOOPBACK.search(before):
@@ -47,11 +49,15 @@ def _is_pointer(word: str, *, is_named: bool) -> bool:
 _NAMED_ID = regex(
     r"(?:(?:(?i:\b(?:p?pids?|pgid|tid|lwp|(?:process|thread)[ _-]?(?:group|id|ident)))|_pid|[a-z]Pid|_PID)"
     r"[\x1f\"']*(?: is| of|:|=| =)?[\s\"'(\[#]*(?:\d+,? )*"
-    r"|/proc/|\(node:|\bgoroutine |\bthread '[^']{1,120}' \(|, started (?:daemon )?|\bkill(?: -\w+)?:? \(?)$"
+    r"|/proc/|\(node:|\bgoroutine |\bthread '[^']{1,120}' \(|, (?:started|stopped) (?:daemon )?|\bkill(?: -\w+)?:? \(?"
+    r"|(?i:\bprocess):? [\[(#])$"
 )
-_LIKELY_ID = regex(r"(?i:\bprocess):? [\[(#]?$|^\[\d{1,2}\][-+ ] *$|: line \d+: +$")
+_LIKELY_ID = regex(r"(?i:\bprocess):? $")
+_OF_A_JOB = regex(r"^\[\d{1,2}\][-+ ] *$|: line \d+: +$")
+_JOB_STATE = regex(r"\x1f?(?:$|\")| +(?:Running|Done|Exit|Stopped|Killed|Terminated|Aborted|Segmentation)")
 _PLURAL = regex(r" (?!is\b|was\b|has\b|exits\b)[a-z]+s\b")
 _TAGGED = regex(r"(?:\d:\d\d:\d\d.*[\w\] ]\[|^==)$")
+_ENDS_TAG = regex(r"\]:|==|\] \[?(?:DEBUG|INFO|WARN|ERROR|CRITICAL)")
 _PHRASES = (
     "kill ", "kill -9 ", "kill -0 ", "kill -15 ", "kill -TERM ", "kill -KILL ", "kill -INT ", "kill -HUP ", "kill -- -",
     "ps -p ", "wait ", "/proc/", "pid ", "PID ", "pid=", 'pid": ', 'pid":',
@@ -65,14 +71,10 @@ def process_id(parting: Parting) -> Stretch | None:
     before, after = parting.before(parting.start, 160), parting.after(parting.start + len(old))
     if re.match(r"[.,]\d", after):
         return None
-    is_long = min(len(old), len(new)) >= 3
-    if (
-        _NAMED_ID.search(before)
-        or (is_long and _LIKELY_ID.search(before) and not _PLURAL.match(after))
-        or (_TAGGED.search(before) and after.startswith(("]:", "==") if not is_long else ("]:", "==", "] [")))
-    ):
-        return _paired(parting)
-    return None
+    is_likely = min(len(old), len(new)) >= 3 and _LIKELY_ID.search(before) and not _PLURAL.match(after)
+    is_a_job = _OF_A_JOB.search(before) and _JOB_STATE.match(after)
+    is_in_a_log = _ENDS_TAG.match(after) and _TAGGED.search(before)
+    return _paired(parting) if is_likely or is_a_job or is_in_a_log or _NAMED_ID.search(before) else None
 
 
 def _paired(parting: Parting) -> Stretch | None:

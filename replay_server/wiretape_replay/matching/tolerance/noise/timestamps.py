@@ -58,15 +58,17 @@ _STARTS = regex(r"(?<![A-Za-z\d])[^\W_]|(?<=[A-Za-z])\d")
 _WIDEST = 64
 
 _APPOINTED = vocabulary(
-    "due deadline expires expire expiry expiration exp until valid meeting appointment booking booked reservation "
+    "due deadline expires expire expiry expiration exp until valid meeting appointment booking reservation "
     "reserved schedule scheduled depart departs departure arrive arrives arrival delivery deliver pickup checkin "
     "checkout eta remind reminder alarm next opens closes starts ends begins cutoff birth born dob effective renewal "
-    "renews slot flight event kickoff expected assert"
+    "renews slot flight event kickoff expected assert before after"
 )
 _READ = vocabulary(
     "created updated modified modify accessed access change changed mtime ctime atime timestamp ts now current "
     "generated logged recorded received finished completed committed fetched built iat"
 )
+_PREPOSITIONS = vocabulary("at from to by")
+_IN_ANOTHER_VALUE = regex(r"(?:[^\W_]|[.+-]|\d\S)$")
 _LOG_LEVEL = regex(r"[\]\s|:-]*\[?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL)\b")
 _IN_CODE = regex(r"\s[<>=!]?[=<>]\s+[\"']?$")
 _SLACK = 90
@@ -121,27 +123,45 @@ def _is_reading(
     old, new = _read(old_fields), _read(new_fields)
     before, label = parting.before(found.start()), parting.label(found.start())
     has_date = any(_layout(old_fields))
-    is_round = old.is_round and new.is_round
-    ends_another_value = before[-1:].isalnum() or before.endswith((".", "-", "+")) or before[-2:-1].isdigit()
-    if not has_date and ends_another_value and not before.endswith(" "):
+    if not has_date and _IN_ANOTHER_VALUE.search(before[-2:]):
         return False
-    is_read = bool(_READ.intersection(label[-2:]))
-    if (_APPOINTED.intersection(label) and not is_read) or _IN_CODE.search(before[-8:]):
+    is_round, machines = old.is_round and new.is_round, parting.machines
+    are_within = bool(machines and _is_within(old, machines.recorded) and _is_within(new, machines.received))
+    if are_within and has_date and old.has_seconds:
+        return True
+    if _is_appointed(label) or _IN_CODE.search(before[-8:]):
         return not is_round and _keep_their_distance(parting, old, new)
-    begins_line = not before.strip("[ \t\x1f\"'")
-    if old.has_seconds and (is_read or (begins_line and _LOG_LEVEL.match(parting.after(found.end())))):
-        return bool(old.clock or new.clock)
-    if old.has_seconds and old_fields.get("weekday") and (old_fields.get("year") or label[-1:] == ["date"]):
-        return True  # As `date`, git and HTTP write it.
-    if old.has_seconds and not is_round:
-        if has_date or old_fields["fraction"] or (begins_line and before.endswith("[")):
-            return True
-        if label[-1:] in (["at"], ["time"]) and len(old_fields["hour"] or "") == 2:
-            return True
-    if is_round and not is_read and old.clock % 900 == 0 and new.clock % 900 == 0:
+    is_called_read = _is_called_read(label)
+    if are_within:
+        # `Lunch at 12:00` may fall within a run by chance.
+        is_on_quarters = old.clock % 900 == new.clock % 900 == 0
+        is_bare = not (has_date or old.has_seconds or is_called_read)
+        return not (is_bare and is_on_quarters and _PREPOSITIONS.intersection(label[-1:]))
+    if not old.has_seconds:
         return False
-    machines = parting.machines
-    return bool(machines and _is_within(old, machines.recorded) and _is_within(new, machines.received))
+    begins_line = not before.strip("[ \t\x1f\"'")
+    if is_round:
+        if machines and (_is_ahead(old, machines.recorded) or _is_ahead(new, machines.received)):
+            return False
+        begins_log_entry = begins_line and _LOG_LEVEL.match(parting.after(found.end()))
+        is_like_date = old_fields.get("weekday") and (old_fields.get("year") or label[-1:] == ["date"])
+        return bool((is_called_read or begins_log_entry or is_like_date) and (old.clock or new.clock))
+    if has_date or old_fields["fraction"] or is_called_read:
+        return True
+    # With no date, `1:02:03` may be a length or a score.
+    if begins_line:
+        return before.endswith("[") or bool(_LOG_LEVEL.match(parting.after(found.end())))
+    return label[-1:] in (["at"], ["time"]) and len(old_fields["hour"] or "") == 2
+
+
+def _is_called_read(label: list[str]) -> bool:
+    return bool(_READ.intersection(label[-2:])) and label[-1] not in ("in", "to")
+
+
+def _is_appointed(label: list[str]) -> bool:
+    """The later word decides: `current appointment` is appointed, and `appointment created` is not."""
+    telling = [word for word in label if word in _APPOINTED or (word in _READ and word not in ("timestamp", "ts"))]
+    return bool(telling) and telling[-1] in _APPOINTED
 
 
 def _read(fields: dict[str, str | None]) -> _Time:
@@ -197,6 +217,11 @@ def _is_within(time: _Time, machine: Machine) -> bool:
     return False
 
 
+def _is_ahead(time: _Time, machine: Machine) -> bool:
+    """Whether it is on a later day than the run, in any zone."""
+    return bool(time.days) and min(time.days) > machine.ended.timestamp() // _DAY + 1
+
+
 def _keep_their_distance(parting: Parting, old: _Time, new: _Time) -> bool:
     """Whether each lies as far from its own run as the other, as `now + 1 hour` does."""
     if not parting.machines or not old.days or not new.days:
@@ -226,14 +251,14 @@ def epoch(parting: Parting) -> Stretch | None:
     start, digits, _ = parting.token(_DIGITS)
     start += len(digits) - len(digits.lstrip("."))
     found = parting.both(_EPOCH, start)
-    if not found or any(parting.old[match.end() : match.end() + 1].isalpha() for match in found[:1]):
+    if not found or parting.after(found[0].end(), 1).isalpha():
         return None
     old, new = found
     label, machines = parting.label(start), parting.machines
-    if _APPOINTED.intersection(label):
+    if _is_appointed(label):
         is_reading = _is_shift_of_runs(parting, int(new[1]) - int(old[1]))
     else:
-        is_reading = bool(_READ.intersection(label[-2:])) or label[-1:] in (["time"], ["epoch"])
+        is_reading = _is_called_read(label) or label[-1:] in (["time"], ["epoch"])
     if not is_reading and machines:
         is_reading = all(
             machine.started.timestamp() - _SLACK <= int(match[1]) <= machine.ended.timestamp() + _SLACK
@@ -246,17 +271,19 @@ def epoch(parting: Parting) -> Stretch | None:
 
 _AGE = regex(
     r"(?:\d{1,3}|(?:[Aa]bout |[Ll]ess than )?an?) ?(?:(?P<brief>seconds?|secs?|s|ms|minutes?|mins?)|hours?|days?|weeks?"
-    r"|months?|years?(?:, \d+ months?)?) ago\b"
+    r"|months?|years?(?:, \d+ months?)?) ago\b|(?<=\bUp )(?P<up>\d\d? seconds?|Less than a second)"
 )
 _OF_A_COMMIT = regex(r"(?:\b[0-9a-f]{7,40}\b|^Date:)")
 
 
 def age(parting: Parting) -> Stretch | None:
-    """`3 seconds ago`. An age in hours or days is noise only beside a commit."""
-    if " ago" not in parting.after(parting.i):
+    """`3 seconds ago`, or a container's `Up 3 seconds`. An age in hours or days is noise only beside a commit."""
+    if " ago" not in parting.after(parting.i) and "Up " not in parting.before(parting.i, 24):
         return None
     for start in _STARTS.finditer(parting.old, max(parting.line, parting.i - 16), parting.i + 1):
         found = parting.both(_AGE, start.start())
-        if found and (all(match["brief"] for match in found) or _OF_A_COMMIT.search(parting.before(start.start()))):
+        if found and (
+            all(match["brief"] or match["up"] for match in found) or _OF_A_COMMIT.search(parting.before(start.start()))
+        ):
             return parting.stretch(DriftKind.TIMESTAMP, start.start(), found[0][0], found[1][0])
     return None

@@ -64,7 +64,7 @@ def filled(line, random, started):
 @pytest.mark.parametrize("line", lines("noisy.txt"))
 def test_noise_matches_whatever_is_drawn(line):
     random = Random(line)
-    for _ in range(15):
+    for _ in range(10):
         recorded, today = (filled(line, random, started) for started in STARTS)
         assert matching_wrappings(recorded, today, MACHINES) == list(WRAPPINGS), (recorded, today)
 

@@ -184,8 +184,9 @@ def _first(recognisers: Iterable[noise.Recogniser], parting: Parting) -> Stretch
 def _covers(stretch: Stretch, i: int, j: int, reach: int) -> bool:
     """Whether it begins at one place in the text that both share, and gets past the parting."""
     (start, end), (today_start, today_end) = stretch.recorded, stretch.received
-    back = i - start
-    return 0 <= back == j - today_start <= reach and (end > i or today_end > j) and min(end - i, today_end - j) >= -2
+    begins_alike = 0 <= i - start == j - today_start <= reach
+    # What only one side has, such as ` (3 ms)`, may begin with a character or two that the other has as well.
+    return begins_alike and (end > i or today_end > j) and min(end - i, today_end - j) >= -2
 
 
 def _size(stretch: Stretch) -> int:

@@ -15,7 +15,7 @@ _ROW = regex(
     rf"(?:(?:{_MONTH} {{1,3}}\d\d?|\d\d?\.? {_MONTH}) {{1,3}}(?:\d\d:\d\d(?::\d\d \d{{4}})?|\d{{4}})"
     r"|\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d(?:\.\d{1,9})? [+-]\d{4})?)?|\d\d-\d\d \d\d:\d\d) {1,2}(?=\S|\x1f)"
 )
-_TOTAL = regex(r"[^\W\d]{4,12}:? \d[\d.,]{0,12}[BKMGT]?(?=\s{0,4}\n)")
+_TOTAL = regex(r"(?:total|totale|totaal|insgesamt|razem|итого) \d[\d.,]{0,12}[BKMGT]?(?=\s{0,4}\n)")
 _DOTS = regex(r"\x1f*\.\.?\x1f*/?(?:\s|$)")
 
 
@@ -43,13 +43,8 @@ def _is_same_file(old: re.Match[str], new: re.Match[str]) -> bool:
 
 
 def _total(parting: Parting) -> Stretch | None:
-    word = re.search(r"[^\W\d]+:? [\d.,]*$", parting.before(parting.i, 24))
-    found = word and parting.both(_TOTAL, parting.i - len(word[0]))
-    if not found or found[0][0].split()[0] != found[1][0].split()[0]:
-        return None
-    if found[0][0].split()[0].lower().rstrip(":") not in ("total", "insgesamt", "totale", "totaal", "итого", "razem"):
-        return None
-    return parting.stretch(DriftKind.FILE_DETAILS, found[0].start(), found[0][0], found[1][0])
+    found = parting.both(_TOTAL, max(parting.line, parting.old.rfind("total ", parting.line, parting.i)))
+    return found and parting.stretch(DriftKind.FILE_DETAILS, found[0].start(), found[0][0], found[1][0])
 
 
 _STATUS = regex(r"Device: [\w,/]{1,24}\s{1,12}Inode: \d{1,20} {0,12}|[UG]id: \( {0,8}\d{1,10}/ {0,8}[^\s)]{1,32}\)")

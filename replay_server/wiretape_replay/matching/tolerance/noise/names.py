@@ -192,12 +192,8 @@ def fresh_id(parting: Parting) -> Stretch | None:
         if is_hash or not _is_unrelated(old[0], new[0]):
             return None
         return _fresh(parting, DriftKind.FRESH_ID, old.start(), old[0], new[0])
-    # The alphabet of an id that is safe in a URL has `-` and `_` in it, at other places each time.
-    has_both_cases = old_name not in (old_name.lower(), old_name.upper())
-    if len(old_name) >= 16 and has_both_cases and _separators(old_name) != _separators(new_name):
-        is_unrelated = sum(map(ne, old_name, new_name)) * 2 > len(old_name)
-        if is_unrelated and _is_id(parting, begins, old_name, new_name, has_prefix=False):
-            return _fresh(parting, DriftKind.FRESH_ID, begins, old_name, new_name)
+    if _are_url_safe_ids(old_name, new_name) and _is_id(parting, begins, old_name, new_name, has_prefix=False):
+        return _fresh(parting, DriftKind.FRESH_ID, begins, old_name, new_name)
     start, old_word, new_word = parting.start, parting.old_word, parting.new_word
     if (glued := parting.both(_GLUED, start)) and glued[0][1] == glued[1][1]:
         lead, start, old_word, new_word = glued[0][1], glued[0].start(2), glued[0][2], glued[1][2]
@@ -209,8 +205,15 @@ def fresh_id(parting: Parting) -> Stretch | None:
     return None
 
 
-def _separators(name: str) -> str:
-    return re.sub("[^_-]", " ", name)
+def _are_url_safe_ids(old: str, new: str) -> bool:
+    """Whether `-` and `_` are letters of the ids' alphabet, and do not set off a word or a number that counts."""
+    if len(old) < 16 or old in (old.lower(), old.upper()) or sum(map(ne, old, new)) * 2 <= len(old):
+        return False
+    ours, theirs = re.split("[_-]", old), re.split("[_-]", new)
+    if list(map(len, ours)) != list(map(len, theirs)):
+        return True
+    changed = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
+    return len(changed) > 1 and not any("".join(pair).islower() or all(map(_is_word, pair)) for pair in changed)
 
 
 def _only_looks_hex(old: str, new: str, *, is_marked: bool) -> bool:
@@ -245,7 +248,8 @@ def _is_id(parting: Parting, start: int, old: str, new: str, *, has_prefix: bool
         return is_passing or (not _only_looks_hex(old, new, is_marked=is_marked) and (len(old) >= 8 or is_marked))
     if len(old) >= 10 and bool(_HEX.fullmatch(old)) != bool(_HEX.fullmatch(new)):
         return False
-    if not is_named and (_ENCODED.search(before) or parting.after(start + len(old), 1) in ("+", "=") or len(old) > 64):
+    is_encoded = _ENCODED.search(before) or parting.after(start + len(old), 1) in ("+", "=") or len(old) > 64
+    if is_encoded and not is_named:
         return False
     if is_passing:
         return not (_is_word(old) and _is_word(new))

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from random import Random
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from support.noise import WRAPPINGS, machines, matching_wrappings
@@ -44,6 +44,7 @@ def printed(output, seed):
     return "".join(line(random).format(**facts) + "\n" for line, facts in output)
 
 
+@example("/tmp/", "", "/tmp/", "", False)
 @given(texts, texts, texts, texts, st.booleans())
 def test_any_two_texts_align_or_part_at_a_place_in_each(head, ours, theirs, tail, to_the_end):
     recorded, today = head + ours + tail, head + theirs + tail

@@ -95,7 +95,7 @@ def _is_random_part(old: str, new: str, shared: int) -> bool:
     if len(old) != len(new):
         return False
     end = len(old)
-    while old[end - 1] == new[end - 1] and end > shared:
+    while end > shared and old[end - 1] == new[end - 1]:
         end -= 1
     begin = max(0, min(shared, end - 6))
     old, new = old[begin:end], new[begin:end]

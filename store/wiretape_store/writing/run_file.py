@@ -43,6 +43,7 @@ class RunFile:
         with self.reporting():
             self.replaces = overwrite and self._final.exists()
             self._expected = based_on or (id_of(store, name) if self.replaces else None)
+            self._final.parent.mkdir(parents=True, exist_ok=True)
             try:
                 self._open(self._draft() if self.replaces else self._final)
             except FileExistsError:
@@ -104,7 +105,6 @@ class RunFile:
         return self._final.with_name(f"{self._final.stem}~{os.urandom(4).hex()}{names.SUFFIX}")
 
     def _open(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         self._file = open(path, "x+b", buffering=0)  # noqa: SIM115
         self._path, self._status = path, os.fstat(self._file.fileno())
         files.hold(self._file.fileno())
@@ -112,6 +112,7 @@ class RunFile:
     def _write_again(self) -> None:
         """A deleted file can be read for as long as it is open."""
         with self._file as deleted, creating(self.store, self.name):
+            self._final.parent.mkdir(parents=True, exist_ok=True)
             self._open(self._draft())
             deleted.seek(0)
             shutil.copyfileobj(deleted, self._file)

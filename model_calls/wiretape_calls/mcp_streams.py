@@ -3,8 +3,9 @@
 from functools import cached_property
 from urllib.parse import urljoin
 
-from wiretape_calls.events import MAX_BODY, arrival, read_events
+from wiretape_calls.events import MAX_BODY, arrival
 from wiretape_protocols.wire import json_rpc, mcp
+from wiretape_protocols.wire.events import read_events
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.loose import Json, as_json
 from wiretape_store.format.run import Run

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from wiretape_calls.events import MAX_BODY, Event, arrival, read_events
+from wiretape_calls.events import MAX_BODY, arrival
 from wiretape_calls.mcp import mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_protocols.providers import Endpoint, endpoint_of, first_and_last
 from wiretape_protocols.providers.call import Completion, McpCall, Message, ModelCall, PartKind, Prompt
 from wiretape_protocols.wire import json_rpc, mcp
+from wiretape_protocols.wire.events import Event, read_events
 from wiretape_protocols.wire.loose import Json, as_text, get, parse, text
 from wiretape_store.format.run import Run
 from wiretape_store.step import Body, Ending, Origin, Step

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wiretape_calls.events import MAX_BODY, read_events
+from wiretape_calls.events import MAX_BODY
 from wiretape_calls.reading import read_completion
 from wiretape_calls.turns import PromptReader, SplitPrompt, Turn, strings_in
 from wiretape_protocols.providers.call import Completion, Part, PartKind, Prompt, Role
+from wiretape_protocols.wire.events import read_events
 from wiretape_protocols.wire.loose import Json, as_json, parse
 from wiretape_store.format.run import Run
 from wiretape_store.step import Request, Response

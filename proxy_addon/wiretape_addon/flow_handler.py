@@ -19,7 +19,7 @@ from wiretape_replay.tap import answers
 from wiretape_replay.tap.request import BadRequest, Head
 from wiretape_replay.tap.routing import Route, route_of
 from wiretape_store.errors import Damage
-from wiretape_store.redaction import placeholders
+from wiretape_store.redaction import jwts, placeholders
 from wiretape_store.step import Ending
 from wiretape_store.writing.recorder import Recorder
 
@@ -158,7 +158,8 @@ class FlowHandler:
 
 
 def _carries_placeholder(head: Head, body: bytes) -> bool:
-    return any(map(placeholders.ANY.search, (f"{head.url} {head.headers}".encode(), body)))
+    texts = f"{head.url} {head.headers}".encode(), body
+    return any(placeholders.ANY.search(text) or jwts.IS_STAND_IN.search(text) for text in texts if b"redacted" in text)
 
 
 def _is_long(request: Request) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wiretape_protocols.wire.headers import Headers
 
@@ -61,6 +61,22 @@ class Redaction(NamedTuple):
     rule: str
     place: str
     """Such as `request $.messages[0].content` or `response header set-cookie`."""
+
+
+class ServedAs(NamedTuple):
+    """What a replay serves in place of one placeholder in a step's answer, unless a request has shown the value."""
+
+    placeholder: str
+    value: str | list[dict[str, Any]]
+    """A text, or the header and the claims of a JWT's stand-in."""
+
+    @classmethod
+    def from_json(cls, pair: Any) -> "ServedAs":
+        """Raises ValueError."""
+        match pair:
+            case [str(placeholder), str() | [dict(), dict()] as value]:
+                return cls(placeholder, value)
+        raise ValueError("what is served for a placeholder is neither a text nor a JWT's two parts")
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +165,7 @@ class Step:
     ambiguous: bool = False
     """Another step's request differed from this one's only in a redacted secret."""
     redactions: tuple[Redaction, ...] = ()
+    served_as: tuple[ServedAs, ...] = field(default=(), hash=False)
 
     @property
     def bodies(self) -> tuple[Body, ...]:

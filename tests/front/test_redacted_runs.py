@@ -40,19 +40,19 @@ def test_an_echoed_address_comes_back_and_one_first_seen_in_an_answer_is_a_place
     assert "bo.berg" not in changed.err + (sh.folder / "report.json").read_text()
 
 
-def test_two_people_never_share_an_answer_and_two_cards_are_ambiguous(sh, provider):
+def test_two_people_and_two_cards_never_share_an_answer_and_two_keys_are_ambiguous(sh, provider):
     provider.answer = lambda call: call.reply(
         {"for": call.json()[0], "n": len(provider.calls)}, headers=[("x-to", EMAIL)]
     )
-    bodies = [[EMAIL], [OTHER], [CARD], ["4111 1111 1111 1111"]]
+    bodies = [[EMAIL], [OTHER], [CARD], ["4111 1111 1111 1111"], [KEY], [KEY + "2"]]
     with sh.tap("record", "r") as tap:
         live = [tap.ask(f"{provider.https}/{EMAIL}", body) for body in bodies]
-    assert "ambiguous: steps 3, 4" in tap.done.err
+    assert "ambiguous: steps 5, 6" in tap.done.err
     with sh.tap("replay", "r") as tap:
-        again = [tap.ask(f"{provider.https}/{EMAIL}", body) for body in (bodies[1], bodies[0], bodies[3], bodies[2])]
-    assert again[:2] == [live[1], live[0]]
-    assert [got.json() for got in again[2:]] == [{"for": "[redacted:credit_card]", "n": n} for n in (3, 4)]
-    assert "ambiguous: steps 3, 4" in tap.done.ok().err
+        again = [tap.ask(f"{provider.https}/{EMAIL}", bodies[at]) for at in (1, 0, 3, 2, 5, 4)]
+    assert again[:4] == [live[at] for at in (1, 0, 3, 2)]
+    assert [got.json() for got in again[4:]] == [{"for": KEY + "2", "n": 5}, {"for": KEY, "n": 6}]
+    assert "ambiguous: steps 5, 6" in tap.done.ok().err
 
 
 def test_a_value_that_later_proves_to_be_a_credential_is_scrubbed_and_the_run_replays(sh, provider):

@@ -11,15 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wiretape_calls.events import read_events
 from wiretape_calls.reading import read_prompt
 from wiretape_protocols import providers
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers import PROVIDERS, endpoint_of, first_and_last, is_model_request, write_answer
 from wiretape_protocols.providers.call import Part, PartKind, Role, Tool
 from wiretape_protocols.providers.provider import Provider
+from wiretape_protocols.wire.events import read_events
 from wiretape_protocols.wire.loose import get
-from wiretape_replay.matching.target import COUNTING_HEADERS
+from wiretape_replay.matching.header_roles import COUNTING_HEADERS
 
 SCHEMA = {"type": "object"}
 FUNCTION = {"name": "sky", "description": "Looks up.", "parameters": SCHEMA}

@@ -40,7 +40,7 @@ def read(store, name):
     ]
     if not re.search(rb',"chain":"[0-9a-f]{16}"}$', texts[-1]):
         texts.pop()
-    assert json.loads(texts[0])["format"] == 1
+    assert json.loads(texts[0])["format"] in (1, 2)
     for text in texts:
         line, link = json.loads(text), hashlib.sha256(link + text[:-28]).digest()
         assert line["chain"] == link.hex()[:16]

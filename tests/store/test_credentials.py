@@ -1,13 +1,15 @@
 import pytest
 
-from wiretape_store.redaction import credentials
+from wiretape_store.redaction.credentials import Cleaner
+from wiretape_store.redaction.rules import rulebook
 
 GONE = "[redacted:credential]"
 IN_URL = "%5Bredacted%3Acredential%5D"
 
 
-def ignore(value):
-    pass
+@pytest.fixture(params=[1, 2])
+def cleaner(request):
+    return Cleaner([rulebook(request.param)])
 
 
 @pytest.mark.parametrize(
@@ -38,8 +40,8 @@ def ignore(value):
         "X-Weaviate-Api-Key",
     ],
 )
-def test_a_providers_key_header_is_taken_out(name):
-    assert credentials.clean_header(name, "abc", ignore) == GONE
+def test_a_providers_key_header_is_taken_out(cleaner, name):
+    assert cleaner.header(name, "abc") == GONE
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def test_a_providers_key_header_is_taken_out(name):
         "x-ms-documentdb-partitionkey",
     ],
 )
-def test_a_header_that_only_sounds_like_one_stays(name):
-    assert credentials.clean_header(name, "abc", ignore) == "abc"
+def test_a_header_that_only_sounds_like_one_stays(cleaner, name):
+    assert cleaner.header(name, "abc") == "abc"
 
 
 @pytest.mark.parametrize(
@@ -77,14 +79,14 @@ def test_a_header_that_only_sounds_like_one_stays(name):
         ),
     ],
 )
-def test_only_the_credential_within_a_value_goes(name, value, clean):
-    assert credentials.clean_header(name, value, ignore) == clean
-    assert credentials.clean_header(name, clean, ignore) == clean
+def test_only_the_credential_within_a_value_goes(cleaner, name, value, clean):
+    assert cleaner.header(name, value) == clean
+    assert cleaner.header(name, clean) == clean
 
 
 @pytest.mark.parametrize("query", ["key=color", "page_token=abcdefghijklmnop12", "pageToken=abcdefghijklmnop1", "q=a"])
-def test_an_ordinary_parameter_stays(query):
-    assert credentials.clean_url(f"https://h/?{query}", ignore) == f"https://h/?{query}"
+def test_an_ordinary_parameter_stays(cleaner, query):
+    assert cleaner.url(f"https://h/?{query}") == f"https://h/?{query}"
 
 
 @pytest.mark.parametrize(
@@ -101,10 +103,10 @@ def test_an_ordinary_parameter_stays(query):
         ["env", "OPENAI_API_KEY=hunter2", "agent"],
     ],
 )
-def test_a_credential_in_a_command_line_goes(command):
-    assert "hunter2" not in " ".join(credentials.clean_command(command, ignore))
+def test_a_credential_in_a_command_line_goes(cleaner, command):
+    assert "hunter2" not in " ".join(cleaner.command(command))
 
 
-def test_the_rest_of_a_command_line_stays():
+def test_the_rest_of_a_command_line_stays(cleaner):
     command = ["sh", "-c", 'python -u a.py --max-tokens 5 -H "Authorization: Bearer $KEY"', "--key", "--x", "a=b"]
-    assert credentials.clean_command(command, ignore) == command
+    assert cleaner.command(command) == command

@@ -38,7 +38,9 @@ def test_every_changed_byte_is_found(store):
     sound = store.path("r").read_bytes()
     for at in range(len(sound)):
         store.path("r").write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
-        with pytest.raises((Damage, NewerFormat), match=rf"r\.jsonl.* line {sound.count(b'\n', 0, at) + 1}\b"):
+        with pytest.raises(
+            (Damage, NewerFormat), match=rf"r\.jsonl.* (line {sound.count(b'\n', 0, at) + 1}|format version 3)\b"
+        ):
             store.open("r")
 
 
@@ -92,7 +94,7 @@ def test_a_missing_or_changed_object_is_named_and_recording_it_again_mends_it(st
 
 def test_a_newer_format_is_named_whatever_its_hashes(store):
     write_run(store, "r", EXCHANGES)
-    store.path("r").write_bytes(store.path("r").read_bytes().replace(b'"format":1', b'"format":7'))
+    store.path("r").write_bytes(store.path("r").read_bytes().replace(b'"format":2', b'"format":7'))
     with pytest.raises(NewerFormat, match="format version 7"):
         store.open("r")
 

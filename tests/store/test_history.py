@@ -14,6 +14,7 @@ from wiretape_protocols.limits import Limits
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.redaction.editing.json_scan import JsonScan
+from wiretape_store.redaction.placeholders import Placeholders
 from wiretape_store.store import Store
 from wiretape_store.writing.writer import RunWriter
 
@@ -91,7 +92,8 @@ def test_each_request_is_stored_as_it_would_be_alone(turns):
             add_step(writer, request, b"")
         writer.close(0)
         run = Store(folder).open("r")
+        numbering = Placeholders(run.header.redaction)
         for step, request in zip(run.steps, sent, strict=True):
-            alone = Redactor(run.header.redaction).body(json.dumps(request).encode(), JSON)
+            alone = Redactor(run.header.redaction, made=numbering).body(json.dumps(request).encode(), JSON)
             assert (step.request.body.read(), step.request.body.sha256) == (alone, hashlib.sha256(alone).hexdigest())
             assert bool(step.unreplayable) == (PARTS[5] in request)

@@ -329,7 +329,7 @@ def test_a_resent_conversation_is_redacted_as_a_new_one_would_be(seed):
         message = rng.choice([{"content": rng.choice(PLANTS + FILLER)}, {"password": "p"}, {"n": "cold " * 600}])
         messages.insert(rng.choice([len(messages), rng.randrange(len(messages))]), message)
         body = as_bytes({"messages": messages, "user": rng.choice(["u", EMAIL])})
-        assert redactor.body_edits(body, JSON) == Redactor(STANDARD).body_edits(body, JSON)
+        assert redactor.body_edits(body, JSON) == Redactor(STANDARD, made=redactor.placeholders).body_edits(body, JSON)
 
 
 def test_a_resent_conversation_is_not_scanned_from_its_start(monkeypatch):

@@ -165,7 +165,7 @@ def test_runs_age_by_their_recorded_time_and_failed_ones_can_be_spared(sh):
     assert (done.status, "such as 45s" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize("harm", [(b'"object":"', b'"object":"!'), (b'"format":1', b'"format":2'), None])
+@pytest.mark.parametrize("harm", [(b'"object":"', b'"object":"!'), (b'"format":2', b'"format":3'), None])
 def test_an_unreadable_run_keeps_its_objects_until_it_is_removed(store, harm):
     make(store, "bad", "x", days=99)
     make(store, "old", "y", days=99)

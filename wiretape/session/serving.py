@@ -84,7 +84,7 @@ class _Serving:
                 raise
             job.interrupted, job.standing = self._interrupted, not self._words
             result = job.finish(status)
-        for line in (*remarks, *summary(result, tap.context.traffic)):
+        for line in (*remarks, *summary(result, tap.context.traffic, status)):
             say(line)
         if settings.report and result.report:
             write_json(settings.report, result.to_json(tap.context.traffic) | {"exit_status": status})

@@ -22,7 +22,7 @@ _FAULTS = "these failed, and will fail in replay too"
 _UNREPLAYABLE = "these cannot be replayed"
 
 
-def summary(result: JobResult, traffic: SideTraffic) -> Iterator[str]:
+def summary(result: JobResult, traffic: SideTraffic, exit_status: int | None = None) -> Iterator[str]:
     if traffic.passed:
         yield f"let through, unrecorded: {', '.join(sorted(traffic.passed))}"
     if traffic.not_http:
@@ -36,6 +36,9 @@ def summary(result: JobResult, traffic: SideTraffic) -> Iterator[str]:
         yield from _fork_summary(result.report, result.fork)
     elif result.report:
         yield from _replay_summary(result.report, live=result.misses_went_live)
+    if report and report.placeholders and exit_status and not report.misses:
+        last = report.placeholders[-1]
+        yield f"the command failed, and the placeholder in the answer of step {last.step} may be why. {last.advice}"
     if result.pruned:
         yield f"dropped {counted(result.pruned, 'unplayed step')}"
     if result.written:
@@ -61,6 +64,7 @@ def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     for rule, hits in report.rules.items():
         yield f"{counted(hits, 'hit')} needed {rule}"
     yield from _drift(report)
+    yield from _approximations(report)
     if report.ambiguous:
         yield _ambiguous([f"{run_of(step)}{step.step}" for step in report.ambiguous])
     names = ", ".join(f'"{name}"' for name in report.runs)
@@ -101,6 +105,7 @@ def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
     if report.rules:
         yield f"to replay, the fork needs what its parent did: {', '.join(report.rules)}"
     yield from _drift(report)
+    yield from _approximations(report)
     origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
     if fork.left:
         yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
@@ -128,6 +133,17 @@ def _drift(report: Report) -> Iterator[str]:
         lines.append(printable(f"  {kind} ({1 + len(others)}), as in {step}: {recorded} -> {received}"))
     if lines:
         yield "\n".join([f"drift, {counted(len(report.drift), 'difference')} tolerated:", *lines])
+
+
+def _approximations(report: Report) -> Iterator[str]:
+    if report.headers:
+        names = ", ".join(f"{name} ({counted(hits, 'hit')})" for name, hits in report.headers.items())
+        yield printable(f"these headers differed from the recorded ones: {names}. --match-header NAME makes one count")
+    lines = [
+        printable(f"{each.run + ' ' if len(report.runs) > 1 else ''}step {each.step}: {each.rule} at {each.place}")
+        for each in report.placeholders
+    ]
+    yield from _listing("served a placeholder, since no request had shown the redacted value", lines)
 
 
 def _ambiguous(steps: list[str]) -> str:

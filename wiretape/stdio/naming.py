@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from urllib.parse import quote
 
-from wiretape_store.redaction.credentials import clean_command
+from wiretape_store.redaction.credentials import Cleaner
+from wiretape_store.redaction.rules import rulebook
 
 _LAUNCHER = re.compile(
     r"(?:(?:python|pypy)[\d.]*[wt]?|py|uvx?|pipx|poetry|pdm|node|npx|npm|pnpm|pnpx|yarn|bunx?|deno|tsx|ruby|java|go"
@@ -35,19 +36,24 @@ def server_target(words: Sequence[str], name: str | None = None) -> ServerTarget
     """A name that the user gave is all that counts."""
     if name:
         return ServerTarget(f"/{_quoted(name)}", "")
-    name, arguments = _identify(clean_command(list(words), lambda _: None))
+    name, arguments = _identify(_without_secrets(words))
     query = "&".join(f"arg={_quoted(argument)}" for argument in arguments)
     return ServerTarget(f"/{_quoted(name)}?{query}".removesuffix("?"), folder_tags(words, os.getcwd()))
 
 
 def folder_tags(words: Sequence[str], working: str) -> str:
     """What the name leaves out: the folders of the command's paths, and the one that it runs in."""
-    program, *arguments = clean_command(list(words), lambda _: None)
+    program, *arguments = _without_secrets(words)
     if _base_name(program) != program and not re.match(_ROOT, program):  # Only here does a relative path lose them.
         program = f"./{program}"
     paths = [path for word in (program, *arguments) for path in _folders_in(word)]
     parts = (re.findall(r"[^/\\]+", path)[-_MAX_FOLDERS:] or [""] for path in (*paths[:_MAX_PATHS], working))
     return " ".join("/".join(sha256(os.fsencode(part)).hexdigest()[:6] for part in path) for path in parts)
+
+
+def _without_secrets(words: Sequence[str]) -> list[str]:
+    """By the first rules for ever, since a name is in the URL of each step. The tap applies the run's own as well."""
+    return Cleaner([rulebook(1)]).command(words)
 
 
 def _identify(command: list[str]) -> tuple[str, list[str]]:

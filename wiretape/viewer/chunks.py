@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from wiretape_calls.events import read_events
+from wiretape_protocols.wire.events import read_events
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.loose import as_json, parse
 from wiretape_store.step import Chunk, Frame

@@ -28,6 +28,7 @@ from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import RuleSet
 from wiretape_replay.matching.target import Target
 from wiretape_store.format.run import Run
+from wiretape_store.redaction.placeholders import for_matching
 from wiretape_store.step import Body, Ending, Step
 
 _KEPT = 2 * IN_MEMORY
@@ -152,7 +153,7 @@ class ComparedStep:
         runs, request = self._runs, self.step.request
         if self._is_model_call:
             data, ids = made_up.without_ids(runs.in_call_order(self.step).request.body.read(), runs.made)
-            content = content_of(data, request.headers, runs.rules, self.url)
+            content = content_of(for_matching(data), request.headers, runs.rules, self.url)
             body = runs.body(content, tuple(map(runs.one_copy, made_up.in_order(ids))))
         else:
             body = runs.body(body_content(request.body, request.headers, runs.rules, self.url))

@@ -59,7 +59,7 @@ def without_tags(data: bytes) -> bytes:
 
 
 def tags_in(data: bytes) -> list[bytes]:
-    return [tag for _, tag in placeholders.ANY.findall(data) if tag] if b"redacted" in data else []
+    return [tag for _, tag, _ in placeholders.ANY.findall(data) if tag] if b"redacted" in data else []
 
 
 def pattern_of(values: Iterable[Hashable]) -> tuple[int, ...]:

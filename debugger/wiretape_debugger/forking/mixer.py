@@ -269,7 +269,7 @@ def _as_asked(play: Play, request: Incoming) -> Step:
     asked = replace(step.request, url=str(head.url), headers=head.headers, body=body)
     if response := step.response:
         response = replace(
-            response, headers=play.matcher.rewriter.headers(response.headers), body=play.adapted(response)
+            response, headers=play.matcher.rewriter.headers(step, response.headers), body=play.adapted(response)
         )
     of_the_answer = tuple(entry for entry in step.redactions if entry.place.startswith("response"))
     return replace(step, request=asked, response=response, redactions=of_the_answer)

@@ -13,7 +13,7 @@ from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
 from wiretape_protocols.wire.headers import Headers, header, without
 from wiretape_protocols.wire.urls import DEFAULT_PORTS, Url, parse_url
 from wiretape_store.redaction import placeholders
-from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, is_credential_header
+from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS, is_credential_header
 from wiretape_store.step import Step
 
 # A recorded Host could lead a request, and its key, to another site behind the same address.

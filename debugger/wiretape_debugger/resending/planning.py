@@ -13,7 +13,7 @@ from wiretape_protocols.printable import counted
 from wiretape_protocols.wire.headers import Headers, without
 from wiretape_protocols.wire.json_paths import selector
 from wiretape_store.format.run import Run
-from wiretape_store.redaction.credentials import is_credential_header
+from wiretape_store.redaction.rules.names import is_credential_header
 from wiretape_store.step import Ending, Step
 
 _HEADER = regex(r"([!#$%&'*+.^_`|~0-9A-Za-z-]+):[ \t]*([\t -~]*)")

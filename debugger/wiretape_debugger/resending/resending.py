@@ -14,8 +14,10 @@ from wiretape_protocols.limits import Limits
 from wiretape_replay.tap.upstream import Upstream
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
-from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.credentials import PLACEHOLDER, clean_header
+from wiretape_store.redaction import Level, Policy, Redactor
+from wiretape_store.redaction.credentials import PLACEHOLDER
+from wiretape_store.redaction.editing import Found
+from wiretape_store.redaction.placeholders import without_numbers
 from wiretape_store.step import Chunk, Step
 from wiretape_store.store import Store
 from wiretape_store.writing.replacing import SetAside, new_failure
@@ -50,7 +52,7 @@ def resend(
     with _kept(plan.run, keeping, limits) as keep:
         for request in plan.requests:
             announce(request)
-            old, new = summarise(request.step, plan.run.header.started), []
+            old, new = _as_stored(summarise(request.step, plan.run.header.started), redactor), []
             for _ in range(times):
                 step = _without_echo(send(plan.with_keys(request), upstream, limits, zero))
                 keep(step)
@@ -70,7 +72,7 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
         folders=parent.header.folders,
         facts=parent.facts_to_inherit,
         parent=parent.as_parent(),
-        redaction=parent.header.redaction,
+        redaction=parent.header.redaction.with_latest_rules(),
     )
     original = Original(keeping.store, parent)
     writer = RunWriter(
@@ -100,7 +102,7 @@ def _kept(parent: Run, keeping: Keeping | None, limits: Limits) -> Iterator[Call
 
 def _as_stored(side: AnswerSummary, redactor: Redactor) -> AnswerSummary:
     """The old arguments are redacted, so the new ones can equal them only once they are too."""
-    calls = [replace(call, text=redactor.text(call.text)) for call in side.tool_calls]
+    calls = [replace(call, text=without_numbers(redactor.text(call.text))) for call in side.tool_calls]
     return replace(side, tool_calls=tuple(calls))
 
 
@@ -108,13 +110,12 @@ def _without_echo(step: Step) -> Step:
     """An error may quote the key. The run's policy, which may be a stranger's, is not relied on to take it out."""
     if step.response is None:
         return step
-    keys: list[str] = []
-    for name, value in step.request.headers:
-        clean_header(name, value, keys.append)
+    found: list[Found] = []
+    Redactor(Policy(Level.OFF)).headers(step.request.headers, found)
     body = step.response.body
     data = received = body.read()
-    for key in keys:
-        data = data.replace(key.encode(), PLACEHOLDER.encode()) if len(key) >= _SHORTEST_KEY else data
+    for key in (each.value for each in found):
+        data = data.replace(key, PLACEHOLDER.encode()) if len(key) >= _SHORTEST_KEY else data
     if data == received:
         return step
     return replace(step, response=replace(step.response, body=body.holding(data, [Chunk(len(data), step.last_seen)])))

@@ -69,6 +69,7 @@ def _step(step: Step, steady: bool) -> dict[str, Any]:
     return entry | _given(
         times=flow({"at": at} | {name: time - at for name, time in later.items() if time is not None}),
         redactions=[flow(redaction) for redaction in step.redactions],
+        served_as=[orjson.dumps(list(each)).decode() for each in step.served_as],
         origin=step.origin is not Origin.LIVE and step.origin,
         check=check_of(step),
     )

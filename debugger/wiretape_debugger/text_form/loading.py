@@ -16,7 +16,7 @@ from wiretape_store.format.folders import Folder
 from wiretape_store.format.lines import Closing, Note
 from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
-from wiretape_store.redaction.policy import Level, Policy
+from wiretape_store.redaction.policy import LATEST_RULES, Level, Policy
 from wiretape_store.step import Step
 
 _RUN = ("steps", "format", "command", "folder", "exit", "block", "folders", "facts", "redaction", "started", "took")
@@ -94,10 +94,17 @@ def _hashed(field: Field) -> tuple[str, int, str]:
 
 def _policy(field: Field) -> Policy:
     lists = ("patterns", "keys", "paths", "keep")
-    fields = field.keys("level", *lists, "salt", "key_check")
+    fields = field.keys("level", *lists, "salt", "key_check", "rules")
     level = fields["level"].word(map(str, Level), "off")
     texts = {name: fields[name].text() for name in ("salt", "key_check")}
-    return Policy.from_json({"level": level, **texts} | {name: fields[name].texts() for name in lists})
+    # A dump always has a salt. One that names no rules is from before they had versions.
+    rules = [each.number() for each in fields["rules"].items()] or [1 if texts["salt"] else LATEST_RULES]
+    try:
+        return Policy.from_json(
+            {"level": level, "rules": rules, **texts} | {name: fields[name].texts() for name in lists}
+        )
+    except ValueError as error:
+        raise field.fault(str(error)) from None
 
 
 def _note(field: Field) -> Note:

@@ -107,6 +107,7 @@ def _policy(carried: Policy, old: Run | None, asked: Policy | None) -> Policy:
     """The text may add to what is redacted, and can exempt nothing. Its salt goes with its tags."""
     rules = old.header.redaction if old else asked or Policy()
     if old and asked:
+        asked = replace(asked, rules=rules.rules)  # An edit alone does not change the version of the rules.
         rules = replace(rules.tightened(asked), keep=tuple(dict.fromkeys(rules.keep + asked.keep)))
     policy = replace(rules.tightened(carried), keep=rules.keep)
     return replace(policy, salt=carried.salt, key_check=carried.key_check) if carried.salt else policy

@@ -4,6 +4,8 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 
+import orjson
+
 from wiretape_debugger.text_form.answers import answer_of
 from wiretape_debugger.text_form.content import CONTENT, load_content
 from wiretape_debugger.text_form.fields import Field, FieldMap
@@ -15,10 +17,10 @@ from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import parse_url, target_text
 from wiretape_sharing.formats.agreement import Unusable, agreeing
 from wiretape_sharing.formats.exchange import ImportedMessage
-from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
+from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, ServedAs, Step
 
 _STEP = ("url", "method", "request", "response", "messages", "ending", "error", "unreplayable", "ambiguous")
-_BOOKKEEPING = ("times", "redactions", "origin", "check")
+_BOOKKEEPING = ("times", "redactions", "served_as", "origin", "check")
 _UPGRADE = (("connection", "Upgrade"), ("upgrade", "websocket"))
 
 type _Talk = dict[str, list[tuple[Chunk, bytes]]]
@@ -49,6 +51,7 @@ def step_of(field: Field, number: int, after: int, unedited: Container[str]) -> 
         fields["unreplayable"].text(),
         fields["ambiguous"].flag(),
         tuple(map(_redaction, fields["redactions"].items())),
+        tuple(map(_served_as, fields["served_as"].items())),
     )
     step = replace(step, ended=at + times["ended"].number(max(step.last_seen, sent) - at + 1))
     check = check_of(step)
@@ -122,6 +125,13 @@ def _redaction(field: Field) -> Redaction:
     if len(parts := field.texts()) != 2:
         raise field.must("a rule and a place")
     return Redaction(*parts)
+
+
+def _served_as(field: Field) -> ServedAs:
+    try:
+        return ServedAs.from_json(orjson.loads(field.text()))
+    except ValueError:
+        raise field.must("a placeholder and what is served for it, as a JSON list") from None
 
 
 def _edited(step: Step, field: Field) -> Step:

@@ -25,7 +25,7 @@ from wiretape_replay.matching.content import BodyKind, Content, content_of, may_
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.stand_ins import SecretEdges
 from wiretape_replay.tap.request import Head
-from wiretape_store.redaction import Redactor, placeholders
+from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.editing import Edit, apply
 from wiretape_store.redaction.editing.bodies import is_json
 from wiretape_store.step import Request
@@ -243,7 +243,7 @@ class BodyCanonicaliser:
         document = _edited(member, edits) if edits else member.document
         taken: list[Taken] = []
         try:
-            value = exact_json.loads(placeholders.for_matching(document))
+            value = exact_json.loads(document)
             value = self._rules.value(value, self._url, taken, model_call=model_call, position=member.position)
             canonical = exact_json.dumps(value)
         except (ValueError, RecursionError):

@@ -46,7 +46,6 @@ class Content(NamedTuple):
 
 def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: str = "POST") -> Content:
     """The body is redacted already."""
-    body = placeholders.for_matching(body)
     if aws_chunked.is_signed(headers):
         body = aws_chunked.Unsigner().feed(body, final=True)
     taken: list[Taken] = []
@@ -57,9 +56,11 @@ def content_of(body: bytes, headers: Headers, rules: RuleSet, url: Url, method: 
             value = rules.value(value, url, taken, model_call=model_call)
             return Content(kind, value, exact_json.dumps(value), tuple(taken), model_call)
     taken.clear()
-    with suppress(UnicodeDecodeError):
+    try:
         if masks := rules.masks_in(body, url):
             body = rules.text(body.decode(), masks, taken).encode()
+    except UnicodeDecodeError:
+        body = placeholders.for_matching(body)
     return Content(BodyKind.BYTES, body, body, tuple(taken))
 
 
@@ -103,7 +104,7 @@ def _part(part: multipart.FormPart, body: bytes) -> tuple[str, Any]:
     try:
         value: dict[str, Any] = {"text": data.decode()}
     except UnicodeDecodeError:
-        value = {"sha256": hashlib.sha256(data).hexdigest()}
+        value = {"sha256": hashlib.sha256(placeholders.for_matching(data)).hexdigest()}
     disposition = header(part.headers, "content-disposition")
     about["content-disposition"] = "; ".join(sorted(item.strip() for item in disposition.split(";")))
     return part.name, value | {"headers": about}

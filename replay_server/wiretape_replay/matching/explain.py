@@ -75,14 +75,14 @@ def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rer
     times, name = sum(len(queue.steps) for _, queue in queues), matcher.run.name
     why = f"it is used up: recorded {counted(times, 'time')}, asked {times + last.missed} times"
     advice = f"To give the last answer again, add --reuse. If the extra call is meant: {rerecord(name)}"
-    url = matcher.normaliser.redactor.url(str(head.url))
+    url = matcher.normaliser.shown_url(head)
     return Miss(Cause.USED_UP, head.method, url, name, why, last.steps[-1].number, advice=advice)
 
 
 def explain(head: Head, searched: Searched, rerecord: Rerecord) -> Miss:
     """Each matcher has searched to its end for its request."""
     first = searched[0][0]
-    url = first.normaliser.redactor.url(str(head.url))
+    url = first.normaliser.shown_url(head)
     candidates = [found for matcher, request in searched for found in _shortlist(matcher, request)]
     if not candidates:
         why, advice = _never_recorded(head, searched)
@@ -92,6 +92,7 @@ def explain(head: Head, searched: Searched, rerecord: Rerecord) -> Miss:
     matcher, step = nearest.matcher, nearest.step
     recorded = step.request.body.read() if step.request.body.size <= IN_MEMORY else b""
     outside = tuple(target_differences(matcher.normaliser.step_target(step).target, nearest.target))
+    outside += tuple(matcher.headers_ruling_out(step, head))
     subject = f"nearest is step {step.number}{' (played already)' if step.number in matcher.played else ''}, which"
     return explain_change(Change(matcher, head, step, recorded, nearest.body, outside), subject, rerecord)
 
@@ -104,7 +105,7 @@ def explain_change(change: Change, subject: str, rerecord: Rerecord) -> Miss:
     differences, folders = left[matcher.comparer.tolerance], matcher.normaliser.rules.folders
     mended_by = next((level for level, found in left.items() if not found), None) if differences else None
     suggestions = [suggest(difference, folders) for difference in differences]
-    name, url = matcher.run.name, matcher.normaliser.redactor.url(str(head.url))
+    name, url = matcher.run.name, matcher.normaliser.shown_url(head)
     remedy = ""
     if differences and all(suggestions):
         remedy = describe(tuple(dict.fromkeys(chain(*suggestions))))

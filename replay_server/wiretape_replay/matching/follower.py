@@ -8,6 +8,7 @@ from operator import itemgetter, ne
 from wiretape_replay.matching.canonical import CanonicalPart, ignored_in, masked_in
 from wiretape_replay.matching.rules import Taken
 from wiretape_replay.matching.rules.echoes import Echoes
+from wiretape_replay.matching.rules.rule import SECRET
 from wiretape_replay.matching.rules.unordered import lined_up
 from wiretape_replay.matching.tolerance.drift import Drift, DriftEntry, DriftKind, Tolerance
 from wiretape_replay.matching.tolerance.requests import Comparer, Fit
@@ -44,21 +45,34 @@ class Follower:
                 self._echoes.keep(*pair)
             for path, drift in fit.drift:
                 self._note(step, path, drift)
-        ours = list(masked_in(recorded))
-        masked = ours, lined_up(ours, list(masked_in(received)), self._echoes.today)
+        ours, theirs = list(masked_in(recorded)), list(masked_in(received))
+        if len(ours) != len(theirs):
+            ours, theirs = self._without_stand_ins(ours, theirs)
+        masked = ours, lined_up(ours, theirs, self._echoes.today)
         learned = self._echoes.learn(*masked)
         # In a strict replay a mask reaches no further than the user wrote it.
         for pair in () if self._comparer.tolerance is Tolerance.NONE else learned:
             self._comparer.pairs.add(*pair)
         changes = _changes(*masked) | _changes(list(ignored_in(recorded)), list(ignored_in(received)))
         rules = set(map(itemgetter(0), filter(None, chain.from_iterable(changes))))
-        self.rules_needed.update(rule for rule in rules if rule not in self._own_ids)
+        self.rules_needed.update(rule for rule in rules if rule not in self._own_ids and rule is not SECRET)
         for old, new in sorted(changes - self._seen, key=str):
             self._echoes.look_for_folders(old.value if old else "")
             if (taken := old or new) and taken.rule in self._own_ids:
                 values = (each.value if each else "" for each in (old, new))
                 self._note(step, taken.rule, Drift(DriftKind.AGENT_ID, *values))
         self._seen = changes
+
+    def _without_stand_ins(self, ours: list[Taken], theirs: list[Taken]) -> tuple[list[Taken], list[Taken]]:
+        """A dummy is not recognised as a secret, and so leaves a recorded one with no partner in the body.
+
+        The request's head has paired that one. If this does not account for the gap, no secret is paired by a guess.
+        """
+        shown = {each.value for each in theirs} | {None}
+        left = [each for each in ours if each.rule is not SECRET or self._echoes.today(each.value) in shown]
+        if len(left) == len(theirs):
+            return left, theirs
+        return [each for each in ours if each.rule is not SECRET], [each for each in theirs if each.rule is not SECRET]
 
     def _note(self, step: int, path: str, drift: Drift) -> None:
         if drift not in self.drift and len(self.drift) < _MOST_DRIFT:

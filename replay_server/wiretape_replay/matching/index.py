@@ -47,7 +47,8 @@ class StepIndex:
     """The steps that have one target. `add` them all in their order, `search` for a body, and then look in `by_key`."""
 
     def __init__(self, run: Run, normaliser: Normaliser, played: Container[int]) -> None:
-        self.steps: list[Step] = []
+        self.all = StepQueue()
+        self.steps = self.all.steps
         self.bodies: dict[int, CanonicalBody] = {}
         """Of the steps that have been read, by number."""
         self.by_key: dict[bytes, StepQueue] = {}
@@ -90,6 +91,10 @@ class StepIndex:
     def step(self, number: int) -> Step:
         return self._run.step(number)
 
+    def equals_of(self, step: Step) -> StepQueue:
+        """For a step that has been read."""
+        return self.by_key[self.bodies[step.number].key]
+
     def has_unplayed(self, played: Container[int]) -> bool:
         return any(step.number not in played for step in reversed(self.steps))
 
@@ -119,11 +124,16 @@ class StepIndex:
                 return
             elif self._waiting:
                 self._release(list(self._waiting))
-            elif self._passed_over:
-                self._read(self._passed_over[0])
-                heappop(self._passed_over)
             else:
+                yield from self.read_played()
                 return
+            yield
+
+    def read_played(self) -> Iterator[None]:
+        """Read the steps that a search passed over because they had been played."""
+        while self._passed_over:
+            self._read(self._passed_over[0])
+            heappop(self._passed_over)
             yield
 
     def read_ahead(self) -> Step | None:

@@ -4,20 +4,22 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import boundary_of
 from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
+from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.follower import Follower
+from wiretape_replay.matching.header_choice import Gap, HeaderChoice
 from wiretape_replay.matching.index import StepIndex, StepQueue
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.rules.echoes import Echoes, FolderMove
 from wiretape_replay.matching.rules.unordered import lined_up
-from wiretape_replay.matching.stand_ins import rules_in, stands_in
+from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.matching.tolerance.machines import Machine, Machines
@@ -28,8 +30,6 @@ from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
 from wiretape_store.step import Ending, Step
-
-_MAX_COMPARED = 256
 
 
 class Comparing(NamedTuple):
@@ -69,8 +69,9 @@ class Matcher:
         self.comparing = comparing
         self.normaliser = normaliser = comparing.normaliser
         self.comparer = Comparer(comparing.tolerance, Machines(Machine.of(run), Machine.now()))
-        self.rewriter = Rewriter(normaliser.redactor, Echoes(comparing.moves, self.comparer.pairs.add))
+        self.rewriter = Rewriter(run.name, normaliser.redactor, Echoes(comparing.moves, self.comparer.pairs.add))
         self.follower = Follower(run.name, self.rewriter.echoes, self.comparer, comparing.own_ids)
+        self.headers = HeaderChoice(lambda step: normaliser.step_target(step).other_headers, self.rewriter.echoes)
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
         self.cut_short: list[Step] = []
@@ -101,8 +102,12 @@ class Matcher:
         return self._indexes
 
     def steps_for(self, head: Head) -> list[Step]:
-        index = self.indexes.get(self.normaliser.target(head).target)
-        return index.steps if index else []
+        """For a two-way request: those of its target that no header rules out, with the nearest first."""
+        target, _, headers = self.normaliser.target(head)
+        if (index := self.indexes.get(target)) is None:
+            return []
+        steps = self.headers.eligible(index.all, headers).steps
+        return sorted(steps, key=lambda step: self.headers.gap(step, headers))
 
     def by_bytes(self, head: Head, body: bytes, digest: str) -> Step | None:
         """The first unplayed step that was recorded with exactly this body, whose SHA-256 is given."""
@@ -115,9 +120,11 @@ class Matcher:
             for step in () if json_rpc.is_call(body) else map(self.run.step, self._by_digest[digest]):
                 queues.setdefault(self.normaliser.step_target(step).target, StepQueue()).add(step)
             self._by_bytes[digest] = queues
-        target, masked = self.normaliser.target(head)
+        target, masked, headers = self.normaliser.target(head)
         queue = None if masked else queues.get(target)
-        first = next(queue.unplayed(self.played), None) if queue else None
+        first = next(self.headers.nearest(queue, headers, self.played), None) if queue else None
+        if first and self.headers.gap(first, headers) is Gap.OTHER:
+            return None  # The right step may have the same body in another spelling.
         return _earlier(self._begun_like(head, body), first) if first and self.cut_short else first
 
     def search(self, request: NormalRequest, *, thorough: bool) -> Iterator[None]:
@@ -126,6 +133,9 @@ class Matcher:
         if index := self._indexes.get(request.target):
             is_settled_by = partial(self._has_no_better, request=request)
             yield from index.search(request.body.canonical, is_settled_by, thorough=thorough)
+            equal = index.by_key.get(request.body.canonical.key)
+            if equal and (first := next(equal.unplayed(self.played), None)) and self.is_anothers(first, request):
+                yield from index.read_played()  # The caller's own step may be used up.
 
     def read_ahead(self, room: int) -> Iterator[None]:
         """Do ahead of time what any search may have to, for up to so many bytes of requests."""
@@ -146,26 +156,39 @@ class Matcher:
 
     def by_value(self, request: NormalRequest) -> Step | StepQueue | None:
         """After a search: the step to play; or else the equal ones, if all of those have been played."""
-        queue = self._equal(request)
-        free = list(islice(queue.unplayed(self.played), _MAX_COMPARED)) if queue else []
-        if len(free) > 1 and any(request.masked()):
-            free = [max(free, key=lambda step: self._agreement(step, request))]
+        queue, headers = self._equal(request), request.other_headers
+        free = self.headers.nearest(queue, headers, self.played) if queue else iter(())
+        step = next(free, None)
+        if step and any(request.masked()) and (more := list(free)):
+            step = max([step, *more], key=lambda each: self._agreement(each, request))
         begun = self._begun_like(request.head, request.body.redacted()) if self.cut_short else None
-        return _earlier(begun, free[0]) if free else begun or queue
+        if step or begun or not queue:
+            return _earlier(begun, step) if step else begun
+        return used_up if (used_up := self.headers.eligible(queue, headers)).steps else None
 
     def by_fit(self, request: NormalRequest, *, thorough: bool, played_too: bool = False) -> Match | None:
         """After a search: the step that differs from a request only in what is tolerated."""
-        search, played = FitSearch(request, self.normaliser, self.comparer), () if played_too else self.played
-        index = self._indexes.get(request.target)
+        search = FitSearch(request, self.normaliser, self.comparer, partial(self.is_anothers, request=request))
+        index, played = self._indexes.get(request.target), () if played_too else self.played
         found = search.at_own_target(index, played) if index else None
         found = found or (search.at_other_targets(self._indexes, played) if thorough else None)
-        return found and Match(self, found.step, request._replace(target=found.target), found.fit)
+        match = found and Match(self, found.step, request._replace(target=found.target), found.fit)
+        return match if match and any(step is match.step for step in self.equals_of(match).steps) else None
 
     def equals_of(self, match: Match) -> StepQueue:
-        """The steps whose requests are equal to that of a step which was found by its fit."""
+        """The steps that could answer in place of one which was found by its fit."""
         assert match.request
         index = self._indexes[match.request.target]
-        return index.by_key[index.bodies[match.step.number].key]
+        return self.headers.eligible(index.equals_of(match.step), match.request.other_headers)
+
+    def is_anothers(self, step: Step, request: NormalRequest) -> bool:
+        """Whether a step's other headers say that some other caller made it."""
+        return self.headers.gap(step, request.other_headers) is Gap.OTHER
+
+    def headers_ruling_out(self, step: Step, head: Head) -> list[Difference]:
+        index = self.indexes[self.normaliser.step_target(step).target]
+        equals = index.equals_of(step) if step.number in index.bodies else index.all
+        return self.headers.ruling_out(equals, step, self.normaliser.target(head).other_headers)
 
     def play(self, step: Step, hit: int) -> bool:
         """Use a step up, as the given hit. False if it had been played before."""
@@ -176,6 +199,7 @@ class Matcher:
     def follow(self, match: Match, head: Head) -> None:
         """Answers are to follow a request that has matched, where it differs from the recorded one."""
         _, step, request, fit = match
+        self.headers.note(step, self.normaliser.target(head).other_headers)
         if self.normaliser.rules:  # Even a request with the recorded body may differ in parts that do not count.
             self.follower.rules_needed.update(self.normaliser.query_rules_needed(step, head))
             self.rewriter.echoes.learn(*self.normaliser.masked_in_headers(step, head))
@@ -193,7 +217,8 @@ class Matcher:
     def _sort_by_target(self) -> Iterator[None]:
         while self._sorted < len(self._numbers):
             step = self.run.step(self._numbers[self._sorted])
-            target = self.normaliser.step_target(step).target
+            target, _, headers = self.normaliser.step_target(step)
+            self.headers.recorded.update(headers.items())
             if (index := self._indexes.get(target)) is None:
                 index = self._indexes[target] = StepIndex(self.run, self.normaliser, self.played)
             index.add(step)
@@ -218,7 +243,9 @@ class Matcher:
         )
         steps = []
         for step in fitting:
-            if stands_in(normaliser.step_content(step).canonical, rules_in(step), received.canonical, credentials):
+            if stands_in(
+                normaliser.step_content(step).canonical, normaliser.secret_rules(step), received.canonical, credentials
+            ):
                 steps.append(step)
         return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 
@@ -233,8 +260,10 @@ class Matcher:
         return sum(echoes.agreements(masked, lined_up(masked, list(request.masked()), echoes.today))) + ignored.total()
 
     def _has_no_better(self, step: Step, request: NormalRequest) -> bool:
-        """Where masks make steps alike, the first that is equal need not be the one that agrees best."""
+        """Where masks or headers set steps apart, the first that is equal need not be the one that agrees best."""
         recorded, body = self._indexes[request.target].bodies[step.number], request.body
+        if self.headers.gap(step, request.other_headers) > Gap.UNPAIRED:
+            return False
         return not any(request.masked()) or (
             all(self.rewriter.echoes.agreements(self._masked(step, recorded), request.masked()))
             and list(recorded.ignored()) == list(body.canonical.ignored())

@@ -6,6 +6,7 @@ from typing import Any
 
 from wiretape_protocols.printable import printable
 from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.rewriter import Served
 from wiretape_replay.matching.rules import Rule
 from wiretape_replay.matching.tolerance.drift import Tolerance
 
@@ -43,6 +44,8 @@ class Miss:
     """The part of the advice that names those rules."""
     mended_by: Tolerance | None = None
     """The least level of tolerance at which the request would have matched the step."""
+    after_placeholder: Served | None = None
+    """The last that the agent was given before it made this request."""
 
     @property
     def request(self) -> str:
@@ -59,6 +62,8 @@ class Miss:
             lines += [f"    recorded  {recorded}", f"    received  {received}"]
         if others := [difference.path for difference in self.differences[1:]]:
             lines.append(f"  It also differs at {', '.join(others[:4])}{', …' if len(others) > 4 else ''}")
+        if served := self.after_placeholder:
+            lines.append(f"  The answer of step {served.step} had a placeholder, which may be why. {served.advice}")
         if self.advice:
             lines.append(f"  {self.advice}")
         return "\n".join(map(printable, lines))

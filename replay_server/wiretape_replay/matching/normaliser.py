@@ -1,7 +1,7 @@
 """Bringing a request and a recorded step into the same form, so that they can be compared."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 from urllib.parse import parse_qs, parse_qsl, unquote
@@ -14,16 +14,18 @@ from wiretape_protocols.wire.json_members import Split
 from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.canonical import BodyCanonicaliser, CanonicalBody, CanonicalPart, ReceivedBody
 from wiretape_replay.matching.content import Content, content_of
+from wiretape_replay.matching.header_roles import COUNTING_HEADERS, counts_by_its_name
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet, Taken
-from wiretape_replay.matching.stand_ins import Parameters, recorded_parameters, with_dummies_replaced
-from wiretape_replay.matching.target import COUNTING_HEADERS, Target, target_of
+from wiretape_replay.matching.stand_ins import Parameters, ScrubbedUrls, recorded_parameters, with_dummies_replaced
+from wiretape_replay.matching.target import OtherHeaders, Target, other_headers, target_of
 from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
 from wiretape_store.format.run import Run
-from wiretape_store.redaction import Redactor
-from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, is_credential_header
+from wiretape_store.redaction import Redactor, placeholders
 from wiretape_store.redaction.editing import Found, apply
+from wiretape_store.redaction.placeholders import Placeholders
+from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS, is_credential_header
 from wiretape_store.step import Origin, Step
 
 _DEFAULT_DEPTH = Limits().json_depth
@@ -31,10 +33,11 @@ _OF_THE_SDK = frozenset({"anthropic-version", "anthropic-beta", "openai-beta", "
 
 
 class MaskedTarget(NamedTuple):
-    """A request's target, and what masks took out of its URL."""
+    """A request's target, what masks took out of its URL, and the rest of its head."""
 
     target: Target
     masked: tuple[Taken, ...]
+    other_headers: OtherHeaders
 
 
 class NormalRequest(NamedTuple):
@@ -43,6 +46,7 @@ class NormalRequest(NamedTuple):
     head: Head
     target: Target
     masked_in_url: tuple[Taken, ...]
+    other_headers: OtherHeaders
     body: ReceivedBody
     """Of a body that is too large to keep, only the start is there."""
 
@@ -66,18 +70,23 @@ class Normaliser:
         ignored_headers: frozenset[str],
         json_depth: int = _DEFAULT_DEPTH,
     ) -> None:
-        self.redactor = Redactor(run.header.redaction, remember=True)
+        policy = run.header.redaction
+        self.redactor = Redactor(policy, made=Placeholders(policy, for_replay=True))
         self.rules = rules
         self.target = lru_cache(maxsize=512)(self._target_of_head)
         self._run = run
         self._counting = COUNTING_HEADERS | counting
-        if run.steps and all(step.origin is Origin.EDITED for step in run.steps):
-            # Whoever writes a run by hand cannot know which version headers an SDK will send.
-            written = {name.lower() for step in run.steps for name, _ in step.request.headers}
-            ignored_headers |= _OF_THE_SDK - written - counting
+        self._written: set[str] | None = None
+        """The names of all headers, in a run that may lack some because wiretape did not record it."""
+        if run.steps and all(step.origin in (Origin.EDITED, Origin.IMPORTED) for step in run.steps):
+            self._written = {name.lower() for step in run.steps for name, _ in step.request.headers}
+            if all(step.origin is Origin.EDITED for step in run.steps):
+                # Whoever writes a run by hand cannot know which version headers an SDK will send.
+                ignored_headers |= _OF_THE_SDK - self._written - counting
         # The length is new in each call, and would keep the cache of targets from ever being hit.
         self._ignored_headers = ignored_headers | ({"content-length"} - counting)
         self._parameters: Parameters | None = None
+        self._scrubbed: ScrubbedUrls | None = None
         self._masked_target = lru_cache(maxsize=1024)(self._work_out_target)
         self._depth = DepthLimit(json_depth)
         self._canonicalisers: dict[object, BodyCanonicaliser] = {}
@@ -86,10 +95,14 @@ class Normaliser:
 
     def request(self, head: Head, body: bytes, large: LargeBody | None = None) -> NormalRequest:
         """Raises NestsTooDeep."""
-        target, masked = self.target(head)  # First, since the headers show which values in the body are credentials.
+        self._learn_scrubbed(str(head.url))
+        target = self.target(head)  # First, since the headers show which values in the body are credentials.
         if large:
-            return NormalRequest(head, target, masked, ReceivedBody(CanonicalBody(large.key(), ()), large.start, []))
-        return NormalRequest(head, target, masked, self._canonicaliser(head.url).received(head, body))
+            return NormalRequest(head, *target, ReceivedBody(CanonicalBody(large.key(), ()), large.start, []))
+        return NormalRequest(head, *target, self._canonicaliser(head.url).received(head, body))
+
+    def shown_url(self, head: Head) -> str:
+        return placeholders.without_numbers(self.redactor.url(str(head.url)))
 
     def content(self, head: Head, redacted: bytes) -> Content:
         """For a body, or for one message of a two-way step."""
@@ -116,7 +129,7 @@ class Normaliser:
             return set()
         ours, theirs = (
             parse_qs(parse_url(url).query[1:], keep_blank_values=True)
-            for url in (step.request.url, self.redactor.url(str(head.url)))
+            for url in (placeholders.without_numbers(step.request.url), self.shown_url(head))
         )
         return {str(rule) for name, rule in rules.items() if ours.get(name) != theirs.get(name)}
 
@@ -144,6 +157,18 @@ class Normaliser:
         except ValueError:
             raise Damage(f'run "{self._run.name}" is damaged at step {step.number}: its URL is not one') from None
 
+    def secret_rules(self, step: Step) -> list[bytes]:
+        """The rules that took secrets out of a step's request. `credential` is for one that has no shape of its own."""
+        rules = [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
+        return rules if self._may_hold_shapeless_secrets else [rule for rule in rules if rule != b"credential"]
+
+    @cached_property
+    def _may_hold_shapeless_secrets(self) -> bool:
+        """A key that a header showed first has that placeholder in a body too, but is logged there by its shape."""
+        logged = (entry for step in self._run.steps for entry in step.redactions if entry.rule == "credential")
+        in_a_body = (entry.place.startswith("request") and "request header" not in entry.place for entry in logged)
+        return 1 in self.redactor.policy.rules or any(in_a_body)
+
     def step_body(self, step: Step) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
         """The canonical form, and where its turns lie in the stored bytes if it has any."""
         request = step.request
@@ -165,6 +190,20 @@ class Normaliser:
             self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field, self.redactor, self._depth)
         return self._canonicalisers[key]
 
+    def _learn_scrubbed(self, url: str) -> None:
+        """A value that stood in a URL before a header showed it to be a credential can be known only by its place."""
+        if self._scrubbed is None:
+            self._scrubbed = ScrubbedUrls(step.request.url for step in self._run.steps)
+        for value in (
+            self._scrubbed.values_in(placeholders.without_numbers(self.redactor.url(url))) if self._scrubbed else ()
+        ):
+            self.redactor.known.learn(value)
+            self.target.cache_clear()
+
+    def _counts(self, name: str) -> bool:
+        is_known = self._written is None or name in self._written
+        return name in self._counting or (is_known and counts_by_its_name(name))
+
     def _target_of_head(self, head: Head) -> MaskedTarget:
         url, headers = self.redactor.url(str(head.url)), self.redactor.headers(head.headers)
         found = self._masked_target(head.method, url, without(headers, self._ignored_headers))
@@ -175,7 +214,8 @@ class Normaliser:
         return found._replace(target=with_dummies_replaced(found.target, self._parameters))
 
     def _work_out_target(self, method: str, url: str, headers: Headers) -> MaskedTarget:
-        target = target_of(method, url, headers, self._counting)
+        target = target_of(method, url, headers, self._counts)
+        others = other_headers(url, headers, target)
         masks = self.rules.masks_for(place := parse_url(url))
         if ignored := self.rules.ignored_query(place):
             target = target._replace(query=tuple(pair for pair in target.query if pair[0] not in ignored))
@@ -189,4 +229,4 @@ class Normaliser:
             )
             query = tuple((name, self.rules.parameter(name, value, masks, taken)) for name, value in target.query)
             target = target._replace(origin=origin, path=path, query=query)
-        return MaskedTarget(target, tuple(taken))
+        return MaskedTarget(target, tuple(taken), others)

@@ -1,19 +1,43 @@
 """What changes in a run's answers to suit today's requests."""
 
+import shlex
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import framing_of
 from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.loose import Json
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.rules.echoes import Echoes
 from wiretape_replay.matching.transcript import TwoWayMessage
-from wiretape_store.redaction import Redactor
+from wiretape_store.redaction import Redactor, jwts, placeholders
 from wiretape_store.redaction.editing import Edit, Finder, apply, apply_to_chunks, scan_for
 from wiretape_store.redaction.editing.addresses import header_edits
+from wiretape_store.redaction.restorer import Restorer
+from wiretape_store.redaction.rules.rulebook import Verdict
 from wiretape_store.step import Chunk, Response, Step
+
+_MOST_SERVED = 1000
+
+
+class Served(NamedTuple):
+    """A placeholder that an agent was given, since replay had no value for it."""
+
+    run: str
+    step: int
+    rule: str
+    place: str
+
+    @property
+    def advice(self) -> str:
+        path = self.place.removeprefix("response ")
+        kept = shlex.quote(path) if path.startswith("$") and ".." not in path else "VALUE"
+        level = "" if self.rule in (*placeholders.SECRET_RULES, "likely_secret") else " or --redact secrets"
+        return f"To keep that value, record with --redact-keep {kept}{level}"
 
 
 class Rewriter:
@@ -22,19 +46,16 @@ class Rewriter:
     It learns all three from the requests that have matched so far.
     """
 
-    def __init__(self, redactor: Redactor, echoes: Echoes) -> None:
+    def __init__(self, run: str, redactor: Redactor, echoes: Echoes) -> None:
         self.echoes = echoes
+        self.served: dict[tuple[int, str], Served] = {}
+        """By step and rule."""
+        self._run = run
         self._redactor = redactor
-        self._has_tags: dict[int, bool] = {}
         self._ids: dict[object, json_rpc.Ids] = {}
 
     def may_change(self, step: Step) -> bool:
-        if self._ids or self.echoes:
-            return True
-        if step.number not in self._has_tags:
-            redacted = step.response and (step.response.body.redacted or "redacted" in str(step.response.headers))
-            self._has_tags[step.number] = bool(redacted)
-        return self._has_tags[step.number] and self._redactor.restorer is not None
+        return bool(self._ids or self.echoes or (step.response and step.response.body.redacted))
 
     def note(self, step: Step, recorded: bytes, received: bytes) -> None:
         """A JSON-RPC call has matched. Its answer may come on another step of the same session."""
@@ -42,39 +63,47 @@ class Rewriter:
         for scope in _scopes(step) if ids else ():
             self._ids.setdefault(scope, {}).update(ids)
 
-    def headers(self, headers: Headers) -> Headers:
-        for finder in self._finders(restoring="redacted" in str(headers)) if headers else ():
+    def headers(self, step: Step, headers: Headers) -> Headers:
+        is_redacted = any("redacted" in value for _, value in headers)
+        for finder in self._finders(step, restoring=is_redacted) if headers else ():
             headers = header_edits(finder, headers)[0]
+        for name, value in headers if is_redacted else ():
+            if name.lower() != "set-cookie":  # A client only sends that back.
+                self._note_served(step, value.encode(), f"response header {name.lower()}")
         return headers
 
     def content(
         self, step: Step, response: Response, data: bytes, chunks: Sequence[Chunk]
     ) -> tuple[bytes, Sequence[Chunk]]:
         """For a whole body, or for whole events of it."""
-        data, chunks = self._with_values(response, data, chunks)
+        data, chunks = self._with_values(step, response, data, chunks)
         edits = self._id_edits(step, response, data)
         return (apply(data, edits), apply_to_chunks(chunks, edits)) if edits else (data, chunks)
 
     def messages(self, step: Step, response: Response, messages: Sequence[TwoWayMessage]) -> list[TwoWayMessage]:
         """For messages that follow each other. They are edited together, since a value may be streamed over several."""
         chunks = [Chunk(len(message.data), message.at, message.frame) for message in messages]
-        data, edited = self._with_values(response, b"".join(message.data for message in messages), chunks)
+        data, edited = self._with_values(step, response, b"".join(message.data for message in messages), chunks)
         parts = (data[start:end] for start, end in pairwise([0, *accumulate(chunk.size for chunk in edited)]))
         return [
             message._replace(data=apply(part, self._id_edits(step, response, part)))
             for message, part in zip(messages, parts, strict=True)
         ]
 
-    def _with_values(self, response: Response, data: bytes, chunks: Sequence[Chunk]) -> tuple[bytes, Sequence[Chunk]]:
+    def _with_values(
+        self, step: Step, response: Response, data: bytes, chunks: Sequence[Chunk]
+    ) -> tuple[bytes, Sequence[Chunk]]:
         def ends(_: bytes) -> Iterator[int]:
             return accumulate(chunk.size for chunk in chunks)
 
-        for finder in self._finders(restoring=response.body.redacted or b"redacted" in data):
+        for finder in self._finders(step, restoring=response.body.redacted or b"redacted" in data):
             scan = scan_for(
                 finder, response.headers, response=True, message_ends=ends if response.status == 101 else None
             )
             if edits := scan.scan(data, True)[1]:
                 data, chunks = apply(data, edits), apply_to_chunks(chunks, edits)
+        if response.body.redacted:
+            self._note_served(step, data)
         return data, chunks
 
     def _id_edits(self, step: Step, response: Response, data: bytes) -> list[Edit]:
@@ -83,9 +112,31 @@ class Rewriter:
         ids = ChainMap(*(self._ids.get(scope, {}) for scope in _scopes(step)))
         return [Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)]
 
-    def _finders(self, *, restoring: bool) -> tuple[Finder, ...]:
-        restorer = self._redactor.restorer if restoring else None
+    def _finders(self, step: Step, *, restoring: bool) -> tuple[Finder, ...]:
+        restorer = Restorer(partial(self._value_of, dict(step.served_as))) if restoring else None
         return tuple(finder for finder in (restorer, self.echoes) if finder)
+
+    def _value_of(self, served_as: Mapping[str, str | list[Json]], placeholder: bytes) -> bytes | None:
+        made, name = self._redactor.placeholders, placeholder.decode()
+        # Under the first rules every secret of one kind has the same placeholder.
+        is_shared = 1 in self._redactor.policy.rules and name.count(":") == 1
+        partner = None if is_shared else self.echoes.today(name)
+        if value := made.values.get(partner.encode() if partner else placeholder):
+            return value
+        if isinstance(given := served_as.get(name), list):
+            token = jwts.stand_in(given, name)
+            self.echoes.pair_secrets(name, made.of("jwt", token, Verdict.CREDENTIAL).decode())
+            return token
+        return given.encode() if given else None
+
+    def _note_served(self, step: Step, data: bytes, place: str = "") -> None:
+        for rule in {match[1].decode() for match in placeholders.ANY.finditer(data)} if b"redacted" in data else ():
+            if (step.number, rule) not in self.served and len(self.served) < _MOST_SERVED:
+                logged = (each.place for each in step.redactions if each.rule == rule)
+                in_body = (each for each in logged if each.startswith("response") and " header " not in each)
+                self.served[step.number, rule] = Served(
+                    self._run, step.number, rule, place or next(in_body, "response")
+                )
 
 
 def _scopes(step: Step) -> tuple[object, ...]:

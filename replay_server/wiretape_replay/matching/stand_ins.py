@@ -4,17 +4,20 @@ A dummy key has no vendor's prefix, and a value that was scrubbed because a late
 a credential cannot be known for one when it first comes. Nothing but that one place is disregarded.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
+from urllib.parse import quote, unquote_to_bytes
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.target import Target
 from wiretape_store.redaction import placeholders
-from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER
+from wiretape_store.redaction.credentials import PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE
-from wiretape_store.step import Step
+from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS
 
 _TOKEN = regex(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
+_IN_URL = rf"([\w.~+=:%-]{{{MIN_SIZE},}})"
 _DUMMY = regex(r"(?i).*(?:dummy|fake|placeholder|not.?real|changeme|xxx).*|(?:test|none|unused|x)(?:.?(?:key|token))?")
 
 type Parameters = dict[tuple[str, str], set[str]]
@@ -45,6 +48,28 @@ def with_dummies_replaced(target: Target, recorded: Parameters) -> Target:
     return target._replace(query=tuple((name, as_recorded(name, value)) for name, value in target.query))
 
 
+class ScrubbedUrls:
+    """The URLs of a run in which a credential was taken out, as patterns that any long token fits."""
+
+    def __init__(self, urls: Iterable[str]) -> None:
+        spelled = quote(PLACEHOLDER, safe="")
+        recorded = {placeholders.without_numbers(url) for url in urls if "redacted" in url}
+        self._by_start: dict[str, list[list[str]]] = {}
+        for start, *rest in (url.split(spelled) for url in recorded if spelled in url):
+            self._by_start.setdefault(start, []).append(rest)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_start)
+
+    def values_in(self, url: str) -> list[bytes]:
+        """What one of today's, redacted, has in the place of those credentials."""
+        for start in filter(url.startswith, self._by_start):
+            for rest in self._by_start[start]:
+                if match := re.fullmatch("".join(_IN_URL + re.escape(text) for text in rest), url[len(start) :]):
+                    return [unquote_to_bytes(value) for value in match.groups() if "redacted" not in value]
+        return []
+
+
 class SecretEdges(NamedTuple):
     """What comes before a body's first secret and after its last: enough to rule most steps out unread."""
 
@@ -64,11 +89,6 @@ class SecretEdges(NamedTuple):
 
 def _check(data: bytes, front: int, back: int) -> int:
     return hash((data[max(0, front - 256) : front], data[max(0, len(data) - back) :][:256]))
-
-
-def rules_in(step: Step) -> list[bytes]:
-    """The rules that took secrets out of a step's request."""
-    return [match[1] for match in placeholders.ANY.finditer(step.request.body.read())]
 
 
 def stands_in(recorded: bytes, rules: list[bytes], received: bytes, credentials: Collection[bytes]) -> bool:

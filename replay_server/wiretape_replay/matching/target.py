@@ -1,43 +1,35 @@
 """What counts in a request apart from its body."""
 
 import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from wiretape_protocols.patterns import regex
-from wiretape_protocols.providers import PROVIDERS
 from wiretape_protocols.wire.framing import is_websocket
 from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.urls import parse_url
+from wiretape_replay.matching.header_roles import TRANSPORT
 from wiretape_store.redaction import placeholders
-from wiretape_store.redaction.credentials import DOUBTFUL_PARAMETERS, PLACEHOLDER, is_credential_header
+from wiretape_store.redaction.credentials import PLACEHOLDER
+from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS, is_credential_header
 
-# Headers that change the answer. All others describe the client, the transport or the caller.
-COUNTING_HEADERS = frozenset(
-    {
-        *(name for provider in PROVIDERS for name in provider.counting_headers),
-        "x-amz-target",
-        "x-amz-copy-source",
-        "x-goog-upload-command",
-        "x-goog-upload-offset",
-        "x-http-method-override",
-        "x-github-api-version",
-        "soapaction",
-        "sec-websocket-protocol",
-        "range",
-        "content-range",
-        "if-range",
-        "if-match",
-        "if-none-match",
-        "if-modified-since",
-        "if-unmodified-since",
-        "last-event-id",
-    }
-)
+type OtherHeaders = Mapping[str, str]
+"""The headers that are no part of a `Target`, redacted. Each cookie is one, and so are the credentials in the URL."""
+
 _UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
 
-# The rest of a presigned URL: it changes with every signature and says nothing about the answer.
-_SIGNING = regex(r"x-(?:amz|goog)-(?:date|expires|algorithm|signedheaders)|expires|se|st|skt|ske")
+# For each kind of presigned URL: the parameters that show it to be one, and those that change with each signature.
+_PRESIGNED = (
+    ({"x-amz-signature"}, {"x-amz-date", "x-amz-expires", "x-amz-algorithm", "x-amz-signedheaders"}),
+    ({"x-goog-signature"}, {"x-goog-date", "x-goog-expires", "x-goog-algorithm", "x-goog-signedheaders"}),
+    ({"x-oss-signature"}, {"x-oss-date", "x-oss-expires"}),
+    ({"sig", "sv"}, {"se", "st", "skt", "ske"}),
+    *(
+        ({"signature", key}, {"expires"})
+        for key in ("awsaccesskeyid", "googleaccessid", "key-pair-id", "ossaccesskeyid")
+    ),
+)
 _OAUTH_SIGNING = frozenset({"oauth_nonce", "oauth_timestamp", "oauth_signature"})
 # `Accept` counts only when it asks for some other format, since SDKs differ in how they ask for these.
 _ANY_SDK = regex(r"\*|application/(?:json|x-ndjson|vnd\.amazon\.eventstream|grpc)|text/event-stream")
@@ -62,23 +54,23 @@ class Target(NamedTuple):
         return {"query": single, "header": dict(self.headers)}
 
 
-def target_of(method: str, url: str, headers: Headers, counting: frozenset[str]) -> Target:
-    """The URL and headers are redacted already."""
+def target_of(method: str, url: str, headers: Headers, counts: Callable[[str], bool]) -> Target:
+    """The URL and headers are redacted already. `counts` takes a header's name in lower case."""
     parts = parse_url(url)
-    query = parse_qsl(parts.query[1:], keep_blank_values=True, errors="surrogateescape")
-    if any(value == PLACEHOLDER for _, value in query):
-        query = [pair for pair in query if _counts(*pair)]
+    query = parse_qsl(placeholders.without_numbers(parts.query[1:]), keep_blank_values=True, errors="surrogateescape")
+    if "redacted" in url:
+        query = _without_credentials(query)
     query = without_oauth_signing(query)
     query.sort(key=lambda pair: pair[0])  # The values of one name keep their order.
     values: dict[str, list[str]] = {}
     for name, value in headers:
-        if (name := name.lower()) in counting and not is_credential_header(name):
-            values.setdefault(name, []).append(value)
+        if counts(name := name.lower()) and not is_credential_header(name):
+            values.setdefault(name, []).append(placeholders.without_numbers(value))
         elif "redacted" in value and name not in ("referer", "user-agent"):  # It says who is asking.
             for match in placeholders.ANY.finditer(value.encode()):
                 if match[2]:
-                    values.setdefault(name, []).append(match[0].decode())
-    if (accept := header(headers, "accept")) and "accept" not in counting and not _ANY_SDK.search(accept):
+                    values.setdefault(name, []).append(placeholders.without_numbers(match[0].decode()))
+    if (accept := header(headers, "accept")) and not counts("accept") and not _ANY_SDK.search(accept):
         values["accept"] = [accept]
     if is_websocket(headers):
         values["upgrade"] = ["websocket"]
@@ -86,6 +78,32 @@ def target_of(method: str, url: str, headers: Headers, counting: frozenset[str])
     path = _ESCAPE.sub(_one_spelling, parts.path)
     path = placeholders.for_matching(path.encode()).decode()
     return Target(method, f"{parts.scheme}://{parts.authority}", path, tuple(query), counted)
+
+
+def other_headers(url: str, headers: Headers, target: Target) -> OtherHeaders:
+    left_out = TRANSPORT.union(name for name, _ in target.headers)
+    found: dict[str, str] = {}
+    for name, value in _with_cookies_apart(headers):
+        if name not in left_out:
+            found[name] = f"{found[name]}, {value}" if name in found else value
+    if "redacted" in url:
+        found["in the URL"] = " ".join(
+            match[0].decode() for match in placeholders.ANY.finditer(url.encode()) if not match[2]
+        )
+    return found
+
+
+def holds_a_credential(value: str) -> bool:
+    return "redacted" in value
+
+
+def _with_cookies_apart(headers: Headers) -> Iterator[tuple[str, str]]:
+    """Clients send them in any order."""
+    for name, value in headers:
+        if name.lower() == "cookie":
+            yield from ((f"cookie {cookie.partition('=')[0].strip()}", cookie.strip()) for cookie in value.split(";"))
+        else:
+            yield name.lower(), value
 
 
 def without_oauth_signing(fields: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -100,9 +118,16 @@ def _one_spelling(escape: re.Match[str]) -> str:
     return char if char.isascii() and (char.isalnum() or char in "-_~:@") else escape[0].upper()
 
 
-def _counts(name: str, value: str) -> bool:
-    """In a URL with a credential. A `key` may be something else, so its presence counts, if not its value."""
-    return name.lower() in DOUBTFUL_PARAMETERS or (value != PLACEHOLDER and not _SIGNING.fullmatch(name.lower()))
+def _without_credentials(query: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A `key` may be something else, so its presence counts, if not its value."""
+    names = {name.lower() for name, _ in query}
+    signing = set().union(*(changing for signs, changing in _PRESIGNED if signs <= names))
+    return [
+        (name, PLACEHOLDER if is_credential else value)
+        for name, value in query
+        if name.lower() not in signing
+        and (not (is_credential := placeholders.is_credential(value)) or name.lower() in DOUBTFUL_PARAMETERS)
+    ]
 
 
 def _joined(name: str, values: list[str]) -> str:

@@ -45,7 +45,7 @@ class Play:
     def reply(self, response: Response, *, streamed: bool = False) -> Reply:
         """With `streamed`, the caller rewrites each event when its turn comes."""
         rewriter, step = self.matcher.rewriter, self.step
-        headers = _sendable(rewriter.headers(without(response.headers, _HOP_BY_HOP)))
+        headers = _sendable(rewriter.headers(step, without(response.headers, _HOP_BY_HOP)))
         reason = _UNSAFE_VALUE.sub(" ", response.reason)
         if self.head.method == "HEAD" or response.status in (101, 204, 304):
             return Reply(response.status, reason, headers, 0, (), headers_only=True)
@@ -58,7 +58,7 @@ class Play:
         if body.decoded or body.redacted:
             headers = without_checksums(headers)
         size = None if streamed else self._stated_size(response, body)
-        trailers = _sendable(rewriter.headers(response.trailers))
+        trailers = _sendable(rewriter.headers(step, response.trailers))
         empty = step.ending is Ending.COMPLETE and not (body.size or trailers)
         return Reply(
             response.status, reason, tuple(_with_length(headers, size)), size, body.by_chunk(), trailers, empty

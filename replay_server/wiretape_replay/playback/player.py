@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import takewhile, zip_longest
 
 from wiretape_protocols.limits import MIB
@@ -13,11 +14,14 @@ from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.headers import header
 from wiretape_replay.matching.canonical import NestsTooDeep
 from wiretape_replay.matching.explain import Rerecord, Searched, explain, explain_used_up
+from wiretape_replay.matching.header_roles import is_incidental
 from wiretape_replay.matching.incoming import Incoming
 from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.matcher import Match, Matcher
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import NormalRequest
+from wiretape_replay.matching.rewriter import Served
+from wiretape_replay.matching.target import OtherHeaders
 from wiretape_replay.matching.transcript import is_two_way
 from wiretape_replay.playback.options import PlayOptions
 from wiretape_replay.playback.order import CompletionOrder
@@ -162,6 +166,8 @@ class Player:
         """A fatal miss is one that comes too late for the request to be sent to the provider."""
         self._failures += fatal or not self.options.misses_go_live
         self._miss_count += 1
+        if served := self._served():
+            miss = replace(miss, after_placeholder=served[-1])
         if len(self._misses) < _MAX_MISSES:
             self._misses.append(miss)
         self._on_miss(miss)
@@ -170,7 +176,7 @@ class Player:
     def refusal(self, head: Head, why: str) -> Miss:
         """A request that is turned away before it can be matched is a miss too."""
         first = self.matchers[0]
-        return Miss(Cause.REFUSED, head.method, first.normaliser.redactor.url(str(head.url)), first.run.name, why)
+        return Miss(Cause.REFUSED, head.method, first.normaliser.shown_url(head), first.run.name, why)
 
     def damaged(self, damage: Damage) -> None:
         if str(damage) not in self._damage:
@@ -206,8 +212,13 @@ class Player:
             ambiguous,
             dict(sum((matcher.follower.rules_needed for matcher in self.matchers), Counter())),
             drift=in_order_of_kind(entry for each in self.matchers for entry in each.follower.drift.values()),
+            headers=dict(sum((matcher.headers.differing for matcher in self.matchers), Counter())),
+            placeholders=self._served(),
             played=tuple((name, number) for _, name, number in sorted(played)),
         )
+
+    def _served(self) -> tuple[Served, ...]:
+        return tuple(each for matcher in self.matchers for each in matcher.rewriter.served.values())
 
     def _divergence(self, unplayed: int) -> str:
         if self._failures:
@@ -258,11 +269,15 @@ class Player:
     @staticmethod
     async def _unplayed_match(searched: Searched, *, thorough: bool) -> Match | None:
         """An equal step of any run comes before one that only fits."""
+        anothers = None
         for matcher, normal in searched:
             await _in_turns(matcher.search(normal, thorough=thorough))
             if isinstance(found := matcher.by_value(normal), Step):
-                return Match(matcher, found, normal)
-        return next(filter(None, (matcher.by_fit(normal, thorough=thorough) for matcher, normal in searched)), None)
+                if not matcher.is_anothers(found, normal):
+                    return Match(matcher, found, normal)
+                anothers = anothers or Match(matcher, found, normal)
+        fitting = (matcher.by_fit(normal, thorough=thorough) for matcher, normal in searched)
+        return anothers or next(filter(None, fitting), None)
 
     def _without_a_step(self, request: Incoming, searched: Searched) -> Match | Miss:
         """The request's steps are used up, or it has none."""
@@ -298,7 +313,16 @@ class Player:
         return match
 
     def _repeat_key(self, head: Head, digest: str) -> Hashable:
-        return digest, header(head.headers, "content-type"), *[each.normaliser.target(head) for each in self.matchers]
+        targets = [each.normaliser.target(head) for each in self.matchers]
+        return (
+            digest,
+            header(head.headers, "content-type"),
+            *[(each.target, each.masked, *_deciding(each.other_headers)) for each in targets],
+        )
+
+
+def _deciding(headers: OtherHeaders) -> list[tuple[str, str]]:
+    return [pair for pair in headers.items() if not is_incidental(pair[0])]
 
 
 async def _in_turns(work: Iterator[None]) -> None:

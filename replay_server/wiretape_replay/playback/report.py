@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.rewriter import Served
 from wiretape_replay.matching.tolerance.drift import DriftEntry, DriftKind
 
 
@@ -38,6 +39,9 @@ class Report:
     """For each rule, how many hits needed it."""
     drift: tuple[DriftEntry, ...] = field(default=(), kw_only=True)
     """Each distinct difference that was tolerated, in the order of their kinds."""
+    headers: dict[str, int] = field(default_factory=dict, kw_only=True)
+    """For each header that does not count, how many hits had another value in it than the recorded one."""
+    placeholders: tuple[Served, ...] = field(default=(), kw_only=True)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -52,6 +56,8 @@ class Report:
             "played": self.played,
             "rules": self.rules,
             "drift": [entry._asdict() for entry in self.drift],
+            "headers": self.headers,
+            "placeholders": [each._asdict() for each in self.placeholders],
             "damage": list(self.damage),
         }
 

@@ -227,5 +227,5 @@ class TwoWayReplay:
             outside = () if expected.frame is message.frame else (types,)
             change = Change(matcher, head, transcript.step, expected.data, message.data, outside)
             return explain_change(change, f"message {index + 1} of step {number}", rerecord)
-        url = matcher.normaliser.redactor.url(str(head.url))
+        url = matcher.normaliser.shown_url(head)
         return Miss(Cause.CHANGED, head.method, url, name, why, number, advice=f"If that is meant: {rerecord(name)}")

@@ -12,7 +12,7 @@ from wiretape_protocols.limits import MIB
 from wiretape_protocols.patterns import regex
 from wiretape_store.errors import Damage, NewerFormat
 
-FORMAT = 1
+FORMAT = 2
 
 _MAX_HEADER = 16 * MIB
 _CHECK_DIGITS = 16

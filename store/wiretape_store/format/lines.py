@@ -82,6 +82,7 @@ class StepLine(TypedDict, total=False):
     unreplayable: str
     ambiguous: list[int]
     redactions: list[list[str]]
+    served_as: list[list[Any]]
 
 
 class CloseLine(TypedDict):
@@ -91,6 +92,7 @@ class CloseLine(TypedDict):
     at: int
     exit: NotRequired[int]
     redactions: NotRequired[dict[str, int]]
+    numbers: NotRequired[int]
 
 
 class Closing(NamedTuple):
@@ -99,6 +101,8 @@ class Closing(NamedTuple):
     at: int
     exit_status: int | None
     redactions: dict[str, int]
+    numbers: int = 0
+    """The highest that a placeholder was given."""
 
     def to_line(self) -> CloseLine:
         line: CloseLine = {"kind": "close", "at": self.at}
@@ -106,11 +110,13 @@ class Closing(NamedTuple):
             line["exit"] = self.exit_status
         if self.redactions:
             line["redactions"] = self.redactions
+        if self.numbers:
+            line["numbers"] = self.numbers
         return line
 
     @classmethod
     def from_line(cls, line: CloseLine) -> Self:
-        return cls(int(line["at"]), line.get("exit"), dict(line.get("redactions", {})))
+        return cls(int(line["at"]), line.get("exit"), dict(line.get("redactions", {})), int(line.get("numbers", 0)))
 
 
 class Note(NamedTuple):

@@ -17,8 +17,8 @@ from wiretape_store.format.lines import Closing, Mark, Note, Tunnel, objects_nam
 from wiretape_store.format.outline import Outline
 from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.format.steps import STEP_KINDS, Steps, malformed
+from wiretape_store.redaction.placeholders import SECRET_RULES
 from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
-from wiretape_store.redaction.shapes import SECRET_RULES
 from wiretape_store.step import Step
 
 
@@ -79,7 +79,15 @@ class Run:
 
     @property
     def has_tags(self) -> bool:
-        return any(rule not in SECRET_RULES for rule in self.redaction_counts)
+        untagged = SECRET_RULES | ({"credit_card"} if 1 in self.header.redaction.rules else set())
+        return any(rule not in untagged for rule in self.redaction_counts)
+
+    @property
+    def highest_number(self) -> int:
+        """No placeholder in it has a higher one. A run that was never closed can only be guessed at."""
+        if self.closing and self.closing.numbers:
+            return self.closing.numbers
+        return 0 if self.closing and self.header.redaction.numbers_secrets else 1 + 2 * self.redaction_counts.total()
 
     def require_tag_key(self) -> None:
         """Without the key that its tags were made with, no request that holds such a value could match."""

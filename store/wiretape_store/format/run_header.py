@@ -47,7 +47,8 @@ class RunHeader:
 
     def to_line(self) -> HeaderLine:
         started = self.started.isoformat(timespec="microseconds").replace("+00:00", "Z")
-        line: HeaderLine = {"kind": "run", "format": FORMAT, "id": self.id, "started": started}
+        version = FORMAT if self.redaction.numbers_secrets else 1  # The formats differ only in redaction.
+        line: HeaderLine = {"kind": "run", "format": version, "id": self.id, "started": started}
         if self.command:
             line["command"] = list(self.command)
         if self.folder:

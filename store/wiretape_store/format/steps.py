@@ -15,7 +15,7 @@ from wiretape_store.format.chain import parse_line
 from wiretape_store.format.header_lists import spelled_out, unpack_headers
 from wiretape_store.format.lines import SIDES, MessageFields, StepLine
 from wiretape_store.format.outline import EMPTY, START, Outline, request_hash_in
-from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, Step
+from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, ServedAs, Step
 
 STEP_KINDS = frozenset({"step", "begin", "data", "end"})
 
@@ -186,6 +186,7 @@ class Steps(Sequence[Step]):
             line.get("unreplayable", ""),
             number in self._ambiguous,
             tuple([Redaction(str(rule), str(place)) for rule, place in line.get("redactions", ())]),
+            tuple(map(ServedAs.from_json, line["served_as"])) if "served_as" in line else (),
         )
 
     def _headers(self, items: list[Any]) -> Headers:

@@ -51,7 +51,9 @@ class BodyFilter:
         else:
             ends = self._message_ends if self._websocket else None
             self._scan = self._scan or self._redactor.scan(self._headers, response=self._response, message_ends=ends)
-            size, edits = self._scan.scan(raw, final) if self._scan else (len(raw), [])
+            with self._redactor.placeholders.taking_back_unless_in(settled := set[bytes]()):
+                size, edits = self._scan.scan(raw, final) if self._scan else (len(raw), [])
+                settled.update(found.value for found in found_in(edits))
         self.changed |= bool(edits)
         self._raw = [raw[size:]]
         chunks = apply_to_chunks(self._chunks, [edit.moved(len(self._settled)) for edit in edits])

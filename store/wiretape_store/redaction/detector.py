@@ -3,9 +3,11 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from wiretape_protocols.patterns import compile_bytes, compile_users, literal, regex
@@ -16,24 +18,35 @@ from wiretape_store.redaction.editing.escapes import IN_PROSE, View
 from wiretape_store.redaction.editing.finder import Path
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import Level, Policy
-from wiretape_store.redaction.shapes import CREDENTIAL_FIELD, DOUBTFUL_FIELD, SHAPES, Shape
+from wiretape_store.redaction.rules import rulebook
+from wiretape_store.redaction.rules.rulebook import Shape, Verdict
 
 CREDENTIAL = "credential"
+LIKELY_SECRET = "likely_secret"
 
 _MAX_ESCAPE_LAYERS = 4
-_MAX_REMEMBERED = 100_000
+_LAST = 10_000
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
 _CREDENTIAL_HEADER = r"(?i:(?:set-)?cookie|(?:proxy-)?authorization)"
-_TOKENLIKE = regex(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
 _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
-class _RankedEdit(NamedTuple):
-    edit: Edit
+class _Candidate(NamedTuple):
+    """A stretch of text that some rule would take out."""
+
+    start: int
+    end: int
+    rule: str
+    value: bytes
+    verdict: Verdict
     rank: int
     """Of two that cover the same bytes, the lower wins."""
+    book: int = 0
+    """The place among the policy's rulebooks of the one that found it."""
+    depth: int = 0
+    """How many layers of escapes were taken off to see it."""
 
 
 class Detector(Finder):
@@ -41,20 +54,20 @@ class Detector(Finder):
 
     anchored = True  # A card number is not looked for just after a digit.
 
-    def __init__(self, policy: Policy, key: str, known: KnownValues, *, remember: bool) -> None:
+    def __init__(self, policy: Policy, made: placeholders.Placeholders, known: KnownValues) -> None:
         self.known = known
-        self.values: dict[bytes, bytes] = {}
-        """The value behind each tag that was made, if asked to remember them."""
         self.thorough = bool(policy.patterns or policy.paths)
         self._policy = policy
-        self._key = key
-        self._remember = remember
+        self._placeholders = made
+        self._books = [rulebook(version) for version in policy.rules]
         self._own = [compile_users(pattern, "redact-pattern") for pattern in policy.patterns]
         kept_paths = [(selector(path), False) for path in policy.keep if path.startswith("$")]
         self._selectors = [(selector(path), True) for path in policy.paths] + kept_paths
-        self._strong = "|".join([CREDENTIAL_FIELD, *(literal(name.encode(errors="replace")) for name in policy.keys)])
+        own_fields = [literal(name.encode(errors="replace")) for name in policy.keys]
+        self._strong = "|".join([book.credential_fields for book in self._books] + own_fields)
+        self._doubtful = "|".join(book.doubtful_fields for book in self._books)
         self._own_keys = frozenset(name.lower() for name in policy.keys)
-        self._field_rank = lru_cache(maxsize=4096)(self._rank_of)
+        self._field_ranks = lru_cache(maxsize=4096)(self._ranks_of)
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
         # Each search keeps its answer until it is passed, or a document with many hits of one kind and
@@ -74,49 +87,50 @@ class Detector(Finder):
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
         """Shapes are looked for with all escapes off, or the `n` of a `\\n` would join the word after it."""
-        candidates: list[_RankedEdit] = []
         views: list[View] = []
+        as_seen: dict[_Candidate, _Candidate] = {}
         plain = text
         while True:
             found = list(self._as_written(plain))
             deeper = View(plain, IN_PROSE) if len(views) < _MAX_ESCAPE_LAYERS else None
             if not (deeper and deeper.escapes):
                 found += self._by_shape(plain, cards=not _ID_FIELD.search(key))
-            for candidate in found:
-                edit = candidate.edit
-                for view in reversed(views):
-                    edit = view.to_raw(edit)
-                candidates.append(_RankedEdit(edit, candidate.rank))
+            for each in found:
+                start, end, _, _ = _to_raw(Edit(each.start, each.end, b""), views)
+                as_seen[each._replace(start=start, end=end, depth=len(views))] = each
             if not (deeper and deeper.escapes):
-                return _without_overlaps(text, candidates)
+                break
             views.append(deeper)
             plain = deeper.text
+        edits = []
+        for start, winner in _without_overlaps(text, as_seen):
+            seen = as_seen[winner]
+            if winner.verdict is Verdict.CREDENTIAL and b"\\" in (spelled := text[winner.start : winner.end]):
+                seen = seen._replace(value=spelled)  # It is put back as it was written, escapes and all.
+            edits.append(_to_raw(self._edit(seen), views[: winner.depth])._replace(start=start))
+        return edits
 
     def in_binary(self, data: bytes) -> list[Edit]:
         secrets = [*self._known(data), *self._by_shape(data, cards=False, up_to=Level.SECRETS)]
-        edits = _without_overlaps(data, secrets)
-        return [edit._replace(new=b"*" * (edit.end - edit.start)) for edit in edits if edit.found[0].value.strip(b"*")]
+        return [
+            Edit(start, each.end, b"*" * (each.end - start), (Found(each.rule, each.value),))
+            for start, each in _without_overlaps(data, secrets)
+            if each.value.strip(b"*") and each.verdict is Verdict.CREDENTIAL
+        ]
 
     def claims(self, key: str) -> bool:
-        return self._field_rank(key) > 0
+        return any(self._field_ranks(key))
 
     def claims_beside(self, key: str, value: bytes) -> str:
         if key == "grant_type" and value == b"authorization_code":
             return "code"
         name = value.decode("latin-1") if key.lower() in ("name", "key") and len(value) <= 64 else ""
-        if self._field_rank(name) == 2 or re.fullmatch(_CREDENTIAL_HEADER, name):
+        if 2 in self._field_ranks(name) or re.fullmatch(_CREDENTIAL_HEADER, name):
             return "Value" if key[0].isupper() else "value"
         return ""
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
-        doubtful = self._field_rank(key) == 1 and not _TOKENLIKE.fullmatch(value)
-        if doubtful or _NOT_A_VALUE.fullmatch(value) or placeholders.ANY.fullmatch(value) or self._is_kept(value):
-            return []
-        shaped = [found.edit for found in self._by_shape(value, cards=False, up_to=Level.SECRETS)]
-        whole = next((edit for edit in shaped if edit.start == 0 and not value[edit.end :].strip()), None)
-        if not whole and not re.search(rb"\s", value):
-            self.known.learn(value)
-        return [self._edit(whole.found[0].rule if whole else CREDENTIAL, value, 0, len(value), tagged=False)]
+        return [self._edit(found)] if (found := self._whole_field(key, value)) else []
 
     def choose(self, document: bytes) -> Mapping[Path, bool]:
         if not self._selectors:
@@ -130,93 +144,112 @@ class Detector(Finder):
     def in_chosen(self, value: bytes) -> list[Edit]:
         if not value or placeholders.ANY.fullmatch(value) or self._is_kept(value):
             return []
-        return [self._edit("path", value, 0, len(value), tagged=True)]
+        return [self._edit(_Candidate(0, len(value), "path", value, Verdict.PRIVATE, 0))]
 
-    def _as_written(self, text: bytes) -> Iterator[_RankedEdit]:
+    def _whole_field(self, key: str, value: bytes) -> _Candidate | None:
+        if _NOT_A_VALUE.fullmatch(value) or placeholders.ANY.fullmatch(value) or self._is_kept(value):
+            return None
+        ranks = zip(self._books, self._field_ranks(key), strict=True)
+        verdicts = [book.field(rank, key, value) if rank else Verdict.ORDINARY for book, rank in ranks]
+        if not (verdict := next(filter(None, verdicts), None)):
+            return None
+        found = _Candidate(0, len(value), CREDENTIAL, value, verdict, 1, verdicts.index(verdict))
+        shaped = list(self._by_shape(value, cards=False, up_to=Level.SECRETS))
+        if found.book and (placeholders.ANY.search(value) or any(each.book < found.book for each in shaped)):
+            return None  # The older rules take out a part of it, and the run has the rest.
+        for each in shaped:
+            if each.start == 0 and not value[each.end :].strip() and each.verdict is Verdict.CREDENTIAL:
+                return found._replace(rule=each.rule, verdict=each.verdict)
+        if verdict is Verdict.CREDENTIAL and not re.search(rb"\s", value):
+            self.known.learn(value)
+        return found
+
+    def _as_written(self, text: bytes) -> Iterator[_Candidate]:
         """What may itself hold a backslash or a per cent sign, and so is looked for at every layer."""
         yield from self._known(text)
         for match in self._quoted_field.finditer(text):
             name, group = (match[1] or match[3]).decode("latin-1"), 2 if match[1] else 4
-            if self.claims(name):
-                yield from (
-                    _RankedEdit(edit.moved(match.start(group)), 1) for edit in self.in_field(name, match[group])
-                )
+            if self.claims(name) and (found := self._whole_field(name, match[group])):
+                yield found._replace(start=match.start(group), end=match.end(group))
         for pattern in self._own:
             name, group = next(iter(pattern.groupindex.items()), (b"pattern", 0))
             for match in pattern.finditer(text):
                 if match[group] and not self._is_kept(match[group]):
                     rule = name.decode() if name.isascii() else "pattern"
-                    yield _RankedEdit(self._edit(rule, text, *match.span(group), tagged=rule != "secret"), 0)
+                    verdict = Verdict.CREDENTIAL if rule == "secret" else Verdict.PRIVATE
+                    yield _Candidate(match.start(group), match.end(group), rule, match[group], verdict, 0)
 
-    def _known(self, text: bytes) -> Iterator[_RankedEdit]:
+    def _known(self, text: bytes) -> Iterator[_Candidate]:
         for match in self.known.pattern.finditer(text) if self.known else ():
             if not self._is_kept(match[0]):
-                yield _RankedEdit(self._edit(CREDENTIAL, text, *match.span(), tagged=False), 99)
+                yield _Candidate(match.start(), match.end(), CREDENTIAL, match[0], Verdict.CREDENTIAL, _LAST)
 
-    def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_RankedEdit]:
-        shapes, which = _shapes(min(self._policy.level, up_to))
+    def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
+        shapes, which = _shapes(self._policy.rules, min(self._policy.level, up_to))
         for index in sorted(which.Match(text) or ()):
-            shape, pattern = shapes[index]
+            book, shape = shapes[index]
             if shape.rule == "credit_card" and not cards:
                 continue
-            position = 0
+            position, pattern = 0, _compiled(shape.pattern)
             while match := pattern.search(text, position):
                 start, end = match.span(pattern.groups)
                 position = end
-                if not shape.check(text, start, end):
+                if not (verdict := shape.judge(text, start, end)):
                     # A true card may begin inside a false one, as it does after a year.
                     position = start + 4 if shape.rule == "credit_card" and not match[0].isdigit() else end
-                elif not self._is_kept(text[start:end]):
-                    yield _RankedEdit(self._edit(shape.rule, text, start, end, tagged=shape.tagged), 2 + index)
+                elif not self._is_kept(value := text[start:end]):
+                    yield _Candidate(start, end, shape.rule, value, verdict, 2 + index, book)
 
-    def _edit(self, rule: str, text: bytes, start: int, end: int, *, tagged: bool) -> Edit:
-        value = text[start:end]
-        tag = self._policy.tag(self._key, value) if tagged else ""
-        if tag and self._remember and len(self.values) < _MAX_REMEMBERED:
-            self.values[tag.encode()] = value
-        return Edit(start, end, placeholders.placeholder(rule, tag), (Found(rule, value, tagged=tagged),))
+    def _edit(self, found: _Candidate) -> Edit:
+        counts = found.verdict is not Verdict.CREDENTIAL
+        rule = LIKELY_SECRET if counts and found.rule in placeholders.SECRET_RULES else found.rule
+        new = self._placeholders.of(rule, found.value, found.verdict)
+        return Edit(found.start, found.end, new, (Found(rule, found.value, tagged=counts),))
 
     def _is_kept(self, value: bytes) -> bool:
         keep = self._policy.keep
         return bool(keep) and any(fnmatchcase(value.decode(errors="replace").lower(), glob.lower()) for glob in keep)
 
-    def _rank_of(self, key: str) -> int:
-        """2 if the name says that its value is a credential, 1 if it may, 0 if not."""
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", key[-64:]).lower()
-        if key.lower() in self._own_keys:
-            return 2
-        if re.match(r"(?:is|has|use|show|requires?|needs?|change|reset|forgot)[_-]", words):
-            return 0
-        if re.search(f"(?:^|[_.-])(?:{CREDENTIAL_FIELD})$", words):
-            return 2
-        return int(bool(re.search(f"(?:^|[_.-])(?:{DOUBTFUL_FIELD})$", words)))
+    def _ranks_of(self, key: str) -> tuple[int, ...]:
+        return tuple(2 if key.lower() in self._own_keys else book.field_rank(key) for book in self._books)
 
     @cached_property
     def _trigger(self) -> Any:
-        shapes = [shape.trigger or shape.pattern for shape in SHAPES if shape.level <= self._policy.level]
-        field = rf"(?i:{self._strong}|{DOUBTFUL_FIELD})\\*[\"'](?:\s|\\+[nt])*:"
+        level = self._policy.level
+        shapes = [each.trigger or each.pattern for book in self._books for each in book.shapes if each.level <= level]
+        field = rf"(?i:{self._strong}|{self._doubtful})\\*[\"'](?:\s|\\+[nt])*:"
         named = rf"(?:(?i:{self._strong})|{_CREDENTIAL_HEADER}|authorization_code)\\*\""
         return compile_bytes("|".join(f"(?:{part})" for part in (field, named, _ESCAPES, *shapes)))
 
     @cached_property
     def _quoted_field(self) -> Any:
         """A field of JSON, or of a Python dict, that is quoted in prose."""
-        name = rf"([\w.-]{{0,40}}(?i:{self._strong}|{DOUBTFUL_FIELD}))"
+        name = rf"([\w.-]{{0,40}}(?i:{self._strong}|{self._doubtful}))"
         return compile_bytes(rf'"{name}"\s*:\s*"((?:[^"\\\n]|\\.)+)"' + rf"|'{name}'\s*:\s*'((?:[^'\\\n]|\\.)+)'")
 
 
+_compiled = cache(compile_bytes)
+
+
 @cache
-def _shapes(level: Level) -> tuple[list[tuple[Shape, Any]], Any]:
-    """The level's shapes, compiled; and a set that says in one pass which of them a text holds."""
+def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Shape]], Any]:
+    """The level's shapes, each with its rulebook's place; and a set that says in one pass which a text holds."""
     import re2
 
-    shapes = [(shape, compile_bytes(shape.pattern)) for shape in SHAPES if shape.level <= level]
-    which = re2.Set.SearchSet(shapes[0][1].options)
-    for shape, _ in shapes:
+    books = enumerate(map(rulebook, versions))
+    shapes = [(place, shape) for place, book in books for shape in book.shapes if shape.level <= level]
+    which = re2.Set.SearchSet(_compiled("").options)
+    for _, shape in shapes:
         # In a set, the counted repeat before an address's @ costs seconds for each megabyte of base64.
         which.Add((shape.trigger if shape.rule == "email" else shape.pattern).encode())
     which.Compile()
     return shapes, which
+
+
+def _to_raw(edit: Edit, views: list[View]) -> Edit:
+    for view in reversed(views):
+        edit = view.to_raw(edit)
+    return edit
 
 
 def _position(pattern: Any, data: bytes, start: int) -> int:
@@ -225,17 +258,23 @@ def _position(pattern: Any, data: bytes, start: int) -> int:
     return int(match.end()) - 1 if match else -1
 
 
-def _without_overlaps(text: bytes, candidates: list[_RankedEdit]) -> list[Edit]:
-    """A placeholder is never redacted again, so that a request which carries one back still matches."""
+def _without_overlaps(text: bytes, candidates: Collection[_Candidate]) -> list[tuple[int, _Candidate]]:
+    """Those that win, in order, each with where its share begins.
+
+    A placeholder is never redacted again, so that a request which carries one back still matches. By the same token a
+    later rulebook leaves alone what an earlier one takes.
+    """
     taken = [match.span() for match in placeholders.ANY.finditer(text)] if candidates else []
-    edits: list[Edit] = []
-    for candidate in sorted(candidates, key=lambda found: (found.edit.start, -found.edit.end, found.rank)):
-        edit = candidate.edit
-        before = bisect_left(taken, (edit.end, 0)) - 1
-        if before >= 0 and taken[before][1] > edit.start:
-            continue
-        if not edits or edit.start >= edits[-1].end:
-            edits.append(edit)
-        elif edit.end > edits[-1].end and not edit.found[0].tagged:  # No part of a secret may be left over.
-            edits.append(edit._replace(start=edits[-1].end))
-    return edits
+    winners: list[tuple[int, _Candidate]] = []
+    ranked = sorted(candidates, key=lambda each: (each.book, each.start, -each.end, each.rank))
+    for _, of_one_book in groupby(ranked, attrgetter("book")):
+        done, taken = 0, sorted(taken + [(start, each.end) for start, each in winners])
+        for each in of_one_book:
+            before = bisect_left(taken, (each.end, 0)) - 1
+            if before >= 0 and taken[before][1] > each.start:
+                continue
+            # No part of a secret may be left over.
+            if each.start >= done or (each.end > done and each.verdict is Verdict.CREDENTIAL):
+                winners.append((max(each.start, done), each))
+                done = each.end
+    return sorted(winners)

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 TAG_KEY_VARIABLE = "WIRETAPE_TAG_KEY"
 
+LATEST_RULES = 2
+
 _LISTS = ("patterns", "keys", "paths", "keep")
 
 
@@ -35,6 +37,12 @@ class Policy:
     salt: str = ""
     key_check: str = ""
     """Set when tags were made with a secret key. It tells the right key from a wrong one."""
+    rules: tuple[int, ...] = (LATEST_RULES,)
+    """The versions of the built-in rules. A run made from an older one has that one's too, which go first."""
+
+    @property
+    def numbers_secrets(self) -> bool:
+        return self.rules != (1,)
 
     def tag(self, key: str, value: bytes) -> str:
         return hmac.digest(f"{self.salt}{key}".encode(errors="surrogateescape"), value, "sha256")[:8].hex()
@@ -50,17 +58,26 @@ class Policy:
     def tightened(self, other: "Policy") -> Self:
         """What either takes out. The salt and the key stay, since the tags that were made with them do."""
         lists = {name: tuple(dict.fromkeys(getattr(self, name) + getattr(other, name))) for name in _LISTS}
-        return replace(self, level=max(self.level, other.level), **lists | {"keep": other.keep})  # type: ignore[arg-type]
+        level, rules = max(self.level, other.level), tuple(sorted({*self.rules, *other.rules}))
+        return replace(self, level=level, rules=rules, **lists | {"keep": other.keep})  # type: ignore[arg-type]
+
+    def with_latest_rules(self) -> Self:
+        return replace(self, rules=tuple(sorted({*self.rules, LATEST_RULES})))
 
     def to_json(self) -> dict[str, Any]:
         optional = {name: getattr(self, name) for name in (*_LISTS, "salt", "key_check")}
+        optional["rules"] = self.rules != (1,) and self.rules
         return {"level": str(self.level)} | {name: value for name, value in optional.items() if value}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
         patterns, keys, paths, keep = (tuple(map(str, value.get(name, ()))) for name in _LISTS)
         level = Level[value.get("level", "off").upper()]
-        return cls(level, patterns, keys, paths, keep, str(value.get("salt", "")), str(value.get("key_check", "")))
+        salt, key_check = str(value.get("salt", "")), str(value.get("key_check", ""))
+        rules = tuple(sorted(map(int, value.get("rules", (1,)))))
+        if not rules or not set(rules) <= set(range(1, LATEST_RULES + 1)):
+            raise ValueError(f"the versions of its rules are {list(rules)}, and this wiretape has 1 to {LATEST_RULES}")
+        return cls(level, patterns, keys, paths, keep, salt, key_check, rules)
 
 
 def tag_key() -> str:

@@ -10,17 +10,19 @@ from wiretape_protocols.patterns import regex
 from wiretape_protocols.recent import RecentBodies
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.json_members import Member
-from wiretape_store.redaction import credentials
-from wiretape_store.redaction.detector import CREDENTIAL, Detector
-from wiretape_store.redaction.editing import Edit, Finder, Found, Scan, apply, edits_in, scan_for
+from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.credentials import PLACEHOLDER, Cleaner, Secret
+from wiretape_store.redaction.detector import CREDENTIAL, LIKELY_SECRET, Detector
+from wiretape_store.redaction.editing import Edit, Found, Scan, apply, edits_in, scan_for
 from wiretape_store.redaction.editing.addresses import header_edits, url_edits
 from wiretape_store.redaction.editing.bodies import Ends, is_json
 from wiretape_store.redaction.editing.edits import found_in
 from wiretape_store.redaction.editing.json_scan import JsonScan, value_edits
 from wiretape_store.redaction.known import KnownValues
-from wiretape_store.redaction.placeholders import placeholder
-from wiretape_store.redaction.policy import Level, Policy, tag_key
-from wiretape_store.redaction.restorer import Restorer
+from wiretape_store.redaction.placeholders import Placeholders
+from wiretape_store.redaction.policy import Level, Policy
+from wiretape_store.redaction.rules import rulebook
+from wiretape_store.redaction.rules.rulebook import Verdict
 
 _WORTH_RESUMING = 32 * 1024
 _OBJECT = regex(rb'"object":"(\w+)"')
@@ -39,49 +41,36 @@ class Redactor:
 
     There is a method for each part of an exchange, and each adds what it takes out to `found`, if that is given.
     Recording and replay use the same ones, which is why a live request can equal a stored one. Headers and URLs come
-    first: a credential that is seen in them joins `known`, and is then taken out of bodies too. With `remember`, it
-    keeps the value behind each tag, for `restorer`. It belongs to one thread.
+    first: a credential that is seen in them joins `known`, and is then taken out of bodies too.
+    It belongs to one thread.
     """
 
-    def __init__(self, policy: Policy, known: KnownValues | None = None, *, remember: bool = False) -> None:
+    def __init__(self, policy: Policy, known: KnownValues | None = None, made: Placeholders | None = None) -> None:
         self.policy = policy
         self.known = KnownValues() if known is None else known
-        self._key = tag_key() if policy.key_check else ""
-        self._detector = None
-        if policy.level is not Level.OFF:
-            self._detector = Detector(policy, self._key, self.known, remember=remember)
+        self.placeholders = made or Placeholders(policy)
+        self._books = [rulebook(version) for version in policy.rules]
+        self._detector = None if policy.level is Level.OFF else Detector(policy, self.placeholders, self.known)
         self._recent = RecentBodies[Scanned]()
 
-    @property
-    def restorer(self) -> Finder | None:
-        """Needs `remember`. None while there is nothing to put back."""
-        return Restorer(self._detector.values) if self._detector and self._detector.values else None
-
     def headers(self, headers: Headers, found: list[Found] | None = None) -> Headers:
-        disguise = partial(self._disguise, found)
-        cleaned = tuple(
-            [
-                (name, credentials.clean_header(name, value, partial(self._credential, found, name), disguise))
-                for name, value in headers
-            ]
-        )
+        cleaned = tuple([(name, self._cleaner(found, name).header(name, value)) for name, value in headers])
         if self._detector:
             cleaned, taken = header_edits(self._detector, cleaned)
             _add(found, taken)
         return cleaned
 
     def url(self, url: str, found: list[Found] | None = None) -> str:
-        url = credentials.clean_url(url, partial(self._credential, found, ""), partial(self._disguise, found))
+        url = self._cleaner(found).url(url)
         return self._applied(url, url_edits(self._detector, url.encode()) if self._detector else [], found)
 
     def text(self, text: str, found: list[Found] | None = None) -> str:
-        text = credentials.clean_url(text, partial(self._credential, found, ""))
+        text = self._cleaner(found).url(text)
         return self._applied(text, value_edits(self._detector, _utf8(text)) if self._detector else [], found)
 
     def command(self, command: tuple[str, ...], found: list[Found] | None = None) -> tuple[str, ...]:
         words = [word.encode(errors="backslashreplace").decode() for word in command]
-        cleaned = credentials.clean_command(words, partial(self._credential, found, ""), partial(self._disguise, found))
-        return tuple(self.text(word, found) for word in cleaned)
+        return tuple(self.text(word, found) for word in self._cleaner(found).command(words))
 
     def fields(
         self, fields: Mapping[str, Any], found: list[Found] | None = None, objects: Collection[str] = ()
@@ -158,14 +147,20 @@ class Redactor:
     def _holds_known(self, data: bytes) -> bool:
         return bool(self.known.trigger.search(data))
 
-    def _credential(self, found: list[Found] | None, place: str, value: str) -> None:
-        raw = value.encode("latin-1") if place else _utf8(value)
-        self.known.learn(raw)
-        _add(found, (Found(CREDENTIAL, raw, place.lower()),))
+    def _cleaner(self, found: list[Found] | None, header: str = "") -> Cleaner:
+        return Cleaner(self._books, partial(self._replace, found, header))
 
-    def _disguise(self, found: list[Found] | None, value: str) -> str:
-        _add(found, (Found("parameter", _utf8(value), tagged=True),))
-        return placeholder("parameter", self.policy.tag(self._key, _utf8(value))).decode()
+    def _replace(self, found: list[Found] | None, header: str, secret: Secret) -> str:
+        counts = secret.verdict is not Verdict.CREDENTIAL
+        raw = secret.value.encode("latin-1", "replace") if header else _utf8(secret.value)
+        if sent_back := placeholders.ANY.fullmatch(raw):  # A replay gave the agent this token or cookie.
+            is_kept = counts or self.policy.numbers_secrets
+            return placeholders.written(sent_back).decode() if is_kept else PLACEHOLDER
+        if secret.is_telling and not counts:
+            self.known.learn(raw)
+        rule = CREDENTIAL if not counts else LIKELY_SECRET if header else "parameter"
+        _add(found, (Found(rule, raw, header.lower(), tagged=counts),))
+        return self.placeholders.of(rule, raw, secret.verdict).decode()
 
     @staticmethod
     def _applied(text: str, edits: list[Edit], found: list[Found] | None) -> str:

@@ -1,6 +1,6 @@
-"""The finder that puts personal identifiers back into an answer, once a request has shown them."""
+"""The finder that puts values back into an answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.editing import Edit, Finder
@@ -8,17 +8,14 @@ from wiretape_store.redaction.editing.escapes import IN_PROSE
 
 
 class Restorer(Finder):
-    """Gives the edits that replace each tagged placeholder by its value, where that is known."""
+    """Gives the edits that replace each placeholder by its value, where that is known."""
 
-    def __init__(self, values: Mapping[bytes, bytes]) -> None:
-        self._values = values
+    def __init__(self, value_of: Callable[[bytes], bytes | None]) -> None:
+        self._value_of = value_of
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
         return lambda start: data.find(b"redacted", start)
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
-        return [
-            Edit(*match.span(), IN_PROSE.escape(self._values[match[2]], match[0]))
-            for match in placeholders.ANY.finditer(text)
-            if match[2] in self._values
-        ]
+        found = ((match, self._value_of(placeholders.written(match))) for match in placeholders.ANY.finditer(text))
+        return [Edit(*match.span(), IN_PROSE.escape(value, match[0])) for match, value in found if value]

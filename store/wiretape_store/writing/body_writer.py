@@ -11,11 +11,12 @@ from wiretape_protocols.wire.headers import Headers, header
 from wiretape_protocols.wire.json_depth import nests_deeper
 from wiretape_store.bodies.packing import StreamPacker, to_json
 from wiretape_store.bodies.pieces import Piece
-from wiretape_store.format.lines import MessageFields
+from wiretape_store.format.lines import MessageFields, Side
 from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.redaction.editing import Found
 from wiretape_store.step import Chunk, Frame
 from wiretape_store.writing.history import History, Stored, WholeBody
+from wiretape_store.writing.serving import Exchange
 
 _WHOLE = 8 * MIB
 _SEGMENT = 2 * MIB
@@ -28,7 +29,10 @@ class BodyWriter:
     stretches. `problem` says why the body was not kept to its end, if it was not.
     """
 
-    def __init__(self, body: int, headers: Headers, framing: Framing, at: int, history: History) -> None:
+    def __init__(
+        self, body: int, headers: Headers, framing: Framing, at: int, history: History, exchange: Exchange
+    ) -> None:
+        self._exchange = exchange
         self.problem = ""
         self.ended = False
         self.sha256 = ""
@@ -65,7 +69,7 @@ class BodyWriter:
                 if self._received > self._limits.body:
                     self.problem = f"is over the limit of {human_size(self._limits.body)}"
                     break
-                self._filter.feed(plain)
+                self._feed(plain)
                 size += len(plain)
                 if self.full and not frame:
                     self._mark(Chunk(size, at))
@@ -88,7 +92,7 @@ class BodyWriter:
         if whole and not self.problem:
             try:
                 if rest := self._decoder.finish():
-                    self._filter.feed(rest)
+                    self._feed(rest)
                     self._mark(Chunk(len(rest), at))
             except Undecodable as error:
                 self.problem = f"cannot be decoded: {error}"
@@ -108,6 +112,7 @@ class BodyWriter:
                 self.problem = f"nests deeper than the limit of {self._limits.json_depth}"
             fields["body"] = to_json(pieces)
             self._written += len(data)
+            self._show(data, chunks)
         if chunks and (self._body < 0 or self._stream):
             fields["chunks"] = [self._chunk(chunk) for chunk in chunks]
         if self.ended or data:
@@ -118,6 +123,19 @@ class BodyWriter:
         if self.ended and self._written:
             fields["sha256"] = self.sha256
         return fields, found
+
+    def _feed(self, plain: bytes) -> None:
+        self._filter.feed(plain)
+        if self._body < 0:
+            self._exchange.add_received(plain)
+
+    def _show(self, data: bytes, chunks: list[Chunk]) -> None:
+        side: Side = "request" if self._body > 0 else "response"
+        if self._framing is not Framing.WEBSOCKET:
+            return self._exchange.add_stored(0, side, data)
+        for chunk, end in zip(chunks, accumulate(chunk.size for chunk in chunks), strict=True):
+            self._exchange.add_stored(chunk.at, side, data[end - chunk.size : end])
+        return None
 
     def _mark(self, chunk: Chunk) -> None:
         self._filter.mark(chunk)

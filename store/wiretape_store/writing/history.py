@@ -99,9 +99,7 @@ class WholeBody:
             content = earlier.notes.stored.content
             if data is self._raw and content is earlier.data:
                 return earlier, earlier.shared
-            # They part where they did on the wire, unless that was within a secret and so is no longer to be seen.
-            if not any(edit.start <= earlier.shared <= edit.end for edit in self._scanned.edits):
-                return earlier, common_prefix(data, content)
+            return earlier, common_prefix(data, content)
         return longest_beginning(data, [(each, each.notes.stored.content) for each in self._history.recent])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from wiretape_protocols.errors import WiretapeError
 from wiretape_protocols.limits import Limits
@@ -11,10 +12,12 @@ from wiretape_store.format.run import Run
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.redaction import Policy, Redactor
 from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.placeholders import Placeholders
 from wiretape_store.step import Step
 from wiretape_store.store import Store
 from wiretape_store.upkeep.leaks import leaks_in
 from wiretape_store.upkeep.usage import delete_unused
+from wiretape_store.writing.replacing import id_of
 from wiretape_store.writing.writer import Original, RunWriter, Written
 
 NO_LIMITS = Limits(2**62, 2**62, 2**62)
@@ -84,20 +87,29 @@ def scrub(store: Store, written: Written) -> Written:
 def _scrubbed(store: Store, written: Written) -> Written:
     if not written.late:
         return written
-    run, known = store.open(written.name), KnownValues(written.late)
+    # Another writer may have taken the name since, and set this run aside.
+    holders = (name for name in _names_from(store, written.name) if id_of(store, name) == written.id)
+    run, known = store.open(next(holders, written.name)), KnownValues(written.late)
     late = set(written.late)
     if not any(leak.found.value in late for leak in leaks_in(run, Redactor(run.header.redaction, known))):
         return written
-    again = _rewrite(store, run, run.header, known)
+    again = _rewrite(store, run, run.header, known, written.placeholders)
     delete_unused(store, run.objects)
     return replace(again, scrubbed=sum(again.redactions.values()) - sum(written.redactions.values()) or 1)
 
 
-def _rewrite(store: Store, run: Run, header: RunHeader, known: KnownValues) -> Written:
-    original = Original(store, run)
-    return _copy(
-        RunWriter(store, run.name, header, overwrite=True, limits=NO_LIMITS, known=known, original=original), run
+def _names_from(store: Store, likeliest: str) -> Iterator[str]:
+    yield likeliest
+    yield from store.names()
+
+
+def _rewrite(
+    store: Store, run: Run, header: RunHeader, known: KnownValues, placeholders: Placeholders | None = None
+) -> Written:
+    writer = partial(
+        RunWriter, store, run.name, header, overwrite=True, limits=NO_LIMITS, original=Original(store, run)
     )
+    return _copy(writer(known=known, placeholders=placeholders), run)
 
 
 def _copy(writer: RunWriter, content: Run | Iterable[Step]) -> Written:

@@ -20,9 +20,9 @@ from wiretape_protocols.wire.headers import Headers, header
 from wiretape_store.errors import WriteFailed
 from wiretape_store.format import names
 from wiretape_store.redaction import Level, Policy, Redactor
-from wiretape_store.redaction.credentials import is_credential_header
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import tag_key
+from wiretape_store.redaction.rules.names import is_credential_header
 from wiretape_store.store import Store
 from wiretape_store.writing.recorder import Recorder
 from wiretape_store.writing.rewrite import scrub

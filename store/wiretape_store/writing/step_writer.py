@@ -1,6 +1,6 @@
 """One step on its way to the disk: a single line if it is short, and line by line as it goes if not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,14 @@ from wiretape_protocols.wire.framing import Framing, framing_of, is_websocket
 from wiretape_protocols.wire.headers import Headers, head_size
 from wiretape_store.format.header_lists import HeaderPacker, spelled_out
 from wiretape_store.format.lines import SIDES, MessageFields, Side, StepLine
-from wiretape_store.redaction.credentials import PLACEHOLDER, is_credential_header
 from wiretape_store.redaction.editing import Found
 from wiretape_store.redaction.ledger import Ledger, fingerprint
-from wiretape_store.step import Ending, Frame, Origin, Redaction, Step
+from wiretape_store.redaction.placeholders import for_matching, without_numbers
+from wiretape_store.redaction.rules.names import is_credential_header
+from wiretape_store.step import Ending, Frame, Origin, Redaction, ServedAs, Step
 from wiretape_store.writing.body_writer import BodyWriter
 from wiretape_store.writing.history import History
+from wiretape_store.writing.serving import Exchange, Serving
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class RunState:
     history: History
     headers: HeaderPacker
     ledger: Ledger
+    serving: Serving
     write: Callable[[Callable[[], StepLine | None]], None]
     ended: Callable[["StepWriter"], None]
 
@@ -42,7 +45,7 @@ class StepWriter:
         self.unreplayable = self.fault = ""
         self.twin: int | None = None
         self._shared = shared
-        self._begun = False
+        self._begun = self._has_secrets_in_body = False
         self._spelled = dict.fromkeys(SIDES, 0)
         self._fields: StepLine = {"at": at}
         if head_size(headers) + len(url) > shared.history.limits.head:
@@ -51,12 +54,15 @@ class StepWriter:
         # A signature or a cookie is new in each call, and does not show that another person made it.
         callers = [value for name, value in headers if is_credential_header(name) and "ookie" not in name]
         caller = [
-            Found("", value.encode()) for value in callers if "Signature=" not in value and PLACEHOLDER not in value
+            Found("", value.encode()) for value in callers if "Signature=" not in value and "[redacted:" not in value
         ]
-        headers = self._redacted("request header", headers)
-        found: list[Found] = []
+        in_headers, found = list[Found](), list[Found]()
+        headers = shared.history.redactor.headers(headers, in_headers)
         url = shared.history.redactor.url(url, found)
-        self._redactions += shared.ledger.enter("url", found)
+        self._exchange = Exchange(number, method, url, headers)
+        self._inherited: tuple[ServedAs, ...] = ()
+        self._enter("request", "request header", in_headers)
+        self._enter("request", "url", found)
         self._secrets = fingerprint(b"", caller + found)
         self.label = f"{method} {url}"
         # Headers are packed when their line is written, since they may refer only to lines before it.
@@ -69,12 +75,13 @@ class StepWriter:
         self._bodies: dict[Side, BodyWriter] = {"request": self._body(number, headers, websocket=self._websocket)}
 
     def respond(self, at: int, status: int, reason: str, headers: Headers) -> None:
-        headers = self._redacted("response header", headers)
+        headers = self._redacted(headers)
         reason = self._shared.history.redactor.text(reason) if len(reason) > 5 else reason
         head: MessageFields = {"status": status, "reason": reason, "after": at - self.started, "headers": []}
         if not reason:
             del head["reason"]
         self._parts["response"], self._headers["response"] = head, headers
+        self._exchange.status, self._exchange.response_headers = status, headers
         self._bodies["response"] = self._body(-self.number, headers, websocket=status == 101)
 
     def data(self, at: int, side: Side, data: bytes, frame: Frame | None = None) -> None:
@@ -96,7 +103,7 @@ class StepWriter:
     def copy(self, step: Step, shift: int) -> None:
         """The rest of a recorded step whose request's head began this one."""
         request, response = step.request, step.response
-        self.unreplayable = step.unreplayable
+        self.unreplayable, self._inherited = step.unreplayable, step.served_as
         self._redactions += self._shared.ledger.carry_over(step.redactions)
         if step.ambiguous:
             self._fields["ambiguous"] = []
@@ -115,7 +122,7 @@ class StepWriter:
             body.end(at, whole=side == "response" and ending is Ending.COMPLETE)
         if trailers:
             self._parts.setdefault("response", {})["trailers"] = []
-            self._trailers = self._redacted("response header", trailers)
+            self._trailers = self._redacted(trailers)
         error = error and self._shared.history.redactor.text(error)
         if ending.is_fault:
             self.fault = f"{ending} ({error})" if error else ending
@@ -137,9 +144,10 @@ class StepWriter:
             if "trailers" in part:
                 part["trailers"] = self._packed(side, self._trailers)
             fields, found = body.take()
-            self._redactions += self._shared.ledger.enter(side, found)
+            self._enter(side, side, found)
             if side == "request":
                 self._secrets = fingerprint(self._secrets, found)
+                self._has_secrets_in_body |= not all(each.tagged for each in found)
             if part := part | fields:
                 line[side] = part
             if body.problem:
@@ -147,9 +155,11 @@ class StepWriter:
         if "ending" in line and self.unreplayable:
             line["unreplayable"] = self.unreplayable
         if "ending" in line and self._secrets:
-            stored = (self.label, self._bodies["request"].sha256)
+            stored = (without_numbers(self.label), self._request_for_matching())
             if twin := self._shared.ledger.twin_of(self.number, stored, self._secrets):
                 line["ambiguous"], self.twin = [twin], twin
+        if "ending" in line and (served := self._shared.serving.decide(self._exchange, self._inherited)):
+            line["served_as"] = list(map(list, served))
         if self._redactions:
             line["redactions"], self._redactions = [list(entry) for entry in self._redactions], []
         if not line:
@@ -159,18 +169,27 @@ class StepWriter:
             return {"kind": "end" if begun else "step", "step": self.number, **line}
         return {"kind": "data" if begun else "begin", "step": self.number, **line}
 
+    def _request_for_matching(self) -> object:
+        if not (self._has_secrets_in_body and self._exchange.is_whole):
+            return self._bodies["request"].sha256
+        return hash(for_matching(b"".join(each.data for each in self._exchange.stored if each.side == "request")))
+
     def _packed(self, side: Side, headers: Headers) -> list[list[Any]]:
         message = self.number if side == "request" else -self.number
         items = self._shared.headers.pack(headers, message, self._spelled[side])
         self._spelled[side] += len(spelled_out(items))
         return items
 
-    def _redacted(self, part: str, headers: Headers) -> Headers:
+    def _redacted(self, response_headers: Headers) -> Headers:
         found: list[Found] = []
-        headers = self._shared.history.redactor.headers(headers, found)
-        self._redactions += self._shared.ledger.enter(part, found)
+        headers = self._shared.history.redactor.headers(response_headers, found)
+        self._enter("response", "response header", found)
         return headers
+
+    def _enter(self, side: Side, part: str, found: Sequence[Found]) -> None:
+        self._redactions += self._shared.ledger.enter(part, found)
+        self._shared.serving.note(self._exchange, side, found)
 
     def _body(self, body: int, headers: Headers, *, websocket: bool) -> BodyWriter:
         framing = Framing.WEBSOCKET if websocket else framing_of(headers)
-        return BodyWriter(body, headers, framing, self.started, self._shared.history)
+        return BodyWriter(body, headers, framing, self.started, self._shared.history, self._exchange)

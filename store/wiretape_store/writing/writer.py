@@ -18,12 +18,14 @@ from wiretape_store.redaction import Redactor
 from wiretape_store.redaction.editing import Found
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.ledger import Ledger
+from wiretape_store.redaction.placeholders import Placeholders
 from wiretape_store.sidecars import approval, run_rules
 from wiretape_store.step import Ending, Origin, Step
 from wiretape_store.store import Store
 from wiretape_store.upkeep.usage import delete_unused
 from wiretape_store.writing.history import History
 from wiretape_store.writing.run_file import RunFile, creating
+from wiretape_store.writing.serving import Serving
 from wiretape_store.writing.step_writer import RunState, StepWriter
 
 
@@ -32,6 +34,7 @@ class Written:
     """An account of a finished run."""
 
     name: str
+    id: str
     steps: int
     unreplayable: tuple[str, ...]
     faults: tuple[str, ...]
@@ -39,6 +42,8 @@ class Written:
     redactions: dict[str, int]
     late: tuple[bytes, ...] = field(repr=False)
     """Credentials that may have been written before they were known to be. `rewrite.scrub` sees to them."""
+    placeholders: Placeholders = field(repr=False, compare=False)
+    """Those that they were given later."""
     scrubbed: int = 0
 
 
@@ -72,6 +77,7 @@ class RunWriter:
         overwrite: bool = False,
         limits: Limits | None = None,
         known: KnownValues | None = None,
+        placeholders: Placeholders | None = None,
         original: Original | None = None,
     ) -> None:
         self.steps = 0
@@ -86,7 +92,8 @@ class RunWriter:
         found: list[Found] = []
         with creating(store, name):
             policy = header.redaction if header.redaction.salt else header.redaction.salted(store.salt(name))
-            self._redactor = Redactor(policy, known)
+            taken = original.run.highest_number if original and policy.numbers_secrets else 0
+            self._redactor = Redactor(policy, known, placeholders or Placeholders(policy, taken))
             header = replace(header, command=self._redactor.command(header.command, found), redaction=policy)
             self.header = header
             self._inherit()
@@ -96,7 +103,9 @@ class RunWriter:
         self._ledger.enter("command", found)
         self._redactor.known.something_written = bool(header.command)
         history = History(store.objects, self._redactor, limits or Limits())
-        self._shared = RunState(history, HeaderPacker(), self._ledger, self._write, self._ended)
+        self._shared = RunState(
+            history, HeaderPacker(), self._ledger, Serving(self._redactor), self._write, self._ended
+        )
 
     def begin(self, at: int, method: str, url: str, headers: Headers, http: str = "1.1") -> StepWriter:
         self.steps += 1
@@ -138,7 +147,8 @@ class RunWriter:
     def close(self, at: int, exit_status: int | None = None) -> Written:
         for step in list(self._open.values()):
             step.end(at, Ending.OPEN)
-        self._write(Closing(at, exit_status, dict(sorted(self._ledger.counts.items()))).to_line)
+        counts = dict(sorted(self._ledger.counts.items()))
+        self._write(Closing(at, exit_status, counts, self._redactor.placeholders.highest).to_line)
         with self.file.reporting():
             self._inherit_rules()  # Again, since the original may have been given others meanwhile.
             self.file.commit()
@@ -156,12 +166,14 @@ class RunWriter:
     def so_far(self) -> Written:
         return Written(
             self.file.written_as,
+            self.header.id,
             self.steps,
             tuple(self._unreplayable),
             tuple(self._faults),
             tuple(sorted(self._ambiguous)),
             dict(sorted(self._ledger.counts.items())),
             tuple(self._redactor.known.late) if self._redactor.policy.level else (),
+            self._redactor.placeholders,
         )
 
     def _inherit(self) -> None:

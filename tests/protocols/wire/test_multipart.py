@@ -57,7 +57,7 @@ def test_the_hash_is_blind_to_the_boundary_and_the_chunks_and_to_nothing_else(se
 def test_a_part_is_edited_however_the_bytes_arrive(sent, size):
     body = form([*sent, ("to", b"[redacted:email:0123456789abcdef]")])
     headers = (("content-type", "multipart/form-data; boundary=b0undary"),)
-    scan = scan_for(Restorer({b"0123456789abcdef": b"a@b.test"}), headers, response=False)
+    scan = scan_for(Restorer({b"[redacted:email:0123456789abcdef]": b"a@b.test"}.get), headers, response=False)
     edited = held = b""
     for start in range(0, len(body), size):
         held += body[start : start + size]

@@ -20,6 +20,7 @@ from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.normaliser import Normaliser
 from wiretape_replay.matching.rules import Rule, RuleKind, RuleSet
 from wiretape_replay.matching.rules.ignores import IgnorePath
+from wiretape_replay.matching.rules.rule import SECRET
 from wiretape_replay.matching.rules.unordered import lined_up
 from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.playback import player as player_module
@@ -57,7 +58,11 @@ class WholeBodyMatcher:
     """The plainest matcher there is: it compares each request, whole, with every step."""
 
     def __init__(self, run, rules):
-        self.rules, self.redactor = RuleSet(rules), Redactor(run.header.redaction)
+        policy = run.header.redaction
+        self.rules, self.redactor = (
+            RuleSet(rules),
+            Redactor(policy, made=placeholders.Placeholders(policy, for_replay=True)),
+        )
         self.bodies = {step.number: step.request.body.read() for step in run.steps}
         self.contents = {number: self.content(body) for number, body in self.bodies.items()}
         self.played, self.today = set(), {}
@@ -83,9 +88,11 @@ class WholeBodyMatcher:
         number = max(rivals, key=lambda number: self.agreement(number, asked)) if is_masked else rivals[0]
         self.played.add(number)
         ours, theirs = ([item for item in side.taken if item.masked] for side in (self.contents[number], asked))
+        if len(ours) != len(theirs):
+            ours, theirs = ([item for item in side if item.rule != SECRET] for side in (ours, theirs))
         if len(ours) == len(theirs):
-            theirs = lined_up(ours, theirs, self.today.get)
-            self.today |= {old.value: new.value for old, new in zip(ours, theirs, strict=True) if old.echoes}
+            pairs = zip(ours, lined_up(ours, theirs, self.today.get), strict=True)
+            self.today |= {old.value: new.value for old, new in pairs if old.echoes or old.rule == SECRET}
         return number
 
     def stands_in(self, number, asked):
@@ -218,7 +225,8 @@ MEMBERS = st.sampled_from(
 )
 def test_redacting_by_member_gives_the_bytes_that_redacting_whole_does(requests, policy):
     run = Run("r", RunHeader(redaction=policy), (), (), None, "")
-    whole, normaliser = Redactor(policy), Normaliser(run, RuleSet(), frozenset(), frozenset())
+    normaliser = Normaliser(run, RuleSet(), frozenset(), frozenset())
+    whole = Redactor(policy, made=normaliser.redactor.placeholders)
     head = incoming(b"", url=URL).head
     for fields, turns in requests:
         body = json.dumps({"pad": "y" * 2100} | fields | {"messages": turns}).encode()

@@ -440,3 +440,16 @@ def test_drift_is_reported_once_with_what_is_not_noise_first(store):
     place = {"run": "r", "step": 2, "path": "$.messages[4].content[0]"}
     assert stood_in == {"kind": "tool result", **place, "recorded": "503", "received": "sunny"}
     assert (noise["kind"], noise["step"], noise["path"]) == ("duration", 1, "$.messages[2].content[0].content")
+
+
+def test_a_number_is_echoed_in_arguments_that_are_streamed_or_are_an_object(store):
+    def made(pid):
+        return chat(user("go"), calls("start", {}), result(f"started pid {pid}"))
+
+    pieces = [{"delta": {"partial_json": piece}} for piece in ('{"pid": 41', "873}")]
+    whole = {"args": {"pid": 41873}, "usage": {"input": 41873}}
+    run = write_run(store, "r", [(made(41873), tuple(map(sse, [*pieces, whole])))], url=CHAT, response_headers=SSE)
+    stream = ask(player_of(run, tolerance=NOISE), made(52119), url=CHAT)
+    *pieces, whole = [json.loads(line[6:]) for line in stream.splitlines() if line]
+    assert "".join(piece["delta"]["partial_json"] for piece in pieces) == '{"pid": 52119}'
+    assert whole == {"args": {"pid": 52119}, "usage": {"input": 41873}}

@@ -8,6 +8,8 @@ from wiretape.launch.trust import CA_VARIABLES
 from wiretape_protocols.errors import UsageError
 from wiretape_store.format.lines import Note
 from wiretape_store.redaction import credentials, placeholders
+from wiretape_store.redaction.policy import LATEST_RULES
+from wiretape_store.redaction.rules import rulebook
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _MAX_SIZE = 32_000
@@ -51,7 +53,7 @@ def keep(names: Iterable[str], environment: Mapping[str, str]) -> dict[str, dict
         elif _CREDENTIAL.search(name):
             kept[name] = credentials.PLACEHOLDER
         elif _is_sound(value):
-            kept[name] = credentials.clean_url(value, lambda _: None)
+            kept[name] = credentials.Cleaner([rulebook(LATEST_RULES)]).url(value)
         else:
             raise UsageError(f"--env {name}: only UTF-8 text of up to {_MAX_SIZE} characters can be kept")
     return {"variables": kept}

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
-from wiretape_replay.matching.rules.rule import Taken
+from wiretape_replay.matching.rules.rule import SECRET, Taken
 from wiretape_store.format.folders import Folder
 from wiretape_store.redaction.editing import Edit, Finder
 from wiretape_store.redaction.editing.escapes import IN_PROSE, View
-from wiretape_store.redaction.editing.json_scan import LOOKS_LIKE_JSON, value_edits
+from wiretape_store.redaction.editing.finder import Path
 
 _MAX_KEPT = 1024
 """Beyond those that the latest request holds."""
@@ -19,7 +19,7 @@ _WORD = regex(rb"[A-Za-z0-9]+")
 _MAY_BEGIN_PATH = regex(rb"/(?<![A-Za-z0-9]{2}/)|[A-Za-z]:\\")
 _BEFORE_NAME = regex(rb"(?<![\w.~-])")
 _NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
-_STRING_OR_NUMBER = regex(rb'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.eE+-]*+')
+_ARGUMENTS = frozenset({"args", "arguments", "input"})
 _WHOLE_NUMBER = regex(rb"0|[1-9]\d*")
 
 
@@ -47,19 +47,27 @@ class Echoes(Finder):
         self._by_word: dict[bytes, dict[bytes, bytes]] = {}
         """The pairs to put into answers, by the longest stretch of the recorded value that no escaping touches."""
         self._kept: set[str] = set()
+        self._secrets: dict[str, str] = {}
+        """Today's placeholder for each recorded one. The `Restorer` puts the values behind them into answers."""
         self._unseen = list(moves)
 
     def __bool__(self) -> bool:
         return bool(self._by_word or self._unseen)
 
     def today(self, recorded: str) -> str | None:
-        return self._today.get(recorded)
+        return self._today.get(recorded) or self._secrets.get(recorded)
+
+    def pair_secrets(self, recorded: str, received: str) -> None:
+        """The latest pair holds. Several may have one partner, since one dummy can stand for them all."""
+        self._secrets[recorded] = received
 
     def learn(self, recorded: Sequence[Taken], received: Sequence[Taken]) -> list[tuple[str, str]]:
         """Takes what masks took out of two requests that match, and gives the pairs that are new."""
         if len(recorded) != len(received):
             return []
-        pairs = {old.value: new.value for old, new in zip(recorded, received, strict=True) if old.echoes}
+        both = list(zip(recorded, received, strict=True))
+        self._secrets.update((old.value, new.value) for old, new in both if old.rule is new.rule is SECRET)
+        pairs = {old.value: new.value for old, new in both if old.echoes}
         if pairs.items() <= self._today.items():
             return []
         learned = [pair for pair in pairs.items() if pair not in self._today.items()]
@@ -83,7 +91,7 @@ class Echoes(Finder):
     def agreements(self, recorded: Iterable[Taken], received: Iterable[Taken]) -> Iterator[bool]:
         """For each masked value of a step, whether it is the request's, or is known to stand for that."""
         pairs = zip(recorded, received, strict=False)
-        return (new.value in (old.value, self._today.get(old.value)) for old, new in pairs)
+        return (new.value in (old.value, self.today(old.value)) for old, new in pairs)
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
         self._find_working_folder(data)
@@ -109,19 +117,11 @@ class Echoes(Finder):
                 edits.append(edit)
         return [edit for edit in edits if edit.new != text[edit.start : edit.end]]
 
-    def claims(self, key: str) -> bool:
-        return key == "arguments"
-
-    def in_field(self, key: str, value: bytes) -> list[Edit]:
+    def in_number(self, number: bytes, path: Path, *, is_nested: bool) -> bytes:
         """In a tool call's arguments a number is echoed too. Elsewhere in an answer it is a count or a time."""
-        if not (self.is_hot(value) and LOOKS_LIKE_JSON.match(value)):
-            return []
-        numbers = [
-            Edit(*token.span(), new)
-            for token in _STRING_OR_NUMBER.finditer(value)
-            if _WHOLE_NUMBER.fullmatch(new := self._by_word.get(token[0], {}).get(token[0], b""))
-        ]
-        return sorted([*numbers, *value_edits(self, value)]) if numbers else []
+        new = self._by_word.get(number, {}).get(number, b"")
+        is_argument = is_nested or not _ARGUMENTS.isdisjoint(path[:-1])
+        return new if is_argument and _WHOLE_NUMBER.fullmatch(new) else number
 
     def _occurrences(self, text: bytes) -> Iterator[Edit]:
         for word in filter(text.__contains__, self._by_word):

@@ -33,6 +33,10 @@ class Rule(NamedTuple):
         return f"--{self.kind} {shlex.quote(self.text)}"
 
 
+SECRET = "a secret"
+"""The `rule` of a `Taken` that is a secret's placeholder."""
+
+
 class Taken(NamedTuple):
     """One thing that a rule took out of a request."""
 

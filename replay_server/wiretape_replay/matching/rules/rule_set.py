@@ -13,10 +13,11 @@ from wiretape_protocols.wire.json_paths import path_text
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.matching.rules.ignores import IgnorePath, Location
 from wiretape_replay.matching.rules.presets import PRESETS, Spans, spans_of
-from wiretape_replay.matching.rules.rule import Rule, RuleKind, Taken
+from wiretape_replay.matching.rules.rule import SECRET, Rule, RuleKind, Taken
 from wiretape_replay.matching.rules.tap_variables import may_show_tap, tap_spans
 from wiretape_replay.matching.rules.unordered import Ties, mark_ties, sort_list
 from wiretape_store.format.folders import Folder
+from wiretape_store.redaction import placeholders
 
 # AWS's SDKs make one up for each call, to any service.
 _IDEMPOTENCY_TOKENS = (("clientRequestToken",), ("ClientRequestToken",))
@@ -37,6 +38,8 @@ class _Mask(NamedTuple):
 _TAP = Rule(RuleKind.MASK, "")
 """Stands for the mask that needs no rule. No user can give an empty pattern."""
 _TAP_MASK = _Mask(tap_spans, "\u2039tap\u203a".encode(), "the default for wiretape's own variables", echoes=True)
+_PLACEHOLDERS = Rule(RuleKind.MASK, "", "placeholders")
+"""Stands for what makes all credentials alike. It takes their placeholders out as a mask would, to pair them."""
 
 
 class RuleSet:
@@ -87,7 +90,8 @@ class RuleSet:
 
     def masks_in(self, data: bytes, url: Url) -> tuple[Rule, ...]:
         """The masks for a body, or for a part of one."""
-        return (_TAP, *self.masks_for(url)) if may_show_tap(data) else self.masks_for(url)
+        masks = (_TAP, *self.masks_for(url)) if may_show_tap(data) else self.masks_for(url)
+        return (_PLACEHOLDERS, *masks) if placeholders.may_differ_by_side(data) else masks
 
     def ignored_query(self, url: Url) -> dict[str, Rule]:
         """The names that do not count in this URL's query."""
@@ -177,9 +181,14 @@ class RuleSet:
         data = text.encode(errors="surrogatepass")
         taken: list[Taken] = []
         for rule in masks:
-            mask = self._masks.get(rule, _TAP_MASK)
-            data = _replaced(data, mask.spans(data), mask, taken)
-        return (data.decode(errors="surrogatepass") if taken else text), tuple(taken)
+            if rule is _PLACEHOLDERS:
+                numbered = (match for match in placeholders.ANY.finditer(data) if not placeholders.has_whole_tag(match))
+                taken += [Taken(SECRET, placeholders.written(match).decode(), True) for match in numbered]
+                data = placeholders.for_matching(data)
+            else:
+                mask = self._masks.get(rule, _TAP_MASK)
+                data = _replaced(data, mask.spans(data), mask, taken)
+        return (data.decode(errors="surrogatepass") if taken or "redacted" in text else text), tuple(taken)
 
 
 def _replaced(data: bytes, spans: Iterator[tuple[int, int]], mask: _Mask, taken: list[Taken]) -> bytes:

@@ -6,6 +6,7 @@ from itertools import compress, count, islice
 from operator import ne
 from typing import Any, NamedTuple, overload
 
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.provider import Provider
 from wiretape_protocols.wire import exact_json
 from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart, documents_of
@@ -21,7 +22,8 @@ type _Keys = tuple[bytes, bytes]
 """Those of a recorded part and of today's."""
 
 _NO_PART = CanonicalPart(b"")
-_MASK_OPENING = "\u2039".encode()
+_TOKEN = regex("\u2039".encode() + rb"|\[redacted(?::\w+:[a-p]{3})?\]")
+"""What a mask leaves, or a secret's placeholder."""
 
 
 class Side(Sequence[Any]):
@@ -199,5 +201,5 @@ def _paired(
 def _in_recorded_order(masked: Iterable[Taken], reordering: Reordering) -> tuple[Taken, ...]:
     """Each mask left a token in the block that it took a value out of."""
     rest = iter(masked)
-    shares = [list(islice(rest, exact_json.dumps(block).count(_MASK_OPENING))) for block in reordering.received]
+    shares = [list(islice(rest, len(_TOKEN.findall(exact_json.dumps(block))))) for block in reordering.received]
     return tuple(taken for partner in reordering.partners for taken in shares[partner])

@@ -1,7 +1,7 @@
 """Choosing, among the steps that have been read, the one that a request fits best."""
 
 from collections import deque
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from wiretape_protocols.providers import provider_at, turns_field_at
 from wiretape_replay.matching.difference import target_differences
 from wiretape_replay.matching.index import StepIndex
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
-from wiretape_replay.matching.stand_ins import rules_in, stands_in
+from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.matching.tolerance.drift import DriftKind
 from wiretape_replay.matching.tolerance.requests import Comparer, Fit, Side
@@ -35,7 +35,11 @@ class Fitting(NamedTuple):
 class FitSearch:
     """The search for one request. It compares that with steps that have as many parts as it has."""
 
-    def __init__(self, request: NormalRequest, normaliser: Normaliser, comparer: Comparer) -> None:
+    def __init__(
+        self, request: NormalRequest, normaliser: Normaliser, comparer: Comparer, is_anothers: Callable[[Step], bool]
+    ) -> None:
+        """`is_anothers` says whether a step's headers speak against it."""
+        self._is_anothers = is_anothers
         head, body = request.head, request.body
         self._request = request
         self._normaliser = normaliser
@@ -65,11 +69,19 @@ class FitSearch:
         return None
 
     def _best(self, target: Target, index: StepIndex, played: Container[int]) -> Fitting | None:
-        """The earliest, if only the machine differs. Or else the earliest of those with the least drift."""
         body = self._theirs.body
         steps = index.of_size(len(body.kept), played)
         if (first := next(steps, None)) is None:
             return None
+        if self._is_anothers(first):
+            own = [step for step in index.of_size(len(body.kept), played) if not self._is_anothers(step)]
+            if own and (found := self._least_drift(own[0], own[1:], target, index)):
+                return found
+        return self._least_drift(first, steps, target, index)
+
+    def _least_drift(self, first: Step, steps: Iterable[Step], target: Target, index: StepIndex) -> Fitting | None:
+        """The earliest, if only the machine differs. Or else the earliest of those with the least drift."""
+        body = self._theirs.body
         best = self._fitting(first, target, index)
         if best and all(drift.kind in _OF_THE_MACHINE for _, drift in best.fit.drift):
             return best
@@ -83,7 +95,12 @@ class FitSearch:
 
     def _fitting(self, step: Step, target: Target, index: StepIndex) -> Fitting | None:
         def is_stood_in_for(recorded: bytes, received: bytes) -> bool:
-            return stands_in(recorded, rules_in(step), received, self._normaliser.credentials(self._request.head))
+            return stands_in(
+                recorded,
+                self._normaliser.secret_rules(step),
+                received,
+                self._normaliser.credentials(self._request.head),
+            )
 
         ours = self._side(index.bodies[step.number], whole=partial(self._normaliser.step_content, step))
         fit = self._comparer.fit(ours, self._theirs, self._provider, is_stood_in_for)

@@ -37,6 +37,10 @@ class Finder(ABC):
         """These edits keep the length, since binary formats hold offsets."""
         return []
 
+    def in_number(self, number: bytes, path: Path, *, is_nested: bool) -> bytes:
+        """The number to put in this one's place in JSON. `is_nested` if that document is itself held in a string."""
+        return number
+
     def claims(self, key: str) -> bool:
         """Whether a field of this name may be replaced whole."""
         return False

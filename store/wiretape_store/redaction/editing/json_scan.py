@@ -168,6 +168,8 @@ class JsonScan:
             self.edits += [edit.moved(token.start()) for edit in self._prose(text)]
         elif self._claimed or self._chosen:
             self._numbers(text, token.start())
+        elif warm and not self._finder.thorough:
+            self._hot_numbers(text, token.start())
         if path and isinstance(path[-1], int):
             path[-1] += text.count(b",")
 
@@ -188,6 +190,12 @@ class JsonScan:
                 self.edits.append(Edit(*number.span(), b"0", found).moved(start).within(self._place()))
         if path:
             path[-1] = index
+
+    def _hot_numbers(self, text: bytes, start: int) -> None:
+        for number in _NUMBER.finditer(text):
+            new = self._finder.in_number(number[0], tuple(self._path), is_nested=self._nesting > 0)
+            if new != number[0]:
+                self.edits.append(Edit(*number.span(), new).moved(start))
 
     def _prose(self, text: bytes) -> list[Edit]:
         return [] if _NO_PROSE.fullmatch(text) or not self._finder.is_hot(text) else self._finder.in_text(text)

@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { icon } from "./icons.js";
 
-const PLACEHOLDER = /(?:\[|%5[Bb])redacted(?::|%3[Aa])(\w+)(?:(?::|%3[Aa])([0-9a-f]{16}))?(?:\]|%5[Dd])/u;
+const PLACEHOLDER = /(?:\[|%5[Bb])redacted(?::|%3[Aa])(\w+)(?:(?::|%3[Aa])([0-9a-f]{16}|[a-p]{3}))?(?:(?::|%3[Aa])\d{1,9})?(?:\]|%5[Dd])/u;
 const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/u;
 const SPECIAL = new RegExp(`${PLACEHOLDER.source}|${UNSEEN.source}`, "gu");
 const CHARACTERS_PER_LINE = 100;

@@ -1,34 +1,13 @@
-"""What secrets and personal identifiers look like. Adding one is adding a row.
-
-Everything goes by shape and never by entropy, which would take ids and signatures too. A key is known
-by its prefix and a minimum length, since vendors change the rest. The patterns are RE2, over bytes;
-group 1, if there is one, is the part to replace. RE2 has no look-behind, so a row's `check` looks at
-what stands around a match.
-"""
+"""Version 1 of the rules. Runs of format 1 were redacted by it and are matched by it, so it must not change."""
 
 import ipaddress
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from wiretape_protocols.patterns import regex
 from wiretape_store.redaction.policy import Level
-
-type Check = Callable[[bytes, int, int], bool]
-"""Takes the text and the span of a match."""
-
-
-class Shape(NamedTuple):
-    """One kind of value that is known by its form: a pattern finds candidates, and `check` confirms each."""
-
-    rule: str
-    level: Level
-    pattern: str
-    check: Check
-    tagged: bool = False
-    trigger: str = ""
-    """Something short that every match holds even when it is escaped. By default, the pattern."""
-
+from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS, is_credential_header
+from wiretape_store.redaction.rules.rulebook import Rulebook, Shape, Verdict, when
 
 _VENDOR_KEYS = (
     r"sk-[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek, Langfuse and many that copy them
@@ -145,60 +124,73 @@ SHAPES = (
         Level.SECRETS,
         rf"{_PEM}{_IN_PEM}*[A-Za-z0-9+/]{{20}}{_IN_PEM}*-----END [A-Z0-9 ]+-----"  # Its lines may be numbered.
         rf"|{_PEM}(?:\s*[A-Za-z-]+: [^\n]*)*\s*[A-Za-z0-9+/]{{8}}[A-Za-z0-9+/=\s]*(?:-----END [A-Z0-9 ]+-----)?",
-        _always,
+        when(_always),
         trigger=_PEM,
     ),
     Shape(
         "jwt",
         Level.SECRETS,
         r"eyJ[\w-]{8,}\.[\w-]{2,}(?:\.[\w-]*)(?:\.[\w-]+\.[\w-]+)?",
-        _begins_a_word,
+        when(_begins_a_word),
         trigger=r"eyJ[\w-]{8,}\.",
     ),
-    Shape("api_key", Level.SECRETS, "|".join(_VENDOR_KEYS), _is_key),
-    Shape("api_key", Level.SECRETS, r"/bot(\d{5,12}:[\w-]{30,})", _always, trigger=r"bot\d{5}"),  # Telegram
+    Shape("api_key", Level.SECRETS, "|".join(_VENDOR_KEYS), when(_is_key)),
+    Shape("api_key", Level.SECRETS, r"/bot(\d{5,12}:[\w-]{30,})", when(_always), trigger=r"bot\d{5}"),  # Telegram
     Shape(
-        "bearer_token", Level.SECRETS, r"\b[Bb]earer +([\w.~+/-]{15,}[\w~+/-]=*)", _is_token, trigger=r"[Bb]earer[ +]"
+        "bearer_token",
+        Level.SECRETS,
+        r"\b[Bb]earer +([\w.~+/-]{15,}[\w~+/-]=*)",
+        when(_is_token),
+        trigger=r"[Bb]earer[ +]",
     ),
     Shape(
-        "credential", Level.SECRETS, r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}=*)", _always, trigger="Basic "
+        "credential",
+        Level.SECRETS,
+        r"(?i:authorization\W{1,6}basic) +([A-Za-z0-9+/]{8,}=*)",
+        when(_always),
+        trigger="Basic ",
     ),
-    Shape("credential", Level.SECRETS, r"://[^\s/?#:@\"']*:([^\s/?#@\"'$<{*][^\s/?#\"']*)@", _always, trigger=r"\S@\w"),
+    Shape(
+        "credential",
+        Level.SECRETS,
+        r"://[^\s/?#:@\"']*:([^\s/?#@\"'$<{*][^\s/?#\"']*)@",
+        when(_always),
+        trigger=r"\S@\w",
+    ),
     Shape(
         "credential",
         Level.SECRETS,
         r"[?&#](?i:api_?key|(?:access|refresh|id|auth)_token|client_secret|password"
         r"|x-(?:amz|goog)-(?:signature|credential|security-token))=([\w.~+/=-]{8,})",
-        _is_token,
+        when(_is_token),
         trigger=r"(?i:key|token|secret|password|signature|credential)=",
     ),
     Shape(  # A setting in a file or a command that an agent has read.
         "credential",
         Level.SECRETS,
         rf"(?:(?i:{CREDENTIAL_FIELD})|_SECRET|_TOKEN) ?[=:] ?[\"']?([\w.~+/!@#%^*-][\w.~+/=!@#$%^*-]{{7,}})",
-        _is_setting,
+        when(_is_setting),
         trigger=rf"(?:(?i:{CREDENTIAL_FIELD})|_SECRET|_TOKEN) ?[=:] ?\\*[\"']?[^\s\\]{{8}}",
     ),
     Shape(
         "credential",
         Level.SECRETS,
         rf"<(?i:{CREDENTIAL_FIELD})>([^<\s]{{4,}})</",
-        _always,
+        when(_always),
         trigger=rf"(?i:{CREDENTIAL_FIELD})(?:>|\\u003e)",
     ),
     Shape(
         "credit_card",
         Level.STANDARD,
         r"[2-6]\d{3}(?:\d{9,12}|(?: \d{4}){3}|(?:-\d{4}){3}| \d{6} \d{4,5}|-\d{6}-\d{4,5})",
-        _is_card,
+        when(_is_card),
         trigger=r"(?:^|[^\d.]|\D\.)[2-6]\d{3}(?:\d{9}|[ +-]\d{4,6}[ +-]\d{4})",
     ),
     Shape(
         "email",
         Level.STANDARD,
         rf"{_LETTER}(?:{_LETTER}|[.+-]|'[A-Za-z]){{0,63}}@(?:{_LETTER}(?:{_LETTER}|-)*\.)+[A-Za-z]{{2,}}",
-        _is_email,
-        tagged=True,
+        when(_is_email, Verdict.PRIVATE),
         trigger=r"\S@[\w\\\xc3-\xd1]",
     ),
     Shape(
@@ -206,18 +198,67 @@ SHAPES = (
         Level.STRICT,
         r"\+[1-9]\d{0,14}(?:[ .-]?\(\d{1,4}\)[ .-]?\d{1,8})?(?:[ .-]\d{1,8}){0,5}"
         r"|(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}|\(\d{3}\) ?\d{3} \d{4}",
-        _is_phone,
-        tagged=True,
+        when(_is_phone, Verdict.PRIVATE),
         trigger=r"\+[1-9][\d ().-]{7}|\d{3}[ .-]\d{4}",
     ),
     Shape(
         "ip_address",
         Level.STRICT,
         r"\d{1,3}(?:\.\d{1,3}){3}|(?:[0-9A-Fa-f]{1,4}::?){1,7}[0-9A-Fa-f]{1,4}",
-        _is_address,
-        tagged=True,
+        when(_is_address, Verdict.PRIVATE),
         trigger=r"\d\.\d{1,3}\.\d{1,3}\.\d|[0-9A-Fa-f]::[0-9A-Fa-f]|(?:[0-9A-Fa-f]{1,4}:){7}",
     ),
 )
 
-SECRET_RULES = frozenset({"secret", *(shape.rule for shape in SHAPES if not shape.tagged)})
+_PARAMETER = regex(
+    r"(?:.*[-_.])?(?:api[-_]?key|api[-_]?token|(?:access|auth|refresh|id|session|security|private)[-_]?token"
+    r"|(?:access|secret|subscription|app)[-_]?key(?:[-_]?id)?|secret|password|passwd|credentials?|assertion)"
+    r"|x-(?:amz|goog|oss)-signature|awsaccess_?key_?id|google_?access_?id|.*apikey|clientsecret|authorization|jwt"
+)
+_LONG = regex(r"(?=.{16}|.*\d)[\w.~+/=: -]{12,}")
+_NAMES_A_THING = regex(r"(?:^|[-_/:. ])[a-z]{3,}(?:[-_/:. ]|$)|^0x[0-9a-fA-F]+$|^\w{8}(?:-\w{4}){3}-\w{12}$")
+_NAMES_A_SECRET = regex(r"(?i)secret|key|token|auth|pass|cred|sig|^(?:AIza|sk[-_])")
+_FILE_NAME = regex(r"[\w /-]+(?:\.[a-z][a-z0-9]{1,6})+")
+_PLAIN_COOKIE = regex(
+    r"(?i)(?:.*[_.-])?(?:(?:user|account|org|tenant|device|anonymous)_?id|tz|time_?zone|locale|lang\w*|theme|email)"
+)
+_TOKENLIKE = regex(rb"(?:(?i:bearer|basic|token|key) )?\S{12,}")
+
+
+class First(Rulebook):
+    """Everything goes by shape and never by entropy, which would take ids and signatures too."""
+
+    shapes: Sequence[Shape] = SHAPES
+    credential_fields = CREDENTIAL_FIELD
+    doubtful_fields = DOUBTFUL_FIELD
+
+    def field_rank(self, name: str) -> int:
+        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name[-64:]).lower()
+        if re.match(r"(?:is|has|use|show|requires?|needs?|change|reset|forgot)[_-]", words):
+            return 0
+        if re.search(f"(?:^|[_.-])(?:{CREDENTIAL_FIELD})$", words):
+            return 2
+        return int(bool(re.search(f"(?:^|[_.-])(?:{DOUBTFUL_FIELD})$", words)))
+
+    def field(self, rank: int, name: str, value: bytes) -> Verdict:
+        return Verdict.CREDENTIAL if rank == 2 or _TOKENLIKE.fullmatch(value) else Verdict.ORDINARY
+
+    def header(self, name: str, value: str) -> Verdict:
+        return Verdict.CREDENTIAL if is_credential_header(name) else Verdict.ORDINARY
+
+    def parameter(self, name: str, value: str, url: str) -> Verdict:
+        if name.lower() not in DOUBTFUL_PARAMETERS:
+            is_named = _PARAMETER.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+            return Verdict.CREDENTIAL if is_named else Verdict.ORDINARY
+        if value.startswith("[redacted:"):
+            return Verdict.ORDINARY
+        if ".googleapis.com" in url:
+            return Verdict.CREDENTIAL
+        if not _LONG.fullmatch(value):
+            return Verdict.ORDINARY
+        if _NAMES_A_THING.search(value) and not _NAMES_A_SECRET.search(value):
+            return Verdict.ORDINARY if _FILE_NAME.fullmatch(value) else Verdict.PRIVATE
+        return Verdict.CREDENTIAL
+
+    def is_telling_cookie(self, name: str, value: str) -> bool:
+        return not _PLAIN_COOKIE.fullmatch(name)

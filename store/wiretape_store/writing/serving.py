@@ -1,0 +1,167 @@
+"""What a replay may serve in place of an answer's placeholders, where a placeholder would make the agent fail.
+
+A body always holds the placeholder, so that it matches wherever the agent sends the value back. The step then says what
+to serve for it: an address that the model made up, the personal data in a published file, or a JWT's stand-in.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+import orjson
+
+from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.urls import parse_url
+from wiretape_store.format.lines import SIDES, Side
+from wiretape_store.redaction import Level, Redactor, jwts
+from wiretape_store.redaction.downloads import Downloads
+from wiretape_store.redaction.editing import Found
+from wiretape_store.redaction.placeholders import SECRET_RULES
+from wiretape_store.redaction.rules.rulebook import Verdict
+from wiretape_store.step import ServedAs
+
+_MOST_REMEMBERED = 100_000
+_IN_A_PUBLISHED_FILE = frozenset({"email", "credit_card", "likely_secret"})
+
+
+class _Stretch(NamedTuple):
+    at: int
+    side: Side
+    data: bytes
+
+
+class Exchange:
+    """What one step has shown, for as long as it is open."""
+
+    def __init__(self, number: int, method: str, url: str, headers: Headers) -> None:
+        """The URL and the headers are redacted."""
+        self.number, self.method, self.url, self.headers = number, method, url, headers
+        self.status = 0
+        self.response_headers: Headers = ()
+        self.answered: dict[bytes, Found] = {}
+        """What was taken out of the answer, by its value."""
+        self.stored: list[_Stretch] = []
+        self.received: list[bytes] = []
+        """The answer before redaction."""
+        self._size = 0
+
+    @property
+    def is_whole(self) -> bool:
+        return self._size <= 2 * IN_MEMORY
+
+    def turns(self) -> Iterator[tuple[Side, list[bytes]]]:
+        """The request and the answer, as stored. On a WebSocket, each side's messages until the other speaks."""
+        if self.status == 101:
+            for side, stretches in groupby(sorted(self.stored), attrgetter("side")):
+                yield side, [each.data for each in stretches]
+        else:
+            yield from ((side, [b"".join(each.data for each in self.stored if each.side == side)]) for side in SIDES)
+
+    def add_stored(self, at: int, side: Side, data: bytes) -> None:
+        self._size += len(data)
+        self.stored = self.stored if self.is_whole else []
+        self.stored += [_Stretch(at, side, data)] if self.is_whole else []
+
+    def add_received(self, data: bytes) -> None:
+        if self.method == "GET" and self.status == 200:
+            self._size += len(data)
+            self.received = self.received if self.is_whole else []
+            self.received += [data] if self.is_whole else []
+
+
+class Serving:
+    """Decides that for the steps of one run, each as it ends."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._first_shown: dict[int, int] = {}
+        """For each address, by its hash, the step that showed it first."""
+        self._downloads = Downloads()
+        self._has_asked_a_model = False
+
+    def note(self, exchange: Exchange, side: Side, found: Iterable[Found]) -> None:
+        for each in found:
+            if side == "response":
+                exchange.answered.setdefault(each.value, each)
+            if each.rule == "email" and len(self._first_shown) < _MOST_REMEMBERED:
+                self._first_shown.setdefault(hash(each.value), exchange.number)
+
+    def decide(self, exchange: Exchange, inherited: Iterable[ServedAs]) -> list[ServedAs]:
+        """`inherited` is what the step had in the run that it is copied from."""
+        policy = self._redactor.policy
+        if not policy.numbers_secrets:
+            return []
+        served = [each for each in inherited if self._still_holds(each)]
+        for found in exchange.answered.values():
+            if found.rule in SECRET_RULES and (parts := jwts.harmless_parts(found.value)):
+                redacted = self._redactor.fields({"parts": parts})["parts"]
+                served.append(ServedAs(self._placeholder(found), redacted))
+        harmless = [*self._made_up(exchange), *self._published(exchange)] if policy.level <= Level.STANDARD else []
+        served += [ServedAs(self._placeholder(found), found.value.decode(errors="replace")) for found in harmless]
+        self._remember(exchange)
+        return list({each.placeholder: each for each in served}.values())
+
+    def _still_holds(self, inherited: ServedAs) -> bool:
+        """The new run's rules may be stricter."""
+        found: list[Found] = []
+        is_text = isinstance(inherited.value, str)
+        self._redactor.text(
+            inherited.value if isinstance(inherited.value, str) else orjson.dumps(inherited.value).decode(), found
+        )
+        is_allowed = is_text and self._redactor.policy.level <= Level.STANDARD
+        return all(is_allowed and each.rule in _IN_A_PUBLISHED_FILE for each in found) and (is_allowed or not is_text)
+
+    def _made_up(self, exchange: Exchange) -> Iterator[Found]:
+        new = {
+            self._placeholder(found): found
+            for found in exchange.answered.values()
+            if found.rule == "email" and self._first_shown.get(hash(found.value)) == exchange.number
+        }
+        if not new:
+            return
+        from wiretape_protocols.providers import provider_at
+        from wiretape_store.redaction import made_up
+
+        provider, is_first = provider_at(parse_url(exchange.url)), not self._has_asked_a_model
+        if provider is None:
+            return
+        shown = f"{exchange.url} {exchange.headers}".encode()
+        for side, messages in exchange.turns():
+            # In a query or a form the colons are escaped, so it is the tag that is looked for.
+            new = {placeholder: found for placeholder, found in new.items() if _tag_of(placeholder) not in shown}
+            if side == "response":
+                code = made_up.code_in(provider, messages, exchange.response_headers)
+                yield from (found for placeholder, found in new.items() if placeholder in code)
+            elif any(made_up.may_know_more(provider, message, is_first=is_first) for message in messages):
+                return
+            shown, is_first = b"".join(messages), False
+
+    def _published(self, exchange: Exchange) -> list[Found]:
+        harmless = [
+            found for found in exchange.answered.values() if found.tagged and found.rule in _IN_A_PUBLISHED_FILE
+        ]
+        is_anonymous = "redacted" not in f"{exchange.url} {exchange.headers}"
+        content = b"".join(exchange.received) if harmless else b""
+        in_body = [found for found in harmless if found.value in content]
+        return (
+            in_body
+            if in_body and self._downloads.is_published(exchange.url, content, is_anonymous=is_anonymous)
+            else []
+        )
+
+    def _remember(self, exchange: Exchange) -> None:
+        self._has_asked_a_model |= exchange.method == "POST" or exchange.status == 101
+        if exchange.method == "HEAD" or 300 <= exchange.status < 400:
+            self._downloads.add(f"{exchange.url} {exchange.response_headers}".encode())
+        elif exchange.received:
+            self._downloads.add(b"".join(exchange.received))
+
+    def _placeholder(self, found: Found) -> str:
+        """The one that it was given, which a value keeps."""
+        return self._redactor.placeholders.of(found.rule, found.value, Verdict.PRIVATE).decode()
+
+
+def _tag_of(placeholder: str) -> bytes:
+    return placeholder.rstrip("]").rpartition(":")[2].encode()

@@ -94,7 +94,8 @@ def load(name: str, store: PathOrUrl | None = None) -> Run:
     own, name = locate(settings_for(store), name)
     run = own.open(name)
     exit_status = run.closing.exit_status if run.closing else None
-    return Run(run.name, run.digest, run.header.command, exit_status, tuple(map(public_step, run.steps)))
+    steps = tuple(public_step(run.with_kept_values(step)) for step in run.steps)
+    return Run(run.name, run.digest, run.header.command, exit_status, steps)
 
 
 def diff(

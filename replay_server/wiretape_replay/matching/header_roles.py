@@ -48,10 +48,10 @@ TRANSPORT = frozenset(
 """These never matter, whatever `Vary` says: a body is decoded, and a replay has its own connections."""
 
 _DESCRIBES_THE_CLIENT = regex(
-    r"^(?:user-agent|x-user-agent|referer|origin|accept|accept-charset|content-type|cache-control|pragma|dnt|via"
-    r"|priority|forwarded|version|originator|x-app|x-requested-with|mcp-protocol-version|upgrade-insecure-requests)$"
+    r"^(?:user-agent|x-user-agent|referer|origin|accept-charset|cache-control|pragma|dnt|via"
+    r"|priority|forwarded|originator|x-app|x-requested-with|mcp-protocol-version|upgrade-insecure-requests)$"
     r"|^(?:sec-|x-stainless-|x-fern-|x-forwarded-|x-real-ip|x-goog-api-client|ai-o11y-|x-vercel-|x-wiretape-)"
-    r"|(?:^|[-_])(?:user-?agent|telemetry|sdk|device|platform)(?:[-_]|$)"
+    r"|(?:^|[-_])(?:user-?agent|telemetry|sdk)(?:[-_]|$)"
     r"|(?:^|[-_])(?:client|app|application|cli|lib|library|package|runtime|agent|os|browser|build|editor|plugin"
     r"|extension|node|python|lang|language|bindings|vscode)[-_](?:info|name|version)$"
 )

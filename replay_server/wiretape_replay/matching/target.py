@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.framing import is_websocket
-from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.headers import Headers, header, media_type
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.header_roles import TRANSPORT
 from wiretape_store.redaction import placeholders
@@ -83,7 +83,7 @@ def target_of(method: str, url: str, headers: Headers, counts: Callable[[str], b
 def other_headers(url: str, headers: Headers, target: Target) -> OtherHeaders:
     left_out = TRANSPORT.union(name for name, _ in target.headers)
     found: dict[str, str] = {}
-    for name, value in _with_cookies_apart(headers):
+    for name, value in _comparable(headers):
         if name not in left_out:
             found[name] = f"{found[name]}, {value}" if name in found else value
     if "redacted" in url:
@@ -97,11 +97,13 @@ def holds_a_credential(value: str) -> bool:
     return "redacted" in value
 
 
-def _with_cookies_apart(headers: Headers) -> Iterator[tuple[str, str]]:
-    """Clients send them in any order."""
+def _comparable(headers: Headers) -> Iterator[tuple[str, str]]:
+    """Each cookie comes by itself, since clients send them in any order."""
     for name, value in headers:
         if name.lower() == "cookie":
             yield from ((f"cookie {cookie.partition('=')[0].strip()}", cookie.strip()) for cookie in value.split(";"))
+        elif name.lower() == "content-type":  # Without a multipart body's boundary.
+            yield name.lower(), media_type(headers)
         else:
             yield name.lower(), value
 

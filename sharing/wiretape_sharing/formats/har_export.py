@@ -21,7 +21,7 @@ def write(run: Run, version: str) -> bytes:
     log = {
         "version": "1.2",
         "creator": {"name": "wiretape", "version": version},
-        "entries": [_entry(step, run.header.started) for step in run.steps],
+        "entries": [_entry(run.with_kept_values(step), run.header.started) for step in run.steps],
         OWN: _stated(redaction=run.header.redaction.to_json()),
     }
     return orjson.dumps({"log": log}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)

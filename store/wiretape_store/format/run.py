@@ -19,6 +19,7 @@ from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.format.steps import STEP_KINDS, Steps, malformed
 from wiretape_store.redaction.placeholders import SECRET_RULES
 from wiretape_store.redaction.policy import TAG_KEY_VARIABLE, tag_key
+from wiretape_store.redaction.restorer import restored
 from wiretape_store.step import Step
 
 
@@ -88,6 +89,21 @@ class Run:
         if self.closing and self.closing.numbers:
             return self.closing.numbers
         return 0 if self.closing and self.header.redaction.numbers_secrets else 1 + 2 * self.redaction_counts.total()
+
+    def with_kept_values(self, step: Step) -> Step:
+        """A step for someone to read: the values that the run keeps beside its bodies are put back into them."""
+        if not (any(body.redacted for body in step.bodies) and self._kept_values):
+            return step
+        request, response, values = step.request, step.response, self._kept_values
+        request = replace(request, body=restored(request.body, request.headers, values, response=False))
+        if response:
+            response = replace(response, body=restored(response.body, response.headers, values, response=True))
+        return replace(step, request=request, response=response)
+
+    @cached_property
+    def _kept_values(self) -> dict[bytes, bytes]:
+        served = (each for step in self.steps for each in step.served_as)
+        return {placeholder.encode(): value.encode() for placeholder, value in served if isinstance(value, str)}
 
     def require_tag_key(self) -> None:
         """Without the key that its tags were made with, no request that holds such a value could match."""

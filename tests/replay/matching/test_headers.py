@@ -57,7 +57,7 @@ def test_a_header_that_names_what_is_asked_for_counts(store, name):
 @pytest.mark.parametrize(
     "name",
     [
-        *("User-Agent", "X-Stainless-Package-Version", "x-client-version", "traceparent", "X-Request-Id", "version"),
+        *("User-Agent", "X-Stainless-Package-Version", "x-client-version", "traceparent", "X-Request-Id"),
         *("x-amz-date", "amz-sdk-invocation-id", "Idempotency-Key", "sec-ch-ua-model", "x-stainless-retry-count"),
     ],
 )

@@ -49,7 +49,7 @@ def command(
     if number is None:
         bundled_rules(store, run)
         return _show_run(store, run, as_json=as_json)
-    step = run.step(number)
+    step = run.with_kept_values(run.step(number))
     if response and not step.response:
         raise UsageError(f"step {number} has no response: {step.ending}")
     if request or response:
@@ -57,11 +57,12 @@ def command(
     if raw and not as_json:
         return print_text("\n".join(http_lines(step)))
     told = as_told(run)
+    shown = told.run.with_kept_values(told.run.step(number))
     replaced = [each for each in told.replaced if each.step == number]
     if as_json:
-        call = describe_call(told.run, told.run.step(number))
+        call = describe_call(told.run, shown)
         return print_json(describe_step(step, whole=True) | {"call": call} | _described(replaced))
-    return print_text("\n".join([*step_lines(told.run, told.run.step(number)), *replaced_lines(replaced)]))
+    return print_text("\n".join([*step_lines(told.run, shown), *replaced_lines(replaced)]))
 
 
 def _show_run(store: Store, run: Run, *, as_json: bool) -> None:

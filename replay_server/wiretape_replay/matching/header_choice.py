@@ -10,8 +10,9 @@ from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.matching.header_roles import is_incidental, names_the_caller
 from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.rules.echoes import Echoes
-from wiretape_replay.matching.target import OtherHeaders, holds_a_credential
+from wiretape_replay.matching.target import IN_THE_URL, OtherHeaders
 from wiretape_store.redaction import placeholders
+from wiretape_store.redaction.rules.names import is_credential_header
 from wiretape_store.step import Origin, Step
 
 _MOST_COMPARED = 256
@@ -109,7 +110,7 @@ class HeaderChoice:
     def note(self, step: Step, today: OtherHeaders) -> None:
         """The step is played."""
         for name, old, new in self._changes(step, today):
-            if holds_a_credential(old + new):
+            if _differ_as_credentials(name, old, new):
                 ours, theirs = _placeholders_in(old), _placeholders_in(new)
                 for pair in zip(ours, theirs, strict=True) if len(ours) == len(theirs) else ():
                     self._echoes.pair_secrets(*pair)
@@ -133,7 +134,7 @@ class HeaderChoice:
 
     def _gaps(self, step: Step, today: OtherHeaders) -> Iterator[Gap]:
         for name, old, new in self._changes(step, today):
-            if holds_a_credential(old + new):
+            if _differ_as_credentials(name, old, new):
                 yield self._gap_of_credentials(_placeholders_in(old), _placeholders_in(new))
             elif self._today.get((name, old)) != new:
                 is_taken = (name, old) in self._today or (name, new) in self._partner or (name, new) in self.recorded
@@ -150,7 +151,7 @@ class HeaderChoice:
 
     def _asked(self, name: str, value: str, column: Mapping[str, object]) -> str | None:
         """The recorded value that a step must have, or None if any will do."""
-        if holds_a_credential(value + next(filter(None, column), "")):
+        if _placeholders_in(value + next(filter(None, column), "")):
             # One that is in the run is a token that this replay gave out, so it says for certain who is asking.
             return value if value in column and value and sum(map(bool, column)) > 1 else None
         if value in column:
@@ -180,6 +181,14 @@ def _has_all_its_headers(step: Step) -> bool:
 def _varies_by(step: Step) -> list[str]:
     headers = step.response.headers if step.response else ()
     return [each.strip().lower() for name, value in headers if name.lower() == "vary" for each in value.split(",")]
+
+
+def _differ_as_credentials(name: str, old: str, new: str) -> bool:
+    if "redacted" not in old + new:
+        return False
+    if is_credential_header(name.partition(" ")[0]) or name == IN_THE_URL or not (old and new):
+        return True
+    return placeholders.for_matching(old.encode()) == placeholders.for_matching(new.encode())
 
 
 def _placeholders_in(value: str) -> list[str]:

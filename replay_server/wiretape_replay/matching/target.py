@@ -17,6 +17,8 @@ from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS, is_credent
 type OtherHeaders = Mapping[str, str]
 """The headers that are no part of a `Target`, redacted. Each cookie is one, and so are the credentials in the URL."""
 
+IN_THE_URL = "the URL"
+
 _UNORDERED_LISTS = frozenset({"anthropic-beta", "openai-beta"})
 
 # For each kind of presigned URL: the parameters that show it to be one, and those that change with each signature.
@@ -87,14 +89,10 @@ def other_headers(url: str, headers: Headers, target: Target) -> OtherHeaders:
         if name not in left_out:
             found[name] = f"{found[name]}, {value}" if name in found else value
     if "redacted" in url:
-        found["in the URL"] = " ".join(
+        found[IN_THE_URL] = " ".join(
             match[0].decode() for match in placeholders.ANY.finditer(url.encode()) if not match[2]
         )
     return found
-
-
-def holds_a_credential(value: str) -> bool:
-    return "redacted" in value
 
 
 def _comparable(headers: Headers) -> Iterator[tuple[str, str]]:

@@ -49,7 +49,7 @@ class Exchange:
 
     @property
     def is_whole(self) -> bool:
-        return self._size <= 2 * IN_MEMORY
+        return self._size <= IN_MEMORY
 
     def turns(self) -> Iterator[tuple[Side, list[bytes]]]:
         """The request and the answer, as stored. On a WebSocket, each side's messages until the other speaks."""
@@ -60,15 +60,23 @@ class Exchange:
             yield from ((side, [b"".join(each.data for each in self.stored if each.side == side)]) for side in SIDES)
 
     def add_stored(self, at: int, side: Side, data: bytes) -> None:
-        self._size += len(data)
-        self.stored = self.stored if self.is_whole else []
-        self.stored += [_Stretch(at, side, data)] if self.is_whole else []
+        if not self._is_download and self._has_room_for(data):
+            self.stored.append(_Stretch(at, side, data))
 
     def add_received(self, data: bytes) -> None:
-        if self.method == "GET" and self.status == 200:
-            self._size += len(data)
-            self.received = self.received if self.is_whole else []
-            self.received += [data] if self.is_whole else []
+        if self._is_download and self._has_room_for(data):
+            self.received.append(data)
+
+    @property
+    def _is_download(self) -> bool:
+        return self.method == "GET" and self.status == 200
+
+    def _has_room_for(self, data: bytes) -> bool:
+        """Of an exchange that is too large, nothing is kept."""
+        self._size += len(data)
+        if not self.is_whole:
+            self.stored, self.received = [], []
+        return self.is_whole
 
 
 class Serving:

@@ -32,12 +32,13 @@ NEW_HEADERS = ["x-tenant", "x-model", "stripe-version", "x-region", "accept-lang
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """Each exchange, with a run that has only it."""
+    """Picks an exchange, with a run that has only it."""
     store = Store(tmp_path_factory.mktemp("corpus"))
-    return [
+    pairs = [
         (each, write_run(store, str(number), [(each.request.body, b"answer")], **head_of(each)))
         for number, each in enumerate(read_corpus(Path(CORPUS)))
     ]
+    return lambda pick: pick.choice(pairs)
 
 
 def head_of(exchange):
@@ -126,7 +127,7 @@ def in_headers(exchange, pick):
 @settings(max_examples=settings().max_examples * 6)
 @given(st.randoms(use_true_random=True), st.sampled_from([in_body, in_body, in_address, in_headers]))
 def test_a_changed_request_is_a_miss_or_is_named_in_the_summary(recorded, pick, change):
-    exchange, run = pick.choice(recorded)
+    exchange, run = recorded(pick)
     changed, player = change(exchange, pick), player_of(run)
     if isinstance(ask(player, changed.request.body, **head_of(changed)), Miss):
         assert ask(player, exchange.request.body, **head_of(exchange)) == b"answer", exchange.source

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from support.playing import ask, player_of
 from support.runs import JSON, write_run
+from support.secrets import KEY
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.store import Store
@@ -128,6 +129,12 @@ def test_a_value_that_is_new_in_each_request_leaves_the_recorded_order(store, bo
 def test_with_nothing_to_decide_a_header_that_differs_is_named(store, body):
     player = player_of(recorded(store, "x-shop", ["north", "north"]))
     assert (answers(player, "x-shop", ["south", "north"], body), player.report().headers) == ([1, 2], {"x-shop": 1})
+
+
+def test_what_a_header_holds_beside_a_secret_is_named_too(store):
+    player = player_of(recorded(store, "x-context", [f"north; {KEY}"] * 2))
+    assert answers(player, "x-context", [f"north; {KEY}2", f"south; {KEY}"]) == [1, 2]
+    assert player.report().headers == {"x-context": 1}
 
 
 def test_a_header_that_vary_names_decides_even_for_one_step(store):

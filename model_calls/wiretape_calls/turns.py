@@ -20,6 +20,7 @@ from wiretape_protocols.providers.call import Message, Part, PartKind, Place, Pr
 from wiretape_protocols.providers.provider import Provider
 from wiretape_protocols.wire.json_members import Member
 from wiretape_protocols.wire.loose import Json, fields, parse, text
+from wiretape_store.redaction.placeholders import without_numbers
 from wiretape_store.step import Step
 
 _FIRST_REACH = 2048
@@ -61,7 +62,8 @@ class _StoredMember(Turn):
     @cached_property
     def value(self) -> Any:
         spelled, self._spelled = self._spelled, b""
-        return parse(spelled)
+        # A fork's live steps have another number for a secret than the steps that it took over.
+        return parse(without_numbers(spelled.decode(errors="replace")) if b"redacted" in spelled else spelled)
 
     @cached_property
     def message(self) -> Message:  # type: ignore[override]

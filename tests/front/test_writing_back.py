@@ -10,6 +10,7 @@ import pytest
 import wiretape
 from support.provider import anthropic_message, sse
 from support.secrets import CARD, EMAIL, JWT, KEY, PEM
+from wiretape_calls.threads import read_threads
 
 FILES = {
     ".env": f"OPENAI_API_KEY={KEY}\nBACKUP_API_KEY={KEY}2\nDB_PASSWORD=hunter2hunter2\nSESSION={JWT}\n",
@@ -89,6 +90,24 @@ def test_files_with_keys_addresses_and_cards_come_out_byte_for_byte(sh, provider
     assert "jane@acme.io" in sh("show", "r", "1").ok().out
     if sdk == "anthropic":
         assert b"jane@acme.io" in wiretape.load("r", sh.store.root).step(1).response.body.read()
+
+
+@pytest.mark.parametrize("flags", [(), ("--tolerate", "noise")])
+def test_a_fork_writes_them_back_too_and_is_still_one_thread(sh, provider, flags):
+    provider.answer, agent = copying_model, (*sh.python(AGENT), "openai", provider.https)
+    for folder in ("in", "out"):
+        (sh.folder / folder).mkdir()
+    for name, text in FILES.items():
+        (sh.folder / "in" / name).write_bytes(text.encode())
+    sh("record", "r", "--", *agent).ok()
+    for words in (("fork", "r", "--at", "4", "--as", "f", *flags), ("replay", "f", "--require-all")):
+        sh(*words, "--", *agent).ok()
+        for name, text in FILES.items():
+            assert (sh.folder / "out" / name).read_bytes().decode() == text + "# copied\n"
+            (sh.folder / "out" / name).unlink()
+    assert KEY[8:].encode() not in sh.stored_bytes()
+    assert [len(call.new_messages) for call in read_threads(sh.store.open("f")).values()] == [1, 2, 2, 2, 2]
+    assert wiretape.diff("r", "f", store=sh.store.root) is None
 
 
 def test_pip_replays_a_package_whose_metadata_has_an_address_and_a_hash(sh, provider):

@@ -233,7 +233,7 @@ class Matcher:
         if index is None or (queue and next(queue.unplayed(self.played), None)):
             return queue
         body = request.body.canonical
-        read = (step for step in index.steps if step.request.body.redacted and step.number in index.bodies)
+        read = index.of_size(len(body.kept), played=())
         if not (fitting := [step for step in read if index.bodies[step.number].may_be_stood_in_for(body)]):
             return queue
         normaliser = self.normaliser

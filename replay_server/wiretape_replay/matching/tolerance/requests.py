@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import compress, count, islice
-from operator import ne
+from itertools import compress, count, islice, repeat
+from operator import attrgetter, contains, ne
 from typing import Any, NamedTuple, overload
 
 from wiretape_protocols.patterns import regex
@@ -61,11 +61,11 @@ class Side(Sequence[Any]):
         return self._documents[index]
 
     def holds(self, value: str) -> bool:
-        return _holds(self._texts, value)
+        return any(map(contains, self._texts, repeat(value.encode(errors="replace"))))
 
     @cached_property
-    def _texts(self) -> bytes:
-        return b"".join([part.text for part in self.body.kept if part.text])
+    def _texts(self) -> list[bytes]:
+        return list(filter(None, map(attrgetter("text"), self.body.kept)))
 
     @cached_property
     def _long_texts(self) -> dict[bytes, bytes]:
@@ -129,7 +129,9 @@ class Comparer:
             return None
         pairs = self.pairs.draft(lambda old, new: theirs.holds(old) or ours.holds(new))
         ids = partial(self._call_id, provider, ours), partial(self._call_id, provider, theirs)
-        partners = by_call_id(self.unsettled(ours.body, theirs.body), len(ours), *ids)
+        places = self.unsettled(ours.body, theirs.body)
+        # It takes two results to change places.
+        partners = by_call_id(places, len(ours), *ids) if len(places) > 1 else dict(zip(places, places, strict=True))
         fit = Fit([], pairs, recorded := list(ours.body.kept), received := list(theirs.body.kept), {})
         for i, j in sorted(partners.items()):
             old, new = ours.body.kept[i], theirs.body.kept[j]

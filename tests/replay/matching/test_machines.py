@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from wiretape_replay.matching.tolerance.alignment import align
 from wiretape_replay.matching.tolerance.machines import Machine, Machines
 from wiretape_replay.matching.tolerance.pairs import Pairs
+from wiretape_replay.matching.tolerance.spellings import paths
 from wiretape_store.format.facts import Fact, day_facts, folder_facts
 from wiretape_store.format.folders import Folder
 
 
 def machine(when="2026-12-25T12:00", working=None, home=None, temporary=None, repository=None, minutes=1, **named):
-    paths = {"working": working, "home": home, "temporary": temporary}
-    folders = tuple(Folder(*Fact.of(role, path)) for role, path in paths.items() if path)
+    places = {"working": working, "home": home, "temporary": temporary}
+    folders = tuple(Folder(*Fact.of(role, path)) for role, path in places.items() if path)
     facts = folder_facts(working, [home] if home else [], repository) if working else []
     facts += [Fact.of(role.replace("_", " "), value) for role, value in named.items()]
     return Machine(folders, datetime.fromisoformat(when).replace(tzinfo=UTC), timedelta(minutes=minutes), tuple(facts))
@@ -391,6 +392,16 @@ def test_one_machines_folder_may_be_inside_the_others(text, separator, is_result
     for order in (1, -1):
         assert align(*texts[::order], Pairs(), Machines(*machines[::order]), is_result=is_result).mismatch is None
     assert align(texts[0], texts[1].replace("two", "ten"), Pairs(), Machines(*machines), is_result=is_result).mismatch
+
+
+@pytest.mark.parametrize("slash", ["\\", "/", " /", "%2F"])
+def test_an_old_runs_folder_is_found_after_a_million_slashes_without_trying_each(monkeypatch, slash):
+    tried, is_clear_before = [], paths._is_clear_before
+    monkeypatch.setattr(paths, "_is_clear_before", lambda *place: tried.append(1) or is_clear_before(*place))
+    lead = slash * 1_000_000
+    texts = f"{lead} /home/ada/code/shop/api: api", f"{lead} /Users/grace/My Störe/Back_End: Back_End"
+    assert aligned(replace(ADA, facts=()), GRACE, *texts)[0] == {"folder"}
+    assert len(tried) < 50_000
 
 
 def test_an_old_run_knows_its_day_its_folders_and_what_follows_from_them():

@@ -6,7 +6,7 @@ from wiretape_replay.matching.tolerance.drift import Stretch
 from wiretape_replay.matching.tolerance.spellings.hashed import Entry
 from wiretape_replay.matching.tolerance.spellings.names import Names
 from wiretape_replay.matching.tolerance.spellings.offsets import explain_offsets
-from wiretape_replay.matching.tolerance.spellings.paths import Paths, path_of_slug, paths_in
+from wiretape_replay.matching.tolerance.spellings.paths import Paths, path_of_slug, paths_in, paths_near
 from wiretape_store.format.facts import Fact, Role, folder_facts, offsets_in
 from wiretape_store.format.folders import Folder
 
@@ -30,6 +30,7 @@ class Known:
         if not self._unseen:
             return False
         found = set() if text is self._searched else set(paths_in(text, self._folders))
+        found.update(paths_near(text, at, self._folders))
         self._searched = text
         paths = [path for role, path in found if role == Role.WORKING]
         paths = paths or [path for folder in self._unseen if (path := path_of_slug(text, at, folder))]

@@ -1,7 +1,7 @@
 """One machine's folders against another's: as paths, however these are escaped, and as the hashes of paths."""
 
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from wiretape_store.format.facts import Role
 from wiretape_store.format.folders import Folder, check_of
 
 _OWN_ROLES = frozenset({"working", "home", "temporary", Role.REPOSITORY})
-_SLASH = regex(r"[/\\]|%(?:2[Ff]|5[Cc])")
+_SLASH = regex(r"/|\\(?<!\\\\)|%(?:2[Ff]|5[Cc])")
+"""No path starts in the middle of a run of backslashes."""
 _ROOTS = ("/", "%", "\\/", "\\\\")
 _OPENING = regex(r"(?:~|[A-Za-z](?::|%3[Aa]))\Z")
 """What may stand before a path's first slash."""
@@ -26,6 +27,10 @@ _UNIT = regex(r"(?s)%([0-9A-Fa-f]{2})|\\+u([0-9a-fA-F]{4})|\\+([/ ])|(\\)+|.")
 _DIGEST = regex(r"(?<![0-9A-Za-z])[0-9a-f]{12,64}(?![0-9A-Za-z])")
 _SLUG = regex(r"(?<![\w-])-[0-9A-Za-z-]+")
 _MAX_GUESSES = 60_000
+_LONGEST_ESCAPE = 16
+"""How many characters may spell one byte, in JSON that is nested a few times."""
+_SEARCHED_WHOLE = 32_768
+"""Each slash in so many characters of a text is tried. An agent names its folder early."""
 
 
 class _Path(NamedTuple):
@@ -76,11 +81,20 @@ class Paths:
 
 
 def paths_in(text: str, folders: Sequence[Folder]) -> Iterator[tuple[str, str]]:
-    """The role and the path of each of these folders that stands in a text."""
+    """The role and the path of each of these folders that stands in a text, or in the beginning of a long one."""
     known = Hashed(folders)
-    for start in _starts(text, 0, len(text)) if known.sizes else ():
-        for path in _paths_at(text, start, start, known):
-            yield from ((role, path.value.decode(errors="replace")) for role in path.roles)
+    for start in _starts(text, 0, min(len(text), _SEARCHED_WHOLE)) if known.sizes else ():
+        yield from _with_roles(_paths_at(text, start, start, known))
+
+
+def paths_near(text: str, at: int, folders: Sequence[Folder]) -> Iterator[tuple[str, str]]:
+    """Likewise for those that stand at one place."""
+    known = Hashed(folders)
+    return _with_roles(_paths_around(text, at, known) if known.sizes else ())
+
+
+def _with_roles(paths: Iterable[_Path]) -> Iterator[tuple[str, str]]:
+    return ((role, path.value.decode(errors="replace")) for path in paths for role in path.roles)
 
 
 def path_of_slug(text: str, at: int, folder: Folder) -> str | None:
@@ -153,7 +167,7 @@ def _unescaped(text: str, start: int, most: int) -> tuple[bytes, list[int]]:
     """The bytes that a path stands for, and where in the text each of them ends."""
     data, ends = bytearray(), list[int]()
     is_form = text.startswith("%", start)
-    for unit in _UNIT.finditer(text, start):
+    for unit in _UNIT.finditer(text, start, start + most * _LONGEST_ESCAPE):
         if unit[1]:
             data.append(int(unit[1], 16))
         else:

@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
-from wiretape_replay.matching.tolerance.noise.parting import BLANK, Parting, end_of, line_start, vocabulary
+from wiretape_replay.matching.tolerance.noise.parting import (
+    BLANK,
+    Parting,
+    end_of,
+    is_quantity,
+    line_start,
+    vocabulary,
+)
 
 _NUMBER = r"\d{1,15}(?:[.,]\d{1,20}){0,2}(?:e-\d\d?)?"
 _SMALL = r"(?:[nuµμm]s|(?:nano|micro|milli)seconds?|[num]secs?|millis)"
@@ -195,6 +202,8 @@ def _is_timing_field(found: _Quantities) -> bool:
     if not found.before.rstrip("\"' \t" + BLANK).endswith((":", "=", "_ms", "took", "elapsed")):
         return False
     words = [word for word in found.label if word not in _UNITS and word not in ("in", "api")]
+    if is_quantity([word for word in found.label if word != "total"]):  # A `total_elapsed` is a time all the same.
+        return False
     if _MEASURED.intersection(words[-1:]) or words[-2:] in (["elapsed", "time"], ["time", "taken"]):
         return True
     unit = next((word for word in found.label[-2:] if word in _UNITS), "")

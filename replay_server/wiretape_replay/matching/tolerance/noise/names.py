@@ -11,7 +11,7 @@ from operator import ne
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
-from wiretape_replay.matching.tolerance.noise.parting import LINE, Parting, vocabulary
+from wiretape_replay.matching.tolerance.noise.parting import LINE, Parting, is_quantity, vocabulary
 
 _HEX = regex(r"[0-9a-f]+|[0-9A-F]+")
 _PIECES = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -180,6 +180,7 @@ _PREFIX = regex(r"(?<![A-Za-z0-9])(?:[A-Za-z]{1,12}[_-]){1,2}$")
 _GLUED = regex(r"([A-Z]{1,3}[G-Z])([0-9A-F]{8,32})\b")
 _SERIAL = regex(r"([A-F]{1,3})\d+")
 _FLOAT = regex(r"\d+[eEfFdDbB]\d{0,2}")
+_OF_AN_ERROR = regex(r"\b(?:(?:error|err|exit|return|status|exception) code|err|errno|hresult|ntstatus)$")
 _ENCODED = regex(r"[A-Za-z0-9+/]{8}[+/]$|base64,$")
 
 
@@ -235,12 +236,12 @@ def _is_id(parting: Parting, start: int, old: str, new: str, *, has_prefix: bool
     before, label = parting.before(start, 16), parting.label(start)
     if before.endswith(("#", "\\", "%")) or old.startswith("0x") or _CONSTANTS.intersection(label[-2:]):
         return False
-    if _is_checksum(parting, start, old, label):
+    if _is_checksum(parting, start, old, label) or _OF_AN_ERROR.search(" ".join(label)):
         return False
     is_named = bool(_IDS.intersection(label[-2:]))
     is_passing = is_named and bool(_PASSING.intersection(label[-3:]))
     if (old + new).isdigit():
-        return is_passing and not re.match(r"[.,]\d", parting.after(start + len(old), 2))
+        return is_passing and not is_quantity(label) and not re.match(r"[.,]\d", parting.after(start + len(old), 2))
     if _HEX.fullmatch(old + new):
         is_marked = is_named or has_prefix
         if len(old) >= 40:

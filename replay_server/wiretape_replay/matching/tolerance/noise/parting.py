@@ -112,3 +112,14 @@ class Parting:
 
 def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+_QUANTITIES = vocabulary(
+    "amount balance total subtotal price cost cents count limit quota quantity size length bytes rows items records "
+    "tokens percent percentage pct days weeks months years"
+)
+
+
+def is_quantity(label: list[str]) -> bool:
+    """Whether a number is an amount or a count, as in `bytes_received`. In `balance_updated_at` it is not."""
+    return bool(_QUANTITIES.intersection(label[-2:])) and label[-1] not in ("at", "id", "time", "timestamp", "ts")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.tolerance.drift import DriftKind, Stretch
 from wiretape_replay.matching.tolerance.machines import Machine
-from wiretape_replay.matching.tolerance.noise.parting import Parting, vocabulary
+from wiretape_replay.matching.tolerance.noise.parting import Parting, is_quantity, vocabulary
 
 _MONTHS = (
     "jan ene gen", "feb fév fev", "mar mär mrz", "apr avr abr", "may mai mag mei", "jun juin giu", "jul juil lug",
@@ -128,6 +128,8 @@ def _is_reading(
     is_round, machines = old.is_round and new.is_round, parting.machines
     are_within = bool(machines and _is_within(old, machines.recorded) and _is_within(new, machines.received))
     if are_within and has_date and old.has_seconds:
+        return True
+    if before == " Birth: " and old_fields["fraction"]:  # A file's, as `stat` prints it.
         return True
     if _is_appointed(label) or _IN_CODE.search(before[-8:]):
         return not is_round and _keep_their_distance(parting, old, new)
@@ -258,7 +260,7 @@ def epoch(parting: Parting) -> Stretch | None:
     if _is_appointed(label):
         is_reading = _is_shift_of_runs(parting, int(new[1]) - int(old[1]))
     else:
-        is_reading = _is_called_read(label) or label[-1:] in (["time"], ["epoch"])
+        is_reading = not is_quantity(label) and (_is_called_read(label) or label[-1:] in (["time"], ["epoch"]))
     if not is_reading and machines:
         is_reading = all(
             machine.started.timestamp() - _SLACK <= int(match[1]) <= machine.ended.timestamp() + _SLACK

@@ -19,6 +19,7 @@ from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.rules import Rule, RuleKind
 from wiretape_replay.matching.tolerance import values
 from wiretape_replay.matching.tolerance.drift import Tolerance
+from wiretape_replay.matching.tolerance.machines import Machine
 from wiretape_store.format.folders import current_folders
 from wiretape_store.format.run_header import RunHeader
 from wiretape_store.store import Store
@@ -124,6 +125,10 @@ def answer_to(store, recorded, received, tolerance=NOISE, url=CHAT, answer=b"yes
 
 def chat(*messages):
     return {"model": "m", "messages": list(messages)}
+
+
+def move_to(monkeypatch, folder):
+    monkeypatch.setattr(Machine, "now", lambda: Machine(current_folders(folder)))
 
 
 def masks(*patterns):
@@ -280,6 +285,20 @@ def test_a_miss_shows_the_change_and_not_the_noise_before_it(store):
         assert [text[-10:] for text in excerpts] == ["balance 64", "balance 46"]
 
 
+@pytest.mark.parametrize("tolerance", [NOISE, TOOLS])
+def test_a_miss_under_a_tolerance_shows_a_date_that_counts_and_not_the_folder_after_it(store, monkeypatch, tolerance):
+    def task(day, folder):
+        return chat(user(f"Ship by {day}.\n{'.' * 200}\nYou are in {folder}. Ticket {folder[1:4].upper()}"))
+
+    move_to(monkeypatch, NEW_FOLDER)
+    run = write_run(
+        store, "r", [(task("2019-03-04", OLD_FOLDER), b"yes")], folders=current_folders(OLD_FOLDER), url=CHAT
+    )
+    player = player_of(run, folders=current_folders(NEW_FOLDER), tolerance=tolerance)
+    excerpts = ask(player, task("2019-03-05", NEW_FOLDER), url=CHAT).differences[0].excerpts()
+    assert [text[:18] for text in excerpts] == ["Ship by 2019-03-04", "Ship by 2019-03-05"]
+
+
 def test_each_result_is_aligned_once_however_often_it_is_sent(store, monkeypatch):
     def requests(took):
         messages = [user("go")]
@@ -386,6 +405,35 @@ def test_no_answer_sends_the_agent_to_the_recorded_folder(store, options, folder
     player = player_of(run, folders=current_folders(NEW_FOLDER), paths={"working": NEW_FOLDER}, **options)
     (first, write), (second, _) = steps(NEW_FOLDER, "now")
     assert json.loads(ask(player, first, url=CHAT)) == write
+    assert ask(player, second, url=CHAT) == b"done"
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "recorded", "echoed"),
+    [
+        ("/home/ada/shop", "/home/ada/clone", "touch ~/shop/a ~/shop-old ~/shop", "touch ~/clone/a ~/shop-old ~/clone"),
+        ("/home/ada/shop", "/home/ada/clone", "cp $HOME/shop/a ${HOME}/shop", "cp $HOME/clone/a ${HOME}/clone"),
+        ("/home/ada/shop", "/opt/clone", "touch ~/shop/a ~/notes", "touch /opt/clone/a ~/notes"),
+        ("/srv/shop", "/opt/clone", "make -C/srv/shop x-y/srv/shop", "make -C/opt/clone x-y/srv/shop"),
+        ("/srv/shop", "/opt/clone", "cd ${DIR:-/srv/shop}", "cd ${DIR:-/opt/clone}"),
+        ("/srv/my shop", "/opt/a (2)", r"cd /srv/my\ shop '/srv/my shop'", r"cd /opt/a\ \(2\) '/opt/a (2)'"),
+        ("/home/ada/my shop", "/home/ada/clone", r"cd ~/my\ shop", "cd ~/clone"),
+        ("/srv/café", "/opt/clone", "open file:///srv/caf%C3%A9/a", "open file:///opt/clone/a"),
+    ],
+)
+def test_a_folder_is_echoed_in_spellings_that_no_request_had(store, monkeypatch, then, now, recorded, echoed):
+    def steps(folder, command):
+        task, call = user(f"You are in {folder}."), calls("run", {"command": command})
+        return [(chat(task), call), (chat(task, call, result("ok")), b"done")]
+
+    monkeypatch.setenv("HOME", "/home/ada")
+    move_to(monkeypatch, now)
+    run = write_run(store, "r", steps(then, recorded), folders=current_folders(then), url=CHAT)
+    paths = {"working": now, "home": "/home/ada"}
+    player = player_of(run, folders=current_folders(now), paths=paths, tolerance=NOISE)
+    (first, call), (second, _) = steps(now, echoed)
+    [given] = json.loads(ask(player, first, url=CHAT))["tool_calls"]
+    assert json.loads(given["function"]["arguments"]) == {"command": echoed}
     assert ask(player, second, url=CHAT) == b"done"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
+from urllib.parse import quote
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.rules.rule import SECRET, Taken
@@ -17,7 +18,11 @@ _LONGEST_WORD = 32
 _WORD = regex(rb"[A-Za-z0-9]+")
 # An escape such as `\n` may come just before a path.
 _MAY_BEGIN_PATH = regex(rb"/(?<![A-Za-z0-9]{2}/)|[A-Za-z]:\\")
-_BEFORE_NAME = regex(rb"(?<![\w.~-])")
+# An option may run into its path, as in `-C/srv/shop`, and so may a shell's default, as in `${DIR:-/srv/shop}`.
+_BEFORE_NAME = regex(rb"""(?<![\w.~-])|(?<=[\s"'=,]-[A-Za-z])|(?<=^-[A-Za-z])|(?<=:-)""")
+_HOMES = ("~", "$HOME", "${HOME}")
+_PATH_OPENINGS = (b"/", *(f"{home}/".encode() for home in _HOMES))
+_SPECIAL_TO_A_SHELL = regex(r"""[\s!"#$&'()*;<>?\[\]`{|}]""")
 _NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
 _ARGUMENTS = frozenset({"args", "arguments", "input"})
 _WHOLE_NUMBER = regex(rb"0|[1-9]\d*")
@@ -50,6 +55,7 @@ class Echoes(Finder):
         self._secrets: dict[str, str] = {}
         """Today's placeholder for each recorded one. The `Restorer` puts the values behind them into answers."""
         self._unseen = list(moves)
+        self._homes = [move for move in self._unseen if move.recorded.role == "home"]
 
     def __bool__(self) -> bool:
         return bool(self._by_word or self._unseen)
@@ -73,6 +79,7 @@ class Echoes(Finder):
         learned = [pair for pair in pairs.items() if pair not in self._today.items()]
         for old, new in learned:
             self._set(old, new)
+            self._keep_other_spellings(old, new)
         extra = max(0, len(self._today) - len(pairs) - _MAX_KEPT)
         for old in list(islice((old for old in self._today if old not in pairs), extra)):
             self._set(old, old)
@@ -81,8 +88,19 @@ class Echoes(Finder):
 
     def keep(self, old: str, new: str) -> None:
         """Add a pair for good. One of equal values shields that value from a shorter one's echo."""
+        self._keep(old, new)
+        self._keep_other_spellings(old, new)
+
+    def _keep(self, old: str, new: str) -> None:
         self._kept.add(old)
         self._by_word.setdefault(_word_of(value := old.encode()), {})[value] = new.encode()
+
+    def _keep_other_spellings(self, old: str, new: str) -> None:
+        """A model that is told a folder's path may write it in a way that no request has shown."""
+        for recorded, today in _spellings(old, new, self._homes) if old[:1] == new[:1] == "/" else ():
+            if recorded not in (old, today) and recorded not in self._kept:
+                self._keep(recorded, today)
+                self._on_folder(recorded, today)
 
     def look_for_folders(self, hidden: str) -> None:
         """Takes text of a recorded request that was not compared."""
@@ -159,12 +177,30 @@ class Echoes(Finder):
                 del self._by_word[word]
 
 
+def _spellings(old: str, new: str, homes: Iterable[FolderMove]) -> Iterator[tuple[str, str]]:
+    """Two paths as a URL has them, and as a shell does: with backslashes, and from the home folder."""
+    yield quote(old, errors="replace"), quote(new, errors="replace")
+    yield _for_a_shell(old), _for_a_shell(new)
+    path = old.encode()
+    for home, today in homes:
+        if home.is_at(path, 0) and path[home.size :].startswith(b"/"):
+            rest, is_at_home = path[home.size :].decode(), new.startswith(today + "/")
+            for name in _HOMES:
+                lead, todays_rest = (name, new.removeprefix(today)) if is_at_home else ("", new)
+                yield name + rest, lead + todays_rest
+                yield name + _for_a_shell(rest), lead + _for_a_shell(todays_rest)
+
+
+def _for_a_shell(path: str) -> str:
+    return _SPECIAL_TO_A_SHELL.sub(r"\\\g<0>", path)
+
+
 def _word_of(value: bytes) -> bytes:
     return max(_WORD.findall(value), key=len, default=value)[:_LONGEST_WORD]
 
 
 def _stands_alone(text: bytes, start: int, end: int) -> bool:
     """Whether a value is not just the middle of a longer path or number."""
-    if text[start : start + 1] == b"/":
+    if text.startswith(_PATH_OPENINGS, start):
         return bool(_BEFORE_NAME.match(text, start)) and not _NAME_GOES_ON.match(text, end)
     return not (text[end : end + 1].isalnum() or (start > 0 and text[start - 1 : start + 1].isdigit()))

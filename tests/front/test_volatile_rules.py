@@ -82,6 +82,12 @@ def test_no_pattern_is_made_for_noise_that_is_tolerated():
     assert [len(learned(*texts, under_noise=under_noise)) for under_noise in (True, False)] == [1, 2]
 
 
+@pytest.mark.parametrize("between", [", ", "\n"])
+def test_no_pattern_is_made_for_noise_that_follows_a_real_change(between):
+    texts = [f"total {total}{between}took {time}s" for total, time in ((42, 0.12), (17, 0.27), (17, 1.31))]
+    assert learned(*texts, under_noise=True) == ()
+
+
 @pytest.mark.parametrize(
     ("path", "values", "kind", "rule"),
     [

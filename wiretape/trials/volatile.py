@@ -72,7 +72,8 @@ def _masks(texts: Sequence[str], *, under_noise: bool) -> tuple[Rule, ...]:
     if len(set(map(len, split))) > 1:
         return ()
     patterns: list[str] = []
-    for lines in (lines for lines in zip(*split, strict=True) if lines[1] != lines[2]):
+    differing = [lines for lines in zip(*split, strict=True) if len(set(lines)) > 1]
+    for lines in (lines for lines in differing if lines[1] != lines[2]):
         words = list(map(_words, lines))
         stretches = list(_stretches(words))
         if pattern := _any_order(words, stretches):
@@ -82,7 +83,8 @@ def _masks(texts: Sequence[str], *, under_noise: bool) -> tuple[Rule, ...]:
             _, one, other = stretch.values
             is_usable = all(0 < len(value) <= _LONGEST_VALUE and _MASKED not in value for value in stretch.values)
             # The first is known to count. Should a later one count too, it will be the first in another trial.
-            if one != other and is_usable and not (under_noise and patterns and _is_noise(words[0], stretch)):
+            is_first = lines is differing[0] and stretch is stretches[0]
+            if one != other and is_usable and (is_first or not under_noise or not _is_noise(words[0], stretch)):
                 patterns.append(_pattern(words[0], stretch, stretches, is_alone=len(split[0]) == 1))
     return tuple(Rule(RuleKind.MASK, pattern) for pattern in dict.fromkeys(patterns))
 

@@ -88,3 +88,25 @@ def test_each_trial_tolerates_noise_and_bisect_still_blames_the_models_own_mista
     provider.answer = model()
     found = sh("bisect", "r", "--tolerate=noise", "--json", "--test", "grep -q built", *agent).ok().json()
     assert (found["outcome"], found["step"], "results" in found) == ("found", 3, False)
+
+
+@pytest.mark.parametrize(("is_a_clone", "runs_in"), [(True, "today"), (False, "recorded")])
+def test_check_runs_in_the_users_clone_and_not_in_the_one_that_recorded(sh, agent, is_a_clone, runs_in):
+    for name in ("recorded", "today"):
+        (sh.folder / name / "app").mkdir()
+        git = ["git", "-C", name, "-c", "user.name=t", "-c", "user.email=t@example.test"]
+        sh.run(*git, "init").ok()
+        if is_a_clone and name == "today":
+            sh.run(*git, "pull", "../recorded").ok()
+        else:
+            sh.run(*git, "commit", "--allow-empty", "-m", name).ok()
+    sh(
+        "record",
+        "r",
+        "--",
+        *sh.python(AGENT.replace("import", "open('ran', 'w').close()\nimport", 1)),
+        cwd=sh.folder / "recorded/app",
+    ).ok()
+    (sh.folder / "recorded/app/ran").unlink()
+    sh("check", "--tolerate", "noise", cwd=sh.folder / "today").ok()
+    assert list(sh.folder.glob("*/app/ran")) == [sh.folder / runs_in / "app/ran"]

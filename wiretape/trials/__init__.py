@@ -10,6 +10,7 @@ from pathlib import Path
 
 import orjson
 
+from wiretape.trials.clones import in_this_clone
 from wiretape.trials.outcome import Trial
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_store.format.run import Run
@@ -70,7 +71,7 @@ class Agent:
 
 
 def recorded_agent(store: Store, run: Run, reset: str, timeout: float | None = None) -> Agent:
-    """The run's own command, in the folder where it ran."""
+    """The run's own command, in the folder where it ran, or in that folder of the clone that the user is in."""
     if not run.header.command:
         raise UsageError(f'run "{run.name}" has no command. Give the agent\'s after --')
     if approval.is_held(store, run.header):
@@ -78,6 +79,9 @@ def recorded_agent(store: Store, run: Run, reset: str, timeout: float | None = N
     folder = Path(os.path.normpath(store.root.resolve() / run.header.folder)) if run.header.folder else Path.cwd()
     if not folder.is_dir():
         raise WiretapeError(f'run "{run.name}" was recorded in {folder}, which is not there')
+    folder = in_this_clone(folder)
+    if not folder.is_dir():
+        raise WiretapeError(f'run "{run.name}" needs the folder {folder}, which this clone does not have')
     return Agent(run.header.command, folder, reset, timeout)
 
 

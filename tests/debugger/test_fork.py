@@ -60,6 +60,24 @@ def origins(sh, name):
     return [str(step.origin) for step in sh.store.open(name).steps]
 
 
+def test_a_declined_websocket_keeps_its_place_among_a_forks_steps(sh, provider, agent):
+    upgrade = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
+    }
+    answer = provider.answer
+    provider.answer = lambda call: call.reply({}, 426) if call.target == "/socket" else answer(call)
+    for words in (("record", "declined"), ("fork", "declined", "--at", "3", "--as", "f")):
+        with sh.tap(*words) as tap:
+            assert tap.ask(f"{provider.https}/socket", headers=upgrade).status == 426
+            assert [agent.says(tap, "one"), agent.says(tap, "two")] == ["answer", "answer"]
+        tap.done.ok()
+    assert [step.response.status for step in sh.store.open("f").steps] == [426, 200, 200]
+    assert origins(sh, "f") == ["replayed", "replayed", "live"]
+
+
 def test_the_model_is_asked_afresh_from_the_step_and_matching_tools_are_not_called_again(sh, provider, agent):
     with sh.tap("fork", "r", "--at", "3", "--live", "localhost") as tap:
         assert agent.all(tap) == ["recorded", {"paid": 1}, "answer", {"paid": 2}]

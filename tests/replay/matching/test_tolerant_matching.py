@@ -431,7 +431,7 @@ def test_a_folder_is_echoed_in_spellings_that_no_request_had(store, monkeypatch,
     run = write_run(store, "r", steps(then, recorded), folders=current_folders(then), url=CHAT)
     paths = {"working": now, "home": "/home/ada"}
     player = player_of(run, folders=current_folders(now), paths=paths, tolerance=NOISE)
-    (first, call), (second, _) = steps(now, echoed)
+    first, second = (request for request, _ in steps(now, echoed))
     [given] = json.loads(ask(player, first, url=CHAT))["tool_calls"]
     assert json.loads(given["function"]["arguments"]) == {"command": echoed}
     assert ask(player, second, url=CHAT) == b"done"

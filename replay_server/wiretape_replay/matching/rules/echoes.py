@@ -45,6 +45,8 @@ class Echoes(Finder):
     and the working folder in the answers themselves, unless its path is as common as `/app`.
     """
 
+    edits_once = True
+
     def __init__(self, moves: Iterable[FolderMove], on_folder: Callable[[str, str], None]) -> None:
         """`on_folder` is told of each of the moves once its recorded path has been seen."""
         self._on_folder = on_folder

@@ -22,6 +22,8 @@ class Finder(ABC):
 
     thorough = False
     """Every string must be looked at, whatever `hot_spots` says."""
+    edits_once = False
+    """What it puts in may hold what it looks for, so a delta that was searched in its channel is left at that."""
     anchored = False
     """A text may have a hot spot that it loses when other text is put before or after it."""
 

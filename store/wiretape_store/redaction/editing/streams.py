@@ -34,6 +34,7 @@ class _HeldEvent:
         self.raw = raw
         self.unwrapped = unwrapped
         self.edits: list[Edit] = []
+        self.deltas: list[tuple[int, int]] = []
 
 
 class _Delta(NamedTuple):
@@ -113,6 +114,7 @@ class StreamScan:
         if not self._joined or unwrapped.binary:
             return
         for name, start, sent in deltas_in(text):
+            self._events[-1].deltas.append((start, start + len(sent)))
             view = View(sent, JSON_STRING) if name.key != PLAIN and b"\\" in sent else None
             self._extend(name, _Delta(number, start, view, view.text if view else sent))
         for name in ended_by(text, self._current):
@@ -186,13 +188,19 @@ class StreamScan:
         if not (event.edits or event.unwrapped.binary or self._finder.is_hot(text)):
             return []
         joined = sorted(event.edits)
-        new = apply(text, joined)
+        once = self._finder.edits_once
+        new = text if once else apply(text, joined)
         if event.unwrapped.binary:
             own = event.unwrapped.binary(self._finder, new)
         elif _HOLDS_JSON.search(new):
             own = JsonScan(self._finder).scan(new, True)[1]
         else:
             own = value_edits(self._finder, new)
+        if once:
+            own = [
+                edit for edit in own if not any(edit.start < end and start < edit.end for start, end in event.deltas)
+            ]
+            joined, own = [], sorted(joined + own)
         if not (joined or own):
             return []
         old, new = event.raw, rebuild(apply(new, own))

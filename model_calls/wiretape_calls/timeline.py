@@ -219,6 +219,8 @@ def _tool_entry(use: ToolUse, calls: Mapping[int, ThreadedCall], between: Sequen
     assert use.result
     asked, told = calls[use.called_in], calls[use.returned_in or 0].step
     since, said = min(asked.step.last_seen, told.started), _words([use.result, *use.result.attached])
+    others = {ToolCallRef.of(each) for each in asked.tools} - {ToolCallRef.of(use)}
+    own = (each for each in between if not each.tool_call and each.started_by not in others)
     entry = Entry(
         EntryKind.TOOL,
         since,
@@ -229,7 +231,7 @@ def _tool_entry(use: ToolUse, calls: Mapping[int, ThreadedCall], between: Sequen
         arguments=use.call.text,
         result=said,
         called_in=use.called_in,
-        meanwhile=tuple(each.step for each in between if each.step and not each.tool_call and each.started >= since),
+        meanwhile=tuple(each.step for each in own if each.step and each.started >= since),
         tool_call=ToolCallRef.of(use),
     )
     return _in_thread(entry, asked)

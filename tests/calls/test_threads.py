@@ -371,6 +371,7 @@ def test_show_sets_a_sub_agent_under_the_call_that_started_it(sh):
     steps = [entry for entry in sh("show", "r", "--json").ok().json()["timeline"] if entry["step"]]
     assert [(entry["step"], entry["thread"]) for entry in steps] == list(enumerate([1, 2, 3, 4, 2, 3, 1, 8], 1))
     assert steps[1]["started_by"] == {"step": 1, "index": 1, "name": "task", "id": "call_1_1"}
+    assert [row.partition("  [")[2] for row in rows if "Check b" in row] == ["in the agent; steps 2 to 5 are replayed]"]
 
 
 def test_the_traffic_of_a_sub_agents_tools_goes_with_it(tmp_path):

@@ -66,6 +66,10 @@ def test_an_agent_replays_elsewhere_a_day_later_and_writes_todays_id_there(sh, p
     assert "drift, 5 differences tolerated:" in done.err
     assert f"fresh id (1), as in step 2: {recorded.out.strip()} -> {done.out.strip()}" in done.err
 
+    assert "warning" not in done.err
+    (spaced := sh.folder / "with space").mkdir()
+    assert "may not have quoted its space" in run("replay", "--tolerate", "noise", cwd=spaced, env=TODAY).ok().err
+
     failing = run("replay", "--tolerate", "noise", cwd=second, env=TODAY | {"TESTS": "1 failed"})
     assert (failing.status, "add --tolerate tools" in failing.err) == (3, True)
 

@@ -111,7 +111,11 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         profile_of=profile_of,
         run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
-    return Player(runs, options, partial(_rerecord, opened, settings, command), on_miss)
+    player = Player(runs, options, partial(_rerecord, opened, settings, command), on_miss)
+    moves = (move for matcher in player.matchers for move in matcher.comparing.moves)
+    if spaced := next((move.today for move in moves if " " in move.today and move.recorded not in options.folders), ""):
+        say(f"warning: answers will name {shlex.quote(spaced)}, and a recorded command may not have quoted its space")
+    return player
 
 
 def find_damage(job: Job, opened: Opened) -> list[Damage]:

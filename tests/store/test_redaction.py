@@ -51,12 +51,12 @@ def redact(value, policy=STANDARD, headers=JSON):
         (f"a\n{PEM}\nb", "a\n<private_key>\nb"),
         ("postgres://ann:hunter2@db.example.com/x", "postgres://ann:<credential>@db.example.com/x"),
         ("A=1\nDB_PASSWORD=hunter22\n", "A=1\nDB_PASSWORD=<credential>\n"),
-        ('it said {"password": "a \\"b"} to me', 'it said {"password": "<credential>"} to me'),
+        ('it said {"password": "a \\"b"} to me', 'it said {"password": "<likely_secret>"} to me'),
         (f"To:\n{EMAIL}.", "To:\n<email>."),
         (f"'{EMAIL}', josé.o'neil+a@example.co.uk", "'<email>', <email>"),
         (f"https://h/?to=x%20{quote(EMAIL)}", "https://h/?to=x%20<email>"),
         (f"{CARD}, 4111-1111-1111-1111 or 378282246310005.", "<credit_card>, <credit_card> or <credit_card>."),
-        ("<SecretAccessKey>abc/def</SecretAccessKey>", "<SecretAccessKey><credential></SecretAccessKey>"),
+        ("<SecretAccessKey>aB3/dEf9xQ</SecretAccessKey>", "<SecretAccessKey><credential></SecretAccessKey>"),
         (f"\x1b[32m{KEY}\x1b[0m \x1b[1m{EMAIL}", "\x1b[32m<api_key>\x1b[0m \x1b[1m<email>"),
         ("".join(f"  {n}\t{line}\n" for n, line in enumerate(PEM.split("\n"))), "  0\t<private_key>\n"),
         ("  3\tDB_PASSWORD=Sup3r$ecret # prod", "  3\tDB_PASSWORD=<credential> # prod"),
@@ -333,14 +333,14 @@ def test_a_resent_conversation_is_redacted_as_a_new_one_would_be(seed):
 
 
 def test_a_resent_conversation_is_not_scanned_from_its_start(monkeypatch):
-    scanned, search = [], detector._position
+    scanned, search = [], detector._span
 
     def counting(pattern, data, start):
         found = search(pattern, data, start)
-        scanned.append((len(data) if found < 0 else found) - start)
+        scanned.append((len(data) if found[1] < 0 else found[1]) - start)
         return found
 
-    monkeypatch.setattr(detector, "_position", counting)
+    monkeypatch.setattr(detector, "_span", counting)
     redactor, messages = Redactor(STANDARD), [{"content": "filler " * 6000}]
     for turn in range(100):
         messages.append({"content": "words " * 500 + EMAIL * (turn % 9 == 0)})

@@ -1,13 +1,13 @@
 """Credentials in headers, URLs and command lines. These stay out of a run at every redaction level."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote_plus
 
 from wiretape_protocols.patterns import regex
 from wiretape_store.redaction.rules.names import CREDENTIAL_HEADER, is_credential_header
-from wiretape_store.redaction.rules.rulebook import Rulebook, Verdict
+from wiretape_store.redaction.rules.rulebook import Hit, Rulebook, Verdict
 
 PLACEHOLDER = "[redacted:credential]"
 
@@ -70,6 +70,8 @@ class Cleaner(NamedTuple):
         def login(match: re.Match[str]) -> str:
             return (match[1] or "") + quote(self.replace(Secret(unquote_plus(match[2]))), safe="")
 
+        for book in self.rulebooks:
+            text = self._replaced(text, book.in_paths(_utf8(text)), lambda placeholder: quote(placeholder, safe=""))
         return _PAIR.sub(parameter, _USERINFO.sub(login, text) if "@" in text else text)
 
     def command(self, command: Sequence[str]) -> list[str]:
@@ -87,14 +89,40 @@ class Cleaner(NamedTuple):
                 text = pattern.sub(self._after_its_lead, text)
             text = _COOKIE_IN_TEXT.sub(lambda match: match[1] + self.header("cookie", match[2]), text)
             cleaned.append(text[len(lead) :])
+        for book in self.rulebooks if cleaned else ():
+            cleaned = self._across_words(cleaned, book)
         return cleaned
+
+    def _across_words(self, words: list[str], book: Rulebook) -> list[str]:
+        """What an option means depends on the program, which is in another word."""
+        hits = sorted(book.in_command(_utf8(" ".join(words))))
+        cleaned, start = [], 0
+        for word in words:
+            end = start + len(_utf8(word))
+            own = [Hit(a - start, min(b, end) - start, verdict) for a, b, verdict in hits if start <= a < end]
+            cleaned.append(self._replaced(word, own))
+            start = end + 1
+        return cleaned
+
+    def _replaced(self, text: str, hits: Iterable[Hit], spell: Callable[[str], str] = str) -> str:
+        data, parts, done = _utf8(text), [], 0
+        for start, end, verdict in hits:
+            if start >= done and b"redacted" not in data[start:end]:
+                secret = Secret(data[start:end].decode(errors="replace"), verdict)
+                parts += [data[done:start], spell(self.replace(secret)).encode()]
+                done = end
+        return b"".join([*parts, data[done:]]).decode(errors="replace") if parts else text
 
     def _cookie(self, match: re.Match[str]) -> str:
         separator, name, value = match.groups("")
-        if value.endswith("=") and not name:
+        if (value.endswith("=") and not name) or all(book.is_plain_cookie(name[:-1], value) for book in self.rulebooks):
             return match[0]
         is_telling = any(book.is_telling_cookie(name[:-1], value) for book in self.rulebooks)
         return separator + name + self.replace(Secret(value, is_telling=is_telling))
 
     def _after_its_lead(self, match: re.Match[str]) -> str:
         return match[1] + self.replace(Secret(match[2]))
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")

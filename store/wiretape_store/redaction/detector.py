@@ -10,7 +10,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from wiretape_protocols.patterns import compile_bytes, compile_users, literal, regex
+from wiretape_protocols.patterns import compile_users, literal, regex
 from wiretape_protocols.wire.json_paths import selector
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.editing import Edit, Finder, Found
@@ -19,7 +19,7 @@ from wiretape_store.redaction.editing.finder import Path
 from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.redaction.rules import rulebook
-from wiretape_store.redaction.rules.rulebook import Shape, Verdict
+from wiretape_store.redaction.rules.rulebook import Lead, Shape, Verdict, compiled, field_trigger
 
 CREDENTIAL = "credential"
 LIKELY_SECRET = "likely_secret"
@@ -30,6 +30,8 @@ _LAST = 10_000
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
 _CREDENTIAL_HEADER = r"(?i:(?:set-)?cookie|(?:proxy-)?authorization)"
 _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
+_SEGMENT = regex(rb"(?<=/)[^/?#]{16,}")
+_WHOLE_VALUE = r'(?:^|["/=]|": )[\w.~+:|-]{16}'
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
@@ -63,25 +65,27 @@ class Detector(Finder):
         self._own = [compile_users(pattern, "redact-pattern") for pattern in policy.patterns]
         kept_paths = [(selector(path), False) for path in policy.keep if path.startswith("$")]
         self._selectors = [(selector(path), True) for path in policy.paths] + kept_paths
-        own_fields = [literal(name.encode(errors="replace")) for name in policy.keys]
-        self._strong = "|".join([book.credential_fields for book in self._books] + own_fields)
-        self._doubtful = "|".join(book.doubtful_fields for book in self._books)
+        self._own_fields = [literal(name.encode(errors="replace")) for name in policy.keys]
         self._own_keys = frozenset(name.lower() for name in policy.keys)
         self._field_ranks = lru_cache(maxsize=4096)(self._ranks_of)
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
         # Each search keeps its answer until it is passed, or a document with many hits of one kind and
         # none of the other would be searched to its end for each of them.
-        shape = known = version = -2
+        first = last = known = version = whole = -2
+        is_wide = any(book.has_wide_triggers for book in self._books)
 
         def next_hot(start: int) -> int:
-            nonlocal shape, known, version
-            if -1 != shape < start:
-                shape = _position(self._trigger, data, start)
+            nonlocal first, last, known, version, whole
+            if -1 != last < start:
+                first, last = _span(self._trigger, data, start)
             if -1 != known < start or version != self.known.version:
-                known = _position(self.known.trigger, data, start) if self.known else -1
+                known = _span(self.known.trigger, data, start)[1] if self.known else -1
                 version = self.known.version
-            return max(shape, known) if shape < 0 or known < 0 else min(shape, known)
+            if -1 != whole < start and self.known.likely:
+                whole = _span(compiled(_WHOLE_VALUE), data, start)[1]
+            shape = max(first, start) if is_wide and last >= 0 else last
+            return min([place for place in (shape, known, whole) if place >= 0], default=-1)
 
         return next_hot
 
@@ -127,7 +131,7 @@ class Detector(Finder):
         name = value.decode("latin-1") if key.lower() in ("name", "key") and len(value) <= 64 else ""
         if 2 in self._field_ranks(name) or re.fullmatch(_CREDENTIAL_HEADER, name):
             return "Value" if key[0].isupper() else "value"
-        return ""
+        return next(filter(None, (book.field_beside(key, value) for book in self._books)), "")
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         return [self._edit(found)] if (found := self._whole_field(key, value)) else []
@@ -146,11 +150,12 @@ class Detector(Finder):
             return []
         return [self._edit(_Candidate(0, len(value), "path", value, Verdict.PRIVATE, 0))]
 
-    def _whole_field(self, key: str, value: bytes) -> _Candidate | None:
+    def _whole_field(self, key: str, value: bytes, *, is_quoted: bool = False) -> _Candidate | None:
         if _NOT_A_VALUE.fullmatch(value) or placeholders.ANY.fullmatch(value) or self._is_kept(value):
             return None
-        ranks = zip(self._books, self._field_ranks(key), strict=True)
-        verdicts = [book.field(rank, key, value) if rank else Verdict.ORDINARY for book, rank in ranks]
+        judges = (book.quoted_field if is_quoted else book.field for book in self._books)
+        ranks = zip(judges, self._field_ranks(key), strict=True)
+        verdicts = [judge(rank, key, value) if rank else Verdict.ORDINARY for judge, rank in ranks]
         if not (verdict := next(filter(None, verdicts), None)):
             return None
         found = _Candidate(0, len(value), CREDENTIAL, value, verdict, 1, verdicts.index(verdict))
@@ -162,14 +167,17 @@ class Detector(Finder):
                 return found._replace(rule=each.rule, verdict=each.verdict)
         if verdict is Verdict.CREDENTIAL and not re.search(rb"\s", value):
             self.known.learn(value)
+        elif verdict is Verdict.PRIVATE:
+            self.known.suspect(value)
         return found
 
     def _as_written(self, text: bytes) -> Iterator[_Candidate]:
         """What may itself hold a backslash or a per cent sign, and so is looked for at every layer."""
         yield from self._known(text)
+        yield from self._likely(text)
         for match in self._quoted_field.finditer(text):
             name, group = (match[1] or match[3]).decode("latin-1"), 2 if match[1] else 4
-            if self.claims(name) and (found := self._whole_field(name, match[group])):
+            if self.claims(name) and (found := self._whole_field(name, match[group], is_quoted=True)):
                 yield found._replace(start=match.start(group), end=match.end(group))
         for pattern in self._own:
             name, group = next(iter(pattern.groupindex.items()), (b"pattern", 0))
@@ -184,20 +192,23 @@ class Detector(Finder):
             if not self._is_kept(match[0]):
                 yield _Candidate(match.start(), match.end(), CREDENTIAL, match[0], Verdict.CREDENTIAL, _LAST)
 
+    def _likely(self, text: bytes) -> Iterator[_Candidate]:
+        """Replay serves such a value as its placeholder, so it must be one where the agent passes it on: as a whole
+        value, or in a path. Prose is left alone, since there the agent may have a copy of its own.
+        """
+        if self.known.likely and b" " not in text:
+            for start, end in [(0, len(text)), *(match.span() for match in _SEGMENT.finditer(text))]:
+                if (value := text[start:end]) in self.known.likely:
+                    yield _Candidate(start, end, CREDENTIAL, value, Verdict.PRIVATE, _LAST)
+
     def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
         shapes, which = _shapes(self._policy.rules, min(self._policy.level, up_to))
         for index in sorted(which.Match(text) or ()):
             book, shape = shapes[index]
             if shape.rule == "credit_card" and not cards:
                 continue
-            position, pattern = 0, _compiled(shape.pattern)
-            while match := pattern.search(text, position):
-                start, end = match.span(pattern.groups)
-                position = end
-                if not (verdict := shape.judge(text, start, end)):
-                    # A true card may begin inside a false one, as it does after a year.
-                    position = start + 4 if shape.rule == "credit_card" and not match[0].isdigit() else end
-                elif not self._is_kept(value := text[start:end]):
+            for start, end, verdict in shape.hits(text):
+                if not self._is_kept(value := text[start:end]):
                     yield _Candidate(start, end, shape.rule, value, verdict, 2 + index, book)
 
     def _edit(self, found: _Candidate) -> Edit:
@@ -217,31 +228,30 @@ class Detector(Finder):
     def _trigger(self) -> Any:
         level = self._policy.level
         shapes = [each.trigger or each.pattern for book in self._books for each in book.shapes if each.level <= level]
-        field = rf"(?i:{self._strong}|{self._doubtful})\\*[\"'](?:\s|\\+[nt])*:"
-        named = rf"(?:(?i:{self._strong})|{_CREDENTIAL_HEADER}|authorization_code)\\*\""
-        return compile_bytes("|".join(f"(?:{part})" for part in (field, named, _ESCAPES, *shapes)))
+        fields = [book.field_trigger for book in self._books] + [field_trigger(own, own) for own in self._own_fields]
+        named = rf"(?:{_CREDENTIAL_HEADER}|authorization_code)\\*\""
+        return compiled("|".join(f"(?:{part})" for part in (*fields, named, _ESCAPES, *shapes)))
 
     @cached_property
     def _quoted_field(self) -> Any:
         """A field of JSON, or of a Python dict, that is quoted in prose."""
-        name = rf"([\w.-]{{0,40}}(?i:{self._strong}|{self._doubtful}))"
-        return compile_bytes(rf'"{name}"\s*:\s*"((?:[^"\\\n]|\\.)+)"' + rf"|'{name}'\s*:\s*'((?:[^'\\\n]|\\.)+)'")
-
-
-_compiled = cache(compile_bytes)
+        endings = "|".join([book.quoted_fields for book in self._books] + self._own_fields)
+        name = rf"([\w.-]{{0,40}}(?i:{endings}))"
+        return compiled(rf'"{name}"\s*:\s*"((?:[^"\\\n]|\\.)+)"' + rf"|'{name}'\s*:\s*'((?:[^'\\\n]|\\.)+)'")
 
 
 @cache
-def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Shape]], Any]:
+def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Shape | Lead]], Any]:
     """The level's shapes, each with its rulebook's place; and a set that says in one pass which a text holds."""
     import re2
 
-    books = enumerate(map(rulebook, versions))
-    shapes = [(place, shape) for place, book in books for shape in book.shapes if shape.level <= level]
-    which = re2.Set.SearchSet(_compiled("").options)
-    for _, shape in shapes:
+    books = list(map(rulebook, versions))
+    shapes = [(place, shape) for place, book in enumerate(books) for shape in book.shapes if shape.level <= level]
+    which = re2.Set.SearchSet(compiled("").options)
+    for place, shape in shapes:
         # In a set, the counted repeat before an address's @ costs seconds for each megabyte of base64.
-        which.Add((shape.trigger if shape.rule == "email" else shape.pattern).encode())
+        by_trigger = shape.rule == "email" or books[place].has_wide_triggers
+        which.Add(((by_trigger and shape.trigger) or shape.pattern).encode())
     which.Compile()
     return shapes, which
 
@@ -252,10 +262,10 @@ def _to_raw(edit: Edit, views: list[View]) -> Edit:
     return edit
 
 
-def _position(pattern: Any, data: bytes, start: int) -> int:
-    """The last byte of the match, which lies in the token that holds it."""
-    match = pattern.search(data, start)
-    return int(match.end()) - 1 if match else -1
+def _span(pattern: Any, data: bytes, start: int) -> tuple[int, int]:
+    """The first and the last byte of the next match."""
+    first, end = match.span() if (match := pattern.search(data, start)) else (-1, 0)
+    return first, end - 1
 
 
 def _without_overlaps(text: bytes, candidates: Collection[_Candidate]) -> list[tuple[int, _Candidate]]:

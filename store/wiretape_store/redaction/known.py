@@ -24,6 +24,8 @@ class KnownValues:
         self.late: dict[bytes, None] = {}
         self.something_written = False
         self.version = 0
+        self.likely: dict[bytes, None] = {}
+        """What a field has shown to be likely a secret. It counts in matching, so it is never scrubbed afterwards."""
         self._active = dict.fromkeys(values)
         self._capacity = max(capacity, len(self._active))
         self._compiled: AnyOf | None = None
@@ -50,6 +52,12 @@ class KnownValues:
             login = re.fullmatch(rb"[ -9;-~]*:([!-~]+)", binascii.a2b_base64(value, strict_mode=True))
             if login:
                 self.learn(login[1])
+
+    def suspect(self, value: bytes) -> None:
+        if MIN_SIZE <= len(value) <= _MAX_SIZE:
+            self.likely[value] = None
+            if len(self.likely) > _MAX_KEPT:
+                del self.likely[next(iter(self.likely))]
 
     @property
     def trigger(self) -> Any:

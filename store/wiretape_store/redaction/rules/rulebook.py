@@ -1,10 +1,12 @@
 """What a version of the rules has to say, and the terms in which it does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
+from wiretape_protocols.patterns import compile_bytes
 from wiretape_store.redaction.policy import Level
 
 
@@ -30,6 +32,17 @@ def when(check: Check, verdict: Verdict = Verdict.CREDENTIAL) -> Judge:
     return lambda text, start, end: verdict if check(text, start, end) else Verdict.ORDINARY
 
 
+compiled = cache(compile_bytes)
+
+
+class Hit(NamedTuple):
+    """A value's place in a text, and what it is taken for."""
+
+    start: int
+    end: int
+    verdict: Verdict
+
+
 class Shape(NamedTuple):
     """One kind of value that is known by its form: a pattern finds candidates, and `judge` decides on each.
 
@@ -44,16 +57,62 @@ class Shape(NamedTuple):
     trigger: str = ""
     """Something short that every match holds even when it is escaped. By default, the pattern."""
 
+    def hits(self, text: bytes) -> Iterator[Hit]:
+        position, pattern = 0, compiled(self.pattern)
+        while match := pattern.search(text, position):
+            start, position = match.span(pattern.groups)
+            if verdict := self.judge(text, start, position):
+                yield Hit(start, position, verdict)
+            elif self.rule == "credit_card" and not match[0].isdigit():
+                position = start + 4  # A true card may begin inside a false one, as it does after a year.
+
+
+class Lead(NamedTuple):
+    """Values that are known by what leads up to them: a pattern finds that, and `read` goes on from there.
+
+    `read` takes a text and the span of a match. It looks only a fixed distance ahead, so the time stays linear.
+    """
+
+    rule: str
+    level: Level
+    pattern: str
+    read: Callable[[bytes, int, int], Iterable[Hit]]
+    trigger: str
+
+    def hits(self, text: bytes) -> Iterator[Hit]:
+        position, pattern = 0, compiled(self.pattern)
+        while match := pattern.search(text, position):
+            start, position = match.span()
+            for hit in self.read(text, start, position):
+                position = max(position, hit.end)
+                if hit.verdict:
+                    yield hit
+
 
 class Rulebook(ABC):
     """One version of the built-in rules. It only judges: `Detector` walks text for it, and `credentials` heads."""
 
-    shapes: Sequence[Shape]
+    shapes: Sequence[Shape | Lead]
     """Of two that cover the same bytes, the earlier wins."""
     credential_fields: str
     """An RE2 pattern, of any case, for the endings of names that say that a field holds a credential."""
     doubtful_fields: str
     """The same for names that may."""
+    has_wide_triggers = False
+    """A trigger may reach from a name to its value, across the strings of JSON, and all of it is worth a look.
+
+    These are telling enough to choose the patterns to try, so none is compiled before its trigger has been met.
+    """
+
+    @property
+    def quoted_fields(self) -> str:
+        """The endings of the names that are looked for in JSON or a dict that prose quotes, with its escapes still on."""
+        return f"{self.credential_fields}|{self.doubtful_fields}"
+
+    @property
+    def field_trigger(self) -> str:
+        """Matches up to the end of such a name, in a field's own place or in that of the field beside it."""
+        return field_trigger(self.credential_fields, self.doubtful_fields)
 
     @abstractmethod
     def field_rank(self, name: str) -> int:
@@ -63,6 +122,14 @@ class Rulebook(ABC):
     def field(self, rank: int, name: str, value: bytes) -> Verdict:
         """For a field of JSON, of a form or of a dict whose rank is not 0."""
 
+    def quoted_field(self, rank: int, name: str, value: bytes) -> Verdict:
+        """For such a field in prose or in code."""
+        return self.field(rank, name, value)
+
+    def field_beside(self, name: str, value: bytes) -> str:
+        """A later field of the same object that this one shows to be a credential, if there is one."""
+        return ""
+
     @abstractmethod
     def header(self, name: str, value: str) -> Verdict:
         """The name is in lower case, and the value is without its scheme."""
@@ -71,6 +138,22 @@ class Rulebook(ABC):
     def parameter(self, name: str, value: str, url: str) -> Verdict:
         """For a parameter of a query or a fragment, decoded."""
 
+    def in_paths(self, text: bytes) -> Iterable[Hit]:
+        """The secrets in the paths of a text's URLs, in order."""
+        return ()
+
+    def in_command(self, line: bytes) -> Iterable[Hit]:
+        """The secrets in a command line, beyond those that `credentials` knows for every version."""
+        return ()
+
+    def is_plain_cookie(self, name: str, value: str) -> bool:
+        """No other cookie's value is stored."""
+        return False
+
     @abstractmethod
     def is_telling_cookie(self, name: str, value: str) -> bool:
-        """No cookie's value is stored. One of these is also taken out wherever else it turns up."""
+        """One of these is also taken out wherever else it turns up."""
+
+
+def field_trigger(strong: str, doubtful: str) -> str:
+    return rf"(?i:{strong}|{doubtful})\\*[\"'](?:\s|\\+[nt])*:|(?i:{strong})\\*\""

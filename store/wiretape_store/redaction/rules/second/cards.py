@@ -3,14 +3,18 @@
 from wiretape_protocols.patterns import regex
 from wiretape_store.redaction.rules.rulebook import Verdict
 
-# The ranges from which payment services take the numbers that they publish for tests. No bank gives them out.
-_FOR_TESTS = regex(
-    rb"400000|401288888888|411111111111|424242424242|422222222222|400005665566|444433332222|555555555555|510510510510"
-    rb"|520082828282|545454545454|222300312200|378282246310|371449635398|378734493671|601111111111|601100099013"
-    rb"|353011133330|356600202036|305693090259|385200000232|620000000000"
+# Most numbers that payment services publish for tests repeat a digit or a pair for longer than a real one does.
+_PATTERNED = regex(rb"(\d)\1{6}|(\d\d)\2{3}")
+# The rest, from the lists of Stripe, Braintree and Adyen. Stripe has over a hundred that begin with 400000.
+_PUBLISHED = regex(
+    rb"400000|4444333322221111|4012000033330026|4005519200000004|4988438843884305|4166676667666746|4293189100000008"
+    rb"|5105105105105100|2223003122003222|2223000048400011|5577000055770004|5585558555855583|378282246310005"
+    rb"|371449635398431|378734493671000|6011000990139424|6011000991300009|6555900000604105|3530111333300000"
+    rb"|3566002020360505|3056930009020004|30569309025904|38520000023237|36227206271667|4111111145551142"
 )
 
 
 def verdict_on_card(number: bytes) -> Verdict:
     """There are few enough real numbers to try them all against a whole tag."""
-    return Verdict.PRIVATE if _FOR_TESTS.match(number.translate(None, b" -")) else Verdict.GUESSABLE
+    digits = number.translate(None, b" -")
+    return Verdict.PRIVATE if _PATTERNED.search(digits) or _PUBLISHED.match(digits) else Verdict.GUESSABLE

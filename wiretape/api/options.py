@@ -22,6 +22,7 @@ class _Options(TypedDict, total=False):
     redact_key: Sequence[str]
     redact_path: Sequence[str]
     redact_keep: Sequence[str]
+    redact_rules: PathOrUrl
     max_body: int | str
 
 

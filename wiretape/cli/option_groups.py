@@ -14,7 +14,7 @@ TAP = (
     "max_json_depth",
 )
 
-REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep")
+REDACTION = ("redact", "redact_pattern", "redact_key", "redact_path", "redact_keep", "redact_rules")
 
 RULES = ("tolerate", "ignore", "mask", "unordered", "ignore_query", "rule", "profile", "match_header", "ignore_header")
 

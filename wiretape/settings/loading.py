@@ -9,9 +9,8 @@ from typing import Any
 
 from wiretape.console import say
 from wiretape.settings.table import OPTIONS, Option, Settings, Source
+from wiretape.settings.toml_files import read_text, read_toml
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.limits import MIB, human_size
-from wiretape_protocols.wire.user_text import NotText, decode_text, read_small
 
 _TABLES = ("record", "replay")
 _OF_THE_PROCESS = (
@@ -31,9 +30,6 @@ _OF_THE_PROCESS = (
     "rotate",
     "push",
 )
-_MAX_FILE = MIB // 4
-# tomllib takes time and memory by the square of the number of a key's parts.
-_LONG_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 _NAMES = {option.key: name for name, option in OPTIONS.items()}
 
 
@@ -75,37 +71,13 @@ def _merge(values: dict[str, Any], higher: dict[str, Any]) -> None:
 def find_file(start: Path) -> tuple[Path, dict[str, Any]] | None:
     for folder in (start, *start.parents):
         if os.path.isfile(own := folder / "wiretape.toml"):
-            return own, _read(own, read_text(own))
+            return own, read_toml(own, read_text(own))
         # Most projects do not mention wiretape, and their file need not even parse.
         if os.path.isfile(shared := folder / "pyproject.toml") and "wiretape" in (content := read_text(shared)):
-            tools = _read(shared, content).get("tool")
+            tools = read_toml(shared, content).get("tool")
             if isinstance(tools, dict) and isinstance(tools.get("wiretape"), dict):
                 return shared, tools["wiretape"]
     return None
-
-
-def read_text(file: Path, limit: int = 64 * MIB) -> str:
-    try:
-        return decode_text(read_small(file, limit))
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from None
-    except NotText as error:
-        raise UsageError(f"{file}, {error}") from None
-
-
-def _read(file: Path, content: str) -> dict[str, Any]:
-    if not content:  # It only marks the project's folder.
-        return {}
-    if len(content) > _MAX_FILE:
-        raise UsageError(f"{file} is over the limit of {human_size(_MAX_FILE)} for a configuration file")
-    if content.count(".") > 100 and re.search(_LONG_KEY, content):
-        raise UsageError(f"{file} has a key of over 100 parts")
-    import tomllib
-
-    try:
-        return tomllib.loads(content.replace("\r\n", "\n").replace("\r", "\n"))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid TOML: {error}") from None
 
 
 def _from_file(file: Path, content: dict[str, Any], wanted: str) -> dict[str, Any]:

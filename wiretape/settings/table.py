@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -200,6 +200,9 @@ class Settings:
     redact_keep: tuple[str, ...] = _option(
         (), "redact-keep", text, "GLOB|JSONPATH", "Never redact this value or place."
     )
+    redact_rules: Path | None = _option(
+        None, "redact-rules", path, "FILE", "Also redact what the rules of this gitleaks configuration find."
+    )
     tolerate: str = _option(
         "none",
         "tolerate",
@@ -289,7 +292,12 @@ class Settings:
     @property
     def policy(self) -> Policy:
         level = Level[self.redact.upper()]
-        return Policy(level, self.redact_pattern, self.redact_key, self.redact_path, self.redact_keep)
+        policy = Policy(level, self.redact_pattern, self.redact_key, self.redact_path, self.redact_keep)
+        if self.redact_rules is None:
+            return policy
+        from wiretape.settings.gitleaks import kept_rules
+
+        return replace(policy, gitleaks=(kept_rules(self.redact_rules),))
 
     @property
     def limits(self) -> Limits:

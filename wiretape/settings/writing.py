@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wiretape.settings.loading import find_file, read_text
+from wiretape.settings.loading import find_file
 from wiretape.settings.rule_tables import table_fields
+from wiretape.settings.toml_files import read_text
 from wiretape_protocols.errors import UsageError
 from wiretape_replay.matching.rules import Rule
 from wiretape_store import files

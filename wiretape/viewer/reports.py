@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wiretape.settings.loading import read_text
+from wiretape.settings.toml_files import read_text
 from wiretape.viewer.comparisons import change_of
 from wiretape.viewer.entries import LINE, TimelineRow
 from wiretape_protocols.errors import UsageError

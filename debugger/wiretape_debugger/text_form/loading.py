@@ -93,7 +93,7 @@ def _hashed(field: Field) -> tuple[str, int, str]:
 
 
 def _policy(field: Field) -> Policy:
-    lists = ("patterns", "keys", "paths", "keep")
+    lists = ("patterns", "keys", "paths", "keep", "gitleaks")
     fields = field.keys("level", *lists, "salt", "key_check", "rules")
     level = fields["level"].word(map(str, Level), "off")
     texts = {name: fields[name].text() for name in ("salt", "key_check")}

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from operator import attrgetter
+from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 from wiretape_protocols.patterns import compile_users, literal, regex
@@ -20,16 +21,22 @@ from wiretape_store.redaction.known import KnownValues
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.redaction.rules import rulebook
 from wiretape_store.redaction.rules.rulebook import Lead, Shape, Verdict, compiled, field_trigger
+from wiretape_store.redaction.team_rules import team_rules
 
 CREDENTIAL = "credential"
 LIKELY_SECRET = "likely_secret"
 
 _MAX_ESCAPE_LAYERS = 4
 _LAST = 10_000
+_TOO_LONG_TO_GUESS = 12
+_BLOCK = 4096
+_BASE64 = (ascii_letters + digits + "+/-_").encode()
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
 _CREDENTIAL_HEADER = r"(?i:(?:set-)?cookie|(?:proxy-)?authorization)"
 _NOT_A_VALUE = regex(rb"string|integer|number|boolean|object|array|null|\s*")
+_INSIDE_A_PLACEHOLDER = regex(rb"redacted(?::\w+){1,3}")
+_STRING_VALUE = regex(rb'"\s*+:\s*+"((?:[^"\\]++|\\.)*+)"')
 _SEGMENT = regex(rb"(?<=/)[^/?#]{16,}")
 _WHOLE_VALUE = r'(?:^|["/=]|": )[\w.~+:|-]{16}'
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
@@ -58,11 +65,12 @@ class Detector(Finder):
 
     def __init__(self, policy: Policy, made: placeholders.Placeholders, known: KnownValues) -> None:
         self.known = known
-        self.thorough = bool(policy.patterns or policy.paths)
+        self.thorough = bool(policy.patterns or policy.paths or policy.gitleaks)
         self._policy = policy
         self._placeholders = made
         self._books = [rulebook(version) for version in policy.rules]
         self._own = [compile_users(pattern, "redact-pattern") for pattern in policy.patterns]
+        self._teams = list(map(team_rules, policy.gitleaks))
         kept_paths = [(selector(path), False) for path in policy.keep if path.startswith("$")]
         self._selectors = [(selector(path), True) for path in policy.paths] + kept_paths
         self._own_fields = [literal(name.encode(errors="replace")) for name in policy.keys]
@@ -91,6 +99,8 @@ class Detector(Finder):
 
     def in_text(self, text: bytes, key: str = "") -> list[Edit]:
         """Shapes are looked for with all escapes off, or the `n` of a `\\n` would join the word after it."""
+        if self._policy.numbers_secrets and _INSIDE_A_PLACEHOLDER.fullmatch(text):
+            return []  # In prose around JSON, its brackets have been taken for those of a list.
         views: list[View] = []
         as_seen: dict[_Candidate, _Candidate] = {}
         plain = text
@@ -99,6 +109,7 @@ class Detector(Finder):
             deeper = View(plain, IN_PROSE) if len(views) < _MAX_ESCAPE_LAYERS else None
             if not (deeper and deeper.escapes):
                 found += self._by_shape(plain, cards=not _ID_FIELD.search(key))
+                found += self._by_team_rules(plain, key)
             for each in found:
                 start, end, _, _ = _to_raw(Edit(each.start, each.end, b""), views)
                 as_seen[each._replace(start=start, end=end, depth=len(views))] = each
@@ -134,6 +145,14 @@ class Detector(Finder):
         return next(filter(None, (book.field_beside(key, value) for book in self._books)), "")
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
+        *older, latest = self._field_ranks(key)
+        if self._policy.numbers_secrets and latest == 2 and not any(older) and value.startswith(b"{"):
+            # A vault keeps several secrets as one text of JSON, which its client is going to parse.
+            inner = ((match.start(1), self._whole_field(key, match[1])) for match in _STRING_VALUE.finditer(value))
+            if edits := [self._edit(found).moved(start) for start, found in inner if found]:
+                return edits
+            if _STRING_VALUE.search(value):
+                return []
         return [self._edit(found)] if (found := self._whole_field(key, value)) else []
 
     def choose(self, document: bytes) -> Mapping[Path, bool]:
@@ -159,7 +178,9 @@ class Detector(Finder):
         if not (verdict := next(filter(None, verdicts), None)):
             return None
         found = _Candidate(0, len(value), CREDENTIAL, value, verdict, 1, verdicts.index(verdict))
-        shaped = list(self._by_shape(value, cards=False, up_to=Level.SECRETS))
+        shaped = list(
+            self._by_shape(value, cards=bool(found.book), up_to=Level.STRICT if found.book else Level.SECRETS)
+        )
         if found.book and (placeholders.ANY.search(value) or any(each.book < found.book for each in shaped)):
             return None  # The older rules take out a part of it, and the run has the rest.
         for each in shaped:
@@ -203,13 +224,21 @@ class Detector(Finder):
 
     def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
         shapes, which = _shapes(self._policy.rules, min(self._policy.level, up_to))
-        for index in sorted(which.Match(text) or ()):
+        probe = _without_media(text) if all(book.has_wide_triggers for book in self._books) else text
+        for index in sorted(which.Match(probe) or ()):
             book, shape = shapes[index]
             if shape.rule == "credit_card" and not cards:
                 continue
             for start, end, verdict in shape.hits(text):
                 if not self._is_kept(value := text[start:end]):
                     yield _Candidate(start, end, shape.rule, value, verdict, 2 + index, book)
+
+    def _by_team_rules(self, text: bytes, key: str) -> Iterator[_Candidate]:
+        """A scanner's rules are guesses, so what they find counts."""
+        for rule, start, end in (found for team in self._teams for found in team.secrets_in(text, key)):
+            if not self._is_kept(value := text[start:end]):
+                verdict = Verdict.PRIVATE if len(value) >= _TOO_LONG_TO_GUESS else Verdict.GUESSABLE
+                yield _Candidate(start, end, rule, value, verdict, _LAST + 1, len(self._books) - 1)
 
     def _edit(self, found: _Candidate) -> Edit:
         counts = found.verdict is not Verdict.CREDENTIAL
@@ -254,6 +283,13 @@ def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Sh
         which.Add(((by_trigger and shape.trigger) or shape.pattern).encode())
     which.Compile()
     return shapes, which
+
+
+def _without_media(text: bytes) -> bytes:
+    """Without the middle of any very long word. In base64, wide triggers keep so many matches open that RE2 crawls."""
+    blocks = [text[at : at + _BLOCK] for at in range(0, len(text), _BLOCK)]
+    is_solid = [False, *(not block.translate(None, _BASE64) for block in blocks), False]
+    return b"".join([block for at, block in enumerate(blocks) if not all(is_solid[at : at + 3])])
 
 
 def _to_raw(edit: Edit, views: list[View]) -> Edit:

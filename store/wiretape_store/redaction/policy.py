@@ -10,7 +10,7 @@ TAG_KEY_VARIABLE = "WIRETAPE_TAG_KEY"
 
 LATEST_RULES = 2
 
-_LISTS = ("patterns", "keys", "paths", "keep")
+_LISTS = ("patterns", "keys", "paths", "keep", "gitleaks")
 
 
 class Level(IntEnum):
@@ -39,6 +39,8 @@ class Policy:
     """Set when tags were made with a secret key. It tells the right key from a wrong one."""
     rules: tuple[int, ...] = (LATEST_RULES,)
     """The versions of the built-in rules. A run made from an older one has that one's too, which go first."""
+    gitleaks: tuple[str, ...] = ()
+    """What applies to traffic of each gitleaks configuration, as JSON. With it, replay needs no such file."""
 
     @property
     def numbers_secrets(self) -> bool:
@@ -71,13 +73,13 @@ class Policy:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        patterns, keys, paths, keep = (tuple(map(str, value.get(name, ()))) for name in _LISTS)
+        patterns, keys, paths, keep, gitleaks = (tuple(map(str, value.get(name, ()))) for name in _LISTS)
         level = Level[value.get("level", "off").upper()]
         salt, key_check = str(value.get("salt", "")), str(value.get("key_check", ""))
         rules = tuple(sorted(map(int, value.get("rules", (1,)))))
         if not rules or not set(rules) <= set(range(1, LATEST_RULES + 1)):
             raise ValueError(f"the versions of its rules are {list(rules)}, and this wiretape has 1 to {LATEST_RULES}")
-        return cls(level, patterns, keys, paths, keep, salt, key_check, rules)
+        return cls(level, patterns, keys, paths, keep, salt, key_check, rules, gitleaks)
 
 
 def tag_key() -> str:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY, MIB
+from wiretape_protocols.printable import counted
 from wiretape_protocols.wire.headers import Headers
 from wiretape_store.format.run import Run
-from wiretape_store.redaction import Level, Redactor
+from wiretape_store.redaction import Level, Policy, Redactor
 from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.redaction.editing import Found
+from wiretape_store.redaction.team_rules import team_rules
 from wiretape_store.step import Body, Step
 
 
@@ -17,6 +19,27 @@ class Leak(NamedTuple):
 
     place: str
     found: Found
+
+
+_ADDED_BY = {
+    Level.OFF: "credentials in headers, URLs and commands",
+    Level.SECRETS: "vendors' tokens, private keys and named secrets in bodies",
+    Level.STANDARD: "email addresses and card numbers",
+    Level.STRICT: "phone numbers and IP addresses",
+}
+
+
+def looked_for(policy: Policy) -> list[str]:
+    """What `leaks_in` can find under a policy, in words."""
+    kinds = [kind for level, kind in _ADDED_BY.items() if level <= policy.level]
+    own = {
+        "pattern": len(policy.patterns),
+        "key": len(policy.keys),
+        "path": len(policy.paths),
+        "gitleaks rule": sum(len(team_rules(kept).rules) for kept in policy.gitleaks),
+    }
+    counts = [counted(count, noun) for noun, count in own.items() if count]
+    return [*kinds, f"your {', '.join(counts)}"] if counts and policy.level else kinds
 
 
 def leaks_in(run: Run, redactor: Redactor) -> Iterator[Leak]:

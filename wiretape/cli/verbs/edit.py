@@ -42,7 +42,7 @@ def command(name: str, dump: bool, load: BinaryIO | None, **flags: Any) -> None:
     # A run keeps the rules that it has, unless flags add to them.
     asked = policy if name not in store or any(flags[key] for key in REDACTION) else None
     if asked and name in store and not flags["redact"]:
-        asked = Policy(Level.OFF, asked.patterns, asked.keys, asked.paths, asked.keep)
+        asked = Policy(Level.OFF, asked.patterns, asked.keys, asked.paths, asked.keep, gitleaks=asked.gitleaks)
     if dump:
         click.echo(text_of(store.open(name)).encode(), nl=False)
     else:

@@ -17,7 +17,8 @@ from wiretape_store.writing.rewrite import redact_run
 def command(names: tuple[str, ...], **flags: Any) -> None:
     """Apply stricter rules to runs that are already recorded.
 
-    The rules are added to those that a run was recorded under. What git has kept of it stays in git.
+    Today's built-in rules and yours are added to those that a run was recorded under.
+    What git has kept of it stays in git.
     """
     settings = load_settings(flags, "record")
     store = Store(settings.folder)

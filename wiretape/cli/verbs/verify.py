@@ -15,6 +15,7 @@ from wiretape.settings.table import Settings
 from wiretape.stores import in_bundle, no_runs_in, open_store
 from wiretape_protocols.printable import counted
 from wiretape_sharing.bundles.judging import Standing, worst
+from wiretape_store.upkeep.leaks import looked_for
 from wiretape_store.upkeep.verify import stray_secrets
 
 
@@ -43,12 +44,16 @@ def command(names: tuple[str, ...], secrets: bool, key: Any, max_size: int, as_j
     if as_json:
         signature = "not checked" if signed and key is None else standing
         runs = [finding.to_json() for finding in findings]
-        print_json({"ok": ok, "signature": signature, "runs": runs, "objects": stray})
+        sought = {"looked_for": looked_for(policy)} if policy else {}
+        print_json({"ok": ok, "signature": signature, "runs": runs, "objects": stray} | sought)
     else:
         for line in (*stray, *(line for finding in findings for line in _lines(finding))):
             print_text(line)
         state = f"{failed} with problems" if failed else standing if key else "all sound"
         print_text(f"checked {counted(len(findings), 'run')}: {state}")
+        if policy:
+            print_text(f"looked, by today's rules at the level {policy.level}, for: {'; '.join(looked_for(policy))}")
+            print_text("a secret with no known shape, name or place is not found")
         if signed and key is None:
             print_text("the signature was not checked: that takes the signer's public key, with --key")
         if failed and secrets:

@@ -33,6 +33,10 @@ def when(check: Check, verdict: Verdict = Verdict.CREDENTIAL) -> Judge:
 
 
 compiled = cache(compile_bytes)
+# A lead's pattern may look far ahead before it settles on a short match, and one lead may begin inside another that
+# came to nothing. These bounds keep the search linear.
+_WINDOW = 4096
+_OVERLAP = 256
 
 
 class Hit(NamedTuple):
@@ -81,9 +85,14 @@ class Lead(NamedTuple):
 
     def hits(self, text: bytes) -> Iterator[Hit]:
         position, pattern = 0, compiled(self.pattern)
-        while match := pattern.search(text, position):
-            start, position = match.span()
-            for hit in self.read(text, start, position):
+        while position < len(text):
+            match = pattern.search(text, position, limit := position + _WINDOW)
+            start, end = match.span() if match else (limit - _OVERLAP, limit)
+            if not match or (end == limit and start > position):
+                position = start
+                continue
+            position = max(start + 1, end - _OVERLAP)
+            for hit in self.read(text, start, end):
                 position = max(position, hit.end)
                 if hit.verdict:
                     yield hit
@@ -106,7 +115,7 @@ class Rulebook(ABC):
 
     @property
     def quoted_fields(self) -> str:
-        """The endings of the names that are looked for in JSON or a dict that prose quotes, with its escapes still on."""
+        """The endings of the names to look for in JSON or a dict that prose quotes, with its escapes still on."""
         return f"{self.credential_fields}|{self.doubtful_fields}"
 
     @property

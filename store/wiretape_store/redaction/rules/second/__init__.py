@@ -25,6 +25,7 @@ class Second(Rulebook):
         *printed.LEADS,
         settings.LEAD,
         *formats.LEADS,
+        printed.SENTENCES,
         *personal.SHAPES,
     )
     credential_fields = f"{names.PASSWORD_ENDINGS}|{names.KEY_ENDINGS}"
@@ -39,7 +40,8 @@ class Second(Rulebook):
     @property
     def field_trigger(self) -> str:
         named = r"(?:pass(?:word|wd|phrase)|secret_?(?:string|binary|key_base)|verifier|key_?id|keys)[\w-]*\\*\""
-        beside = r"(?:[\w-](?:key|token|secret|pass|sessi?o?n?id|[_.]sid|_session))\\*\"|SecureString|(?:kty|keyName)[\\\": ]+\w"
+        beside = r"(?:[\w-](?:key|token|secret|pass|sessi?o?n?id|[_.]sid|_session))\\*\""
+        beside += r"|SecureString|(?:kty|keyName)[\\\": ]+\w"
         in_json = rf"(?:{self.doubtful_fields}|secret_?id|[_-]pw)(?:[_-]?(?:\d|data|value|bin))?\"\s*:"
         unseen_marks = r"\\u002[27]|%2[27]|\\u001b|\x1b"
         return f"(?i:{named}|{beside}|{in_json})|{unseen_marks}"

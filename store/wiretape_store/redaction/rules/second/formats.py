@@ -75,7 +75,7 @@ def _in_a_kubernetes_secret(text: bytes, start: int, end: int) -> Iterator[Hit]:
         return
     position = end
     while (entry := _ENTRY.match(text, position, end + len(after))) and not _ENDS_THE_DATA.search(entry[0]):
-        if verdict_on_password(entry[1]) is Verdict.CREDENTIAL and len(entry[1]) >= 8:
+        if verdict_on_password(entry[1]) is Verdict.CREDENTIAL and len(entry[1]) >= 8 and b"user" not in entry[0]:
             yield Hit(*entry.span(1), values.as_a_guess(entry[1]))
         position = entry.end()
 
@@ -86,7 +86,7 @@ _STRING = r"[\"']([^\"'\n]+)[\"']"
 _WORD = r"[\"']?([^\s\"';|]+)"
 _ESCAPED_Q = r"\\*[\"']"
 
-# What each is, its pattern, its judge and its trigger.
+# A pattern, its judge and its trigger.
 _PLACES: tuple[tuple[str, Judge, str], ...] = (
     # .netrc, whose passwords may be plain words.
     (
@@ -107,7 +107,8 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
     ),
     # A session's id where it is the credential: SOAP's, and a cookie that is named by itself.
     (
-        rf"(?:<(?:\w+:)?sessionId>|\b(?:sessionid|PHPSESSID|JSESSIONID|connect\.sid|_\w+_session){_Q}? ?[=:] ?{_Q}?)([\w.!:+/=-]+)",
+        rf"(?:<(?:\w+:)?sessionId>|\b(?:sessionid|PHPSESSID|JSESSIONID|connect\.sid|_\w+_session)"
+        rf"{_Q}? ?[=:] ?{_Q}?)([\w.!:+/=-]+)",
         _token(20, Verdict.PRIVATE),
         r"sessionId(?:>|\\u003e)|(?:sessionid|SESSID|JSESSIONID|connect\.sid|_session)[\\\"' ]*[=:][\\\"' ]*[\w:-]*"
         + values.MIXED,
@@ -123,16 +124,19 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
     (r"(?:oracle:thin:|(?:sqlplus|expdp|impdp) (?:-\w+ )?)\w+/([^\s@\"']+)", _password, "oracle:thin:|sqlplus |pdp "),
     # A user and a password as two arguments.
     (
-        rf"(?:\bauth ?[=:] ?[(\[]|(?:Auth|Credentials?|[.]login|[.]basic|[.]auth|_auth|[.]authenticate)\(|getConnection\([^,\n]+, ?)"
+        rf"(?:\bauth ?[=:] ?[(\[]|(?:Auth|Credentials?|[.]login|[.]basic|[.]auth|_auth|[.]authenticate)\("
+        rf"|getConnection\([^,\n]+, ?)"
         rf"(?:{_Q}[^\"'\n]*{_Q}|[\w.]+), ?{_STRING}",
         _chosen_or_random,
-        rf"(?:auth ?[=:] ?[(\[]|(?:[Aa]uth|Credentials?|login|basic|authenticate|getConnection)\()[^\s,]*, ?(?:{_ESCAPED_Q}|\w+, )",
+        rf"(?:auth ?[=:] ?[(\[]|(?:[Aa]uth|Credentials?|login|basic|authenticate|getConnection)\()"
+        rf"[^\s,]*, ?(?:{_ESCAPED_Q}|\w+, )",
     ),
     # Commands that read a password, or take one in a place of its own.
     (rf"ConvertTo-SecureString (?:-String )?{_STRING}", _password, "-SecureString "),
     (r"\w:([^\s\"']+)[\"']? *\| *(?:sudo )?chpasswd", _password, "chpasswd"),
     (
-        rf"(?:echo|printf) (?:-n )?{_WORD}{_Q}? *\|[^|\n]*(?:-password-stdin|sudo -S|--with-token|passwd --stdin|secret (?:put|create|set))",
+        rf"(?:echo|printf) (?:-n )?{_WORD}{_Q}? *\|[^|\n]*"
+        r"(?:-password-stdin|sudo -S|--with-token|passwd --stdin|secret (?:put|create|set))",
         _password,
         r"-password-stdin|sudo -S|--with-token|passwd --stdin|secret (?:put|create|set)",
     ),

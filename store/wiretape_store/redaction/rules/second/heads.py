@@ -83,7 +83,7 @@ def verdict_on_parameter(name: str, value: bytes, url: str) -> Verdict:
     said, name = says(name), name.lower()
     if not (said or name in _ONLY_IN_A_URL or "signature" in name or "credential" in name or "accessid" in name):
         return Verdict.ORDINARY
-    if _SIGNS_A_URL.fullmatch(name) or name == "oauth_signature":
+    if _SIGNS_A_URL.fullmatch(name):
         return Verdict.CREDENTIAL
     if value.startswith(b"[redacted:"):
         return Verdict.ORDINARY
@@ -97,8 +97,9 @@ def verdict_on_parameter(name: str, value: bytes, url: str) -> Verdict:
     if said is Says.BARE_KEY or name in _ONLY_IN_A_URL:
         said = Says.PERHAPS
     verdict = verdict_on_doubtful(said, value.replace(b" ", b"+")) if said else Verdict.ORDINARY
-    is_oauths = verdict and name == "code" and "state=" in url
-    return Verdict.CREDENTIAL if is_oauths else verdict
+    # An OAuth code comes with a state, and a signature of the request with a time.
+    is_plain = name == "sig" or (name == "code" and "state=" in url) or (name == "signature" and "timestamp=" in url)
+    return Verdict.CREDENTIAL if verdict and is_plain else verdict
 
 
 def _could_be_a_key(value: bytes) -> bool:
@@ -121,7 +122,7 @@ MAY_HOLD_A_SECRET = (
     r"hook|mcp|/sse|key|token|secret|reset|magic|/bot|alchemy|infura|quiknode|ping|pagerduty|exchangerate|pirateweather"
 )
 _HINT = regex(MAY_HOLD_A_SECRET.encode())
-_SECRET_PATH = regex(rf"(?:{'|'.join(SECRET_PATHS)})([\w:-]+)".encode())
+_SECRET_PATH = regex(rf"(?:{'|'.join(SECRET_PATHS)})([\w:-]*)".encode())
 _URL = regex(rb"://([^/\s?#\"'<>]{0,255}+)((?:/[\w.~:@%=+-]*+){1,24}+)")
 _IS_CAPABILITY = regex(
     rb"(?<![a-z])(?:mcp|sse|ping|hc-ping|(?:web)?hook)(?![a-z])|(?<![a-z])hooks[./]|/webhooks/(?!.*\?)"
@@ -137,7 +138,7 @@ def secrets_in_paths(text: bytes) -> Iterator[Hit]:
         return
     for url in _URL.finditer(text):
         if (known := _SECRET_PATH.search(text, url.start(), url.end())) and known.start() < url.end(1):
-            yield Hit(*known.span(1), Verdict.CREDENTIAL)
+            yield from [Hit(*known.span(1), Verdict.CREDENTIAL)] if known[1] else []
             continue
         is_capability, before = _IS_CAPABILITY.search(url[0]), b""
         for segment in _SEGMENT.finditer(text, *url.span(2)):

@@ -65,7 +65,7 @@ _NAMES_A_THING = regex(
     r"|_(?:ids?|name|file|path|dir|url|uri|arn|ref|type|hash|hashed|digest|sha|checksum|fingerprint|prefix|suffix|hint"
     r"|length|len|size|count|endpoint|version|uuid|guid|chars|pattern|regex|format|header|field|label|user|username"
     r"|provider|method|mode|algorithm|encrypted|expiry|at|address|host|domain|tag|etag|key_ids?)(?<!secret_id)(?<!access_key_id)\Z"
-    r"|^access_control_|^(?:old)?pwd_?dir|(?:hot|mon|tur)key\Z"
+    r"|^access_control_|ice_pwd|(?:hot|mon|tur)key\Z"
 )
 _IS_A_SWITCH = regex(r"(?:is|has|use|show|hide|include|with|no|requires?|needs?|change|reset|forgot|ask|enable|allow)_")
 
@@ -100,8 +100,8 @@ def verdict_on_doubtful(said: Says, value: bytes) -> Verdict:
     """Under a name that leaves it open, the value decides, and is never more than likely to be a secret."""
     if said is Says.PERHAPS_PASSWORD:
         is_one = values.is_token(value, 8) or _ENDS_IN_DIGITS.fullmatch(value[:200]) or _SEED_PHRASE.fullmatch(value)
-        is_one = is_one and not (value.isdigit() or values.stands_for_a_value(value) or values.is_stock(value))
-        return values.as_a_guess(value) if is_one else Verdict.ORDINARY
+        is_none = not is_one or value.isdigit() or values.stands_for_a_value(value) or values.is_stock(value)
+        return Verdict.ORDINARY if is_none else values.as_a_guess(value)
     if b'"' in value:  # It is a document, whose own fields are judged.
         return Verdict.ORDINARY
     token = value[scheme.end() :] if (scheme := _SCHEME.match(value)) else value

@@ -12,9 +12,10 @@ _EMAIL, _CARD, _PHONE, _IP_ADDRESS = (
 
 # Any two letters may be a country. Of the longer endings, these are in common use and are seldom an attribute's name.
 _ENDINGS = frozenset(
-    b"com org net edu gov mil int info biz name pro mobi aero coop museum jobs travel asia cat eus gal scot wales cymru "  # noqa: SIM905
-    b"example test invalid local localhost localdomain internal corp lan home intranet app dev xyz online site tech "
-    b"store shop blog cloud email mail club live life world today space website agency company digital solutions "
+    b"com org net edu gov mil int info biz name pro mobi aero coop museum jobs travel asia cat eus gal scot wales "
+    b"cymru example test invalid local localhost localdomain internal corp lan home intranet app dev xyz online "
+    b"site tech store shop blog cloud email mail club live life world today space website agency company "
+    b"digital solutions "
     b"services systems network studio design media news global group team works zone art law legal health finance "
     b"capital ventures partners consulting academy school university college education institute foundation church "
     b"software engineering technology tools inc llc ltd gmbh bank insurance energy eco bio farm cafe coffee restaurant "

@@ -22,8 +22,8 @@ def verdict_on_password(value: bytes) -> Verdict:
 # The programs that take a password after each of these options.
 _PROGRAMS = {
     b"-p": regex(
-        rb"\b(?:sshpass|(?:docker|podman|helm|buildah|skopeo|oras|nerdctl|az|oc|cf)(?: registry)? login|mongo\w*|7za?|unrar"
-        rb"|twine|cypher-shell|rabbitmqadmin|useradd)\b"
+        rb"\b(?:sshpass|(?:docker|podman|helm|buildah|skopeo|oras|nerdctl|az|oc|cf)(?: registry)? login"
+        rb"|mongo\w*|7za?|unrar|twine|cypher-shell|rabbitmqadmin|useradd)\b"
     ),
     b"-pJOINED": regex(rb"\b(?:mysql\w*|mariadb[\w-]*|7za?|(?:un)?rar|sshpass)\b"),
     b"-P": regex(rb"\b(?:sqlcmd|bcp|mosquitto_\w+|ipmitool|(?:un)?zip)\b"),
@@ -36,7 +36,8 @@ _PROGRAMS = {
 }
 _TAKES_A_LOGIN = regex(rb"\b(?:curl|https?|xh|lftp|etcdctl|smbclient)\b")
 _OPTION = regex(
-    rb"\s(--(?:user|proxy-user|auth|value|body)[ =]|-\w ?)(?:\"([^\"\n]{1,256})\"|'([^'\n]{1,256})'|([^\s\"'`;|]{1,256}))"
+    rb"\s(--(?:user|proxy-user|auth|value|body)[ =]|-\w ?)"
+    rb"(?:\"([^\"\n]{1,256})\"|'([^'\n]{1,256})'|([^\s\"'`;|]{1,256}))"
 )
 _END_OF_COMMAND = regex(rb"(?s).*(?:(?<!\\)\n|&&|[;|] )")
 
@@ -117,7 +118,7 @@ def _in_a_query(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 def _in_a_path(text: bytes, start: int, end: int) -> Iterator[Hit]:
     for hit in heads.secrets_in_paths(text[start:end]):
-        if values.is_token(text[start + hit.start : start + hit.end], 12):
+        if values.is_token(text[start + hit.start : start + hit.end], 6):
             yield Hit(start + hit.start, start + hit.end, hit.verdict)
 
 
@@ -139,7 +140,7 @@ _SAYS_WHICH = regex(
     rb"(?i)(?:api|access|secret|auth|private|bot|admin|license|my|our|your|new|(?:the|this|my|our) \w+) \Z"
 )
 _NEXT_WORD = regex(rb"\s++[\"'`*(]*+([^\s\"'`]{1,512}+)[\"'`]?\S*+")
-_BRINGS_A_VALUE = regex(rb"(?:\s(?:is|was|to|now|be)|[:,=-])\Z")
+_BRINGS_A_VALUE = regex(rb"(?:\s(?:is|was|to|now|be)|[:,])\Z")
 _IS_AN_ID = regex(rb"[a-z]{2,12}[_:-]|[0-9a-f]{40}\Z|[0-9a-f]{64}\Z|SHA256:|.*(?:[(\[=]\w|\w\.\w|[<>])")
 _MOST_WORDS = 10
 
@@ -171,14 +172,18 @@ def _in_a_sentence(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 _QUOTE = r"(?:\\*[\"'])?"
 _IN_A_URL = r"[\w.~:@=+/-]*"
-_MENTIONED = r"(?i:pass(?:word|phrase|code)|key|token|secret|credentials?)(?: (?:[^\"\n.]|\.\\+n|\.\n)*)?(?: is| was| to| now| be|[:,])"
+_MENTIONED = (
+    r"(?i:pass(?:word|phrase|code)|key|token|secret|credentials?)"
+    r"(?: (?:[^\"\n.]|\.\\+n|\.\n)*)?(?: is| was| to| now| be|[:,])"
+)
 
 OPTIONS = Lead(
     "credential",
     Level.SECRETS,
     r"\s-(?:[apPwkNuU]|-(?:proxy-)?user|-auth|-value|-body)",
     _after_an_option,
-    rf" -(?:(?:[apPwkN] ?|-value[ =]|-body[ =]){_QUOTE}[^\s\\-]{{3}}|(?:[uU]|-(?:proxy-)?user|-auth)[ =]?{_QUOTE}[^\s\\:]*[:%])",
+    rf" -(?:(?:[apPwkN] ?|-value[ =]|-body[ =]){_QUOTE}[^\s\\-]{{3}}"
+    rf"|(?:[uU]|-(?:proxy-)?user|-auth)[ =]?{_QUOTE}[^\s\\:]*[:%])",
 )
 COOKIES = Lead(
     "credential",
@@ -213,11 +218,11 @@ LEADS = (
         rf"(?:://{_IN_A_URL}(?:{heads.MAY_HOLD_A_SECRET})){_IN_A_URL}{values.MIXED}|\w/(?:sse|mcp)\b",
     ),
     Lead("credential", Level.SECRETS, "://", _in_a_login, r"://[^\s/\\\"']+(?::[\w+/=]+)?@"),
-    Lead(
-        "credential",
-        Level.SECRETS,
-        r"(?i:pass(?:word|phrase|code)|key|token|secret|credentials?) ",
-        _in_a_sentence,
-        rf"{_MENTIONED}(?:\s|\\+n)+[\\\"'`*]*[^\s\\]*{values.MIXED}|(?i:password) is [\\\"'`]",
-    ),
+)
+SENTENCES = Lead(
+    "credential",
+    Level.SECRETS,
+    r"(?i:pass(?:word|phrase|code)|key|token|secret|credentials?) ",
+    _in_a_sentence,
+    rf"{_MENTIONED}(?:\s|\\+n)+[\\\"'`*]*[^\s\\]*{values.MIXED}|(?i:password) is [\\\"'`]",
 )

@@ -37,18 +37,33 @@ class Written(Enum):
 NEXT_LINE = rb"[ \t]*+\r?\n(?:[ \t]*+\d++[\t|:]|[ \t]*+\d++\xe2\x86\x92|[\w./-]+[:-]\d++[:-]|\+)?[ \t]*+"
 """With the number or the mark that a tool puts before a file's line."""
 
-_CLOSED = rb"[\"'`*]{0,2}+[\])]?+"
-_BEFORE_A_QUOTE = rb"(?=[bru@L]?[\"'`])"
+_JOINTS = {
+    # name: X, then value: …; <add key="X" value=…; variable "X" { default = …
+    b"named": (
+        rb"""["']?+(?:,| \{(?:%(line)b(?:type|description|sensitive) .*)*)?(?:%(line)b|[ \t]*+)"""
+        rb"""["']?(?:\w+:)?(?i:value|content|default)["']?[ \t]*+[:=][ \t]*+(?![\s{\[])"""
+    ),
+    # <X>…</X>; <name>X</name><value>…</value>
+    b"tag": (
+        rb'(?:</(?:name|key)>(?:%(line)b)?<(?:value|string)|"?(?: [\w:]++="[^"]*+")?)>'
+        rb"(?:<!\[CDATA\[)?(?=[^<\n]++(?:\]\]>)?</)"
+    ),
+    b"block": rb":[ \t]*+[>|][+-]?%(line)b",
+    b"typed": rb"(?:\??:[ \t]*+[\w&.\[\]<>|?' ]{1,32}?| string|\[\d*\])[ \t]*=[ \t]*+(?:\w++\()?%(quote)b",
+    # X = Secret("…")
+    b"wrapped": rb"%(closed)b[ \t]*+:?=[ \t]*+(?:new )?[A-Z][\w:.]{2,30}\(%(quote)b",
+    b"assigned": (
+        rb"%(closed)b[ \t]*+(?:=>|[:?+]=|\|\|=|:-|<-|=(?!=)|:(?!:)\**|\xef\xbc\x9a)[ \t]*+(?:\(?%(line)b%(quote)b)?"
+    ),
+    # set("X", "…"); env.X || "…"; a table's next cell; the next word
+    b"loose": (
+        rb"%(closed)b(?:[ \t]*+(?:,|\(|\|\||\?\?|or|===?)(?:%(line)b|[ \t]*+)(?:default=)?%(quote)b"
+        rb"|[ \t]*+(?:\||\xe2\x94[\x82\x83])[ \t]*+|(?: \d\d?:)?[ \t]++)"
+    ),
+}
 _JOINT = regex(
-    rb"(?P<named>[\"']?+(?:,| \{(?:%(line)b(?:type|description|sensitive) .*)*)?(?:%(line)b|[ \t]*+)[\"']?(?:\w+:)?(?i:value|content|default)[\"']?[ \t]*+[:=][ \t]*+(?![\s{\[]))"
-    rb"|(?P<tag>(?:</(?:name|key)>(?:%(line)b)?<(?:value|string)|\"?(?: [\w:]++=\"[^\"]*+\")?)>(?:<!\[CDATA\[)?(?=[^<\n]++(?:\]\]>)?</))"
-    rb"|(?P<block>:[ \t]*+[>|][+-]?%(line)b)"
-    rb"|(?P<typed>(?:\??:[ \t]*+[\w&.\[\]<>|?' ]{1,32}?| string|\[\d*\])[ \t]*=[ \t]*+(?:\w++\()?%(quote)b)"
-    rb"|(?P<wrapped>%(closed)b[ \t]*+:?=[ \t]*+(?:new )?[A-Z][\w:.]{2,30}\(%(quote)b)"
-    rb"|(?P<assigned>%(closed)b[ \t]*+(?:=>|[:?+]=|\|\|=|:-|<-|=(?!=)|:(?!:)\**|\xef\xbc\x9a)[ \t]*+(?:\(?%(line)b%(quote)b)?)"
-    rb"|(?P<loose>%(closed)b(?:[ \t]*+(?:,|\(|\|\||\?\?|or|===?)(?:%(line)b|[ \t]*+)(?:default=)?%(quote)b"
-    rb"|[ \t]*+(?:\||\xe2\x94[\x82\x83])[ \t]*+|(?: \d\d?:)?[ \t]++))"
-    % {b"line": NEXT_LINE, b"closed": _CLOSED, b"quote": _BEFORE_A_QUOTE}
+    b"|".join(b"(?P<%b>%b)" % joint for joint in _JOINTS.items())
+    % {b"line": NEXT_LINE, b"closed": rb"[\"'`*]{0,2}+[\])]?+", b"quote": rb"(?=[bru@L]?[\"'`])"}
 )
 _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = regex(rb"[\w.-]{0,40}+")
@@ -159,7 +174,7 @@ def verdict_on_setting(said: Says, name: bytes, value: bytes, written: Written, 
     if written is Written.VARIABLE and _is_code(value) and _IS_AN_EXPRESSION.match(value):
         return Verdict.ORDINARY
     if said < Says.KEY:
-        return Verdict.ORDINARY if is_code or value.count(b":!") else _on_doubtful(said, name, value, written)
+        return Verdict.ORDINARY if is_code else _on_doubtful(said, name, value, written)
     if written is Written.BARE and value in name:
         return Verdict.ORDINARY
     if not is_code and values.is_token(value, 6 if said is Says.PASSWORD and written is not Written.LOOSE else 8):
@@ -220,26 +235,27 @@ def _is_code(value: bytes) -> bool:
     return not values.looks_random(value)
 
 
-QUOTE = r"(?:\\*[\"'`])"
-GAP = r"(?:[ \t]|\\+t)"
+_GAP = r"(?:[ \t]|\\+t)"
 _PASSWORD = r"(?i:pass_?(?:word|wd|wort|phrase)|authtok|psk|(?:bind|root)_?pw|mnemonic)"
 _NAME = rf"(?i:{DOUBTFUL_ENDINGS}|{OTHER_ENDINGS})[\w.-]*"
 _CLOSER = r"(?:\\*[\"'`])?[\])*]*"
-_MARKS = r"(?:[\s=:,(>?|&*+\"'`\\\]\)-]|<-|\\[nrt]|\\u003[ce]|\\u25\w\w|\\uff1a|\\u2192|[\x80-\xff])"
+_MARKS = r"(?:[\s=:,(>?|&*\"'`\\\]\)-]|<-|(?:\n|\\n| )\+|\\[nrt]|\\u003[ce]|\\u25\w\w|\\uff1a|\\u2192|[\x80-\xff])"
 _ANY_JOINT = (
     rf"(?:{_MARKS}|(?i:\bvalue|content|\bdefault)|\b(?:or|[bruL]|&?str(?:ing)?|String|SecretStr)\b|</\w+>|<value>|<string>"
     r"|\d+(?:\t|\\+t|:)|new |[A-Z][\w:.]*\(|[\w:]+=\\*\"(?:\w+\\*\")?|\{|type +=|sensitive += true)+"
 )
 _TOKEN = rf"[\w+/=~.:!@#$%^&*-]*{values.MIXED}"
 _BEFORE_A_PASSWORD = (
-    rf"(?:{_PASSWORD}|[A-Z_](?:PASS|PWD|SECRET|API_?KEY))\d?(?:{_CLOSER}{GAP}*(?:[=:>]|<-|\\u003e)|\\*\" value)"
+    rf"(?:{_PASSWORD}|[A-Z_](?:PASS|PWD|SECRET|API_?KEY))(?:_?\d)?"
+    rf"(?:{_CLOSER}{_GAP}*(?:[=:>]|<-|\\u003e)|\\*\" value|(?:\s|\\+n)+value:)"
 )
 _BEFORE_A_CHOSEN_ONE = rf"(?i:pass|pwd|pw|psk|{_PASSWORD}){_ANY_JOINT}[^\s\\\"']*(?:\d|[A-Za-z][!@#$%&*])"
+_WORTH_READING = rf"{_NAME}{_ANY_JOINT}{_TOKEN}|{_BEFORE_A_PASSWORD}|{_BEFORE_A_CHOSEN_ONE}"
 
 LEAD = Lead(
     "credential",
     Level.SECRETS,
-    rf"(?:{_PASSWORD}[\w.-]*[^\w.-]|{_NAME}{_ANY_JOINT}{_TOKEN}|{_BEFORE_A_PASSWORD}|{_BEFORE_A_CHOSEN_ONE})",
+    _WORTH_READING,
     _read,
-    rf"{_NAME}{_ANY_JOINT}{_TOKEN}|{_BEFORE_A_PASSWORD}|{_BEFORE_A_CHOSEN_ONE}",
+    _WORTH_READING,
 )

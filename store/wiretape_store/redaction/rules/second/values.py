@@ -24,21 +24,28 @@ _HEX = regex(rb"[0-9a-f]{12,}|[0-9A-F]{12,}")
 _RUN = regex(rb"[A-Za-z0-9]+")
 
 _REFERENCE = regex(
-    rb"\$\{|\$\(|\{\{|\{\}|\{%|<%|#\{|%\(\w+\)|\$[A-Z_]{3}[A-Z_]*(?:\W|\Z)|\*\*\*|\.\.\.|\xe2\x80[\xa2\xa6]|(?i:x{5}|redacted)"
-    rb"|\A(?:[\\-]?\$(?:env:)?[A-Za-z_]?[a-z_]*(?:[A-Z][a-z]+)*\d?(?:\Z|->|[.\[/])|<[\w .:/|-]+>\Z|\[[A-Za-z_ -]+\]\Z"
-    rb"|\{[\w.\[\]!:]*\}\Z|%[\w.]+%\Z|%[svqr]|@[\w.]+@\Z|__\w+__\Z|\w+://|arn:|ENC[\[(]|!(?:vault|secret|Ref|Sub|env)"
-    rb"|\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$|pbkdf2[_:]|\{[A-Z0-9-]{3,12}\}|[\W_]*\Z)"
+    rb"\$\{|\$\(|\{\{|\{\}|\{%|<%|#\{|%\(\w+\)|\$[A-Z_]{3}[A-Z_]*(?:\W|\Z)|:!"
+    rb"|\A(?:\\?\$(?:\d\Z|env:|\w+(?:->|[.\[/])|[A-Za-z_]*(?i:pass|pw|token|key|secret|cred|auth|value|_)[A-Za-z_]*\d?\Z)"
+    rb"|<[\w .:/|-]+>\Z|\[[A-Za-z_ -]+\]\Z|\{[\w.\[\]!:]*\}\Z|%[\w.]+%\Z|%[svqr]\b|@[\w.]+@\Z|__\w+__\Z"
+    rb"|\w+://|arn:|os\.environ|ENC[\[(]|!(?:vault|secret|Ref|Sub|env)"
+    rb"|\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$|pbkdf2[_:]|\{[A-Z0-9-]{3,12}\}.)"
 )
+_MASKED = regex(rb"\*\*\*|\.\.\.|\xe2\x80[\xa2\xa6]|(?i:x{5}|redacted)|\A[\W_]*\Z")
+_TO_BE_FILLED_IN = regex(rb"(?i)(?:\w+[ _-])?your[a-z _-]+|[a-z _-]+[ _-]here|\.\.\.")
 _PATH = regex(rb"(?:~|\.\.?|[A-Z]:)?[/\\][\w./\\@ -]*|[\w.-]+(?:/[\w.-]+){2,}|[\w./-]+\.(?:pem|key|json|txt|ya?ml|p12)")
 _SWITCH = regex(rb"(?i)true|false|yes|no|on|off|none|null|nil|undefined|required|optional|include|omit|[01]")
 
-# A label in a form, in the languages that write it in Latin letters. Other scripts are known by their bytes.
+# The word for a password, in the languages that write it in Latin letters. Other scripts are known by their letters.
 _LABEL = regex(
-    r"(?i)passwor[dt]|kennwort|wa(?:cht|g)woord|senha|contrase\w+|contrasinal|has[łl]o|heslo|geslo|lozinka|lösenord"
-    r"|salasana\w?|zaporka|salasõna|jelszó|şifre|[Şş]ifr\w|parol\w?|adgangskode|kodeord|passord|slaptažodis|palavra.passe|fjalëkalim\w*"
-    r"|pasahitza|mot de passe|(?:kata ?)?(?:sandi|laluan)|nenosiri|lykilorð|mật khẩu|clave|[^\x00-\u036f][^!-~]*"
+    r"(?i)passwor[dt]|kennwort|wa(?:cht|g)woord|senha|contrase[ñn]\w+|contrasinal|has[łl][oa]|hesl[oa]|geslo|lozink[ae]"
+    r"|lösenord|salasan\w+|salasõna|jelsz\w+|[Şş]ifr\w|parol\w?|adgangskode|kodeord|passord|slaptažodis|palavra.passe"
+    r"|fjalëkalim\w*|pasahitza|mot de passe|(?:kata ?)?(?:sandi|laluan)|nenosiri|lykilorð|mật khẩu|clave|zaporka"
+    r"|\A[^\x00-\u036f][^!-~]*\Z"
 )
 _SENTENCE = regex(r"[^a-z\d\s]\S*(?: +\S+)+")
+_SAYS_SOMETHING = regex(
+    r"(?i)[.!?:。]\Z|\b(?:required|invalid|must|enter|please|is|not|the|too|your|key|token|secret)\b"
+)
 _NOT_IN_PROSE = regex(r"[a-z]\d|\d[A-Za-z]|[a-z][A-Z]{2}|\w[&$#@^*+=~]")
 
 _MARKED_AS_FAKE = regex(
@@ -76,7 +83,12 @@ def is_token(value: bytes, shortest: int) -> bool:
 
 
 def stands_for_a_value(value: bytes) -> bool:
-    """A variable, a template, a path, a switch, a hash or a row of stars."""
+    """A reference to one, or a row of stars."""
+    return _refers_elsewhere(value) or bool(_MASKED.search(value[: 2 * _SAMPLE]))
+
+
+def _refers_elsewhere(value: bytes) -> bool:
+    """A variable, a template, a path, a switch or a hash."""
     value = value[: 2 * _SAMPLE]
     if value[:1] in b"{<" and value[1:-1].isalnum() and len(value) > 12 and looks_random(value):
         return False  # ODBC quotes a value so.
@@ -90,16 +102,18 @@ def is_switch(value: bytes) -> bool:
 
 
 def is_no_secret(value: bytes) -> bool:
-    """Even under a name that says that it is one."""
-    return stands_for_a_value(value) or is_wording(value)
+    """Even under a name that says that it is one. A mask is not among these, since a dummy may be one."""
+    return _refers_elsewhere(value) or bool(_TO_BE_FILLED_IN.fullmatch(value[:_SAMPLE])) or is_wording(value)
 
 
 def is_wording(value: bytes) -> bool:
     """A label or a message, as in a table of translations or of a form's errors."""
-    text = value[: 4 * _SAMPLE].decode(errors="ignore").rstrip(":*. ")
-    if value[:1].islower() and value[:1].isascii():
+    if value[:1].islower():
         return False
-    return bool(_LABEL.fullmatch(text) or (_SENTENCE.fullmatch(text) and not _NOT_IN_PROSE.search(text)))
+    text = value[: 4 * _SAMPLE].decode(errors="ignore").strip()
+    if _SENTENCE.fullmatch(text):
+        return bool(_LABEL.search(text) or _SAYS_SOMETHING.search(text)) and not _NOT_IN_PROSE.search(text)
+    return bool(_LABEL.fullmatch(text.rstrip(":*")))
 
 
 def is_stock(value: bytes) -> bool:

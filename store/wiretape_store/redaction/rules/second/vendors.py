@@ -9,6 +9,8 @@ from wiretape_store.redaction.policy import Level
 from wiretape_store.redaction.rules.rulebook import Shape, Verdict
 from wiretape_store.redaction.rules.second import values
 
+_WORDS_START = r"(?:^|[^\w+/]|\\[nrt])"
+
 # What follows a prefix, and the prefixes that it follows. No length is held to exactly, since vendors change them.
 _PREFIXES = {
     r"[\w-]{20,}": (
@@ -19,11 +21,11 @@ _PREFIXES = {
         "github_pat_ gl(?:pat|dt|rt|rtr|ptt|cbt|ffct|ft|imt|agent|oas|soat|wt)- GR1348941 dckr_(?:pat|oat)_ pypi-Ag "
         "CCI(?:PAT|PRJ)_ sgp_ sgd_ BBDC- "
         # Clouds, hosts and databases.
-        "sb_secret_ sbp_ do[opr]_v1_ HRKU- fo1_ pscale_(?:tkn|pw|oauth)_ tskey- tk-us- hv[sbr]\\. sha256~ AVNS_ "
+        "sb_secret_ sbp_ do[opr]_v1_ HRKU- fo1_ tskey- tk-us- hv[sbr]\\. sha256~ AVNS_ "
         "cf(?:ut|at|k)_ dnkey- glsa_ xau_ nf[pcoub]_ "
         # Business and messages.
         "xox[abeoprs]- xoxe\\.xox[bp]- xapp- xwfp- xkeysib- xsmtpsib- lin_(?:api|oauth)_ fig[dur]_ fio-u- tfp_ CFPAT- "
-        "sq0(?:atp|csp)- duffel_(?:test|live)_ FLWSECK(?:_TEST)?- pat-(?:na|eu|ap)\\d- PMAK- NR(?:AK|AA|II|IQ|RA)- "
+        "sq0(?:atp|csp)- duffel_(?:test|live)_ pat-(?:na|eu|ap)\\d- PMAK- NR(?:AK|AA|II|IQ|RA)- "
         "access-(?:sandbox|development|production)- pdl_(?:live|sdbx)_apikey_ s-s4t2(?:ud|af)- amzn\\.mws\\. y0_[A_] "
         "secret-(?:test|live)- APP_USR- signkey-(?:prod|test|branch)-"
     ),
@@ -31,18 +33,19 @@ _PREFIXES = {
         "hf_ hf_oauth_ api_org_ gsk_ r8_ fw_ xai- pplx- llx- e2b_ apify_(?:api|ui|proxy)_ rpa_ vc[kpiar]_ esecret_ "
         "gh[pousr]_ npm_ bk(?:ua|a[ajrt]|ct)_ sq[upa]_ rubygems_ CLOJARS_ pul- pnu_ pnb_ ico- rdme_ sntry[ua]_ "
         "napi_ rnd_ nfp_ ddp_ phx_ phs_ pylf_v\\d_[a-z]{2}_ ntn_ shp(?:at|ss|ca|pa)_ shippo_(?:live|test)_ p8e- "
-        "dp\\.(?:pt|ct|sa|scim|audit|st(?:\\.[\\w-]+)?)\\. AGE-SECRET-KEY-1 mlsn\\. polar_(?:oat|pat|at)_ ory_(?:pat|[ars]t)_"
+        "dp\\.(?:pt|ct|sa|scim|audit|st(?:\\.[\\w-]+)?)\\. AGE-SECRET-KEY-1 "
+        "mlsn\\. polar_(?:oat|pat|at)_ ory_(?:pat|[ars]t)_"
     ),
-    r"\w{16,}": "[sr]k_(?:live|test|prod)_ sm_[aps]at_",
+    r"\w{10,}(?:-X)?": "[sr]k_(?:live|test|prod)_ sm_[aps]at_ FLWSECK(?:_TEST)?-",
     r"[0-9a-f]{32,}(?:-\d\b)?": "[se]k_ dapi dose",
     r"[\w.~+/=|-]{30,}[\w=]": (
         "ya29\\. whsec_ bedrock-api-key- ops_eyJ sntrys_ glc_ fm[12][ar]?_ ATATT3 ATCTT3 SG\\. dt0[cs]\\d\\d\\. "
-        "sl\\.(?:u\\.|[AB]) xoxd- t1\\.9eu [st]k\\.eyJ Atz[ar]\\| eyJrIjoi"
+        "pscale_(?:tkn|pw|oauth)_ sl\\.(?:u\\.|[AB]) xoxd- t1\\.9eu [st]k\\.eyJ Atz[ar]\\| eyJrIjoi"
     ),
 }
 # These hold nothing that base64 lacks, so their lengths must tell them from it.
 _IN_BASE64S_LETTERS = (
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}",
+    r"(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}",
     r"ABSK[A-Za-z0-9+/]{60,}={0,2}",
     r"AKCp[A-Za-z0-9]{60,80}",
     r"cmVmd[A-Za-z0-9]{59}",
@@ -65,10 +68,10 @@ _FORMS = {
     r"\d{8,12}:AA[\w-]{30,}": r"\d:AA",  # Telegram
     r"[0-9a-f]{32}-us\d\d?\b": r"[0-9a-f]-us\d",  # Mailchimp
     r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}": r"\.atlasv1\.",  # Terraform
-    r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}": r"\.[0-9a-f]{18}",  # Airtable
+    r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}": r"pat[A-Za-z0-9]+\.[0-9a-f]{4}",  # Airtable
     r"[ps]at\.[\w-]{22}\.\w{24}\.\w{20}": r"[ps]at\.[\w-]*" + values.MIXED,  # Harness
     r"[A-Za-z0-9]{6}_[A-Za-z0-9]{29}_mmk": "_mmk",  # MaxMind
-    r"[0-9a-z]{36}NRAL": "NRAL",  # New Relic
+    r"[0-9a-z]{36}NRAL": "[0-9a-z]{9}NRAL",  # New Relic
     r"(?:sc|ext|scauth|authress)_\w{5,30}\.\w{4,6}\.acc[_-][\w-]{10,}\.[\w+/=-]{30,}": r"\.acc[_-]",  # Authress
     r"[A-Za-z0-9]{52}JQQJ9[9D][A-Za-z0-9]{26,30}": "JQQJ9",  # Azure's AI services and DevOps
     r"[\w+/-]{33,76}(?:\+ASt|\+ACD|ACDb|\+ASb|\+AEh|\+ACR|AzCa|AzFu|AzSe)[\w+/-]{5,6}={1,2}": (
@@ -86,11 +89,11 @@ _LIKELY = {
     r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}": r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]*" + values.MIXED,  # Resend
     r"(?:pa|al)-[\w-]{43}": r"(?:pa|al)-[\w-]*" + values.MIXED,  # Voyage
     r"API-[A-Z0-9]{26,32}": r"API-[A-Z0-9]{9}",  # Octopus
-    r"s\.[A-Za-z0-9]{24}": r"(?:^|\W|\\n)s\.[A-Za-z0-9]*" + values.MIXED,  # Vault
+    r"s\.[A-Za-z0-9]{24}": _WORDS_START + r"s\.[A-Za-z0-9]*" + values.MIXED,  # Vault
     r"SK[0-9a-f]{32}": r"SK[0-9a-f]{6}",  # Twilio
     r"4b1d[A-Za-z0-9]{38}": r"4b1d[0-9a-f]*[g-zA-Z]",  # ClickHouse
     r"da2-[a-z0-9]{26}": r"da2-[a-z0-9]{9}",  # AppSync
-    r"BSA[\w-]{28}": "BSA",  # Brave
+    r"BSA[\w-]{28}": _WORDS_START + "BSA",  # Brave
     r"\d{15,16}\|[\w-]{27,40}": r"\d{4}\|\w",  # Facebook
     r"[0-9a-f]{32}\.[A-Za-z0-9]{16}": r"[0-9a-f]{8}\.[A-Za-z0-9]*" + values.MIXED,  # Zhipu
     r"(?:ak|as|wk|ws|m0)-[A-Za-z0-9]{22,}": r"(?:ak|as|wk|ws|m0)-[A-Za-z0-9]*" + values.MIXED,  # Modal, Mem0
@@ -167,9 +170,7 @@ def _shapes() -> Iterator[Shape]:
     trigger = _any_of(" ".join(_PREFIXES.values())) + rf"(?:[\w.+/-]*(?:{values.MIXED}|\d\d\d)|[A-Za-z]{{20}})"
     yield Shape("api_key", Level.SECRETS, prefixed, _after_a_prefix, trigger)
     starts = "|".join(form.rpartition("[")[0] for form in _IN_BASE64S_LETTERS)  # What comes before the last class.
-    yield Shape(
-        "api_key", Level.SECRETS, "|".join(_IN_BASE64S_LETTERS), _unlike_base64, rf"(?:^|\W|\\[nrt])(?:{starts})"
-    )
+    yield Shape("api_key", Level.SECRETS, "|".join(_IN_BASE64S_LETTERS), _unlike_base64, f"{_WORDS_START}(?:{starts})")
     for forms, judge in ((_FORMS, _by_its_form), (_LIKELY, _by_a_likely_form)):
         yield from (Shape("api_key", Level.SECRETS, form, judge, trigger) for form, trigger in forms.items())
 

@@ -1,0 +1,199 @@
+"""Version 2 of the built-in rules: what they find, what they leave, and what still counts in matching."""
+
+import json
+import random
+from pathlib import Path
+from string import ascii_letters, digits
+
+import pytest
+
+from support.runs import JSON, as_bytes
+from support.secrets import KEY
+from wiretape_store.redaction import Level, Policy, Redactor, placeholders
+from wiretape_store.redaction.rules.rulebook import Verdict
+from wiretape_store.redaction.rules.second.cards import verdict_on_card
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+POLICY = Policy(salt="s")
+ONE, OTHER = ("".join(random.Random(seed).choices(ascii_letters + digits, k=32)) for seed in (1, 2))
+GOOGLES = "AIza" + ONE + "abc"
+# In JSON, a secret after an option in a list, or under a name that says nothing; and TOML that begins as JSON does.
+NOT_FOUND = {69, 295, 383}
+
+
+def body(value, policy=POLICY):
+    return Redactor(policy).body(as_bytes(value), JSON)
+
+
+def compared(data):
+    return placeholders.for_matching(data if isinstance(data, bytes) else data.encode())
+
+
+@pytest.fixture(scope="module")
+def study():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(SCRIPTS)
+        from redaction_study import cases, found
+
+        return cases.read_cases(SCRIPTS / "redaction_study" / "seen.yaml", 0), found.is_found
+
+
+def test_the_labelled_secrets_are_found(study):
+    cases, is_found = study
+    assert {case.id for case in cases if not is_found(case)} == NOT_FOUND
+
+
+def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(study):
+    texts, rng = [case.text for case in study[0]], random.Random(0)
+    first, both = Policy(salt="s", rules=(1,)), Policy(salt="s", rules=(1, 2))
+    for text in texts + ["\n".join(rng.sample(texts, 3)) for _ in range(100)]:
+        sent = {"text": text}
+        assert body(body(sent)) == body(sent)
+        assert compared(body(body(sent, first), both)) == compared(body(sent, both))
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("TOKEN=§", ONE),
+        ("OPENAI_API_KEY_2=§", ONE),
+        ("DB_PASSWORD=§", "$ecret9"),
+        ("DB_PASSWORD=§", "a&b'c#d"),
+        ("DB_PASS=§", "marigold"),
+        ("db:\n  password: §\n", "velvet-walnut"),
+        ('password   = "§"', "nutmeg"),
+        ('{"password": "§"}', "Correct horse battery staple"),
+        ("Driver={x};UID=sa;PWD={§};", ONE),
+        ("kind: Secret\ndata:\n  url: §\n", ONE),
+        ('variable "db_password" {\n  type = string\n  default = "§"\n}', ONE),
+        ("jwt.sign(payload, '§')", ONE),
+        ("Authorization: token §", ONE),
+        ("[(b'x-api-key', b'§')]", ONE),
+        ('{"headers": {"Cookie": "theme=dark; sid=§"}}', ONE),
+        ("Location: https://h.example/cb?code=§&state=a", ONE),
+        ("https://mcp.h.example/§/sse", ONE),
+        ("docker login -u ci -p § h.example", ONE),
+        ("machine h.example login ann password §", "thistle"),
+        ("log in with the password for staging: §.", "falcon42"),
+        ("\x1b[1mDB_PASSWORD\x1b[0m=§", ONE),
+        ("apify_api_§ e2b_§ acme_live_§", ONE),
+    ],
+)
+def test_a_secret_goes_from_text(text, secret):
+    stored = json.loads(body({"content": text.replace("§", secret)}))["content"]
+    assert secret not in stored
+    assert placeholders.ANY.search(stored.encode())
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "y = x@self.weight + weights@inputs.data + self.w@batch.features + q@k.mT",
+        "apiKey: base64Key, token = self.oauth2Token, password: string;\npassword = value\nsecret=sha256Hex(x)",
+        "{'password': 'This field is required.'}",
+        {"password": ["This field is required."], "api_key": "${API_KEY}", "apiKey": "YOUR_API_KEY"},
+        {"en": {"password": "Password"}, "de": {"newPassword": "Neues Passwort"}, "ja": {"password": "パスワード"}},
+        'api_key: "${API_KEY}"\npassword: "{{ vault_password }}"\nTOKEN=$(cat t)\nDB_PASSWORD=$DB_PASS\nPWD=/srv/app',
+        'password = input("Password: ").strip() + "x"\npassword = "changeme"\nAPI_KEY=your-key-here',
+        "POSTGRES_USER=shop\nuser: airflow\npassword: airflow\npostgres://user:password@host/db",
+        "MAX_TOKEN=10000000 git switch sk-1234-fix-login-redirect; hf_hub_download_with_progress",
+        "mkdir -p build/out; docker run -p 8080:80 -u 1000:1000 x; ls -a folder; Pass *None* to skip",
+        {"secret": "prod/db/primary", "key": "PLATFORM-10231", "token": "ETH", "pass": "true"},
+        {"nextPageToken": ONE, "idempotency_key": ONE, "prompt_cache_key": ONE, "public_key": ONE, "id": ONE},
+        {"signature": ONE * 9, "thoughtSignature": ONE * 9, "encrypted_content": "gAAAAAB" + ONE * 9},
+        {"logprobs": [{"token": " internationalization"}, {"token": "_HTTPXMLRequest"}], "token": "0x" + "1f" * 20},
+        {"audio": "EAAAAP//AAABAAAA" * 4, "item": "fc_" + "0a1b" * 12, "refund": "re_" + ONE[:24]},
+        f"commit {'3f2a9c1b' * 5}\nhttps://github.com/a/mcp/commit/{'3f2a9c1b' * 5}\nCookie: theme=dark",
+    ],
+    ids=range(16),
+)
+def test_what_is_no_secret_stays(value):
+    assert json.loads(body({"content": value})) == {"content": value}
+
+
+@pytest.mark.parametrize(
+    ("template", "one", "other"),
+    [
+        ("?key=§", "PLATFORM-10231", "PLATFORM-10232"),
+        ("?key=§", "users/alice/notes", "users/bob/notes"),
+        ("?has_password=§", "true", "false"),
+        ("?show_api_key=§", "1", "0"),
+        ("?secret=§", "prod", "staging"),
+        *((template, ONE, OTHER) for template in ("?key=§", "?token=§", "?code=§", "?signature=§", "/mcp/§")),
+    ],
+)
+def test_a_guess_in_a_url_counts(template, one, other):
+    urls = [Redactor(POLICY).url("https://h.example/x" + template.replace("§", each)) for each in (one, other)]
+    assert compared(urls[0]) != compared(urls[1])
+    assert ONE not in urls[0]
+
+
+@pytest.mark.parametrize("name", ["x-project-key", "x-tenant-key", "x-document-key", "x-resume-token"])
+@pytest.mark.parametrize("pair", [("PLATFORM", "BILLING"), (ONE, OTHER)])
+def test_a_guess_in_a_header_counts(name, pair):
+    one, other = (Redactor(POLICY).headers(((name, value),))[0][1] for value in pair)
+    assert "redacted" in one
+    assert compared(one) != compared(other)
+
+
+@pytest.mark.parametrize("template", ['{"token": "§"}', '{"project_key": "§"}', '["SIGNING=1 AZURE_OPENAI_KEY=§"]'])
+def test_a_guess_in_a_body_counts(template):
+    one, other = (body(template.replace("§", each).encode()) for each in (ONE, OTHER))
+    assert ONE.encode() not in one
+    assert compared(one) != compared(other)
+
+
+@pytest.mark.parametrize("dummy", ["dummy", "x", "sk-test", "REDACTED", OTHER])
+def test_any_dummy_stands_for_what_is_plainly_a_credential(dummy):
+    def request(key, google):
+        redactor = Redactor(POLICY)
+        names = ("authorization", "x-api-key", "x-goog-api-key", "x-figma-token", "ocp-apim-subscription-key")
+        urls = (
+            f"https://generativelanguage.googleapis.com/v1/x?key={google}",
+            f"https://h.example/?api_key={key}",
+            f"https://hooks.slack.com/services/T1/B1/{key}",
+        )
+        parts = [
+            *(value for _, value in redactor.headers(tuple((name, key) for name in names))),
+            *map(redactor.url, urls),
+        ]
+        return [*map(compared, parts), compared(redactor.body(as_bytes({"api_key": key}), JSON))]
+
+    assert request(KEY, GOOGLES) == request(dummy, dummy)
+
+
+def test_a_cookie_is_hunted_only_if_it_is_a_sessions_and_a_plain_one_stays():
+    redactor = Redactor(POLICY)
+    cookies = ("last_page=/products/blue-widget", "currency=EUR", f"cart={ONE}", f"sessionid={OTHER}")
+    stored = [value for _, value in redactor.headers(tuple(("set-cookie", cookie) for cookie in cookies))]
+    assert stored == [*cookies[:2], "cart=[redacted:credential]", "sessionid=[redacted:credential:2]"]
+    page = redactor.text(f"/products/blue-widget /carts/{ONE} {OTHER}")
+    assert page == f"/products/blue-widget /carts/{ONE} [redacted:credential:2]"
+
+
+def test_a_likely_secret_from_an_answer_has_its_placeholder_where_the_agent_passes_it_on():
+    redactor = Redactor(POLICY)
+    served = json.loads(redactor.body(as_bytes({"token": ONE}), JSON, response=True))["token"]
+    assert compared(redactor.url(f"https://h.example/jobs/{ONE}/log")) == compared(
+        f"https://h.example/jobs/{served}/log"
+    )
+    assert json.loads(redactor.body(as_bytes({"source": ONE}), JSON)) == {"source": served}
+
+
+def test_a_vaults_json_still_parses():
+    answer = json.loads(body({"SecretString": json.dumps({"stripe": "a b", "port": 5432})}))
+    assert json.loads(answer["SecretString"]) == {"stripe": "[redacted:credential]", "port": 5432}
+
+
+def test_paths_and_commands_are_cleaned_at_every_level():
+    redactor = Redactor(Policy(Level.OFF, salt="s"))
+    assert ONE not in redactor.url(f"https://discord.com/api/webhooks/1/{ONE}?wait=true")
+    assert redactor.command(("sshpass", "-p", "tr0ub4dor", "ssh", "-p", "22")) == (
+        *("sshpass", "-p", "[redacted:credential:2]", "ssh", "-p", "22"),
+    )
+
+
+def test_only_a_published_test_card_gets_a_whole_tag():
+    published = (b"4242 4242 4242 4242", b"4000000000009995", b"6011981111111113", b"378282246310005")
+    assert {verdict_on_card(number) for number in published} == {Verdict.PRIVATE}
+    assert verdict_on_card(b"4716 3820 5917 2648") is Verdict.GUESSABLE

@@ -337,8 +337,8 @@ def test_a_resent_conversation_is_redacted_as_a_new_one_would_be(seed):
 def test_a_resent_conversation_is_not_scanned_from_its_start(monkeypatch):
     scanned, search = [], detector._span
 
-    def counting(pattern, data, start):
-        found = search(pattern, data, start)
+    def counting(pattern, data, start, limit=None):
+        found = search(pattern, data, start, limit)
         scanned.append((len(data) if found[1] < 0 else found[1]) - start)
         return found
 

@@ -60,6 +60,11 @@ def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(s
         ("DB_PASSWORD=§", "$ecret9"),
         ("DB_PASSWORD=§", "a&b'c#d"),
         ("DB_PASS=§", "marigold"),
+        ("DB_PASSWORD=§", "test1234"),
+        ("DISCORD_TOKEN=§", "aaa111.bbb222.ccc333"),
+        ("postgres://app:§@db/x", "secret"),
+        ("https://h.example/?api_key=§", "opensesameplease"),
+        ('{"token": "§"}', "opaque-login-4711-value"),
         ("db:\n  password: §\n", "velvet-walnut"),
         ('password   = "§"', "nutmeg"),
         ('{"password": "§"}', "Correct horse battery staple"),
@@ -81,8 +86,8 @@ def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(s
 )
 def test_a_secret_goes_from_text(text, secret):
     stored = json.loads(body({"content": text.replace("§", secret)}))["content"]
-    assert secret not in stored
-    assert placeholders.ANY.search(stored.encode())
+    assert placeholders.ANY.sub("§".encode(), stored.encode()).count("§".encode()) == text.count("§")
+    assert secret.encode() not in placeholders.ANY.sub(b"", stored.encode())
 
 
 @pytest.mark.parametrize(
@@ -178,6 +183,12 @@ def test_a_likely_secret_from_an_answer_has_its_placeholder_where_the_agent_pass
         f"https://h.example/jobs/{served}/log"
     )
     assert json.loads(redactor.body(as_bytes({"source": ONE}), JSON)) == {"source": served}
+
+
+def test_secrets_between_and_after_media_are_found():
+    image = ONE * 1000
+    stored = body([KEY, image, f"TOKEN={OTHER}", image, f"{image} {GOOGLES}"])
+    assert json.loads(placeholders.ANY.sub(b"_", stored)) == ["_", image, "TOKEN=_", image, f"{image} _"]
 
 
 def test_a_vaults_json_still_parses():

@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from operator import attrgetter
-from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 from wiretape_protocols.patterns import compile_users, literal, regex
@@ -18,6 +17,7 @@ from wiretape_store.redaction.editing import Edit, Finder, Found
 from wiretape_store.redaction.editing.escapes import IN_PROSE, View
 from wiretape_store.redaction.editing.finder import Path
 from wiretape_store.redaction.known import KnownValues
+from wiretape_store.redaction.media import around_media
 from wiretape_store.redaction.policy import Level, Policy
 from wiretape_store.redaction.rules import rulebook
 from wiretape_store.redaction.rules.rulebook import Lead, Shape, Verdict, compiled, field_trigger
@@ -29,8 +29,6 @@ LIKELY_SECRET = "likely_secret"
 _MAX_ESCAPE_LAYERS = 4
 _LAST = 10_000
 _TOO_LONG_TO_GUESS = 12
-_BLOCK = 4096
-_BASE64 = (ascii_letters + digits + "+/-_").encode()
 # Any escape of a character that can be part of a value. Go's \u003c and its kin cannot.
 _ESCAPES = r"\\u00(?:2[0b-fB-F]|3[0-9adAD]|[4-7])|%(?:2[05b-fB-F]|3[0-9adAD]|[4-7][0-9a-fA-F])|\\/"
 _CREDENTIAL_HEADER = r"(?i:(?:set-)?cookie|(?:proxy-)?authorization)"
@@ -81,18 +79,21 @@ class Detector(Finder):
         # Each search keeps its answer until it is passed, or a document with many hits of one kind and
         # none of the other would be searched to its end for each of them.
         first = last = known = version = whole = -2
-        is_wide = any(book.has_wide_triggers for book in self._books)
+        spans = self._worth_searching(data)[::-1]
 
         def next_hot(start: int) -> int:
             nonlocal first, last, known, version, whole
             if -1 != last < start:
-                first, last = _span(self._trigger, data, start)
+                first, last = _span(self._trigger, data, max(start, spans[-1][0]), spans[-1][1])
+                while last < 0 and len(spans) > 1:
+                    spans.pop()
+                    first, last = _span(self._trigger, data, max(start, spans[-1][0]), spans[-1][1])
             if -1 != known < start or version != self.known.version:
                 known = _span(self.known.trigger, data, start)[1] if self.known else -1
                 version = self.known.version
             if -1 != whole < start and self.known.likely:
                 whole = _span(compiled(_WHOLE_VALUE), data, start)[1]
-            shape = max(first, start) if is_wide and last >= 0 else last
+            shape = max(first, start) if self._books[-1].has_wide_triggers and last >= 0 else last
             return min([place for place in (shape, known, whole) if place >= 0], default=-1)
 
         return next_hot
@@ -224,7 +225,7 @@ class Detector(Finder):
 
     def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
         shapes, which = _shapes(self._policy.rules, min(self._policy.level, up_to))
-        probe = _without_media(text) if all(book.has_wide_triggers for book in self._books) else text
+        probe = b"".join([text[start:end] for start, end in self._worth_searching(text)])
         for index in sorted(which.Match(probe) or ()):
             book, shape = shapes[index]
             if shape.rule == "credit_card" and not cards:
@@ -245,6 +246,10 @@ class Detector(Finder):
         rule = LIKELY_SECRET if counts and found.rule in placeholders.SECRET_RULES else found.rule
         new = self._placeholders.of(rule, found.value, found.verdict)
         return Edit(found.start, found.end, new, (Found(rule, found.value, tagged=counts),))
+
+    def _worth_searching(self, data: bytes) -> list[tuple[int, int]]:
+        """Version 1 searches everything, and must go on doing so."""
+        return around_media(data) if self._books[0].has_wide_triggers else [(0, len(data))]
 
     def _is_kept(self, value: bytes) -> bool:
         keep = self._policy.keep
@@ -285,22 +290,15 @@ def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Sh
     return shapes, which
 
 
-def _without_media(text: bytes) -> bytes:
-    """Without the middle of any very long word. In base64, wide triggers keep so many matches open that RE2 crawls."""
-    blocks = [text[at : at + _BLOCK] for at in range(0, len(text), _BLOCK)]
-    is_solid = [False, *(not block.translate(None, _BASE64) for block in blocks), False]
-    return b"".join([block for at, block in enumerate(blocks) if not all(is_solid[at : at + 3])])
-
-
 def _to_raw(edit: Edit, views: list[View]) -> Edit:
     for view in reversed(views):
         edit = view.to_raw(edit)
     return edit
 
 
-def _span(pattern: Any, data: bytes, start: int) -> tuple[int, int]:
+def _span(pattern: Any, data: bytes, start: int, limit: int | None = None) -> tuple[int, int]:
     """The first and the last byte of the next match."""
-    first, end = match.span() if (match := pattern.search(data, start)) else (-1, 0)
+    first, end = match.span() if (match := pattern.search(data, start, limit)) else (-1, 0)
     return first, end - 1
 
 

@@ -15,13 +15,15 @@ class Says(IntEnum):
     BARE_KEY = 1
     """`key`, which is an id far more often than not."""
     PERHAPS = 2
-    """`project_key`, `token`: a secret at one host and the name of a thing at the next."""
-    PERHAPS_PASSWORD = 3
+    """`project_key`: a secret at one host and the name of a thing at the next."""
+    TOKEN = 3
+    """It may also be a coin, a word of a model's or a place in a list."""
+    PERHAPS_PASSWORD = 4
     """`pass`, which is also what a test or a compiler does."""
-    SECRET = 4
+    SECRET = 5
     """`jwt_secret`: its value is the secret, or the name under which a vault keeps it."""
-    KEY = 5
-    PASSWORD = 6
+    KEY = 6
+    PASSWORD = 7
 
 
 PASSWORD_ENDINGS = r"pass_?(?:word|wd|wort|phrase)"
@@ -46,11 +48,12 @@ _ENDINGS = (
     (Says.PASSWORD, regex(rf"(?:{PASSWORD_ENDINGS}|authtok|(?:bind|root)_?pw|(?<![a-z])psk)\Z")),
     (Says.KEY, regex(rf"(?:(?<![a-z])(?:{KEY_ENDINGS})|(?:api|secret|access)keys?|(?:auth|access)_?token)\Z")),
     (Says.SECRET, regex(r"secret\Z")),
+    (Says.TOKEN, regex(r"token\Z")),
     (Says.PERHAPS_PASSWORD, regex(r"(?:(?<!by)(?<!com)pass|pwd|passcode|(?<![a-z])(?:pw|mnemonic))\Z")),
     (
         Says.PERHAPS,
         regex(
-            r"(?:[a-z0-9]_?key|token|(?<![a-z])(?:auth|authorization|credentials?|creds|assertion|jwt|pat|salt|pepper|sk|cookie)"
+            r"(?:[a-z0-9]_?key|(?<![a-z])(?:auth|authorization|credentials?|creds|assertion|jwt|pat|salt|pepper|sk|cookie)"
             r"|honeycomb_team|secret_id|device_code|(?:password|secret|api_?key|token|auth)_(?!.*_)[a-z]+)\Z"
         ),
     ),
@@ -92,6 +95,7 @@ _ADDRESS_ON_A_CHAIN = regex(rb"0x[0-9a-fA-F]{40}")
 _SCHEME = regex(rb"(?i:bearer|basic|token|key) +")
 # A sum, a fingerprint and a UUID are ids.
 _SOLID_KEY = regex(rb"(?![0-9A-F]+\Z)[A-Za-z0-9+/_-]{32,}=*")
+_WORDS_AND_DIGITS = regex(rb"(?=.*\d\d)(?=.*[a-z])[\w.-]{16,200}")
 _SEED_PHRASE = regex(rb"(?:[a-z]{3,8} ){11}(?:(?:[a-z]{3,8} ){12})?[a-z]{3,8}")
 _ENDS_IN_DIGITS = regex(rb"[\w!@#$%&-]{4,}\d\d[!@#$%&*?]?|(?=.*\d)[\w-]*[A-Za-z][!@#$%&*][\w!@#$%&*-]*")
 
@@ -105,8 +109,11 @@ def verdict_on_doubtful(said: Says, value: bytes) -> Verdict:
     if b'"' in value:  # It is a document, whose own fields are judged.
         return Verdict.ORDINARY
     token = value[scheme.end() :] if (scheme := _SCHEME.match(value)) else value
-    if not values.is_token(token, 12 if said is Says.SECRET or scheme else 16) or _ADDRESS_ON_A_CHAIN.fullmatch(token):
+    if _ADDRESS_ON_A_CHAIN.fullmatch(token):
         return Verdict.ORDINARY
+    if not values.is_token(token, 12 if said is Says.SECRET or scheme else 16):
+        is_likely = said is Says.TOKEN and _WORDS_AND_DIGITS.fullmatch(token) and not values.is_stock(token)
+        return Verdict.PRIVATE if is_likely else Verdict.ORDINARY
     if said is Says.BARE_KEY and (values.UUID.search(token) or not _SOLID_KEY.fullmatch(token)):
         return Verdict.ORDINARY
     is_plain = scheme or (said is Says.SECRET and token.isalnum() and len(token) >= 20)

@@ -14,7 +14,7 @@ _DIGIT = regex(rb"\d")
 
 def verdict_on_password(value: bytes) -> Verdict:
     """For what stands in a password's own place."""
-    if len(value) < 3 or values.stands_for_a_value(value) or values.is_stock(value):
+    if len(value) < 3 or values.stands_for_a_value(value) or (values.is_stock(value) and value != b"secret"):
         return Verdict.ORDINARY
     return Verdict.CREDENTIAL if _DIGIT.search(value) or values.looks_random(value) else Verdict.GUESSABLE
 

@@ -78,7 +78,10 @@ _REST_OF_VALUE = regex(rb"[\w+/=.-]*+")
 _NEXT_SETTING = regex(rb"[;,&][A-Za-z][\w.-]{2,}+(?:=|\Z(?<=[; ]Id))|;(?:User|Initial|Data|Integrated)\Z|</|\\\Z|\]\]>")
 _HTTP_SCHEME = regex(rb"(?i:bearer|basic|token|key) ")
 _CODE = regex(rb"[\[(!&*@:{<-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[\w$]++)*+(?:[(\[<].*|[!?,;:)}\]]*+)")
-_IS_AN_EXPRESSION = regex(rb"[a-z_]\w*\.|.*[(\[]")
+_IS_AN_EXPRESSION = regex(rb"[a-z_]+\.|.*[(\[]")
+_DIGIT = regex(rb"\d")
+_TYPED_BY_HAND = regex(rb"[a-z]{10,}|[a-z]+(?:-[a-z]+){2,}")
+_SPEAKS_FOR_ITSELF = regex(rb"self\.|this\.|Api_?Key|[Pp]assword|[Ss]ecret|[Tt]oken")
 _IDENTIFIER = regex(rb"[A-Za-z_$][\w$]*+")
 _MENTIONS_ONE = regex(rb"(?i)pass(?:word|wd|phrase|\b|_)|pwd|secret|token|key|credential|auth|hash|cookie")
 _AT_LINES_START = regex(rb"(?:\A|\n)(?:[ \t]*+\d++[\t|:]|[\w./-]+:\d++:|\+)?[ \t]*+(?:- )?\Z")
@@ -120,6 +123,8 @@ def _read(text: bytes, start: int, end: int) -> Iterator[Hit]:
     elif joint[0] == b"=" and text[name_start - 1 : name_start] in (b";", b"&", b"?"):
         written = Written.LITERAL
     value = text[slice(*span)]
+    if name.lower().endswith(b"cookie") and b"=" in value.rstrip(b"="):
+        return  # Each cookie is judged by itself.
     if scheme := _HTTP_SCHEME.match(value):
         span, value = (span[0] + scheme.end(), span[1]), value[scheme.end() :]
     is_alone = written is Written.BARE and _has_a_line_to_itself(text, name_start, joint[0], span[1])
@@ -168,10 +173,13 @@ def _has_a_line_to_itself(text: bytes, name_start: int, joint: bytes, end: int) 
 
 
 def verdict_on_setting(said: Says, name: bytes, value: bytes, written: Written, *, is_alone: bool = False) -> Verdict:
-    if len(value) < 4 or values.stands_for_a_value(value) or values.is_stock(value):
+    is_variable, has_digits = written is Written.VARIABLE, bool(_DIGIT.search(value))
+    # Code is full of made-up passwords. An env file is where the real ones are, however poor.
+    is_stock = values.is_stock(value) and not (is_variable and (has_digits or value == b"secret"))
+    if len(value) < (3 if is_variable else 4) or is_stock or values.stands_for_a_value(value):
         return Verdict.ORDINARY
     is_code = written in (Written.BARE, Written.LOOSE) and _is_code(value)
-    if written is Written.VARIABLE and _is_code(value) and _IS_AN_EXPRESSION.match(value):
+    if is_variable and _is_code(value) and _IS_AN_EXPRESSION.match(value):
         return Verdict.ORDINARY
     if said < Says.KEY:
         return Verdict.ORDINARY if is_code else _on_doubtful(said, name, value, written)
@@ -179,10 +187,11 @@ def verdict_on_setting(said: Says, name: bytes, value: bytes, written: Written, 
         return Verdict.ORDINARY
     if not is_code and values.is_token(value, 6 if said is Says.PASSWORD and written is not Written.LOOSE else 8):
         return Verdict.CREDENTIAL if written is not Written.LOOSE or len(value) >= 12 else Verdict.GUESSABLE
-    has_digits = any(map(bytes.isdigit, re.split(rb"\D+", value)))
-    if values.is_wording(value) or (_MENTIONS_ONE.search(value) and not has_digits and written is not Written.VARIABLE):
+    if written is Written.LITERAL and _TYPED_BY_HAND.fullmatch(value) and (said is Says.PASSWORD or value.isalpha()):
+        return Verdict.GUESSABLE
+    if values.is_wording(value) or (_MENTIONS_ONE.search(value) and not has_digits and not is_variable):
         return Verdict.ORDINARY
-    if written is Written.VARIABLE:
+    if is_variable:
         is_number = said is Says.KEY and value.isdigit()
         return Verdict.ORDINARY if is_number or (said is Says.KEY and len(value) < 8) else Verdict.CREDENTIAL
     if said is Says.KEY:
@@ -217,7 +226,7 @@ def _on_doubtful(said: Says, name: bytes, value: bytes, written: Written) -> Ver
         is_plain = said >= Says.PERHAPS_PASSWORD or name.endswith(b"_TOKEN")
         return Verdict.CREDENTIAL if is_plain else verdict_on_doubtful(Says.PERHAPS, value)
     is_chosen = said >= Says.PERHAPS_PASSWORD and len(value) >= 6 and b"/" not in value and not value.startswith(b"0x")
-    is_chosen |= name.endswith(b"TOKEN") and len(value) >= 8 and not value.isdigit() and values.looks_random(value)
+    is_chosen |= name.endswith(b"TOKEN") and len(value) >= 8 and not value.isdigit() and b"/" not in value
     return Verdict.GUESSABLE if is_chosen else Verdict.ORDINARY
 
 
@@ -230,7 +239,7 @@ def _is_code(value: bytes) -> bool:
     """A name, a call or an index. A random value may have that form by chance, and words do not make it up."""
     if not _CODE.fullmatch(value):
         return False
-    if len(value) < (6 if value.isalnum() else 12) or b"self." in value or b"this." in value:
+    if len(value) < (6 if value.isalnum() else 12) or _SPEAKS_FOR_ITSELF.search(value):
         return True
     return not values.looks_random(value)
 
@@ -246,11 +255,12 @@ _ANY_JOINT = (
 )
 _TOKEN = rf"[\w+/=~.:!@#$%^&*-]*{values.MIXED}"
 _BEFORE_A_PASSWORD = (
-    rf"(?:{_PASSWORD}|[A-Z_](?:PASS|PWD|SECRET|API_?KEY))(?:_?\d)?"
+    rf"(?:{_PASSWORD}|[A-Z_](?:PASS|PWD|SECRET|API_?KEY)|TOKEN|(?i:api_?key|access_?token|client_?secret))(?:_?\d)?"
     rf"(?:{_CLOSER}{_GAP}*(?:[=:>]|<-|\\u003e)|\\*\" value|(?:\s|\\+n)+value:)"
 )
 _BEFORE_A_CHOSEN_ONE = rf"(?i:pass|pwd|pw|psk|{_PASSWORD}){_ANY_JOINT}[^\s\\\"']*(?:\d|[A-Za-z][!@#$%&*])"
-_WORTH_READING = rf"{_NAME}{_ANY_JOINT}{_TOKEN}|{_BEFORE_A_PASSWORD}|{_BEFORE_A_CHOSEN_ONE}"
+_BEFORE_A_WORDY_TOKEN = r"""(?i:token)[\\"' ]*[:=][\\"' ]*[\w.-]+\d\d"""
+_WORTH_READING = rf"{_NAME}{_ANY_JOINT}{_TOKEN}|{_BEFORE_A_PASSWORD}|{_BEFORE_A_CHOSEN_ONE}|{_BEFORE_A_WORDY_TOKEN}"
 
 LEAD = Lead(
     "credential",

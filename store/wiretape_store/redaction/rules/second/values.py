@@ -26,7 +26,7 @@ _RUN = regex(rb"[A-Za-z0-9]+")
 _REFERENCE = regex(
     rb"\$\{|\$\(|\{\{|\{\}|\{%|<%|#\{|%\(\w+\)|\$[A-Z_]{3}[A-Z_]*(?:\W|\Z)|:!"
     rb"|\A(?:\\?\$(?:\d\Z|env:|\w+(?:->|[.\[/])|[A-Za-z_]*(?i:pass|pw|token|key|secret|cred|auth|value|_)[A-Za-z_]*\d?\Z)"
-    rb"|<[\w .:/|-]+>\Z|\[[A-Za-z_ -]+\]\Z|\{[\w.\[\]!:]*\}\Z|%[\w.]+%\Z|%[svqr]\b|@[\w.]+@\Z|__\w+__\Z"
+    rb"|<[\w .:/|-]+>\Z|\[(?:[A-Za-z_-]+|.* .*)\]\Z|\{[\w.\[\]!:]*\}\Z|%[\w.]+%\Z|%[svqr]\b|@[\w.]+@\Z|__\w+__\Z"
     rb"|\w+://|arn:|os\.environ|ENC[\[(]|!(?:vault|secret|Ref|Sub|env)"
     rb"|\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$|pbkdf2[_:]|\{[A-Z0-9-]{3,12}\}.)"
 )
@@ -39,18 +39,18 @@ _SWITCH = regex(rb"(?i)true|false|yes|no|on|off|none|null|nil|undefined|required
 _LABEL = regex(
     r"(?i)passwor[dt]|kennwort|wa(?:cht|g)woord|senha|contrase[ñn]\w+|contrasinal|has[łl][oa]|hesl[oa]|geslo|lozink[ae]"
     r"|lösenord|salasan\w+|salasõna|jelsz\w+|[Şş]ifr\w|parol\w?|adgangskode|kodeord|passord|slaptažodis|palavra.passe"
-    r"|fjalëkalim\w*|pasahitza|mot de passe|(?:kata ?)?(?:sandi|laluan)|nenosiri|lykilorð|mật khẩu|clave|zaporka"
+    r"|fjalëkalim\w*|pasahitza|mot de passe|(?:kata ?)?(?:sandi|laluan)|nenosiri|lykilorð|mật khẩu|clave|zapork[ae]"
     r"|\A[^\x00-\u036f][^!-~]*\Z"
 )
 _SENTENCE = regex(r"[^a-z\d\s]\S*(?: +\S+)+")
 _SAYS_SOMETHING = regex(
-    r"(?i)[.!?:。]\Z|\b(?:required|invalid|must|enter|please|is|not|the|too|your|key|token|secret)\b"
+    r"(?i) .* .*[.!?]\Z|[:。]\Z|\b(?:required|invalid|must|enter|please|is|not|the|too|your|key|token|secret)\b"
 )
 _NOT_IN_PROSE = regex(r"[a-z]\d|\d[A-Za-z]|[a-z][A-Z]{2}|\w[&$#@^*+=~]")
 
 _MARKED_AS_FAKE = regex(
     rb"(?i)dummy|fake|example|sample|placeholder|change.?(?:me|it|this)|replace|not.?real|your|here\Z|xxx|todo|invalid"
-    rb"|(?<![a-z])(?:test|mock)|\A(?:abc|123)(?:def|123|456)?\d{0,4}\Z"
+    rb"|(?<![a-z])(?:test|mock)|\A(?:abc|123)(?:def|123|456)\d{0,4}\Z"
 )
 _STOCK = regex(
     rb"(?i)(?:[\W_]|pass(?:words?|wd|phrase)?|pwd?|secrets?|tokens?|keys?|api|access|auth|client|admin|root|guest|user(?:name)?"

@@ -59,7 +59,8 @@ _IN_BASE64S_LETTERS = (
     r"ZXlKaGJHY2lPaU[A-Za-z0-9+/]{40,}={0,2}",  # A JWT, encoded once more.
     r"YC[MNOP][\w-]{37}",
 )
-# Forms with no prefix, or with too slight a one. Each comes with its trigger.
+# Forms with no prefix, or with too slight a one. Each comes with its trigger, which must not begin with a counted
+# repeat: that multiplies the states that RE2 goes through in base64.
 _FORMS = {
     r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}": r"A3-\w{6}-",  # 1Password
     r"[\w~.]{3}\dQ~[\w~.-]{30,}": r"\dQ~",  # Entra
@@ -71,7 +72,7 @@ _FORMS = {
     r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}": r"pat[A-Za-z0-9]+\.[0-9a-f]{4}",  # Airtable
     r"[ps]at\.[\w-]{22}\.\w{24}\.\w{20}": r"[ps]at\.[\w-]*" + values.MIXED,  # Harness
     r"[A-Za-z0-9]{6}_[A-Za-z0-9]{29}_mmk": "_mmk",  # MaxMind
-    r"[0-9a-z]{36}NRAL": "[0-9a-z]{9}NRAL",  # New Relic
+    r"[0-9a-z]{36}NRAL": r"NRAL(?:[^\w+/]|$)",  # New Relic
     r"(?:sc|ext|scauth|authress)_\w{5,30}\.\w{4,6}\.acc[_-][\w-]{10,}\.[\w+/=-]{30,}": r"\.acc[_-]",  # Authress
     r"[A-Za-z0-9]{52}JQQJ9[9D][A-Za-z0-9]{26,30}": "JQQJ9",  # Azure's AI services and DevOps
     r"[\w+/-]{33,76}(?:\+ASt|\+ACD|ACDb|\+ASb|\+AEh|\+ACR|AzCa|AzFu|AzSe)[\w+/-]{5,6}={1,2}": (
@@ -94,8 +95,8 @@ _LIKELY = {
     r"4b1d[A-Za-z0-9]{38}": r"4b1d[0-9a-f]*[g-zA-Z]",  # ClickHouse
     r"da2-[a-z0-9]{26}": r"da2-[a-z0-9]{9}",  # AppSync
     r"BSA[\w-]{28}": _WORDS_START + "BSA",  # Brave
-    r"\d{15,16}\|[\w-]{27,40}": r"\d{4}\|\w",  # Facebook
-    r"[0-9a-f]{32}\.[A-Za-z0-9]{16}": r"[0-9a-f]{8}\.[A-Za-z0-9]*" + values.MIXED,  # Zhipu
+    r"\d{15,16}\|[\w-]{27,40}": r"\d\|[\w-]{9}",  # Facebook
+    r"[0-9a-f]{32}\.[A-Za-z0-9]{16}": r"[0-9a-f]\.[A-Za-z0-9]*(?:\d[A-Z]|[a-z][A-Z][A-Z])",  # Zhipu
     r"(?:ak|as|wk|ws|m0)-[A-Za-z0-9]{22,}": r"(?:ak|as|wk|ws|m0)-[A-Za-z0-9]*" + values.MIXED,  # Modal, Mem0
     # Any vendor that follows the custom of saying in a token what it is.
     r"(?:[A-Za-z0-9]{2,12}[_-]){0,2}(?:sk|key|api|apikey|pat|secret|token|tkn|live)[_-][A-Za-z0-9]{24,}[\w-]*": (
@@ -126,9 +127,11 @@ def _after_a_prefix(text: bytes, start: int, end: int) -> Verdict:
     token = text[start:end]
     if not begins_a_word(text, start):
         return Verdict.ORDINARY
+    if _SAYS_WHOSE.match(token) and not token.translate(None, b"_-").isalpha():
+        return Verdict.CREDENTIAL
     if _LOWER_WORDS.fullmatch(token) and not values.UUID.search(token):
         return Verdict.ORDINARY
-    if not _is_made_up_of_words(token) or _SAYS_WHOSE.match(token):
+    if not _is_made_up_of_words(token):
         return Verdict.CREDENTIAL
     return (
         Verdict.PRIVATE if token.startswith(b"sk-") or not token.translate(None, b"_-.").isalpha() else Verdict.ORDINARY

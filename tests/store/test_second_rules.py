@@ -7,11 +7,14 @@ from string import ascii_letters, digits
 
 import pytest
 
+from support.provider import sse
 from support.runs import JSON, as_bytes
 from support.secrets import KEY
 from wiretape_store.redaction import Level, Policy, Redactor, placeholders
+from wiretape_store.redaction.body_filter import BodyFilter
 from wiretape_store.redaction.rules.rulebook import Verdict
 from wiretape_store.redaction.rules.second.cards import verdict_on_card
+from wiretape_store.step import Chunk
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 POLICY = Policy(salt="s")
@@ -41,6 +44,32 @@ def study():
 def test_the_labelled_secrets_are_found(study):
     cases, is_found = study
     assert {case.id for case in cases if not is_found(case)} == NOT_FOUND
+
+
+def test_what_is_found_in_a_whole_answer_is_found_in_a_slow_stream(study):
+    def left_of(case, size):
+        passing = BodyFilter(Redactor(POLICY), (("content-type", "text/event-stream"),), response=True)
+        written = b""
+        for at in range(0, len(case.text), size):
+            passing.feed(event := sse({"delta": {"text": case.text[at : at + size]}}))
+            passing.mark(Chunk(len(event), at))
+            written += passing.take(final=at + size >= len(case.text))[0]
+        text = "".join(json.loads(line[5:])["delta"]["text"] for line in written.splitlines() if line)
+        return [secret for secret in case.secrets if secret[:8] in text or secret[-8:] in text]
+
+    cases = [case for case in study[0] if case.via == "tool result" and "\n" in case.text.strip()]
+    assert [case.id for case in cases if left_of(case, 9) != left_of(case, len(case.text))] == []
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"args": ["-y", "server", "--api-key", "velvet-walnut-9", "--port", "8080"]},
+        {"text": '[[index]]\nname = "own"\npassword = "velvet-walnut-9"\nport = "8080"\n'},
+    ],
+)
+def test_a_secret_is_found_after_its_option_in_a_list_and_in_toml_that_begins_like_json(value):
+    assert (b"velvet" in body(value), b"8080" in body(value)) == (False, True)
 
 
 def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(study):

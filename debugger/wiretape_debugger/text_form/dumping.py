@@ -38,6 +38,7 @@ def text_of(run: Run, *, steady: bool = False) -> str:
     if not steady:
         unlisted = dict(run.redaction_counts - listed)
         document |= _given(started=header.to_line()["started"], took=run.duration, redactions=unlisted)
+        document |= _given(numbers=closing and closing.numbers)
     document["steps"] = [_step(steadied(step) if steady else step, steady) for step in run.steps]
     notes = [_note(note, steady) for note in run.notes if not (steady and note.kind in _VOLATILE_NOTES)]
     return emit(document | _given(notes=notes))

@@ -46,7 +46,7 @@ def run_of(text: str | bytes, name: str, unedited: Container[str] = (), started:
     counts = Counter(entry.rule for step in steps for entry in step.redactions)
     counts += Counter({rule: count.number() for rule, count in fields["redactions"].pairs().items()})
     status = None if fields["exit"].value is None else fields["exit"].number()
-    closing = Closing(max(fields["took"].number(), end), status, dict(counts))
+    closing = Closing(max(fields["took"].number(), end), status, dict(counts), fields["numbers"].number())
     notes = tuple(map(_note, fields["notes"].items()))
     return Run(name, _header(fields, started or datetime.now(UTC)), tuple(steps), notes, closing, "")
 
@@ -61,7 +61,7 @@ def decoded(text: str | bytes) -> str:
 def _fields(whole: Field) -> FieldMap:
     if isinstance(whole.value, dict) and whole.pairs().get("format", Field(None, "")).number(FORM) > FORM:
         raise whole.pairs()["format"].fault(f"this wiretape reads the text form up to format {FORM}. Upgrade wiretape")
-    return whole.keys(*_RUN, "redactions", "notes")
+    return whole.keys(*_RUN, "redactions", "numbers", "notes")
 
 
 def _check_steps(excerpt: Field, unedited: Container[str]) -> None:

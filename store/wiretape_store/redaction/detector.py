@@ -37,6 +37,7 @@ _INSIDE_A_PLACEHOLDER = regex(rb"redacted(?::\w+){1,3}")
 _STRING_VALUE = regex(rb'"\s*+:\s*+"((?:[^"\\]++|\\.)*+)"')
 _SEGMENT = regex(rb"(?<=/)[^/?#]{16,}")
 _WHOLE_VALUE = r'(?:^|["/=]|": )[\w.~+:|-]{16}'
+_TABLE_OF_TOML = regex(rb"\s*\[\[[A-Za-z][\w.-]*\]\]\s*\n")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
@@ -144,6 +145,13 @@ class Detector(Finder):
         if 2 in self._field_ranks(name) or re.fullmatch(_CREDENTIAL_HEADER, name):
             return "Value" if key[0].isupper() else "value"
         return next(filter(None, (book.field_beside(key, value) for book in self._books)), "")
+
+    def claims_next(self, value: bytes) -> bool:
+        is_option = value.startswith(b"--") and len(value) <= 64 and 1 not in self._policy.rules
+        return is_option and 2 in self._field_ranks(value[2:].decode("latin-1"))
+
+    def takes_for_json(self, text: bytes) -> bool:
+        return 1 in self._policy.rules or not _TABLE_OF_TOML.match(text)
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         *older, latest = self._field_ranks(key)

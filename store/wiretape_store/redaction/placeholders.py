@@ -59,6 +59,10 @@ class Placeholders:
     def highest(self) -> int:
         return self._taken + max(self._counts.values(), default=0)
 
+    def reserve(self, highest: int) -> None:
+        if highest > self.highest:
+            self._taken = highest
+
     def of(self, rule: str, value: bytes, verdict: Verdict) -> bytes:
         if self._policy.numbers_secrets:
             digest = _identity(value)

@@ -124,6 +124,7 @@ class RunWriter:
         """Count what was taken out of a run's command and notes, which no step lists."""
         listed = Counter(entry.rule for step in run.steps for entry in step.redactions)
         self._ledger.counts += run.redaction_counts - listed
+        self._redactor.placeholders.reserve(run.closing.numbers if run.closing else 0)
 
     def note(self, line: Mapping[str, Any]) -> None:
         """Write a line that is not an exchange. Raises Damage if it names an object that is not to be had."""

@@ -83,7 +83,7 @@ class _DocumentScan:
                 return _stream(finder, framing, response=True)
         if self._response and _GEMINI_LIST.match(data):
             return StreamScan(finder, _candidate_ends, wrappers.plain_event, joined=True)
-        if LOOKS_LIKE_JSON.match(data):
+        if LOOKS_LIKE_JSON.match(data) and finder.takes_for_json(data):
             return JsonScan(finder)
         if _MEDIA.match(self._media) or wrappers.is_binary(data):
             return TextScan(finder, finder.in_binary, by_line=False)

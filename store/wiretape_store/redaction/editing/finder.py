@@ -51,6 +51,14 @@ class Finder(ABC):
         """A later field of the same object that this one shows to be a credential, if there is one."""
         return ""
 
+    def claims_next(self, value: bytes) -> bool:
+        """Whether an item of a list shows the next one to be a credential, as `--password` does."""
+        return False
+
+    def takes_for_json(self, text: bytes) -> bool:
+        """For a text that begins as JSON does."""
+        return True
+
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         return []
 

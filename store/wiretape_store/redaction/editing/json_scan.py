@@ -39,7 +39,7 @@ def value_edits(finder: Finder, text: bytes, key: str = "", nesting: int = 0) ->
         return edits
     if not finder.is_hot(text):
         return []
-    if nesting < _MAX_NESTING and LOOKS_LIKE_JSON.match(text):
+    if nesting < _MAX_NESTING and LOOKS_LIKE_JSON.match(text) and finder.takes_for_json(text):
         return JsonScan(finder, nesting + 1).scan(text, True)[1]
     return finder.in_text(text, key)
 
@@ -59,6 +59,7 @@ class JsonScan:
         self._claimed = 0
         """How deep in the path a field is that the finder may want whole; 0 for none."""
         self._beside = ""
+        self._is_next_claimed = False
         self._in_string = False
         self._chosen: Mapping[Path, bool] = {}
         self._checkpoints = [_Checkpoint(0, (), 0)]
@@ -96,7 +97,7 @@ class JsonScan:
         next_hot = finder.hot_spots(data)
         hot = next_hot(hot_from)
         self._lexed = start
-        if final and hot < 0 and not (self._claimed or self._beside or finder.thorough):
+        if final and hot < 0 and not (self._claimed or self._beside or self._is_next_claimed or finder.thorough):
             return len(data)
         for token in _TOKEN.finditer(data, start):
             end = token.end()
@@ -116,8 +117,9 @@ class JsonScan:
                 self._key(token, warm)
             elif token[1] is None:
                 self._between(token, warm)
-            elif warm or self._claimed:
+            elif warm or self._claimed or self._is_next_claimed:
                 self.edits += self._string(token[1], token.start(1))
+                self._is_next_claimed = bool(path) and isinstance(path[-1], int) and finder.claims_next(token[1])
                 self._beside = self._beside or finder.claims_beside(self._field(), token[1])
             if 0 <= hot < end:
                 hot = next_hot(end)
@@ -138,7 +140,7 @@ class JsonScan:
         return start + cut
 
     def _bracket(self, bracket: bytes) -> None:
-        self._beside = ""
+        self._beside, self._is_next_claimed = "", False
         if bracket in b"[{":
             self._path.append(0 if bracket == b"[" else "")
         elif self._path:
@@ -202,7 +204,7 @@ class JsonScan:
 
     def _string(self, raw: bytes, start: int, *, whole: bool = True) -> list[Edit]:
         chosen = self._choice()
-        if chosen is False or not (chosen or self._claimed or self._finder.is_hot(raw)):
+        if chosen is False or not (chosen or self._claimed or self._is_next_claimed or self._finder.is_hot(raw)):
             return []
         view = View(raw, JSON_STRING)
         if chosen:
@@ -215,7 +217,7 @@ class JsonScan:
     def _field(self) -> str:
         """The name that a value goes by: its own key, its list's, or for a `value` that of its object."""
         path = self._path
-        if self._beside and path[-1:] == [self._beside]:
+        if self._is_next_claimed or (self._beside and path[-1:] == [self._beside]):
             return CLAIMED
         if self._claimed and path[self._claimed :] == ["value"]:
             return str(path[self._claimed - 1])

@@ -20,12 +20,14 @@ from wiretape_store.redaction.editing.json_scan import LOOKS_LIKE_JSON, JsonScan
 from wiretape_store.redaction.editing.wrappers import Unwrapped, plain_event
 
 _HOLDS_JSON = regex(rb"(?m)^(?:data: ?)?[ ,\[]*+\{")
+_AFTER_A_WORD = regex(rb"(?<! ) (?! )")
 _TOKEN = regex(rb"[\w.~+/=-]*")
 
 _OPEN_BYTES = 320
 _OPEN_TOKEN = 16 * 1024
 _OPEN_WORDS = 7
 _OPENING = 32
+_PAST = 1024
 _MAX_HELD = MIB
 
 
@@ -48,6 +50,8 @@ class _Channel:
     def __init__(self, key: bytes) -> None:
         self.key = key
         self.opening = b""
+        self.past = b""
+        """The end of what has been released. It may say what a value on a later line is."""
         self.deltas: list[_Delta] = []
         self.open = True
 
@@ -134,9 +138,12 @@ class StreamScan:
     def _open_from(self, channel: _Channel) -> int:
         """The first event that could hold the beginning of something yet to be finished."""
         size = words = 0
+        held = b"".join([delta.text for delta in channel.deltas])
+        if held.rfind(b"-----BEGIN ") > held.rfind(b"-----END ") and len(held) < _OPEN_TOKEN:
+            return channel.deltas[0].event  # A key goes on for many lines.
         in_token = True
         for delta in reversed(channel.deltas):
-            size, words = size + len(delta.text), words + delta.text.count(b" ")
+            size, words = size + len(delta.text), words + len(_AFTER_A_WORD.findall(delta.text))
             in_token = in_token and size < _OPEN_TOKEN and bool(_TOKEN.fullmatch(delta.text))
             settled = size > _OPEN_BYTES or (words > _OPEN_WORDS and not self._finder.thorough)
             if settled and not in_token and not LOOKS_LIKE_JSON.match(channel.opening):
@@ -159,6 +166,8 @@ class StreamScan:
         del self._events[: cut - self._first]
         self._first, self._held = cut, self._held - size
         for channel in self._channels:
+            released = b"".join([delta.text for delta in channel.deltas if delta.event < cut])
+            channel.past = (channel.past + released)[-_PAST:]
             channel.deltas = [delta for delta in channel.deltas if delta.event >= cut]
         self._channels = [channel for channel in self._channels if channel.open or channel.deltas]
         return size, edits
@@ -166,10 +175,13 @@ class StreamScan:
     def _search(self, channel: _Channel) -> Iterator[tuple[int, int, list[tuple[int, Edit]]]]:
         """For each edit: the events that must be released together, and its share in each."""
         deltas = channel.deltas
-        text = b"".join([delta.text for delta in deltas])
-        starts = [0, *accumulate([len(delta.text) for delta in deltas])]
+        text, past = channel.past + b"".join([delta.text for delta in deltas]), len(channel.past)
+        starts = list(accumulate([len(delta.text) for delta in deltas], initial=past))
         structured = bool(LOOKS_LIKE_JSON.match(text))
-        for edit in value_edits(self._finder, text):
+        for found in value_edits(self._finder, text) if deltas else ():
+            if found.end <= past:
+                continue
+            edit = found._replace(start=max(found.start, past))
             first, last = bisect_right(starts, edit.start) - 1, bisect_right(starts, edit.end - 1) - 1
             spread = []
             for at in range(first, last + 1):
@@ -180,7 +192,7 @@ class StreamScan:
                 if channel.key != PLAIN:
                     share = (delta.view or View(delta.text, JSON_STRING)).to_raw(share)
                 spread.append((delta.event, share.moved(delta.start)))
-            lead = 0 if structured else bisect_right(starts, max(0, edit.start - 64)) - 1
+            lead = 0 if structured else bisect_right(starts, max(past, edit.start - 64)) - 1
             yield deltas[lead].event, deltas[last].event, spread
 
     def _finish(self, event: _HeldEvent) -> list[Edit]:

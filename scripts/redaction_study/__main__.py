@@ -27,9 +27,7 @@ def report_found(files: list[Path], seed: int, listing: bool) -> None:
 
 
 def report_replaced(parts: list[str], listing: bool) -> None:
-    print(
-        "Replacements in ordinary source. Every one counts as false, even that of a password in a test or an example."
-    )
+    print("Replacements in ordinary source, those of passwords in its tests and examples included.")
     for part in parts:
         sizes, counts, listed = Counter[str](), Counter[str](), []
         for source in sources(part):

@@ -20,8 +20,8 @@ SCRIPTS = Path(__file__).parents[2] / "scripts"
 POLICY = Policy(salt="s")
 ONE, OTHER = ("".join(random.Random(seed).choices(ascii_letters + digits, k=32)) for seed in (1, 2))
 GOOGLES = "AIza" + ONE + "abc"
-# In JSON, a secret after an option in a list, or under a name that says nothing; and TOML that begins as JSON does.
-NOT_FOUND = {69, 295, 383}
+# A secret in JSON under a name that says nothing.
+NOT_FOUND = {69}
 
 
 def body(value, policy=POLICY):
@@ -89,6 +89,8 @@ def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(s
         ("DB_PASSWORD=§", "$ecret9"),
         ("DB_PASSWORD=§", "a&b'c#d"),
         ("DB_PASS=§", "marigold"),
+        ('LDAP_PASSWORD="§"', "Maple Otter 4471!"),
+        ("create user app identified by '§';", "nutmeg44"),
         ("DB_PASSWORD=§", "test1234"),
         ("DISCORD_TOKEN=§", "aaa111.bbb222.ccc333"),
         ("postgres://app:§@db/x", "secret"),
@@ -143,6 +145,20 @@ def test_a_secret_goes_from_text(text, secret):
 )
 def test_what_is_no_secret_stays(value):
     assert json.loads(body({"content": value})) == {"content": value}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "address: fdfe:9042:c53d:0:250:56ff:fea2:5143",
+        'a property identified by "alternative"',
+        "Buffer.from(password, 'base64')",
+        "postgresql://scott:tiger@localhost/test",
+        '"Postman-Token": "60d4d786-60bf-4ba5-bcde-5a00ac688041"',
+    ],
+)
+def test_a_line_that_only_resembles_a_login_stays(line):
+    assert json.loads(body({"content": line})) == {"content": line}
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,17 @@ from wiretape_store.redaction.rules.second import values
 from wiretape_store.redaction.rules.second.printed import verdict_on_cookie, verdict_on_password
 from wiretape_store.redaction.rules.second.settings import NEXT_LINE
 
+_GROUPS_OF_IPV6 = regex(rb"(?::[0-9a-fA-F]{1,4}){3}:\Z")
+
 
 def _password(text: bytes, start: int, end: int) -> Verdict:
     return verdict_on_password(text[start:end])
+
+
+def _in_pgpass(text: bytes, start: int, end: int) -> Verdict:
+    """The groups of an IPv6 address would pass for a port, a database and a user."""
+    is_an_address = _GROUPS_OF_IPV6.search(text, max(0, start - 16), start)
+    return Verdict.ORDINARY if is_an_address else _password(text, start, end)
 
 
 def _token(shortest: int, verdict: Verdict = Verdict.CREDENTIAL) -> Judge:
@@ -95,7 +103,7 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
         r"login [^\s\\]+(?:\s|\\+[nt]|\d)+password ",
     ),
     # .pgpass
-    (r"(?m)[\w.*-]:(?:\d{4,5}|\*):[\w*-]+:[\w.@*-]+:(\S+)$", _password, r":(?:\d{4}|\*)\d?:[\w*-]+:[\w.@*-]+:"),
+    (r"(?m)[\w.*-]:(?:\d{4,5}|\*):[\w*-]+:[\w.@*-]+:(\S+)$", _in_pgpass, r":(?:\d{4}|\*)\d?:[\w*-]+:[\w.@*-]+:"),
     # A shadow or htpasswd file, whose hashes can be cracked.
     (r"\w:(\$(?:2[aby]|[156y]|apr1)\$[\w$./=,]{20,})", _always, r"\w:\$(?:2[aby]|[156y]|apr1)\$"),
     # A cookie jar in Netscape's format, and a browser's cookies as a dict or as JSON.
@@ -115,7 +123,8 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
     ),
     # SQL
     (
-        rf"(?i:identified(?: with \w+)? by|(?:with|encrypted|login|user \S+|role \S+) password) {_STRING}",
+        rf"(?:IDENTIFIED(?: WITH \w+)? BY|(?i:(?:['`\"]|user \S+) identified(?: with \w+)? by"
+        rf"|(?:with|encrypted|login|user \S+|role \S+) password)) {_STRING}",
         _password,
         rf"(?i: by| password) {_ESCAPED_Q}",
     ),

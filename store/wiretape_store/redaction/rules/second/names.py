@@ -63,7 +63,7 @@ _NAMES_A_THING = regex(
     r"(?:pag(?:e|ing|ination)|continu(?:e|ation)|next|prev(?:ious)?|cursor|sync|resum\w+|start|end|last|after|before|delta"
     r"|scroll|skip|offset|evaluated|idempoten\w+|request|dedup\w*|consistency|lock|progress|change|partition|cache"
     r"|surrogate|web_?socket|rate_?limit|pub|public|publishable|site|host|ssh|gpg|pgp|apt|repo|kms|object|s3|file|blob|row"
-    r"|sort|range|hash|foreign|unique|group|issue|item|parent|message|thread|lookup|storage_?object|asset|media"
+    r"|sort|range|hash|foreign|unique|group|issue|item|parent|message|thread|lookup|storage_?object|asset|media|postman"
     r"|bos|eos|pad|unk)_?(?:key|token)\Z"
     r"|_(?:ids?|name|file|path|dir|url|uri|arn|ref|type|hash|hashed|digest|sha|checksum|fingerprint|prefix|suffix|hint"
     r"|length|len|size|count|endpoint|version|uuid|guid|chars|pattern|regex|format|header|field|label|user|username"

@@ -189,7 +189,8 @@ def verdict_on_setting(said: Says, name: bytes, value: bytes, written: Written, 
         return Verdict.CREDENTIAL if written is not Written.LOOSE or len(value) >= 12 else Verdict.GUESSABLE
     if written is Written.LITERAL and _TYPED_BY_HAND.fullmatch(value) and (said is Says.PASSWORD or value.isalpha()):
         return Verdict.GUESSABLE
-    if values.is_wording(value) or (_MENTIONS_ONE.search(value) and not has_digits and not is_variable):
+    is_wording = values.is_wording(value) and not (is_variable and has_digits)
+    if is_wording or (_MENTIONS_ONE.search(value) and not has_digits and not is_variable):
         return Verdict.ORDINARY
     if is_variable:
         is_number = said is Says.KEY and value.isdigit()

@@ -55,7 +55,7 @@ _MARKED_AS_FAKE = regex(
 _STOCK = regex(
     rb"(?i)(?:[\W_]|pass(?:words?|wd|phrase)?|pwd?|secrets?|tokens?|keys?|api|access|auth|client|admin|root|guest|user(?:name)?"
     rb"|default|my|the|some|new|old|bad|wrong|other|foo|bar|baz|qux|string|str|name|value|hidden|masked|empty|db|proxy"
-    rb"|postgres|mysql|redis|localhost|insecure){1,6}+\d?"
+    rb"|postgres|mysql|redis|localhost|insecure|tiger|base64|utf8|hex){1,6}+\d?"
 )
 
 

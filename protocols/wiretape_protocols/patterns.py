@@ -23,12 +23,13 @@ def regex[T: (str, bytes)](pattern: T, flags: int = 0) -> re.Pattern[T]:
     return cast("re.Pattern[T]", _Deferred(pattern, flags))
 
 
-def compile_bytes(pattern: str) -> Any:
+def compile_bytes(pattern: str, *, longest: bool = False) -> Any:
     """One of our own, over bytes. In UTF-8 mode RE2 would miss a match that spans invalid UTF-8."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
+    options.longest_match = longest
     options.max_mem = 256 << 20
     options.log_errors = False
     return re2.compile(pattern.encode("latin-1"), options)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping
 from enum import IntEnum
+from functools import lru_cache
 from itertools import islice
 
 from wiretape_protocols.patterns import regex
@@ -141,8 +142,8 @@ class HeaderChoice:
                 is_open = not is_taken and self._is_fresh(name, old) and self._is_fresh(name, new)
                 yield Gap.UNPAIRED if is_open else Gap.OTHER
 
-    def _gap_of_credentials(self, ours: list[str], theirs: list[str]) -> Gap:
-        partners = [self._echoes.today(old) for old in ours]
+    def _gap_of_credentials(self, ours: tuple[str, ...], theirs: tuple[str, ...]) -> Gap:
+        partners = tuple(map(self._echoes.today, ours))
         if partners == theirs:
             return Gap.NONE
         if len(ours) != len(theirs):
@@ -191,5 +192,7 @@ def _differ_as_credentials(name: str, old: str, new: str) -> bool:
     return placeholders.for_matching(old.encode()) == placeholders.for_matching(new.encode())
 
 
-def _placeholders_in(value: str) -> list[str]:
-    return [placeholders.written(match).decode() for match in placeholders.ANY.finditer(value.encode(errors="replace"))]
+@lru_cache(maxsize=1024)
+def _placeholders_in(value: str) -> tuple[str, ...]:
+    found = placeholders.ANY.finditer(value.encode(errors="replace"))
+    return tuple(placeholders.written(match).decode() for match in found)

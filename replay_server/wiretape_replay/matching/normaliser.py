@@ -73,7 +73,7 @@ class Normaliser:
         policy = run.header.redaction
         self.redactor = Redactor(policy, made=Placeholders(policy, for_replay=True))
         self.rules = rules
-        self.target = lru_cache(maxsize=512)(self._target_of_head)
+        self._target = lru_cache(maxsize=512)(self._target_of_head)
         self._run = run
         self._counting = COUNTING_HEADERS | counting
         self._written: set[str] | None = None
@@ -83,8 +83,9 @@ class Normaliser:
             if all(step.origin is Origin.EDITED for step in run.steps):
                 # Whoever writes a run by hand cannot know which version headers an SDK will send.
                 ignored_headers |= _OF_THE_SDK - self._written - counting
-        # The length is new in each call, and would keep the cache of targets from ever being hit.
-        self._ignored_headers = ignored_headers | ({"content-length"} - counting)
+        # The length is new in each call, and would keep the caches of targets from ever being hit.
+        self._ignored_length = frozenset({"content-length"}) - counting
+        self._ignored_headers = ignored_headers | self._ignored_length
         self._parameters: Parameters | None = None
         self._scrubbed: ScrubbedUrls | None = None
         self._masked_target = lru_cache(maxsize=1024)(self._work_out_target)
@@ -93,9 +94,12 @@ class Normaliser:
 
     # Today's requests
 
+    def target(self, head: Head) -> MaskedTarget:
+        return self._target(head.method, head.url, without(head.headers, self._ignored_length))
+
     def request(self, head: Head, body: bytes, large: LargeBody | None = None) -> NormalRequest:
         """Raises NestsTooDeep."""
-        self._learn_scrubbed(str(head.url))
+        self._learn_scrubbed(head)
         target = self.target(head)  # First, since the headers show which values in the body are credentials.
         if large:
             return NormalRequest(head, *target, ReceivedBody(CanonicalBody(large.key(), ()), large.start, []))
@@ -190,23 +194,21 @@ class Normaliser:
             self._canonicalisers[key] = BodyCanonicaliser(self.rules, url, field, self.redactor, self._depth)
         return self._canonicalisers[key]
 
-    def _learn_scrubbed(self, url: str) -> None:
+    def _learn_scrubbed(self, head: Head) -> None:
         """A value that stood in a URL before a header showed it to be a credential can be known only by its place."""
         if self._scrubbed is None:
             self._scrubbed = ScrubbedUrls(step.request.url for step in self._run.steps)
-        for value in (
-            self._scrubbed.values_in(placeholders.without_numbers(self.redactor.url(url))) if self._scrubbed else ()
-        ):
+        for value in self._scrubbed.values_in(self.shown_url(head)) if self._scrubbed else ():
             self.redactor.known.learn(value)
-            self.target.cache_clear()
+            self._target.cache_clear()
 
     def _counts(self, name: str) -> bool:
         is_known = self._written is None or name in self._written
         return name in self._counting or (is_known and counts_by_its_name(name))
 
-    def _target_of_head(self, head: Head) -> MaskedTarget:
-        url, headers = self.redactor.url(str(head.url)), self.redactor.headers(head.headers)
-        found = self._masked_target(head.method, url, without(headers, self._ignored_headers))
+    def _target_of_head(self, method: str, url: Url, headers: Headers) -> MaskedTarget:
+        redacted_url, headers = self.redactor.url(str(url)), self.redactor.headers(headers)
+        found = self._masked_target(method, redacted_url, without(headers, self._ignored_headers))
         if not any(name.lower() in DOUBTFUL_PARAMETERS for name, _ in found.target.query):
             return found
         if self._parameters is None:

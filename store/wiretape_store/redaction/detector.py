@@ -272,7 +272,9 @@ class Detector(Finder):
         shapes = [each.trigger or each.pattern for book in self._books for each in book.shapes if each.level <= level]
         fields = [book.field_trigger for book in self._books] + [field_trigger(own, own) for own in self._own_fields]
         named = rf"(?:{_CREDENTIAL_HEADER}|authorization_code)\\*\""
-        return compiled("|".join(f"(?:{part})" for part in (*fields, named, _ESCAPES, *shapes)))
+        # RE2 builds its states as it meets them. With no order among the alternatives there are fewer to build.
+        pattern = "|".join(f"(?:{part})" for part in (*fields, named, _ESCAPES, *shapes))
+        return compiled(pattern, longest=self._books[0].has_wide_triggers)
 
     @cached_property
     def _quoted_field(self) -> Any:

@@ -169,11 +169,13 @@ class BodyCanonicaliser:
         self._redactor = redactor
         self._depth = depth
         self._known_version = redactor.known.version
+        self._without_secrets: set[bytes] = set()
+        """The keys of the run's members that masks took something out of, and redaction nothing."""
         positions = rules.fixed_turns(url, turns_field)
         self._by_member = positions is not None
         self._redacts_by_member = redactor.works_by_member(turns_field)
         # Each side continues its own earlier requests, which differ from the other's wherever a rule is needed.
-        self._recorded = Splitter(turns_field, self._work_out, positions or 0)
+        self._recorded = Splitter(turns_field, self._recorded_member, positions or 0)
         # A member that has the very bytes of one of the run's needs no redacting.
         self._received = self._recorded.follower(self._received_member, _ROOM_FOR_REQUESTS)
 
@@ -232,12 +234,21 @@ class BodyCanonicaliser:
                     found.append(Member.of(name, value))
         return found if found and _is_model_call(split, method, url, data) else []
 
+    def _recorded_member(self, member: Member) -> CanonicalPart:
+        part = self._work_out(member)
+        if part.masked and not part.ignored and b"redacted" not in member.value:
+            self._without_secrets.add(part.key)
+        return part
+
     def _received_member(self, member: Member) -> CanonicalPart:
         if nests_deeper(member.document, self._depth.limit):
             raise NestsTooDeep
+        as_sent = self._work_out(member) if self._without_secrets else None
+        if as_sent and as_sent.key in self._without_secrets and not as_sent.ignored:
+            return as_sent  # All but its masked values is in the run as it stands, so there is nothing to redact.
         if (edits := self._redactor.member_edits(member)) is None:
             raise _NeedsWholeBody
-        return self._work_out(member, edits)
+        return as_sent if as_sent and not edits else self._work_out(member, edits)
 
     def _work_out(self, member: Member, edits: Sequence[Edit] = (), *, model_call: bool = False) -> CanonicalPart:
         document = _edited(member, edits) if edits else member.document

@@ -39,7 +39,7 @@ _MAX_MISSES = 1000
 _MAX_REPEATS = 4096
 _TURN_SECONDS = 0.002
 _QUIET_SECONDS = 0.05
-_PREPARING_SECONDS = 0.5
+_PREPARING_SECONDS = 1.0
 _WORTH_PREPARING = 50
 """In steps."""
 _LOOK_AHEAD = 512 * MIB
@@ -91,7 +91,7 @@ class Player:
         return self._find_at_once(request) or await self._search(request)
 
     async def prepare(self) -> None:
-        """Before the first request, do the work that it would otherwise wait for, or half a second of it.
+        """Before the first request, do the work that it would otherwise wait for, or a second of it.
 
         That is worth it only under rules, which say that requests will not match by their bytes.
         """
@@ -251,8 +251,9 @@ class Player:
             depth = self.options.json_depth
             return self.refusal(head, f"its JSON nests deeper than the limit of {depth}; --max-json-depth raises that")
         for matcher, normal in zip(self.matchers, normals, strict=True):
-            # Under masks, the step that has the same bytes is also the one that agrees best.
-            if not request.large and ((normal.body.edits and not any(normal.masked())) or matcher.cut_short):
+            # Under masks, the step that has the same bytes is also the one that agrees best. After drift, none has.
+            may_be_the_same = normal.body.edits and not (any(normal.masked()) or matcher.follower.drift)
+            if not request.large and (may_be_the_same or matcher.cut_short):
                 body = normal.body.redacted()
                 if step := matcher.by_bytes(head, body, self._hashes.hexdigest(body)):
                     return Match(matcher, step)

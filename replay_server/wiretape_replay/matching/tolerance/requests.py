@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import compress, count, islice, repeat
-from operator import attrgetter, contains, ne
+from itertools import compress, count, islice
+from operator import ne
 from typing import Any, NamedTuple, overload
 
 from wiretape_protocols.patterns import regex
@@ -60,16 +60,24 @@ class Side(Sequence[Any]):
             self._documents[index] = text.decode(errors="surrogateescape") if is_bytes else exact_json.loads(text)
         return self._documents[index]
 
-    def holds(self, value: str) -> bool:
-        return any(map(contains, self._texts, repeat(value.encode(errors="replace"))))
-
-    @cached_property
-    def _texts(self) -> list[bytes]:
-        return list(filter(None, map(attrgetter("text"), self.body.kept)))
-
     @cached_property
     def _long_texts(self) -> dict[bytes, bytes]:
         return {CanonicalPart(text).key: text for text in documents_of(self._whole(), self._turns_field)[1]}
+
+
+class _Said:
+    """The text of each distinct part that one side has shown so far."""
+
+    def __init__(self) -> None:
+        self._keys: set[bytes] = set()
+        self._text = bytearray()
+
+    def holds(self, latest: CanonicalBody, value: str) -> bool:
+        if new := latest.keys - self._keys:
+            self._keys |= new
+            for part in compress(latest.kept, map(new.__contains__, latest.kept_keys)):
+                self._text += part.text or b""
+        return value.encode(errors="replace") in self._text
 
 
 class Fit(NamedTuple):
@@ -104,6 +112,7 @@ class Comparer:
         self._accepted: set[_Keys] = set()
         self._unsteady: set[_Keys] = set()
         self._call_ids: dict[bytes, str] = {}
+        self._then, self._today = _Said(), _Said()
 
     def walk(
         self, provider: Provider | None = None, level: Tolerance | None = None, bodies: tuple[bytes, bytes] = (b"", b"")
@@ -127,7 +136,8 @@ class Comparer:
         """None if some difference counts. `stands_in` says whether two parts differ only at a redacted secret."""
         if ours.body.shape != theirs.body.shape or len(ours) != len(theirs):
             return None
-        pairs = self.pairs.draft(lambda old, new: theirs.holds(old) or ours.holds(new))
+        today, then = partial(self._today.holds, theirs.body), partial(self._then.holds, ours.body)
+        pairs = self.pairs.draft(lambda old, new: today(old) or then(new))
         ids = partial(self._call_id, provider, ours), partial(self._call_id, provider, theirs)
         places = self.unsettled(ours.body, theirs.body)
         # It takes two results to change places.

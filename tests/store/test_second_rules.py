@@ -1,5 +1,6 @@
 """Version 2 of the built-in rules: what they find, what they leave, and what still counts in matching."""
 
+import hashlib
 import json
 import random
 from pathlib import Path
@@ -70,6 +71,11 @@ def test_what_is_found_in_a_whole_answer_is_found_in_a_slow_stream(study):
 )
 def test_a_secret_is_found_after_its_option_in_a_list_and_in_toml_that_begins_like_json(value):
     assert (b"velvet" in body(value), b"8080" in body(value)) == (False, True)
+
+
+def test_compressed_data_is_left_alone_and_a_key_within_it_is_not():
+    noise = b"\0" + hashlib.shake_128(b"noise").digest(12_000_000)
+    assert Redactor(POLICY).body(noise + KEY.encode().join([b"\0"] * 2), ()) == noise + b"\0%b\0" % (b"*" * len(KEY))
 
 
 def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(study):

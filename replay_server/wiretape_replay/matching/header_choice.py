@@ -26,8 +26,8 @@ class Gap(IntEnum):
     NONE = 0
     UNPAIRED = 1
     """Both are credentials or fresh ids, and neither has a partner yet."""
-    ONE_SIDED = 2
-    """Only one of them has a credential."""
+    SLIGHT = 2
+    """Only one of them has a credential, or it is a label that SDKs spell in their own ways."""
     OTHER = 3
 
 
@@ -137,6 +137,8 @@ class HeaderChoice:
         for name, old, new in self._changes(step, today):
             if _differ_as_credentials(name, old, new):
                 yield self._gap_of_credentials(_placeholders_in(old), _placeholders_in(new))
+            elif name in ("content-type", "accept"):
+                yield Gap.SLIGHT
             elif self._today.get((name, old)) != new:
                 is_taken = (name, old) in self._today or (name, new) in self._partner or (name, new) in self.recorded
                 is_open = not is_taken and self._is_fresh(name, old) and self._is_fresh(name, new)
@@ -147,7 +149,7 @@ class HeaderChoice:
         if partners == theirs:
             return Gap.NONE
         if len(ours) != len(theirs):
-            return Gap.ONE_SIDED
+            return Gap.SLIGHT
         return Gap.OTHER if any(partners) or self._shown.intersection(theirs) else Gap.UNPAIRED
 
     def _asked(self, name: str, value: str, column: Mapping[str, object]) -> str | None:

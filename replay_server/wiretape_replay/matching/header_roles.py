@@ -48,7 +48,7 @@ TRANSPORT = frozenset(
 """These never matter, whatever `Vary` says: a body is decoded, and a replay has its own connections."""
 
 _DESCRIBES_THE_CLIENT = regex(
-    r"^(?:user-agent|x-user-agent|referer|origin|accept-charset|cache-control|pragma|dnt|via"
+    r"^(?:user-agent|x-user-agent|referer|origin|accept-charset|dnt|via"
     r"|priority|forwarded|originator|x-app|x-requested-with|mcp-protocol-version|upgrade-insecure-requests)$"
     r"|^(?:sec-|x-stainless-|x-fern-|x-forwarded-|x-real-ip|x-goog-api-client|ai-o11y-|x-vercel-|x-wiretape-)"
     r"|(?:^|[-_])(?:user-?agent|telemetry|sdk)(?:[-_]|$)"

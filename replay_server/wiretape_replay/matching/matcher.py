@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc
-from wiretape_protocols.wire.headers import boundary_of
+from wiretape_protocols.wire.headers import boundary_of, media_type
 from wiretape_replay.matching.canonical import CanonicalBody, CanonicalPart
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.follower import Follower
@@ -123,8 +123,9 @@ class Matcher:
         target, masked, headers = self.normaliser.target(head)
         queue = None if masked else queues.get(target)
         first = next(self.headers.nearest(queue, headers, self.played), None) if queue else None
-        if first and self.headers.gap(first, headers) is Gap.OTHER:
-            return None  # The right step may have the same body in another spelling.
+        # The caller's own step may have the same body in another spelling. Under another label it would equal none.
+        if first and self.headers.gap(first, headers) is Gap.OTHER and _is_labelled_alike(first, head):
+            return None
         return _earlier(self._begun_like(head, body), first) if first and self.cut_short else first
 
     def search(self, request: NormalRequest, *, thorough: bool) -> Iterator[None]:
@@ -286,6 +287,10 @@ def was_asked(step: Step) -> bool:
     """A request that a rule blocked, or one that the client never finished, is on record but answers nothing."""
     answered = step.request.ended is not None or step.response is not None or step.ending.is_fault
     return answered and (step.ending is not Ending.BLOCKED or bool(step.unreplayable))
+
+
+def _is_labelled_alike(step: Step, head: Head) -> bool:
+    return media_type(step.request.headers) == media_type(head.headers)
 
 
 def _earlier(one: Step | None, other: Step) -> Step:

@@ -37,6 +37,8 @@ _INSIDE_A_PLACEHOLDER = regex(rb"redacted(?::\w+){1,3}")
 _STRING_VALUE = regex(rb'"\s*+:\s*+"((?:[^"\\]++|\\.)*+)"')
 _SEGMENT = regex(rb"(?<=/)[^/?#]{16,}")
 _WHOLE_VALUE = r'(?:^|["/=]|": )[\w.~+:|-]{16}'
+_SHORTEST_TEXT = 20
+_TEXT = regex(rb"[\t\r\n -~]{%d,}" % _SHORTEST_TEXT)
 _TABLE_OF_TOML = regex(rb"\s*\[\[[A-Za-z][\w.-]*\]\]\s*\n")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
@@ -128,7 +130,10 @@ class Detector(Finder):
         return edits
 
     def in_binary(self, data: bytes) -> list[Edit]:
-        secrets = [*self._known(data), *self._by_shape(data, cards=False, up_to=Level.SECRETS)]
+        shaped = self._by_shape(data, cards=False, up_to=Level.SECRETS)
+        # Any short lead, such as ` -u x:`, turns up by chance in a few megabytes of compressed data.
+        sound = (each for each in shaped if not self._books[each.book].has_wide_triggers or _is_in_text(data, each))
+        secrets = [*self._known(data), *sound]
         return [
             Edit(start, each.end, b"*" * (each.end - start), (Found(each.rule, each.value),))
             for start, each in _without_overlaps(data, secrets)
@@ -298,6 +303,13 @@ def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Sh
         which.Add(((by_trigger and shape.trigger) or shape.pattern).encode())
     which.Compile()
     return shapes, which
+
+
+def _is_in_text(data: bytes, found: _Candidate) -> bool:
+    """Whether it lies in a stretch of printable characters that is too long to be an accident."""
+    start = max(0, found.start - _SHORTEST_TEXT)
+    stretches = _TEXT.finditer(data, start, found.end + _SHORTEST_TEXT)
+    return any(each.start() <= found.start and found.end <= each.end() for each in stretches)
 
 
 def _to_raw(edit: Edit, views: list[View]) -> Edit:

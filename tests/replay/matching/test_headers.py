@@ -106,6 +106,12 @@ def test_reuse_repeats_the_callers_own_answer(store, body):
     assert answers(player, "x-shop", ["north", "south", "north", "south", "north"], body) == [1, 2, 1, 2, 1]
 
 
+def test_the_same_bytes_under_another_label_are_a_hit_whatever_else_differs(store):
+    player = player_of(write_run(store, "r", [(b"1", b"answer")]))
+    assert ask(player, b"1", headers=(("content-type", "text/csv"), ("x-shop", "north"))) == b"answer"
+    assert player.report().headers == {"content-type": 1, "x-shop": 1}
+
+
 def test_ignore_header_turns_it_off(store):
     player = player_of(recorded(store, "x-shop", ["north", "south"]), ignored_headers=frozenset({"x-shop"}))
     assert (answers(player, "x-shop", ["south", "east"]), player.report().headers) == ([1, 2], {})

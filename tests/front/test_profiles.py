@@ -125,3 +125,19 @@ def test_an_id_that_is_streamed_over_two_websocket_messages_is_echoed(sh):
         assert heard(tap, 4711) == "kill 4711; wait"
     with sh.tap("replay", "r", "--profile", "codex") as tap:
         assert heard(tap, 80321) == "kill 80321; wait"
+
+
+def test_gemini_clis_built_in_skills_may_load_in_any_order(store):
+    def request(*names):
+        skill = "<skill>\n <name>{0}</name>\n <description>Of {0}</description>\n <location>/cli/builtin/{0}</location>"
+        tool = {
+            "name": "activate_skill",
+            "description": f"Activates a specialized agent skill by name (Available: {', '.join(names)}). It",
+            "parametersJsonSchema": {"properties": {"name": {"enum": names}}},
+        }
+        return {"system": "\n".join(map(skill.format, names)), "tools": [{"functionDeclarations": [tool]}]}
+
+    url = URLS["gemini-cli"]
+    player = player_of(write_run(store, "r", [(request("a", "b"), b"1")], url=url), rules=parse_profile("gemini-cli"))
+    assert isinstance(ask(player, request("a", "c"), url=url), Miss)
+    assert ask(player, request("b", "a"), url=url) == b"1"

@@ -66,7 +66,7 @@ class RemoteTap:
         self.proxy: str = tap["proxy"]
         self.url: str = tap["url"]
         self.ca = Path(tap["ca"])
-        self.env: dict[str, str] = tap["env"] | {"PATH": self._path_with_marker()}
+        self.env: dict[str, str] = tap["env"]
 
     def switch(self, mode: str, runs: list[str], options: Mapping[str, object], **more: object) -> Json:
         """Returns the report of what the tap did before. `more` are the order's other fields."""
@@ -95,13 +95,6 @@ class RemoteTap:
         self._process.terminate()  # A forked child of the user's may hold the pipe open.
         self._process.wait()
         self._folder.cleanup()
-
-    def _path_with_marker(self) -> str:
-        """An MCP client passes its servers little but PATH, and `wiretape mcp` has to find this tap."""
-        marker = Path(self._folder.name, "wiretape-tap")
-        marker.mkdir()
-        (marker / "url").write_text(self.url)
-        return os.pathsep.join([os.environ.get("PATH", os.defpath), str(marker)])
 
     def _call(self, method: str, path: str, order: Json | None) -> Json:
         body = None if order is None else json.dumps(order, default=os.fspath).encode()

@@ -40,6 +40,13 @@ class Trust(NamedTuple):
     """For clients: the tap's CA first, then every root that was trusted before."""
     roots: Path
     """For the provider's side: the same without the tap's CA."""
+    one_root: Path
+    """For clients of a tap that lets nothing through: its CA alone, which loads in a fraction of the time."""
+
+    @property
+    def one_root_variables(self) -> dict[str, str]:
+        """What to lay over a tap's variables while it only replays."""
+        return dict.fromkeys(CA_VARIABLES, str(self.one_root))
 
 
 def throwaway_trust(folder: Path, upstream_ca: Path | None) -> Trust:
@@ -87,7 +94,8 @@ def _trust(authority: Authority, folder: Path, upstream_ca: Path | None) -> Trus
     own = authority.certificate_pem
     known = dict.fromkeys([*_earlier_roots(), *(_upstream_roots(upstream_ca) if upstream_ca else ())])
     roots = b"".join(certificate for certificate in known if certificate != own)
-    return Trust(authority, _keep(folder, "bundle", own + roots), _keep(folder, "roots", roots))
+    bundle, alone = _keep(folder, "bundle", own + roots), _keep(folder, "bundle", own)
+    return Trust(authority, bundle, _keep(folder, "roots", roots), alone)
 
 
 def _keep(folder: Path, stem: str, content: bytes) -> Path:

@@ -1,19 +1,27 @@
 """The control API of `wiretape serve`: many taps, opened, switched and closed over HTTP."""
 
 import asyncio
+import os
 from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
 
 import orjson
 
+from wiretape.launch.environment.lists import PATH, PATH_ENTRY, PRELOADS
 from wiretape.launch.trust import Trust
+from wiretape.session.control_steps import read_steps
 from wiretape.session.jobs import Job, JobResult
-from wiretape.session.jobs.recording import RecordJob
 from wiretape.session.jobs.replaying import ReplayJob
+from wiretape.session.suites import verdicts
+from wiretape.session.suites.orders import Order
+from wiretape.session.suites.routes import ROUTES
+from wiretape.session.suites.suite import SUITE_FIELDS, TEST_FIELDS, Mode, Suite, Test
 from wiretape.session.summary import summary
 from wiretape.session.tap import ListeningTap
 from wiretape.settings.loading import with_overrides
 from wiretape.settings.table import Settings
+from wiretape.version import VERSION
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_protocols.wire.headers import header
 from wiretape_protocols.wire.loose import Json
@@ -26,6 +34,9 @@ from wiretape_replay.tap.request import CONTROL_PREFIX
 from wiretape_replay.tap.routing import TapMode
 from wiretape_store.errors import RunExists, RunNotFound
 
+PROTOCOLS = (1,)
+"""The versions of the control API that this server speaks. Adding a route or a field makes no new one."""
+
 _STATUSES: dict[type[WiretapeError], int] = {UsageError: 400, RunNotFound: 404, RunExists: 409}
 _ORDER_FIELDS = frozenset({"mode", "run", "runs", "options", "port", "keep", "as", "at", "edits"})
 
@@ -36,6 +47,8 @@ class _OpenTap:
     job: Job
     unheard: Json | None = None
     """The report of a run that was ended by a switch which then failed."""
+    suite: Suite | None = None
+    test: Test | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -43,9 +56,12 @@ class Control:
     """Answers the control API, and owns the taps that it opens.
 
     All the taps share one loop, so runs are opened and closed in threads. Each tap takes one order at a time.
+    `scratch` is a folder for this server alone, and is given if its clients are on the same machine.
     """
 
-    def __init__(self, recording: Settings, replaying: Settings, trust: Trust) -> None:
+    def __init__(self, recording: Settings, replaying: Settings, trust: Trust, scratch: Path | None = None) -> None:
+        self._scratch = scratch
+        self._suites: dict[str, Suite] = {}
         self._settings = {"record": recording, "replay": replaying, "fork": replaying}
         self._trust = trust
         self._taps: dict[str, _OpenTap] = {}
@@ -62,15 +78,26 @@ class Control:
     async def _carry_out(self, request: Incoming) -> Answer:
         method, path = request.head.method, request.head.url.path.removeprefix(CONTROL_PREFIX).split("/")
         try:
-            host, order = _host(request), _order(request.body)
+            host, body = _host(request), _parsed(request.body)
             match method, path:
+                case "GET", ["version"]:
+                    return answers.json_answer(_version())
+                case "POST", ["steps"]:
+                    return answers.json_answer(await asyncio.to_thread(read_steps, self._settings["replay"], body))
+                case "POST", ["suites"]:
+                    return answers.json_answer(self._open_suite(Order(body, *SUITE_FIELDS)), 201)
+                case "POST", ["suites", name, "taps"] if name in self._suites:
+                    opened = await self._open({"port": Order(body, "port").number("port", 0)}, self._suites[name])
+                    return answers.json_answer(self._describe(opened, host), 201)
+                case "POST", ["suites", name, route] if name in self._suites and route in ROUTES:
+                    return answers.json_answer(await asyncio.to_thread(ROUTES[route], self._suites[name], body))
                 case "GET", ["taps"]:
                     return answers.json_answer({"taps": [self._describe(name, host) for name in self._taps]})
                 case "POST", ["taps"]:
-                    return answers.json_answer(self._describe(await self._open(order), host), 201)
+                    return answers.json_answer(self._describe(await self._open(_order(body)), host), 201)
                 case _, ["taps", name, *rest] if name in self._taps:
                     async with self._taps[name].lock:
-                        if name in self._taps and (found := await self._on_tap(method, name, rest, order, host)):
+                        if name in self._taps and (found := await self._on_tap(method, name, rest, body, host)):
                             return answers.json_answer(found)
         except WiretapeError as error:
             kind = "".join(f"_{char.lower()}" if char.isupper() else char for char in type(error).__name__)[1:]
@@ -92,7 +119,7 @@ class Control:
                 reports.append({"diverged": False, "damage": [str(error)], "summary": str(error)})
         return reports
 
-    async def _on_tap(self, method: str, name: str, rest: list[str], order: Json, host: str) -> Json | None:
+    async def _on_tap(self, method: str, name: str, rest: list[str], body: object, host: str) -> Json | None:
         opened = self._taps[name]
         match method, rest:
             case "GET", []:
@@ -101,24 +128,74 @@ class Control:
                 await opened.tap.settle()
                 return opened.unheard or _report(opened.job.so_far(), opened.tap.context)
             case "PUT", []:
-                previous = await self._switch(opened, order)
+                previous = await self._switch(opened, _order(body))
                 return self._describe(name, host) | {"previous": previous}
             case "DELETE", []:
-                return await self._close(name, order.get("keep"))
+                return await self._close(name, _order(body).get("keep"))
+            case "PUT", ["test"] if opened.suite:
+                run = await self._begin_test(opened, opened.suite, Order(body, *TEST_FIELDS))
+                return self._describe(name, host) | {"run": run}
+            case "POST", ["verdict"] if opened.suite:
+                return await self._judge_test(opened, opened.suite, Order(body, "last"))
+            case "DELETE", ["test"] if opened.suite:
+                return await self._end_test(opened, opened.suite, Order(body, "passed", "expected_failure"))
+            case "PUT", ["idle"] if opened.suite:
+                await self._finish(opened, False, opened.suite.idle_job(live=Order(body, "live").flag("live")))
+                return self._describe(name, host)
         return None
 
-    async def _open(self, order: Json) -> str:
+    def _open_suite(self, order: Order) -> Json:
+        suite = Suite(order, self._settings["record"], self._settings["replay"])
+        self._suites[name := str(len(self._suites) + 1)] = suite
+        return {"id": name, "mode": suite.mode, "store": str(suite.store.root)}
+
+    async def _begin_test(self, opened: _OpenTap, suite: Suite, order: Order) -> str:
+        """A test that was never ended records nothing. One that cannot begin leaves a tap that refuses all."""
+        if opened.job.mode != "idle":
+            await self._finish(opened, False, Job(Settings()))
+        try:
+            test = await asyncio.to_thread(suite.begin, order)
+            await _start(opened.tap, test.job)
+        except WiretapeError:
+            await self._finish(opened, False, Job(Settings()))
+            raise
+        opened.job, opened.test = test.job, test
+        return test.run
+
+    @staticmethod
+    async def _judge_test(opened: _OpenTap, suite: Suite, order: Order) -> Json:
+        if opened.test is None:
+            return {"failure": "", "again": False}
+        await opened.tap.settle()
+        result = opened.job.so_far()
+        return verdicts.verdict(
+            suite, opened.test, result, _report(result, opened.tap.context), last=order.flag("last")
+        )
+
+    async def _end_test(self, opened: _OpenTap, suite: Suite, order: Order) -> Json:
+        test, context, passed = opened.test, opened.tap.context, order.flag("passed")
+        is_wanted = passed or (order.flag("expected_failure") and test is not None and not test.had_run)
+        job = await self._leave(opened, suite.idle_job(live=False))
+        is_empty = job.mode == "record" and job.recorder is not None and not job.recorder.steps
+        result = await job.finish_in_background(keep=None if is_wanted and not is_empty else False)
+        report = _report(result, context)
+        if test is None:
+            return {"failure": "", "again": False, "note": None, "report": report}
+        outcome = verdicts.verdict(suite, test, result, report, last=passed)
+        return outcome | {"note": verdicts.note(suite, test, result, report), "report": report}
+
+    async def _open(self, order: Json, suite: Suite | None = None) -> str:
         settings, port = self._settings["replay"], order.get("port", 0)
         if not isinstance(port, int) or not 0 <= port <= 65535:
             raise UsageError("port is a number from 0 to 65535")
         tap = ListeningTap(replace(settings, listen=(settings.listen[0], port), sealed=False), self._trust)
         try:
-            job = await self._open_job(order)
+            job = suite.idle_job(live=False) if suite else await self._open_job(order)
             await _start(tap, job)
         except BaseException:
             tap.stop()
             raise
-        self._taps[name := str(next(self._ids))] = _OpenTap(tap, job)
+        self._taps[name := str(next(self._ids))] = _OpenTap(tap, job, suite=suite)
         return name
 
     async def _switch(self, opened: _OpenTap, order: Json) -> Json:
@@ -140,12 +217,18 @@ class Control:
             opened.tap.stop()
 
     async def _finish(self, opened: _OpenTap, keep: bool | None, following: Job) -> Json:
-        await opened.tap.settle()
-        job, context = opened.job, opened.tap.context
-        opened.job = following
-        await opened.tap.start(following)
+        context = opened.tap.context
+        job = await self._leave(opened, following)
         unheard, opened.unheard = opened.unheard, None
         return unheard or _report(await job.finish_in_background(keep=keep), context)
+
+    @staticmethod
+    async def _leave(opened: _OpenTap, following: Job) -> Job:
+        """Returns the job that the tap had, for the caller to finish."""
+        await opened.tap.settle()
+        job, opened.job, opened.test = opened.job, following, None
+        await opened.tap.start(following)
+        return job
 
     def _read(self, order: Json) -> tuple[str, Settings, list[str]]:
         mode, names = order.get("mode", "replay" if order.keys() & {"run", "runs"} else "idle"), order.get("runs")
@@ -166,6 +249,8 @@ class Control:
 
     def _job(self, mode: str, settings: Settings, names: list[str], order: Json) -> Job:
         if mode == "record":
+            from wiretape.session.jobs.recording import RecordJob
+
             return RecordJob(settings, names[0], ())
         if mode == "fork":
             from wiretape.session.jobs.forking import ForkJob
@@ -178,15 +263,32 @@ class Control:
     def _describe(self, name: str, host: str) -> Json:
         opened = self._taps[name]
         proxy, environment = opened.tap.reached_as(host)
-        base = environment["WIRETAPE_URL"]
+        base, job = environment["WIRETAPE_URL"], opened.job
+        only_replays = job.tap_mode is TapMode.REPLAY and not (job.hosts.passed or job.hosts.only)
         return {
             "id": name,
             "mode": opened.job.mode,
             "proxy": proxy,
             "url": base,
             "ca": str(self._trust.bundle),
-            "env": environment,
+            "env": environment | self._path_with_marker(name, base),
+            "one_root": self._trust.one_root_variables,
+            "only_replays": only_replays,
         }
+
+    def _path_with_marker(self, name: str, url: str) -> dict[str, str]:
+        """An MCP client passes its servers little but PATH, and `wiretape mcp` has to find the tap."""
+        if self._scratch is None:
+            return {}
+        if not (marker := self._scratch / name / PATH_ENTRY).exists():
+            marker.mkdir(parents=True)
+            (marker / "url").write_text(url)
+        return {"PATH": PATH.adding([str(marker)], {"PATH": os.environ.get("PATH", os.defpath)})}
+
+
+def _version() -> Json:
+    preloads = {"python": str(PRELOADS / "proxy" / "sitecustomize.py"), "node": str(PRELOADS / "proxy" / "preload.cjs")}
+    return {"version": VERSION, "protocols": PROTOCOLS, "modes": list(Mode), "preloads": preloads}
 
 
 async def _start(tap: ListeningTap, job: Job) -> None:
@@ -205,11 +307,14 @@ def _host(request: Incoming) -> str:
         raise UsageError(f"the Host header is wrong: {error}") from None
 
 
-def _order(body: bytes) -> Json:
+def _parsed(body: bytes) -> object:
     try:
-        order = orjson.loads(body or b"{}")
+        return orjson.loads(body or b"{}")
     except orjson.JSONDecodeError as error:
         raise UsageError(f"the body is not JSON: {error}") from None
+
+
+def _order(order: object) -> Json:
     if not isinstance(order, dict) or order.keys() - _ORDER_FIELDS:
         raise UsageError(f"the body is a JSON object, whose fields may be {', '.join(sorted(_ORDER_FIELDS))}")
     if not isinstance(order.get("keep"), bool | None):

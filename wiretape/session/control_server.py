@@ -35,12 +35,14 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
     if replaying.ready_file:
         clear_output(replaying.ready_file)
     with ExitStack() as cleanup:
+        folder = None
         if attached:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="wiretape-")))
             trust = throwaway_trust(folder, recording.upstream_ca)
         else:
             trust = standing_trust(recording.upstream_ca)
-        control, port = Control(recording, replaying, trust), ListeningTap(replace(replaying, sealed=False), trust)
+        control = Control(recording, replaying, trust, folder)
+        port = ListeningTap(replace(replaying, sealed=False), trust)
         cleanup.callback(port.stop)
         await port.start(Job(Settings()), control.answer)
         tune_garbage_collector(goes_live=True)

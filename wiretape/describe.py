@@ -80,6 +80,7 @@ def describe_step(step: Step, *, whole: bool = False) -> dict[str, Any]:
         "origin": step.origin,
         "unreplayable": step.unreplayable,
         "ambiguous": step.ambiguous,
+        "accepted": step.accepted,
         "redactions": [entry._asdict() for entry in step.redactions],
         "started_us": step.started,
         "duration_us": None if step.ended is None else step.ended - step.started,

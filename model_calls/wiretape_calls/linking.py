@@ -124,7 +124,7 @@ class Linker:
         self._ids_unread: list[LinkedCall] = []
 
     def add(self, step: Step, answer: ModelAnswer, prompt: SplitPrompt) -> LinkedCall:
-        call = LinkedCall(step, answer, prompt, self._link(prompt))
+        call = LinkedCall(step, answer, prompt, self.link_of(prompt))
         if call.link:
             call.link.earlier.next_calls.append(call)
         ends = [(len(prompt.turns), prompt.turns[-1]), prompt.turns[-1]] if prompt.turns else []
@@ -135,7 +135,8 @@ class Linker:
             self._ids_unread.append(call)
         return call
 
-    def _link(self, prompt: SplitPrompt) -> Link | None:
+    def link_of(self, prompt: SplitPrompt) -> Link | None:
+        """The link that a call with this prompt would get if it were added next."""
         if prompt.previous_answer:
             earlier = self._answered_with(prompt.previous_answer)
             return Link(earlier, 0, sure=True) if earlier else None

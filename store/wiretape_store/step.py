@@ -166,6 +166,8 @@ class Step:
     """Another step's request differed from this one's only in a redacted secret."""
     redactions: tuple[Redaction, ...] = ()
     served_as: tuple[ServedAs, ...] = field(default=(), hash=False)
+    accepted: bool = False
+    """The answer was given to another request, whose place this one took under `--on-miss accept`."""
 
     @property
     def bodies(self) -> tuple[Body, ...]:

@@ -58,7 +58,7 @@ class ReplayOptions(_Options, RuleOptions, total=False):
     speed: float
     reuse: bool
     require_all: bool
-    on_miss: Literal["fail", "live", "record"]
+    on_miss: Literal["fail", "live", "record", "accept"]
     prune: bool
 
 

@@ -12,7 +12,7 @@ from wiretape.launch.environment.lists import PATH, PATH_ENTRY, PRELOADS
 from wiretape.launch.trust import Trust
 from wiretape.session.control_steps import read_steps
 from wiretape.session.jobs import Job, JobResult
-from wiretape.session.jobs.replaying import ReplayJob
+from wiretape.session.jobs.choosing import replay_job
 from wiretape.session.suites import verdicts
 from wiretape.session.suites.orders import Order
 from wiretape.session.suites.routes import ROUTES
@@ -258,7 +258,7 @@ class Control:
 
             plan = Plan(order.get("at"), edits_from_json(order.get("edits", [])), settings.offline, settings.live)
             return ForkJob(settings, names[0], order.get("as"), plan, (), lambda _: None)
-        return ReplayJob(settings, names, (), lambda _: None)
+        return replay_job(settings, names, (), lambda _: None)
 
     def _describe(self, name: str, host: str) -> Json:
         opened = self._taps[name]

@@ -126,7 +126,7 @@ class _Serving:
 
     def _missed(self, miss: Miss) -> None:
         self._misses += 1
-        if self._settings.on_miss != "fail":
+        if self._settings.misses_go_live:
             return
         if not self._words and self._misses <= _MISSES_SHOWN:
             say(miss.message)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wiretape_store.writing.writer import Written
 
 _LISTED = 5
+_CHANGES_LISTED = 20
 _FAULTS = "these failed, and will fail in replay too"
 _UNREPLAYABLE = "these cannot be replayed"
 
@@ -41,7 +42,9 @@ def summary(result: JobResult, traffic: SideTraffic, exit_status: int | None = N
         yield f"the command failed, and the placeholder in the answer of step {last.step} may be why. {last.advice}"
     if result.pruned:
         yield f"dropped {counted(result.pruned, 'unplayed step')}"
-    if result.written:
+    if result.written and result.keeps_answers:
+        yield from _acceptance_summary(result, result.written)
+    elif result.written:
         yield from _recording_summary(result.written)
     if result.tally and (result.tally.runs or result.tally.incomplete):
         yield from _capture_summary(result.tally)
@@ -49,6 +52,8 @@ def summary(result: JobResult, traffic: SideTraffic, exit_status: int | None = N
         yield _nothing_recorded(traffic)
     if result.set_aside:
         yield str(result.set_aside)
+    if result.not_accepted:
+        yield f"nothing is accepted, since {result.not_accepted}"
     if result.kept:
         yield f'run "{result.kept}" is left as it was'
 
@@ -67,11 +72,37 @@ def _replay_summary(report: Report, *, live: bool) -> Iterator[str]:
     yield from _approximations(report)
     if report.ambiguous:
         yield _ambiguous([f"{run_of(step)}{step.step}" for step in report.ambiguous])
+    yield from _accepted_earlier(report)
     names = ", ".join(f'"{name}"' for name in report.runs)
     counts = (counted(report.hits, "hit"), counted(report.miss_count, "miss", "misses"))
     yield f"replayed {names}: {', '.join(counts)}, {counted(len(report.unplayed), 'unplayed step')}"
     if report.divergence:
         yield f"the replay diverged: {report.divergence}"
+
+
+def _accepted_earlier(report: Report) -> Iterator[str]:
+    if steps := [f"{each.run} {each.step}" if report.runs[1:] else str(each.step) for each in report.accepted_earlier]:
+        which = f"step{'s' if steps[1:] else ''} {_first_of(steps)}"
+        yield f"accepted earlier, so answered for another request: {which}"
+
+
+def _acceptance_summary(result: JobResult, written: "Written") -> Iterator[str]:
+    """Each distinct change is shown once, since a conversation sends it again with every call."""
+    accepted = result.report.accepted if result.report else ()
+    steps: dict[tuple[str, str, str], list[str]] = {}
+    for each in accepted:
+        for difference in each.differences or [Difference("the headers", "", "")]:
+            steps.setdefault((difference.place, *difference.excerpts()), []).append(str(each.step))
+    lines = [f'accepted {counted(len(accepted), "changed request")} into "{written.name}", with the recorded answers']
+    for (place, recorded, received), numbers in list(steps.items())[:_CHANGES_LISTED]:
+        lines.append(f"  step{'s' if numbers[1:] else ''} {_first_of(numbers)}, {place}")
+        lines += [f"    recorded  {recorded}", f"    received  {received}"] if recorded != received else []
+    if len(steps) > _CHANGES_LISTED:
+        lines.append(f"  and {counted(len(steps) - _CHANGES_LISTED, 'more change')}")
+    if accepted:
+        yield "\n".join(map(printable, lines))
+    if result.was_signed:
+        yield f'run "{written.name}" was signed. The signature does not hold for this version of it'
 
 
 def _recording_summary(written: "Written") -> Iterator[str]:
@@ -106,6 +137,7 @@ def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
         yield f"to replay, the fork needs what its parent did: {', '.join(report.rules)}"
     yield from _drift(report)
     yield from _approximations(report)
+    yield from _accepted_earlier(report)
     origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
     if fork.left:
         yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
@@ -146,8 +178,12 @@ def _approximations(report: Report) -> Iterator[str]:
     yield from _listing("served a placeholder, since no request had shown the redacted value", lines)
 
 
+def _first_of(steps: list[str]) -> str:
+    return ", ".join(steps[:20]) + (", …" if len(steps) > 20 else "")
+
+
 def _ambiguous(steps: list[str]) -> str:
-    listed = ", ".join(steps[:20]) + (", …" if len(steps) > 20 else "")
+    listed = _first_of(steps)
     return f"ambiguous: steps {listed} differ from others only in a redacted secret, and are served in recorded order"
 
 

@@ -115,6 +115,8 @@ def _from_table(file: Path, table: dict[str, Any], place: str) -> dict[str, Any]
         if option.source is Source.NOT_FILE:
             raise UsageError(f"{file}: {key} is not a setting. Give it as --{key} or {option.variable}")
         parsed = _parse(option, value, f"{file}: {key}{place}")
+        if (key, parsed) == ("on-miss", "accept"):
+            raise UsageError(f"{file}: accepting rewrites runs, so no file can turn it on. Give --on-miss accept")
         values[_NAMES[key]] = Path(os.path.normpath(file.parent / parsed)) if isinstance(parsed, Path) else parsed
     return values
 

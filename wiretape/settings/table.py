@@ -237,12 +237,13 @@ class Settings:
     on_miss: str = _option(
         "fail",
         "on-miss",
-        one_of("fail", "live", "record"),
-        "fail|live|record",
-        "Fail on a miss (the default), send it to the provider, or also keep it in the run.",
+        one_of("fail", "live", "record", "accept"),
+        "fail|live|record|accept",
+        "Fail on a miss (the default), send it to the provider, or also keep it in the run. "
+        "Or, offline, accept it as the request of the step at its place.",
         Source.DELIBERATE,
     )
-    prune: bool = _option(False, "prune", switch, "", "With --on-miss record, drop the steps left unplayed.")
+    prune: bool = _option(False, "prune", switch, "", "With --on-miss record or accept, drop the steps left unplayed.")
     breaks: tuple[int, ...] = _option(
         (), "break", count, "N", "Pause before this step, show it, and wait for Enter.", Source.NOT_FILE
     )
@@ -283,6 +284,10 @@ class Settings:
                 "this needs a store that is a folder. A bucket is written by push or record --push, and copied by pull"
             )
         return self.store
+
+    @property
+    def misses_go_live(self) -> bool:
+        return self.on_miss in ("live", "record")
 
     @property
     def rules(self) -> tuple[Rule, ...]:

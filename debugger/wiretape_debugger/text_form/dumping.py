@@ -63,6 +63,7 @@ def _step(step: Step, steady: bool) -> dict[str, Any]:
         error=step.error,
         unreplayable=step.unreplayable,
         ambiguous=step.ambiguous,
+        accepted=step.accepted,
     )
     if steady:
         return entry

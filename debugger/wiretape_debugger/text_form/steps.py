@@ -20,7 +20,7 @@ from wiretape_sharing.formats.exchange import ImportedMessage
 from wiretape_store.step import Body, Chunk, Ending, Frame, Origin, Redaction, Request, Response, ServedAs, Step
 
 _STEP = ("url", "method", "request", "response", "messages", "ending", "error", "unreplayable", "ambiguous")
-_BOOKKEEPING = ("times", "redactions", "served_as", "origin", "check")
+_BOOKKEEPING = ("times", "redactions", "served_as", "accepted", "origin", "check")
 _UPGRADE = (("connection", "Upgrade"), ("upgrade", "websocket"))
 
 type _Talk = dict[str, list[tuple[Chunk, bytes]]]
@@ -52,6 +52,7 @@ def step_of(field: Field, number: int, after: int, unedited: Container[str]) -> 
         fields["ambiguous"].flag(),
         tuple(map(_redaction, fields["redactions"].items())),
         tuple(map(_served_as, fields["served_as"].items())),
+        fields["accepted"].flag(),
     )
     step = replace(step, ended=at + times["ended"].number(max(step.last_seen, sent) - at + 1))
     check = check_of(step)

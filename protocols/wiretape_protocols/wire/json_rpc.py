@@ -114,6 +114,17 @@ def blank_ids(document: Any) -> None:
             holder[path[-1]] = None
 
 
+def with_ids_of(recorded: bytes, received: bytes) -> bytes:
+    """Today's calls under the ids of the recorded ones, which the recorded answers carry."""
+    document, is_changed = _parsed(received), False
+    for old, new in zip(calls_in(_parsed(recorded)), calls_in(document), strict=False):
+        ids = {path: holder[path[-1]] for holder, path in _made_up(old)}
+        for holder, path in _made_up(new):
+            if holder[path[-1]] != ids.get(path, holder[path[-1]]):
+                holder[path[-1]], is_changed = ids[path], True
+    return orjson.dumps(document) if is_changed else received
+
+
 def pair_ids(recorded: bytes, received: bytes) -> Ids:
     """The ids that two matching bodies bring in. A cancellation brings in none: it names an earlier call's."""
     ids: Ids = {}

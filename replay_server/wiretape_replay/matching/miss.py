@@ -46,6 +46,8 @@ class Miss:
     """The least level of tolerance at which the request would have matched the step."""
     after_placeholder: Served | None = None
     """The last that the agent was given before it made this request."""
+    not_accepted: str = ""
+    """Why `--on-miss accept` refused it."""
 
     @property
     def request(self) -> str:
@@ -64,6 +66,8 @@ class Miss:
             lines.append(f"  It also differs at {', '.join(others[:4])}{', …' if len(others) > 4 else ''}")
         if served := self.after_placeholder:
             lines.append(f"  The answer of step {served.step} had a placeholder, which may be why. {served.advice}")
+        if self.not_accepted:
+            lines.append(f"  It is not accepted: {self.not_accepted}.")
         if self.advice:
             lines.append(f"  {self.advice}")
         return "\n".join(map(printable, lines))

@@ -192,12 +192,8 @@ class Player:
 
     def report(self) -> Report:
         unplayed = tuple(_reference(matcher, step) for matcher, step in self.unplayed())
-        ambiguous = tuple(
-            _reference(matcher, step)
-            for matcher in self.matchers
-            for step in matcher.steps
-            if step.ambiguous and step.number in matcher.played
-        )
+        served = [(each, step) for each in self.matchers for step in each.steps if step.number in each.played]
+        ambiguous = tuple(_reference(matcher, step) for matcher, step in served if step.ambiguous)
         names = tuple(matcher.run.name for matcher in self.matchers)
         played = [(hit, each.run.name, number) for each in self.matchers for number, hit in each.played.items()]
         divergence = self._divergence(len(unplayed))
@@ -214,6 +210,7 @@ class Player:
             drift=in_order_of_kind(entry for each in self.matchers for entry in each.follower.drift.values()),
             headers=dict(sum((matcher.headers.differing for matcher in self.matchers), Counter())),
             placeholders=self._served(),
+            accepted_earlier=tuple(_reference(matcher, step) for matcher, step in served if step.accepted),
             played=tuple((name, number) for _, name, number in sorted(played)),
         )
 

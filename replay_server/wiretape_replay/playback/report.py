@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.matching.rewriter import Served
 from wiretape_replay.matching.tolerance.drift import DriftEntry, DriftKind
@@ -17,6 +18,25 @@ class StepReference:
     step: int
     method: str
     url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """A changed request that was given the answer of the step at its place."""
+
+    run: str
+    step: int
+    method: str
+    url: str
+    differences: tuple[Difference, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        differences = [
+            dict(zip(("path", "recorded", "received"), (each.path, *each.excerpts()), strict=True))
+            for each in self.differences
+        ]
+        where = {"run": self.run, "step": self.step, "method": self.method, "url": self.url}
+        return where | {"path": differences[0]["path"] if differences else None, "differences": differences}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +62,9 @@ class Report:
     headers: dict[str, int] = field(default_factory=dict, kw_only=True)
     """For each header that does not count, how many hits had another value in it than the recorded one."""
     placeholders: tuple[Served, ...] = field(default=(), kw_only=True)
+    accepted: tuple[Accepted, ...] = field(default=(), kw_only=True)
+    accepted_earlier: tuple[StepReference, ...] = field(default=(), kw_only=True)
+    """The steps that were played, and whose answers were given to other requests than those that they hold."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,6 +81,8 @@ class Report:
             "drift": [entry._asdict() for entry in self.drift],
             "headers": self.headers,
             "placeholders": [each._asdict() for each in self.placeholders],
+            "accepted": [each.to_json() for each in self.accepted],
+            "accepted_earlier": [asdict(step) for step in self.accepted_earlier],
             "damage": list(self.damage),
         }
 

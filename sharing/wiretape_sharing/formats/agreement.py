@@ -8,6 +8,9 @@ from wiretape_protocols.wire.encodings import Decoder, Undecodable, codings
 from wiretape_protocols.wire.headers import Headers, header, without
 from wiretape_sharing.formats.exchange import ImportedMessage
 
+REQUEST_NOT_KEPT = "its request body is not in the file"
+"""Why a step cannot be replayed, when nothing else is wrong with it. Accepting a request for it mends that."""
+
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"})
 _COMPRESSIONS = frozenset({"gzip", "x-gzip", "deflate", "br", "zstd", "grpc"})
 _MAGIC = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")

@@ -48,6 +48,7 @@ class ImportedExchange:
     error: str = ""
     unreplayable: str = ""
     ambiguous: bool = False
+    accepted: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,6 +53,7 @@ def _exchange(entry: Node) -> ImportedExchange:
         error=response["_error"].text(),
         unreplayable=own["unreplayable"].text(),
         ambiguous=bool(own["ambiguous"].value),
+        accepted=bool(own["accepted"].value),
     )
     if not own.absent:
         if own["ending"].text() not in list(Ending):

@@ -42,7 +42,11 @@ def _entry(step: Step, began: datetime) -> Json:
         "cache": {},
         "timings": {phase: span / 1000 for phase, span in spans.items()},
         OWN: _stated(
-            ending=step.ending, unreplayable=step.unreplayable, ambiguous=step.ambiguous, unsent=request.ended is None
+            ending=step.ending,
+            unreplayable=step.unreplayable,
+            ambiguous=step.ambiguous,
+            accepted=step.accepted,
+            unsent=request.ended is None,
         ),
     }
     return entry | ({"_webSocketMessages": _messages(step, began)} if websocket else {})

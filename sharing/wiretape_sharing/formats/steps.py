@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from wiretape_protocols.wire.framing import frames, framing_of, is_websocket
 from wiretape_protocols.wire.urls import parse_url, target_text
-from wiretape_sharing.formats.agreement import Unusable, agreeing, end_to_end
+from wiretape_sharing.formats.agreement import REQUEST_NOT_KEPT, Unusable, agreeing, end_to_end
 from wiretape_sharing.formats.errors import Unreadable
 from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage
 from wiretape_sharing.formats.placeholders import with_lawful_host
@@ -68,9 +68,21 @@ def _step(number: int, exchange: ImportedExchange, at: int, limit: int) -> Step:
         ended = max(ended, answered, *(chunk.at for chunk in body.chunks[-1:]))
     if exchange.status == 101 and exchange.response and not (asked.chunks or exchange.response.chunks):
         problems.append("its WebSocket messages are not in the file")
-    problem = next(filter(None, problems), "")
+    problem = min(filter(None, problems), key=lambda each: each == REQUEST_NOT_KEPT, default="")
     ending, error = exchange.ending, exchange.error
-    return Step(number, request, response, at, ended, ending, error, Origin.IMPORTED, problem, exchange.ambiguous)
+    return Step(
+        number,
+        request,
+        response,
+        at,
+        ended,
+        ending,
+        error,
+        Origin.IMPORTED,
+        problem,
+        exchange.ambiguous,
+        accepted=exchange.accepted,
+    )
 
 
 def _address(number: int, exchange: ImportedExchange) -> tuple[str, str]:

@@ -81,6 +81,7 @@ class StepLine(TypedDict, total=False):
     response: MessageFields
     unreplayable: str
     ambiguous: list[int]
+    accepted: bool
     redactions: list[list[str]]
     served_as: list[list[Any]]
 

@@ -187,6 +187,7 @@ class Steps(Sequence[Step]):
             number in self._ambiguous,
             tuple([Redaction(str(rule), str(place)) for rule, place in line.get("redactions", ())]),
             tuple(map(ServedAs.from_json, line["served_as"])) if "served_as" in line else (),
+            line.get("accepted") is True,
         )
 
     def _headers(self, items: list[Any]) -> Headers:

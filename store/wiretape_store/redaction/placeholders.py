@@ -63,6 +63,10 @@ class Placeholders:
         if highest > self.highest:
             self._taken = highest
 
+    def give(self, value: bytes, made: bytes) -> None:
+        """Let a value have the placeholder that its partner has in the run which this one is made from."""
+        self._by_digest.setdefault(_identity(value), made)
+
     def of(self, rule: str, value: bytes, verdict: Verdict) -> bytes:
         if self._policy.numbers_secrets:
             digest = _identity(value)

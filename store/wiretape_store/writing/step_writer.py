@@ -107,6 +107,8 @@ class StepWriter:
         self._redactions += self._shared.ledger.carry_over(step.redactions)
         if step.ambiguous:
             self._fields["ambiguous"] = []
+        if step.accepted:
+            self._fields["accepted"] = True
         for side, body in zip(SIDES, step.bodies, strict=False):
             if response and side == "response":
                 self.respond(response.started + shift, response.status, response.reason, response.headers)

@@ -72,6 +72,8 @@ def closing_lines(run: Run, entries: Sequence[Entry], replaced: Sequence[Replace
         yield f"  and {len(places) - _LISTED} more: --json has all"
     if ambiguous := [str(step.number) for step in run.steps if step.ambiguous]:
         yield f"ambiguous, since they differ only in a redacted secret: steps {', '.join(ambiguous)}"
+    if accepted := [str(step.number) for step in run.steps if step.accepted]:
+        yield f"accepted, so answered for another request: step{'s' if accepted[1:] else ''} {', '.join(accepted)}"
     for tunnel in run.tunnels:
         yield f"not recorded ({tunnel.why}): {tunnel.host}"
 

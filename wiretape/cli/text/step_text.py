@@ -48,6 +48,8 @@ def _heading(step: Step, title: str, *figures: str) -> Iterator[str]:
         yield f"  {line}"
     if step.unreplayable:
         yield f"  cannot be replayed: {step.unreplayable}"
+    if step.accepted:
+        yield "  accepted, so answered for another request"
 
 
 def _model_heading(run: Run, step: Step, call: ModelCall) -> Iterator[str]:

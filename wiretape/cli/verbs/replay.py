@@ -23,12 +23,13 @@ def command(names: tuple[str, ...], words: tuple[str, ...], first_differences: P
 
     `last` names the newest run, and FILE.wiretape all those of a bundle. Without a command the tap stands until Ctrl-C.
     """
+    from wiretape.session.jobs.choosing import replay_job
     from wiretape.session.jobs.replaying import OnMiss, ReplayJob
     from wiretape.session.serving import serve
 
     settings = load_settings(flags, "replay")
-    if flags["prune"] and settings.on_miss != "record":
-        raise click.UsageError("--prune goes with --on-miss record.")
+    if flags["prune"] and settings.on_miss not in ("record", "accept"):
+        raise click.UsageError("--prune goes with --on-miss record or accept.")
     if not words and (program := next((name for name in names[1:] if _is_program(settings, name)), None)):
         raise click.UsageError(f"There is no run {program!r}. A command goes after --.")
 
@@ -37,7 +38,7 @@ def command(names: tuple[str, ...], words: tuple[str, ...], first_differences: P
             from wiretape.trials.learning import keeping_differences
 
             on_miss = keeping_differences(first_differences, on_miss)
-        job = ReplayJob(settings, names, words, on_miss)
+        job = replay_job(settings, names, words, on_miss)
         if settings.breaks:
             from wiretape.cli.breaks import set_breaks
 

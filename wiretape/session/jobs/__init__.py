@@ -36,6 +36,11 @@ class JobResult(NamedTuple):
     tally: "CaptureTally | None" = None
     """In place of `written`, when the traffic was cut into runs."""
     set_aside: "SetAside | None" = None
+    keeps_answers: bool = False
+    """What was `written` is the run that was replayed, under today's requests."""
+    not_accepted: str = ""
+    """Why the requests that were answered under `--on-miss accept` were not kept."""
+    was_signed: bool = False
 
     def to_json(self, traffic: SideTraffic) -> dict[str, Any]:
         report, written = self.report or Report((), 0, (), 0, (), ""), self.written
@@ -78,6 +83,11 @@ class Job:
         """Where the tap gets the recorder for each request."""
         return self.recorder
 
+    @property
+    def writes(self) -> bool:
+        """Whether closing it may write a run."""
+        return self.recorder is not None
+
     def abandon(self) -> None:
         """Instead of `finish`, when the tap or the command could not start."""
         if self.recorder:
@@ -96,7 +106,7 @@ class Job:
         if self.player:
             self._note_damage(await asyncio.to_thread(self._check))
         verdict = self._verdict()
-        return await asyncio.to_thread(self._close, verdict, None, keep=keep) if self.recorder else verdict
+        return await asyncio.to_thread(self._close, verdict, None, keep=keep) if self.writes else verdict
 
     def _check(self) -> list[Damage]:
         """Look for damage in the runs that were replayed. Any thread may call it."""

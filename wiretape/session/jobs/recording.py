@@ -49,9 +49,15 @@ def start_from(
     run: Run, settings: Settings, name: str, command: Sequence[str], source: Store, *, fork: bool = False
 ) -> Recorder:
     """The recorder of a run that has this one, from the store `source`, as its parent."""
+    header = derived_header(run, settings, command, fork=fork)
+    return _start(settings, name, header, Original(source, run, same_command=not command))
+
+
+def derived_header(run: Run, settings: Settings, command: Sequence[str], *, fork: bool = False) -> RunHeader:
+    """For a run that holds both steps of this one and requests of today's."""
     old, own = run.header, header_for(settings, command)
     parent = run.as_parent()
-    header = replace(
+    return replace(
         own,
         command=own.command or old.command,
         folder=own.folder or old.folder,
@@ -63,7 +69,6 @@ def start_from(
         parent=parent,
         forked_from=parent if fork else old.forked_from,
     )
-    return _start(settings, name, header, Original(source, run, same_command=not command))
 
 
 def carry_notes_over(run: Run, recorder: Recorder) -> None:

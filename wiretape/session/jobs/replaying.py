@@ -38,6 +38,7 @@ class ReplayJob(Job):
     mode = "replay"
     tap_mode = TapMode.REPLAY
     player: Player
+    player_class = Player
 
     def __init__(self, settings: Settings, names: Sequence[str], command: Sequence[str], on_miss: OnMiss) -> None:
         if settings.on_miss == "record" and any(in_bundle(settings, name) for name in names):
@@ -45,8 +46,8 @@ class ReplayJob(Job):
         self._opened = open_runs(settings, names)
         self.runs = [run for _, run in self._opened]
         super().__init__(settings)
-        self.player = player_for(self._opened, settings, command, on_miss)
-        if settings.on_miss != "fail":
+        self.player = player_for(self._opened, settings, command, on_miss, self.player_class)
+        if settings.misses_go_live:
             from wiretape_replay.playback.mixing import MissesGoLive
 
             self.tap_mode = TapMode.MIXED
@@ -94,13 +95,15 @@ def open_runs(settings: Settings, names: Sequence[str]) -> Opened:
     return runs
 
 
-def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_miss: OnMiss) -> Player:
+def player_for(
+    opened: Opened, settings: Settings, command: Sequence[str], on_miss: OnMiss, kind: type[Player] = Player
+) -> Player:
     runs = [run for _, run in opened]
     options = PlayOptions(
         speed=settings.speed,
         reuse=settings.reuse,
         require_all=settings.require_all,
-        misses_go_live=settings.on_miss != "fail",
+        misses_go_live=settings.misses_go_live,
         headers=frozenset(name.lower() for name in settings.match_header) | {FOLDERS_HEADER},
         json_depth=settings.max_json_depth,
         rules=settings.rules,
@@ -111,7 +114,7 @@ def player_for(opened: Opened, settings: Settings, command: Sequence[str], on_mi
         profile_of=profile_of,
         run_rules={(run.name, run.digest): bundled_rules(store, run) for store, run in opened},
     )
-    player = Player(runs, options, partial(_rerecord, opened, settings, command), on_miss)
+    player = kind(runs, options, partial(_rerecord, opened, settings, command), on_miss)
     moves = (move for matcher in player.matchers for move in matcher.comparing.moves)
     if spaced := next((move.today for move in moves if " " in move.today and move.recorded not in options.folders), ""):
         say(f"warning: answers will name {shlex.quote(spaced)}, and a recorded command may not have quoted its space")

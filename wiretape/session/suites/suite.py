@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from wiretape.session.jobs import Job
-from wiretape.session.jobs.replaying import ReplayJob
+from wiretape.session.jobs.choosing import replay_job
 from wiretape.session.suites.missing_run import MissingRunJob
 from wiretape.session.suites.naming import NAMING_FIELDS, run_name
 from wiretape.session.suites.orders import Order
@@ -115,7 +115,7 @@ class Suite:
         elif self.mode is Mode.CHANGED:
             # A test that cannot be run twice keeps the answers that it has had, and goes on live.
             settings = replace(settings, on_miss="fail" if self.reruns else "record", prune=not self.reruns)
-        job = ReplayJob(settings, [name], (), lambda _: None)
+        job = replay_job(settings, [name], (), lambda _: None)
         if not job.runs[0].header.forked_from:  # Recording a fork afresh would lose its edits.
             job.player.rerecord = lambda _: in_mode(command, Mode.ALL)
         return job

@@ -1,6 +1,6 @@
 """Echoes: where an answer repeats a value that the agent made up, it gets today's value in that one's place."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote
@@ -61,6 +61,15 @@ class Echoes(Finder):
 
     def __bool__(self) -> bool:
         return bool(self._by_word or self._unseen)
+
+    @property
+    def pairs(self) -> Mapping[str, str]:
+        """Today's value for each recorded one that a mask took out."""
+        return self._today
+
+    @property
+    def secrets(self) -> Mapping[str, str]:
+        return self._secrets
 
     def today(self, recorded: str) -> str | None:
         return self._today.get(recorded) or self._secrets.get(recorded)

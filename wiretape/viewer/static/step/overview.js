@@ -20,6 +20,7 @@ export async function overview(step, run, entry) {
   const warnings = [
     step.unreplayable && notice("warn", "This step cannot be replayed", step.unreplayable),
     step.ambiguous && notice("warn", "Another request differs from this one only in a redacted secret"),
+    step.accepted && notice("warn", "This answer was given to another request", "The request was accepted in its place."),
   ];
   if (call?.kind === "model" && call.prompt) return [modelFacts(step, time), warnings, conversation(step, run)];
   const isStdio = entry.protocol === "stdio"; // Its URL and status are made up.

@@ -101,7 +101,7 @@ class Body:
         return b"".join(self.blocks())
 
     def part(self, start: int, end: int) -> bytes:
-        """For a glance at a long body. Whatever serves or copies one uses `blocks`, which checks its hash."""
+        """For looking at a body or comparing it. Whatever serves or copies one uses `blocks`, which checks its hash."""
         return self.stretch(start, end) if self.stretch else self.read()[start:end]
 
     def holding(self, data: bytes, chunks: Iterable[Chunk]) -> "Body":

@@ -7,15 +7,11 @@ is neither parsed nor hashed again.
 
 import json
 import math
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import sha256
-from itertools import chain
 from typing import NamedTuple
 
-from wiretape_protocols.overlap import common_prefix
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.recent import Earlier, RecentBodies
 
@@ -154,18 +150,14 @@ class _Walk[T]:
         self._splitter = splitter
         self._data = data
         self._earlier = splitter._recent.nearest(data) or Earlier(0, b"", _Notes(Split({}, None, [], {}), []), 0)
-        self._reused: defaultdict[int, int] = defaultdict(int)
-        """In bytes, by the number of the earlier document."""
+        self._reused = 0
+        """How many bytes were found in earlier documents."""
         self._text = ""
         self._text_start = 0
 
     def continued(self) -> Earlier[_Notes[T]] | None:
-        """The earlier document that this one took most from."""
-        if not self._reused:
-            return None
-        number = max(self._reused, key=self._reused.__getitem__)
-        earlier = next(each for each in chain([self._earlier], self._splitter._recent) if each.number == number)
-        return earlier._replace(shared=self._reused[number])
+        """The earlier document that the walk ended beside."""
+        return Earlier(*self._earlier[:3], self._reused) if self._reused else None
 
     def document(self) -> _Notes[T]:
         data = self._data
@@ -196,7 +188,7 @@ class _Walk[T]:
             end = start + span[1] - span[0]
             same = self._data.startswith(memoryview(earlier.data)[span[0] : span[1]], start)
             if same and _AFTER_FIELD.match(self._data, end):
-                self._reused[earlier.number] += end - start
+                self._reused += end - start
                 return earlier.notes.split.fields[name], end
         end = self._end_of_value(start)
         return self._splitter._member(name, self._data[start:end], None)[0], end
@@ -215,7 +207,7 @@ class _Walk[T]:
                 items += (old.split.items or [])[first:expected]
                 digests += old.digests[first:expected]
                 ends, shift = old.split.bounds[first + 1 : expected + 1], bounds[-1] - old.split.bounds[first]
-                self._reused[self._earlier.number] += ends[-1] + shift - bounds[-1]
+                self._reused += ends[-1] + shift - bounds[-1]
                 bounds += map(shift.__add__, ends) if shift else ends
             if not (item := (_NEXT_ITEM if items else _FIRST_ITEM).match(data, bounds[-1])):
                 closing = _LIST_END.match(data, bounds[-1])
@@ -264,10 +256,19 @@ class _Walk[T]:
         # A first item has no comma before it.
         if index != expected and min(index, expected) < max(1, self._splitter._positions):
             return 0
-        if not self._data.startswith(self._earlier.data[bounds[expected] : bounds[expected + 1]], offset):
+        old, shift = memoryview(self._earlier.data), offset - bounds[expected]
+        if not self._data.startswith(old[bounds[expected] : bounds[expected + 1]], offset):
             return 0
-        shared = common_prefix(self._data, self._earlier.data, offset, bounds[expected])
-        return bisect_right(bounds, bounds[expected] + shared) - 1 - expected
+        # Most likely all the rest are, so that is tried first. No byte that was found equal is compared again.
+        same, differs = expected + 1, len(bounds)
+        tried = differs - 1
+        while same < tried:
+            if self._data.startswith(old[bounds[same] : bounds[tried]], bounds[same] + shift):
+                same = tried
+            else:
+                differs = tried
+            tried = (same + differs) // 2
+        return same - expected
 
     def _end_of_value(self, start: int) -> int:
         """The parser takes text, so a window of the bytes is decoded: as Latin-1, which keeps each offset."""

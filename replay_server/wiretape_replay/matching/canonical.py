@@ -181,7 +181,7 @@ class BodyCanonicaliser:
 
     def recorded(self, request: Request) -> tuple[CanonicalBody, Split[CanonicalPart] | None]:
         """The canonical form of a stored request, and where its turns lie if it was worked out by member."""
-        data, url = request.body.read(), parse_url(request.url)
+        data, url = request.body.part(0, request.body.size), parse_url(request.url)
         with suppress(_NeedsWholeBody):
             if split := self._split(self._recorded, data, request.headers):
                 volatile = self._volatile(split, request.method, url, data)

@@ -247,8 +247,13 @@ class Http1:
             self._connection.transport.resume_reading()
             self.receive(b"")
 
-        self._task = asyncio.get_running_loop().create_task(work)
-        self._task.add_done_callback(done)
+        # Most requests are answered with no wait, and so need no turn of the loop.
+        task = asyncio.Task(work, loop=asyncio.get_running_loop(), eager_start=True)
+        if not task.done() or task.exception():
+            self._task = task
+            task.add_done_callback(done)
+        else:
+            self._answered(known)
 
     def _answered(self, known: _ReadHead) -> None:
         if not known.parsed.keep_alive:

@@ -43,7 +43,7 @@ class Bodies:
         self._cache: dict[int | str | Range, bytes] = {}
         self._cached_size = 0
         self._hashes: dict[int | str | Range, ResumableHash] = {}
-        """Of the whole bodies in the cache."""
+        """Of those bodies in the cache that have been checked."""
         self._lock = threading.Lock()
 
     def layout(self, body: int) -> Layout:
@@ -68,8 +68,8 @@ class Bodies:
                 yield block
             self._check(body, digest, running.hexdigest())
         elif layout.size:
-            content, hashed = self._whole(body, layout)
-            self._check(body, digest, hashed.digest)
+            content = self._whole(body, layout)
+            self._check(body, digest, self._hash_of(body, content).digest)
             yield content
 
     def part(self, body: int, start: int, end: int) -> bytes:
@@ -77,8 +77,10 @@ class Bodies:
         layout = self.layout(body)
         if start >= (end := min(end, layout.size)):
             return b""
+        if layout.size <= IN_MEMORY and (layout.repeats or end - start == layout.size):
+            return self._whole(body, layout)[start:end]
         if layout.repeats:
-            return b"".join(self.blocks(body, None))[start:end]
+            return b"".join(self._assemble(layout))[start:end]
         for piece, _, _ in layout.overlap(start, end - start):
             # What follows the conversation in each request is a range of a range, as deep as the run is long.
             if isinstance(piece, Range) and piece.size <= _BLOCK and piece not in self._cache:
@@ -112,24 +114,30 @@ class Bodies:
             side = "request" if body > 0 else "response"
             raise Damage(f"{self._where} is damaged: the {side} of step {abs(body)} does not match its hash")
 
-    def _whole(self, body: int, layout: Layout) -> tuple[bytes, ResumableHash]:
-        """A body and the hash that it has in fact, which the caller compares with the one that it should have."""
-        content, hashed = self._cache.get(body), self._hashes.get(body)
-        if content and hashed:
-            return content, hashed
+    def _whole(self, body: int, layout: Layout) -> bytes:
+        if content := self._cache.get(body):
+            return content
         if layout.size > _BLOCK:
             _reuse_freed_memory()
         if layout.repeats:
-            content = b"".join(self._assemble(layout))
-        else:
-            content = b"".join([part for piece in layout.pieces for part in self._parts(piece)])
-            self._keep_sources(layout.pieces[1:])
-        first = layout.pieces[0]
+            return self._remember(body, b"".join(self._assemble(layout)))
+        content = b"".join([part for piece in layout.pieces for part in self._parts(piece)])
+        self._keep_sources(layout.pieces[1:])
+        return self._remember(body, content)
+
+    def _hash_of(self, body: int, content: bytes) -> ResumableHash:
+        """The hash that a body has in fact, which the caller compares with the one that it should have."""
+        if hashed := self._hashes.get(body):
+            return hashed
+        first = self.layout(body).pieces[0]
         if isinstance(first, Range) and not first.offset:
             hashed = ResumableHash.of(content, self._hashes.get(first.body), first.size)
         else:
             hashed = ResumableHash.of(content)
-        return self._remember(body, content, hashed), hashed
+        with self._lock:
+            if body in self._cache:
+                self._hashes[body] = hashed
+        return hashed
 
     def _assemble(self, layout: Layout) -> Iterator[bytes]:
         """In blocks, for a body that is too large to hold or that repeats its own bytes."""
@@ -202,13 +210,11 @@ class Bodies:
                 if key is not None and key in self._cache:
                     self._cache[key] = self._cache.pop(key)
 
-    def _remember(self, key: int | str | Range, content: bytes, hashed: ResumableHash | None = None) -> bytes:
+    def _remember(self, key: int | str | Range, content: bytes) -> bytes:
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = content
                 self._cached_size += len(content)
-                if hashed:
-                    self._hashes[key] = hashed
             while self._cached_size > _CACHE_SIZE:
                 oldest = next(iter(self._cache))
                 self._cached_size -= len(self._cache.pop(oldest))

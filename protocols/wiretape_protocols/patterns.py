@@ -1,7 +1,7 @@
 """Regular expressions: RE2 where they must run in linear time whatever they meet, and `re` on first use."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 from wiretape_protocols.errors import UsageError
@@ -24,15 +24,34 @@ def regex[T: (str, bytes)](pattern: T, flags: int = 0) -> re.Pattern[T]:
 
 
 def compile_bytes(pattern: str, *, longest: bool = False) -> Any:
-    """One of our own, over bytes. In UTF-8 mode RE2 would miss a match that spans invalid UTF-8."""
+    """One of our own, over bytes."""
+    import re2
+
+    options = _over_bytes()
+    options.longest_match = longest
+    return re2.compile(pattern.encode("latin-1"), options)
+
+
+def which_of(patterns: Iterable[str]) -> Callable[[bytes], list[int]]:
+    """Tells in one pass which of these patterns a text holds, by their places, in order."""
+    import re2
+
+    together = re2.Set.SearchSet(_over_bytes())
+    for pattern in patterns:
+        together.Add(pattern.encode("latin-1"))
+    together.Compile()
+    return lambda text: sorted(together.Match(text) or ())
+
+
+def _over_bytes() -> Any:
+    """In UTF-8 mode RE2 would miss a match that spans invalid UTF-8."""
     import re2
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    options.longest_match = longest
     options.max_mem = 256 << 20
     options.log_errors = False
-    return re2.compile(pattern.encode("latin-1"), options)
+    return options
 
 
 def compile_users(pattern: str, option: str) -> Any:

@@ -9,6 +9,8 @@ _ACTIVE = regex("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 def printable(text: str, keep: str = "") -> str:
     """Spell out control characters, apart from those in `keep`."""
+    if text.isprintable():
+        return text
     return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 

@@ -89,7 +89,7 @@ def wiretape() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Starting makes many objects and next to no garbage.
+    gc.set_threshold(200_000)  # Starting makes many objects and next to no garbage.
     if "_WIRETAPE_COMPLETE" in os.environ:
         from wiretape.cli.shells import register
 

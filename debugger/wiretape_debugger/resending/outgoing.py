@@ -70,7 +70,7 @@ def outgoing(step: Step) -> Outgoing:
     )
     pairs = [pair for pair in url.query[1:].split("&") if not _held_a_key(pair)]
     query = "?" + "&".join(pairs) if url.query and pairs else ""
-    return Outgoing(step, replace(url, query=query), headers, request.body.read())
+    return Outgoing(step, url._replace(query=query), headers, request.body.read())
 
 
 def changed(request: Outgoing, changes: Iterable[Assignment]) -> Outgoing:
@@ -93,7 +93,7 @@ def _with_model(url: Url, form: ModelInPath, change: Assignment) -> Url:
         raise UsageError("""its model is in its URL, and must be a name, as in --set '$.model="NAME"'""")
     name = quote(model.removeprefix("models/"), form.unescaped, errors="replace")
     start, end = next(form.pattern.finditer(url.path)).span(1)
-    return replace(url, path=url.path[:start] + name + url.path[end:])
+    return url._replace(path=url.path[:start] + name + url.path[end:])
 
 
 def _obstacle(step: Step, url: Url) -> str:

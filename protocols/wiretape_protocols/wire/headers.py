@@ -1,10 +1,13 @@
 """HTTP header lists."""
 
-import re
 from collections.abc import Iterable
+
+from wiretape_protocols.patterns import regex
 
 type Headers = tuple[tuple[str, str], ...]
 """Ordered pairs as they were sent. Each character is one byte, as in Latin-1."""
+
+_BOUNDARY = regex(r'(?i)\s*multipart/.*?boundary=(?:"([^"]+)"|([^\s;]+))')
 
 
 def from_wire(fields: Iterable[tuple[bytes, bytes]]) -> Headers:
@@ -25,7 +28,7 @@ def head_size(headers: Headers) -> int:
 
 
 def boundary_of(headers: Headers) -> bytes:
-    match = re.match(r'(?i)\s*multipart/.*?boundary=(?:"([^"]+)"|([^\s;]+))', header(headers, "content-type"))
+    match = _BOUNDARY.match(header(headers, "content-type"))
     return (match[1] or match[2]).encode("latin-1") if match else b""
 
 

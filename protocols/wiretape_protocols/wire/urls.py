@@ -1,8 +1,8 @@
 """The one spelling of a request's URL that is stored and matched."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 from wiretape_protocols.patterns import regex
@@ -14,8 +14,7 @@ _AUTHORITY = regex(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.~%-]+))(?::(\d{0,5}))?", re.AS
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
 
-@dataclass(frozen=True, slots=True)
-class Url:
+class Url(NamedTuple):
     """An absolute URL, with its scheme and host in lower case and its port filled in. `parse_url` makes one."""
 
     scheme: str

@@ -56,7 +56,7 @@ class Follower:
         changes = _changes(*masked) | _changes(list(ignored_in(recorded)), list(ignored_in(received)))
         rules = set(map(itemgetter(0), filter(None, chain.from_iterable(changes))))
         self.rules_needed.update(rule for rule in rules if rule not in self._own_ids and rule is not SECRET)
-        for old, new in sorted(changes - self._seen, key=str):
+        for old, new in sorted(changes - self._seen, key=lambda pair: [each or () for each in pair]):
             self._echoes.look_for_folders(old.value if old else "")
             if (taken := old or new) and taken.rule in self._own_ids:
                 values = (each.value if each else "" for each in (old, new))

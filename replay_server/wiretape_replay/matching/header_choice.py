@@ -70,6 +70,9 @@ class HeaderChoice:
         self._shown: set[str] = set()
         """Today's credentials that have a partner."""
         self._columns: dict[StepQueue, _Columns] = {}
+        self._compared: tuple[OtherHeaders, OtherHeaders] = {}, {}
+        self._differing: list[str] = []
+        """The names in which those two differ. Nearly every call of an agent compares the same two."""
 
     def gap(self, step: Step, today: OtherHeaders) -> Gap:
         return max(self._gaps(step, today), default=Gap.NONE)
@@ -126,12 +129,15 @@ class HeaderChoice:
         recorded = self._headers_of(step)
         if recorded == today:
             return []
-        names = {name for name, _ in recorded.items() ^ today.items()}
-        if not _has_all_its_headers(step):
-            names &= recorded.keys()
-        varied = _varies_by(step) if any(map(is_incidental, names)) else ()
-        kept = (name for name in sorted(names) if name in varied or not is_incidental(name))
-        return [(name, recorded.get(name, ""), today.get(name, "")) for name in kept]
+        if self._compared != (recorded, today):
+            self._compared = recorded, today
+            self._differing = sorted({name for name, _ in recorded.items() ^ today.items()})
+        return [
+            (name, recorded.get(name, ""), today.get(name, ""))
+            for name in self._differing
+            if name in recorded or _has_all_its_headers(step)
+            if not is_incidental(name) or name in _varies_by(step)
+        ]
 
     def _gaps(self, step: Step, today: OtherHeaders) -> Iterator[Gap]:
         for name, old, new in self._changes(step, today):
@@ -186,6 +192,7 @@ def _varies_by(step: Step) -> list[str]:
     return [each.strip().lower() for name, value in headers if name.lower() == "vary" for each in value.split(",")]
 
 
+@lru_cache(maxsize=1024)
 def _differ_as_credentials(name: str, old: str, new: str) -> bool:
     if "redacted" not in old + new:
         return False

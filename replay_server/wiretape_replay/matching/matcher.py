@@ -14,7 +14,7 @@ from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.follower import Follower
 from wiretape_replay.matching.header_choice import Gap, HeaderChoice
 from wiretape_replay.matching.index import StepIndex, StepQueue
-from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
+from wiretape_replay.matching.normaliser import MaskedTarget, Normaliser, NormalRequest
 from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.rules.echoes import Echoes, FolderMove
@@ -71,7 +71,7 @@ class Matcher:
         self.comparer = Comparer(comparing.tolerance, Machines(Machine.of(run), Machine.now()))
         self.rewriter = Rewriter(run.name, normaliser.redactor, Echoes(comparing.moves, self.comparer.pairs.add))
         self.follower = Follower(run.name, self.rewriter.echoes, self.comparer, comparing.own_ids)
-        self.headers = HeaderChoice(lambda step: normaliser.step_target(step).other_headers, self.rewriter.echoes)
+        self.headers = HeaderChoice(lambda step: self._target_of(step).other_headers, self.rewriter.echoes)
         self.played: dict[int, int] = {}
         """For each step that was played, which hit it was."""
         self.cut_short: list[Step] = []
@@ -88,6 +88,7 @@ class Matcher:
                 self.cut_short.append(step)
         self._by_bytes: dict[str, dict[Target, StepQueue]] = {}
         self._indexes: dict[Target, StepIndex] = {}
+        self._targets: dict[int, MaskedTarget] = {}
         self._sizes: set[int] = set()
         self._sorted = 0
 
@@ -118,7 +119,7 @@ class Matcher:
             queues = {}
             # Calls that differ only in their id are one queue, and the same bytes must not jump it.
             for step in () if json_rpc.is_call(body) else map(self.run.step, self._by_digest[digest]):
-                queues.setdefault(self.normaliser.step_target(step).target, StepQueue()).add(step)
+                queues.setdefault(self._target_of(step).target, StepQueue()).add(step)
             self._by_bytes[digest] = queues
         target, masked, headers = self.normaliser.target(head)
         queue = None if masked else queues.get(target)
@@ -187,7 +188,7 @@ class Matcher:
         return self.headers.gap(step, request.other_headers) is Gap.OTHER
 
     def headers_ruling_out(self, step: Step, head: Head) -> list[Difference]:
-        index = self.indexes[self.normaliser.step_target(step).target]
+        index = self.indexes[self._target_of(step).target]
         equals = index.equals_of(step) if step.number in index.bodies else index.all
         return self.headers.ruling_out(equals, step, self.normaliser.target(head).other_headers)
 
@@ -209,16 +210,21 @@ class Matcher:
         index = self._indexes.get(request.target)
         if index and (body := index.bodies.get(step.number)):
             ours, theirs = (fit.recorded, fit.received) if fit else (body.parts, request.body.canonical.parts)
-            if (in_url := self.normaliser.step_target(step).masked) or request.masked_in_url:
+            if (in_url := self._target_of(step).masked) or request.masked_in_url:
                 ours, theirs = [CanonicalPart(b"", in_url), *ours], [CanonicalPart(b"", request.masked_in_url), *theirs]
             self.follower.follow(step.number, ours, theirs, fit)
         if json_rpc.is_call(request.body.data):
             self.rewriter.note(step, step.request.body.read(), request.body.redacted())
 
+    def _target_of(self, step: Step) -> MaskedTarget:
+        if step.number not in self._targets:
+            self._targets[step.number] = self.normaliser.step_target(step)
+        return self._targets[step.number]
+
     def _sort_by_target(self) -> Iterator[None]:
         while self._sorted < len(self._numbers):
             step = self.run.step(self._numbers[self._sorted])
-            target, _, headers = self.normaliser.step_target(step)
+            target, _, headers = self._target_of(step)
             self.headers.recorded.update(headers.items())
             if (index := self._indexes.get(target)) is None:
                 index = self._indexes[target] = StepIndex(self.run, self.normaliser, self.played)
@@ -251,7 +257,7 @@ class Matcher:
         return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 
     def _masked(self, step: Step, body: CanonicalBody) -> Iterator[Taken]:
-        return chain(self.normaliser.step_target(step).masked, body.masked())
+        return chain(self._target_of(step).masked, body.masked())
 
     def _agreement(self, step: Step, request: NormalRequest) -> int:
         """How many of the values that the rules took out are the request's too, or are known to stand for them."""
@@ -274,7 +280,7 @@ class Matcher:
         """The first unplayed step that was cut short after the bytes that this body begins with."""
         target = self.normaliser.target(head).target
         for step in self.cut_short:
-            if step.number not in self.played and self.normaliser.step_target(step).target == target:
+            if step.number not in self.played and self._target_of(step).target == target:
                 begun = next(step.request.body.blocks(), b"")
                 if boundary := boundary_of(step.request.headers):
                     begun = begun.replace(boundary, boundary_of(head.headers))

@@ -74,6 +74,8 @@ class Normaliser:
         self.redactor = Redactor(policy, made=Placeholders(policy, for_replay=True))
         self.rules = rules
         self._target = lru_cache(maxsize=512)(self._target_of_head)
+        self.target = lru_cache(maxsize=8)(self._target_without_length)
+        """Of one of today's heads."""
         self._run = run
         self._counting = COUNTING_HEADERS | counting
         self._written: set[str] | None = None
@@ -93,9 +95,6 @@ class Normaliser:
         self._canonicalisers: dict[object, BodyCanonicaliser] = {}
 
     # Today's requests
-
-    def target(self, head: Head) -> MaskedTarget:
-        return self._target(head.method, head.url, without(head.headers, self._ignored_length))
 
     def request(self, head: Head, body: bytes, large: LargeBody | None = None) -> NormalRequest:
         """Raises NestsTooDeep."""
@@ -201,10 +200,14 @@ class Normaliser:
         for value in self._scrubbed.values_in(self.shown_url(head)) if self._scrubbed else ():
             self.redactor.known.learn(value)
             self._target.cache_clear()
+            self.target.cache_clear()
 
     def _counts(self, name: str) -> bool:
         is_known = self._written is None or name in self._written
         return name in self._counting or (is_known and counts_by_its_name(name))
+
+    def _target_without_length(self, head: Head) -> MaskedTarget:
+        return self._target(head.method, head.url, without(head.headers, self._ignored_length))
 
     def _target_of_head(self, method: str, url: Url, headers: Headers) -> MaskedTarget:
         redacted_url, headers = self.redactor.url(str(url)), self.redactor.headers(headers)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Coroutine
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -273,5 +272,5 @@ class Http1:
 
     def _readable_head(self, through: Url) -> Head:
         if line := _REQUEST_LINE.match(self._buffer):
-            return Head(line[1].decode(), replace(through, path=line[2].decode()), ())
+            return Head(line[1].decode(), through._replace(path=line[2].decode()), ())
         return Head("CONNECT", through, ())

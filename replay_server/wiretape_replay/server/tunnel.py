@@ -1,7 +1,6 @@
 """The inside of a CONNECT: deciding from the first bytes whether it is TLS."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from wiretape_protocols.wire.urls import Url
 from wiretape_replay.server.connection import AppProtocol, Connection
@@ -38,7 +37,7 @@ class OpenedTunnel:
             connection.start_tls(tls, lambda: dispatcher.context.traffic.note_distrust(url.host, url.port))
             connection.data_received(data)
         else:
-            connection.protocol = self._inside(replace(url, scheme="http"))
+            connection.protocol = self._inside(url._replace(scheme="http"))
             connection.protocol.receive(data)
 
     def lost(self) -> None:

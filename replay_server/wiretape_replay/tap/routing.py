@@ -4,7 +4,6 @@ The addon and both HTTP versions of the replay server take the same two steps: `
 out its URL, and `route_of` says what becomes of it. Both are pure functions of the settings and the request.
 """
 
-from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -144,4 +143,4 @@ def _proxied_url(target: str, tunnel: Url | None) -> Url | None:
         raise BadRequest(f"the request's target is wrong: {error}") from None
     if url.scheme in ("ws", "wss"):
         url = parse_url("http" + str(url)[2:])
-    return replace(url, host="localhost") if url.host == LOOPBACK_ALIAS else url
+    return url._replace(host="localhost") if url.host == LOOPBACK_ALIAS else url

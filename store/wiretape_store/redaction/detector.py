@@ -10,7 +10,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from wiretape_protocols.patterns import compile_users, literal, regex
+from wiretape_protocols.patterns import compile_users, literal, regex, which_of
 from wiretape_protocols.wire.json_paths import selector
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.editing import Edit, Finder, Found
@@ -39,7 +39,6 @@ _SEGMENT = regex(rb"(?<=/)[^/?#]{16,}")
 _WHOLE_VALUE = r'(?:^|["/=]|": )[\w.~+:|-]{16}'
 _SHORTEST_TEXT = 20
 _TEXT = regex(rb"[\t\r\n -~]{%d,}" % _SHORTEST_TEXT)
-_TABLE_OF_TOML = regex(rb"\s*\[\[[A-Za-z][\w.-]*\]\]\s*\n")
 _ID_FIELD = regex(r"(?:^|_)ids?$|[a-z]Ids?$|[tT]oken$|cursor$")
 
 
@@ -70,6 +69,8 @@ class Detector(Finder):
         self._policy = policy
         self._placeholders = made
         self._books = [rulebook(version) for version in policy.rules]
+        self._oldest = self._books[0]
+        """It decides how a text is walked, since the run was first redacted so."""
         self._own = [compile_users(pattern, "redact-pattern") for pattern in policy.patterns]
         self._teams = list(map(team_rules, policy.gitleaks))
         kept_paths = [(selector(path), False) for path in policy.keep if path.startswith("$")]
@@ -152,11 +153,11 @@ class Detector(Finder):
         return next(filter(None, (book.field_beside(key, value) for book in self._books)), "")
 
     def claims_next(self, value: bytes) -> bool:
-        is_option = value.startswith(b"--") and len(value) <= 64 and 1 not in self._policy.rules
+        is_option = value.startswith(b"--") and len(value) <= 64 and self._oldest.reads_lists_as_commands
         return is_option and 2 in self._field_ranks(value[2:].decode("latin-1"))
 
     def takes_for_json(self, text: bytes) -> bool:
-        return 1 in self._policy.rules or not _TABLE_OF_TOML.match(text)
+        return self._oldest.takes_for_json(text)
 
     def in_field(self, key: str, value: bytes) -> list[Edit]:
         *older, latest = self._field_ranks(key)
@@ -239,7 +240,7 @@ class Detector(Finder):
     def _by_shape(self, text: bytes, *, cards: bool, up_to: Level = Level.STRICT) -> Iterator[_Candidate]:
         shapes, which = _shapes(self._policy.rules, min(self._policy.level, up_to))
         probe = b"".join([text[start:end] for start, end in self._worth_searching(text)])
-        for index in sorted(which.Match(probe) or ()):
+        for index in which(probe):
             book, shape = shapes[index]
             if shape.rule == "credit_card" and not cards:
                 continue
@@ -262,7 +263,7 @@ class Detector(Finder):
 
     def _worth_searching(self, data: bytes) -> list[tuple[int, int]]:
         """Version 1 searches everything, and must go on doing so."""
-        return around_media(data) if self._books[0].has_wide_triggers else [(0, len(data))]
+        return around_media(data) if self._oldest.has_wide_triggers else [(0, len(data))]
 
     def _is_kept(self, value: bytes) -> bool:
         keep = self._policy.keep
@@ -279,7 +280,7 @@ class Detector(Finder):
         named = rf"(?:{_CREDENTIAL_HEADER}|authorization_code)\\*\""
         # RE2 builds its states as it meets them. With no order among the alternatives there are fewer to build.
         pattern = "|".join(f"(?:{part})" for part in (*fields, named, _ESCAPES, *shapes))
-        return compiled(pattern, longest=self._books[0].has_wide_triggers)
+        return compiled(pattern, longest=self._oldest.has_wide_triggers)
 
     @cached_property
     def _quoted_field(self) -> Any:
@@ -290,19 +291,13 @@ class Detector(Finder):
 
 
 @cache
-def _shapes(versions: tuple[int, ...], level: Level) -> tuple[list[tuple[int, Shape | Lead]], Any]:
-    """The level's shapes, each with its rulebook's place; and a set that says in one pass which a text holds."""
-    import re2
-
+def _shapes(
+    versions: tuple[int, ...], level: Level
+) -> tuple[list[tuple[int, Shape | Lead]], Callable[[bytes], list[int]]]:
+    """The level's shapes, each with its rulebook's place; and what says in one pass which of them a text may hold."""
     books = list(map(rulebook, versions))
     shapes = [(place, shape) for place, book in enumerate(books) for shape in book.shapes if shape.level <= level]
-    which = re2.Set.SearchSet(compiled("").options)
-    for place, shape in shapes:
-        # In a set, the counted repeat before an address's @ costs seconds for each megabyte of base64.
-        by_trigger = shape.rule == "email" or books[place].has_wide_triggers
-        which.Add(((by_trigger and shape.trigger) or shape.pattern).encode())
-    which.Compile()
-    return shapes, which
+    return shapes, which_of(books[place].sign_of(shape) for place, shape in shapes)
 
 
 def _is_in_text(data: bytes, found: _Candidate) -> bool:

@@ -159,3 +159,18 @@ def test_masking_loses_nothing_but_what_it_reports(text):
     assert sorted(rest + "".join(item.value for item in taken if "\u2039" not in item.value)) == sorted(text) or any(
         "\u2039" in item.value for item in taken
     )
+
+
+_BITS = [
+    *("2026-04-12", "Mon, 3 May", "Tue", "May 3, 1999", "9:41", "12:00:01Z", "localhost:8080", "[::1]:99", "file://"),
+    *("123E4567-e89b-12d3-a456-426614174000", "/tmp", "/home/ada", "/root", "C:\\Users\\ada", "C:/Users", "/"),
+    *("\n", "\t", "\b", "\f", "\r", "\x01", "\x1f", "\\", '"', " ", "x", "1", ".", "é", "~"),
+]
+
+
+@given(st.lists(st.sampled_from(_BITS), max_size=5).map("".join), st.sets(st.sampled_from(list(PRESETS)), min_size=1))
+def test_a_string_in_json_is_masked_as_it_is_alone(text, names):
+    rules, url = RuleSet([Rule(RuleKind.MASK, name) for name in sorted(names)], current_folders()), parse_url(URL)
+    alone, in_json = [], []
+    assert rules.value([text], url, in_json) == [rules.text(text, rules.masks_for(url), alone)]
+    assert in_json == alone

@@ -17,7 +17,7 @@ from support.runs import add_step, write_run
 from wiretape.settings.profiles import profile_of
 from wiretape_replay.matching.miss import Cause, Miss
 from wiretape_replay.matching.rules import Rule, RuleKind
-from wiretape_replay.matching.tolerance import values
+from wiretape_replay.matching.tolerance import alignment
 from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.matching.tolerance.machines import Machine
 from wiretape_store.format.folders import current_folders
@@ -306,8 +306,8 @@ def test_each_result_is_aligned_once_however_often_it_is_sent(store, monkeypatch
             messages = [*messages, calls("run", {}, f"c{step}"), result(f"2 passed in {took}.{step}s", f"c{step}")]
             yield chat(*messages)
 
-    aligned, align = [], values.align
-    monkeypatch.setattr(values, "align", lambda *given, **named: aligned.append(1) or align(*given, **named))
+    aligned, align = [], alignment.align
+    monkeypatch.setattr(alignment, "align", lambda *given, **named: aligned.append(1) or align(*given, **named))
     player = player_of(write_run(store, "r", [(each, b"yes") for each in requests(1)], url=CHAT), tolerance=NOISE)
     later = requests(2)
     assert ask(player, next(later), url=CHAT) == b"yes"

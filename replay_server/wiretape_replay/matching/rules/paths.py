@@ -8,6 +8,8 @@ from wiretape_store.format.folders import Folder
 # A path starts where no word or other path runs into it. Each pattern opens with a literal, which is quick to look for.
 _SLASH = regex(rb"/(?=[\w.])(?:(?<![\w.~/-]/)|(?<=file:///))")
 _DRIVE_COLON = regex(rb":[\\/](?<=[A-Za-z]..)(?:(?<![\w.~/-]...)|(?<=file://...))")
+PATH_IN_JSON = r"(?:[^\w.~/-]|\\[bfnrt]|\\u00[01][0-9a-f])(?:/[\w.]|[A-Za-z]:(?:/|\\\\))|file://"
+"""What those two find, as JSON spells it."""
 _NAME_GOES_ON = regex(rb"[\w\x80-\xff-]|\.\w")
 _HOME = regex(rb"/(?:home|Users)/[\w-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\+Users\\+[\w-]+(?:\.[\w-]+)*")
 _TEMPORARY = regex(

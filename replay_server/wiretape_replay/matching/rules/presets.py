@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wiretape_protocols.patterns import compile_bytes, compile_users, regex
-from wiretape_replay.matching.rules.paths import path_spans
+from wiretape_replay.matching.rules.paths import PATH_IN_JSON, path_spans
 from wiretape_store.format.folders import Folder
 
 type Spans = Callable[[bytes], Iterator[tuple[int, int]]]
@@ -32,8 +32,12 @@ _A_DAY_AND_AN_AMOUNT = rf"{_MONTH} +{_DAY} {_YEAR} (?!(?:at|and|{_WEEKDAY})\b)[A
 
 
 class Preset(NamedTuple):
+    """A mask that has a name."""
+
     pattern: str
     looks_like: str
+    sign: str
+    """A pattern that JSON holds if one of its strings has a match. Most messages are passed over for lack of it."""
     echoes: bool = False
     among_digits: bool = False
     """A match counts even where a number runs into it."""
@@ -41,12 +45,15 @@ class Preset(NamedTuple):
     """A match is none if this matches where it begins."""
 
 
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_PORT = r"(?:localhost|127\.0\.0\.1|\[::1\]):\d{2,5}"
+
 PRESETS = {
-    "date": Preset(_DATES, "a date", unless=_A_DAY_AND_AN_AMOUNT),
-    "time": Preset(rf"{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?", "a time"),
-    "uuid": Preset(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", echoes=True, among_digits=True),
-    "port": Preset(r"(?:localhost|127\.0\.0\.1|\[::1\]):\d{2,5}", "a local port", echoes=True, among_digits=True),
-    "path": Preset("", "a folder", echoes=True),
+    "date": Preset(_DATES, "a date", f"{_YEAR}|Mon|Tue|Wed|Thu|Fri|Sat|Sun", unless=_A_DAY_AND_AN_AMOUNT),
+    "time": Preset(rf"{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?", "a time", r"\d:[0-5]\d"),
+    "uuid": Preset(_UUID, "a UUID", r"(?i)-[0-9a-f]{4}-", echoes=True, among_digits=True),
+    "port": Preset(_PORT, "a local port", r":\d\d", echoes=True, among_digits=True),
+    "path": Preset("", "a folder", PATH_IN_JSON, echoes=True),
 }
 
 _GOES_ON = regex(rb"\d|:\d")

@@ -1,12 +1,12 @@
 """Applying rules to a request."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
-from wiretape_protocols.patterns import regex
+from wiretape_protocols.patterns import regex, which_of
 from wiretape_protocols.providers import VOLATILE_FIELDS
 from wiretape_protocols.wire import exact_json
 from wiretape_protocols.wire.json_paths import path_text
@@ -54,6 +54,7 @@ class RuleSet:
         self.folders = folders
         with_paths = (RuleKind.IGNORE, RuleKind.UNORDERED)
         self._paths = {rule: IgnorePath(rule.text) for rule in rules if rule.kind in with_paths}
+        self._labels = {rule: str(rule) for rule in self._paths}
         self._queries = [rule for rule in rules if rule.kind is RuleKind.IGNORE_QUERY]
         masks = [rule for rule in dict.fromkeys(rules) if rule.kind is RuleKind.MASK]
         # A user's own pattern is written against the text as it is, and a folder's name may hold a date.
@@ -120,19 +121,25 @@ class RuleSet:
                 if keys[0] in value and _remove(value, keys, f"the default for {path_text(keys)}", taken):
                     value = {key: item for key, item in value.items() if key != keys[0] or item != {}}
         paths = self.paths_for(url)
-        for rule in (rule for rule in paths if rule.kind is RuleKind.IGNORE):
-            places = set(self._paths[rule].select(value, position))
-            # From the back, so that taking an item out of a list moves none that is yet to go.
-            for place in sorted(places, key=_by_place, reverse=True):
-                if not place:
-                    taken.append(Taken(str(rule), _as_text(value)))
-                    return None
-                _remove(value, place, str(rule), taken)
-        masks = self.masks_in(exact_json.dumps(value), url)
-        unordered = (rule for rule in paths if rule.kind is RuleKind.UNORDERED)
+        for rule in paths:
+            if rule.kind is RuleKind.IGNORE and (places := self._paths[rule].select(value, position)):
+                # From the back, so that taking an item out of a list moves none that is yet to go.
+                for place in sorted(set(places), key=_by_place, reverse=True):
+                    if not place:
+                        taken.append(Taken(self._labels[rule], _as_text(value)))
+                        return None
+                    _remove(value, place, self._labels[rule], taken)
+        masks = self._masks_in_json(exact_json.dumps(value), url)
+        unordered = [rule for rule in paths if rule.kind is RuleKind.UNORDERED]
         lists = {place: rule for rule in unordered for place in self._paths[rule].select(value, position)}
         ties = self._sort(value, lists, masks, taken) if lists else {}
         return self._strings(value, masks, taken, ties) if masks else value
+
+    def _masks_in_json(self, data: bytes, url: Url) -> tuple[Rule, ...]:
+        """Without the presets that can find nothing in it."""
+        masks = self.masks_in(data, url)
+        signs = _signs_of(masks)
+        return tuple([masks[index] for index in signs(data)]) if signs else masks
 
     def _masks_covering(self, url: Url) -> tuple[Rule, ...]:
         return tuple(rule for rule in self._masks if rule.covers(url))
@@ -153,7 +160,7 @@ class RuleSet:
         for place in sorted(lists, key=_by_place, reverse=True):
             if isinstance(items := reduce(getitem, place, value), list):
                 order, ties[id(items)] = sort_list(items, as_json)
-                taken.append(Taken(str(lists[place]), str(order)))
+                taken.append(Taken(self._labels[lists[place]], str(order)))
         return ties
 
     def _strings(self, value: Any, masks: tuple[Rule, ...], taken: list[Taken], ties: Mapping[int, Ties]) -> Any:
@@ -189,6 +196,13 @@ class RuleSet:
                 mask = self._masks.get(rule, _TAP_MASK)
                 data = _replaced(data, mask.spans(data), mask, taken)
         return (data.decode(errors="surrogatepass") if taken or "redacted" in text else text), tuple(taken)
+
+
+@lru_cache(maxsize=256)
+def _signs_of(masks: tuple[Rule, ...]) -> Callable[[bytes], list[int]] | None:
+    """None unless all are presets, since what another mask leaves behind may give a preset something to find."""
+    are_presets = masks and all(rule.text in PRESETS for rule in masks)
+    return which_of(PRESETS[rule.text].sign for rule in masks) if are_presets else None
 
 
 def _replaced(data: bytes, spans: Iterator[tuple[int, int]], mask: _Mask, taken: list[Taken]) -> bytes:

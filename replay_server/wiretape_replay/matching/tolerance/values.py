@@ -13,7 +13,6 @@ from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import BodyKind, Content
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences
 from wiretape_replay.matching.reordered import other_order
-from wiretape_replay.matching.tolerance.alignment import align
 from wiretape_replay.matching.tolerance.drift import Drift, DriftKind, Tolerance
 from wiretape_replay.matching.tolerance.machines import Machines
 from wiretape_replay.matching.tolerance.pairs import Pairs
@@ -123,6 +122,8 @@ class Walk:
         return self._aligned(old, new, path_text(place), f"{name}: " if is_labelled else "", is_result=is_result)
 
     def _aligned(self, old: str, new: str, path: str, label: str = "", *, is_result: bool = False) -> Difference | None:
+        from wiretape_replay.matching.tolerance.alignment import align  # A replay that rules suffice for needs none.
+
         is_strict, stands = self.tolerance is Tolerance.NONE, is_result and self.tolerance is Tolerance.TOOLS
         pairs, machines = self.pairs.draft(), None if is_strict else self.machines
         drift, mismatch = align(

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import requests
@@ -110,7 +109,7 @@ def _traces_url(target: str) -> Url:
         raise UsageError(f"cannot export over {url.scheme}. {_EXAMPLE}")
     if re.match(r"[^/]*//[^/?]*@", target):
         raise UsageError(f"the endpoint's URL has a login. Put credentials in {_HEADERS}")
-    return replace(url, path=url.path.rstrip("/").removesuffix(_PATH) + _PATH)
+    return url._replace(path=url.path.rstrip("/").removesuffix(_PATH) + _PATH)
 
 
 def _check_headers() -> None:

@@ -97,7 +97,7 @@ def _http(step: Step, prompts: bool) -> dict[str, Any]:
         url = parse_url(step.request.url)
     except ValueError:
         return found
-    shown = url if prompts else replace(url, path=url.path.partition("#")[0], query="")
+    shown = url if prompts else url._replace(path=url.path.partition("#")[0], query="")
     return found | {"server.address": url.host, "server.port": url.port or None, "url.full": str(shown)}
 
 

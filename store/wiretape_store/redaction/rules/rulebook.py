@@ -112,6 +112,18 @@ class Rulebook(ABC):
 
     These are telling enough to choose the patterns to try, so none is compiled before its trigger has been met.
     """
+    reads_lists_as_commands = False
+    """In a list, the item after `--password` is taken for one."""
+
+    def sign_of(self, shape: Shape | Lead) -> str:
+        """A pattern that a text holds if the shape is worth trying on it."""
+        # In a set, the counted repeat before an address's @ costs seconds for each megabyte of base64.
+        by_trigger = shape.rule == "email" or self.has_wide_triggers
+        return (by_trigger and shape.trigger) or shape.pattern
+
+    def takes_for_json(self, text: bytes) -> bool:
+        """For a text that begins as JSON does."""
+        return True
 
     @property
     def quoted_fields(self) -> str:

@@ -11,6 +11,7 @@ from wiretape_store.redaction.rules.rulebook import Hit, Rulebook, Verdict
 from wiretape_store.redaction.rules.second import formats, heads, names, personal, printed, settings, values, vendors
 from wiretape_store.redaction.rules.second.names import Says, says
 
+_TABLE_OF_TOML = regex(rb"\s*\[\[[A-Za-z][\w.-]*\]\]\s*\n")
 _KIND_OF_KEY = regex(rb"RSA|EC|OKP|oct")
 _NAME_OF_AN_AZURE_KEY = regex(rb"key[12]")
 
@@ -31,6 +32,7 @@ class Second(Rulebook):
     credential_fields = f"{names.PASSWORD_ENDINGS}|{names.KEY_ENDINGS}"
     doubtful_fields = names.DOUBTFUL_ENDINGS
     has_wide_triggers = True
+    reads_lists_as_commands = True
 
     @property
     def quoted_fields(self) -> str:
@@ -45,6 +47,9 @@ class Second(Rulebook):
         in_json = rf"(?:{self.doubtful_fields}|secret_?id|[_-]pw)(?:[_-]?(?:\d|data|value|bin))?\"\s*:"
         unseen_marks = r"\\u002[27]|%2[27]|\\u001b|\x1b"
         return f"(?i:{named}|{beside}|{in_json})|{unseen_marks}"
+
+    def takes_for_json(self, text: bytes) -> bool:
+        return not _TABLE_OF_TOML.match(text)
 
     def field_rank(self, name: str) -> int:
         said = says(name)

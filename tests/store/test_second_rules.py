@@ -21,8 +21,6 @@ SCRIPTS = Path(__file__).parents[2] / "scripts"
 POLICY = Policy(salt="s")
 ONE, OTHER = ("".join(random.Random(seed).choices(ascii_letters + digits, k=32)) for seed in (1, 2))
 GOOGLES = "AIza" + ONE + "abc"
-# A secret in JSON under a name that says nothing.
-NOT_FOUND = {69}
 
 
 def body(value, policy=POLICY):
@@ -44,7 +42,7 @@ def study():
 
 def test_the_labelled_secrets_are_found(study):
     cases, is_found = study
-    assert {case.id for case in cases if not is_found(case)} == NOT_FOUND
+    assert [case.id for case in cases if not is_found(case)] == []
 
 
 def test_what_is_found_in_a_whole_answer_is_found_in_a_slow_stream(study):
@@ -118,6 +116,9 @@ def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(s
         ("machine h.example login ann password §", "thistle"),
         ("log in with the password for staging: §.", "falcon42"),
         ("\x1b[1mDB_PASSWORD\x1b[0m=§", ONE),
+        ("the key is sl.§", ONE * 4 + "abcd"),
+        ("auth: {\n  user: 'ann',\n  pass: '§'\n}", "wxyz qrst lmno hijk"),
+        ("==== Data ====\nKey     Value\n---     -----\nhost    db.internal\nconn    §\n", "nutmeg44"),
         ("apify_api_§ e2b_§ acme_live_§", ONE),
     ],
 )

@@ -197,6 +197,8 @@ class BodyCanonicaliser:
             self._known_version = known.version
             self._received.forget(known.trigger.search)
         with suppress(_NeedsWholeBody):
+            if b'"%b"' % self._turns_field.encode() not in data and self._redactor.is_hot(data):
+                raise _NeedsWholeBody  # Outside a conversation, one field may say that another holds a secret.
             if self._redacts_by_member and (split := self._split(self._received, data, head.headers)):
                 volatile = self._volatile(split, head.method, head.url, data)
                 fields = {

@@ -156,6 +156,9 @@ class Detector(Finder):
         is_option = value.startswith(b"--") and len(value) <= 64 and self._oldest.reads_lists_as_commands
         return is_option and 2 in self._field_ranks(value[2:].decode("latin-1"))
 
+    def claims_by_context(self, document: bytes, start: int) -> Collection[int]:
+        return self._books[-1].strings_by_context(document, start)
+
     def takes_for_json(self, text: bytes) -> bool:
         return self._oldest.takes_for_json(text)
 

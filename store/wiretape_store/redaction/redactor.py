@@ -127,6 +127,10 @@ class Redactor:
         has_paths = self.policy.paths or any(kept.startswith("$") for kept in self.policy.keep)
         return self._detector is None or not (has_paths or self._detector.claims(list_name))
 
+    def is_hot(self, data: bytes) -> bool:
+        """Whether there may be something to take out."""
+        return self._detector is not None and self._detector.is_hot(data)
+
     def member_edits(self, member: Member) -> list[Edit] | None:
         """The edits that `body_edits` would make in a member's value, with offsets counted back from its end.
 

@@ -1,7 +1,7 @@
 """The two halves of editing a body: what looks for text, and what walks the body for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Protocol
 
 from wiretape_store.redaction.editing.edits import Edit
@@ -54,6 +54,10 @@ class Finder(ABC):
     def claims_next(self, value: bytes) -> bool:
         """Whether an item of a list shows the next one to be a credential, as `--password` does."""
         return False
+
+    def claims_by_context(self, document: bytes, start: int) -> Collection[int]:
+        """Where the strings begin that the rest of a document shows to be credentials. Asked only of a hot one."""
+        return ()
 
     def takes_for_json(self, text: bytes) -> bool:
         """For a text that begins as JSON does."""

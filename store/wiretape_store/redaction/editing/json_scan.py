@@ -99,10 +99,13 @@ class JsonScan:
         self._lexed = start
         if final and hot < 0 and not (self._claimed or self._beside or self._is_next_claimed or finder.thorough):
             return len(data)
+        by_context = finder.claims_by_context(data, start)
         for token in _TOKEN.finditer(data, start):
             end = token.end()
             if bracket := token[4]:
                 self._bracket(bracket)
+                if by_context:  # A checkpoint could part a string from what shows it to be a credential.
+                    continue
                 done = final and hot < 0 and not (self._claimed or finder.thorough)
                 if final and (done or end - self._checkpoints[-1].offset > _CHECKPOINT_EVERY) and len(path) < _MAX_PATH:
                     self._checkpoints.append(_Checkpoint(end, tuple(path), self._claimed))
@@ -113,6 +116,8 @@ class JsonScan:
             if not final and (end == len(data) or (token[2] and not data[end : end + 64].strip())):
                 return self._last(data, token)
             warm = finder.thorough or 0 <= hot < end
+            if by_context and token.start(1) in by_context:
+                self._is_next_claimed = True
             if token[3]:
                 self._key(token, warm)
             elif token[1] is None:

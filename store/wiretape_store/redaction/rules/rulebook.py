@@ -1,7 +1,7 @@
 """What a version of the rules has to say, and the terms in which it does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -150,6 +150,10 @@ class Rulebook(ABC):
     def field_beside(self, name: str, value: bytes) -> str:
         """A later field of the same object that this one shows to be a credential, if there is one."""
         return ""
+
+    def strings_by_context(self, document: bytes, start: int) -> Collection[int]:
+        """Where the strings of a JSON document begin that the rest of it shows to be credentials."""
+        return ()
 
     @abstractmethod
     def header(self, name: str, value: str) -> Verdict:

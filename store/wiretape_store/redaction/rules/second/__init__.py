@@ -1,14 +1,24 @@
 """Version 2 of the rules, which new runs are redacted by.
 
 A value is taken for its vendor's mark (`vendors`), for its name (`names`, in `settings` and `heads`), or for its place
-(`printed`, `formats`). How it looks (`values`) never suffices, or ids and signatures would go too.
+(`printed`, `formats`, `vaults`). How it looks (`values`) never suffices, or ids and signatures would go too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from wiretape_protocols.patterns import regex
 from wiretape_store.redaction.rules.rulebook import Hit, Rulebook, Verdict
-from wiretape_store.redaction.rules.second import formats, heads, names, personal, printed, settings, values, vendors
+from wiretape_store.redaction.rules.second import (
+    formats,
+    heads,
+    names,
+    personal,
+    printed,
+    settings,
+    values,
+    vaults,
+    vendors,
+)
 from wiretape_store.redaction.rules.second.names import Says, says
 
 _TABLE_OF_TOML = regex(rb"\s*\[\[[A-Za-z][\w.-]*\]\]\s*\n")
@@ -26,6 +36,7 @@ class Second(Rulebook):
         *printed.LEADS,
         settings.LEAD,
         *formats.LEADS,
+        *vaults.LEADS,
         printed.SENTENCES,
         *personal.SHAPES,
     )
@@ -79,6 +90,9 @@ class Second(Rulebook):
         if is_named and heads.plainly_names_a_credential(value.decode("latin-1")):
             return "Value" if name[0].isupper() else "value"
         return ""
+
+    def strings_by_context(self, document: bytes, start: int) -> Collection[int]:
+        return vaults.starts_of_secrets(document, start)
 
     def header(self, name: str, value: str) -> Verdict:
         return heads.verdict_on_header(name, value)

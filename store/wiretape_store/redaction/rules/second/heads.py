@@ -48,10 +48,16 @@ _PREFERENCE = regex(
     r"(?i)tz|time_?zone|locale|lang|theme|currency|country|region|mode|view|layout|sort|consent|page|path|url|tab|variant"
 )
 _PLAIN_VALUE = regex(rb"(?i)(?:/|%2F)[\w%/.-]*|true|false|[a-z]{2}[-_][a-z]{2}")
+_CHOOSES_A_TENANT = regex(
+    r"(?i)(?:(?:current|(?:last_?)?active|selected)[_-]?)?(?:tenant|org(?:ani[sz]ation)?|workspace|project|team|shop|store)"
+    r"(?:[_-]?(?:id|slug|name))?"
+)
 
 
 def is_plain_cookie(name: str, value: bytes) -> bool:
-    """A preference or a place, which a client may read and act on."""
+    """A preference, a place or a tenant, which a client may read and which may change an answer."""
+    if _CHOOSES_A_TENANT.fullmatch(name):
+        return bool(values.UUID.fullmatch(value)) or not values.is_token(value, 16)
     if _SESSION_COOKIE.search(name) or values.is_token(value, 10):
         return False
     return bool(_PLAIN_VALUE.fullmatch(value) or (_PREFERENCE.search(name) and len(value) <= 200))

@@ -92,7 +92,8 @@ def verdict_on_cookie(name: bytes, value: bytes) -> Verdict:
     """In text, an ordinary cookie stays."""
     if heads.is_session_cookie(name.decode("latin-1"), value):
         return Verdict.CREDENTIAL if values.is_token(value, 8) and not values.is_stock(value) else Verdict.ORDINARY
-    return Verdict.PRIVATE if values.is_token(value, 24) else Verdict.ORDINARY
+    is_likely = values.is_token(value, 24) and not heads.is_plain_cookie(name.decode("latin-1"), value)
+    return Verdict.PRIVATE if is_likely else Verdict.ORDINARY
 
 
 def _in_cookies(text: bytes, start: int, end: int) -> Iterator[Hit]:

@@ -79,6 +79,7 @@ _FORMS = {
         r"(?:ASt|ACDb?|ASb|AEh|ACR|AzCa|AzFu|AzSe)[\w+/-]{5,6}="  # Azure's other services
     ),
     r"t1\.[\w-]+=*\.[\w-]{86}=*": r"t1\.[\w-]*" + values.MIXED,  # Yandex
+    r"sl\.[\w-]{130,}": r"\bsl\.[\w-]{4}",  # Dropbox
     r"AstraCS:\w{20,}:[0-9a-f]{64}": "AstraCS:",
     r"access_token\$(?:production|sandbox)\$\w{16}\$[0-9a-f]{32}": r"token\$[ps]",  # Braintree
     r"AAAA[\w-]{7}:APA91b[\w-]{100,}": ":APA91b",  # Firebase

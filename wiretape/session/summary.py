@@ -175,7 +175,12 @@ def _approximations(report: Report) -> Iterator[str]:
         printable(f"{each.run + ' ' if len(report.runs) > 1 else ''}step {each.step}: {each.rule} at {each.place}")
         for each in report.placeholders
     ]
-    yield from _listing("served a placeholder, since no request had shown the redacted value", lines)
+    yield from _listing("served a placeholder, since replay had no value to put back", lines)
+    steps = [
+        f"{each.run + ' ' if len(report.runs) > 1 else ''}step {each.step}: {each.method} {each.url}"
+        for each in report.stand_ins
+    ]
+    yield from _listing("took an unknown value for the credential that the run has in its place", steps)
 
 
 def _first_of(steps: list[str]) -> str:

@@ -32,8 +32,10 @@ COUNTING_HEADERS = frozenset(
     }
 )
 
-_NAMES_A_TARGET = regex(r"(?:^|[-_])(?:models?|deployment|target|guardrail\w*|inference-component)(?:[-_]|$)")
-_NAMES_A_VERSION = regex(r".[-_]version$|apiversion$")
+_NAMES_A_TARGET = regex(
+    r"(?:^|[-_])(?:v?models?|llm|engine|provider|function-name|deployment|target|guardrail\w*|inference-component)(?:[-_]|$)"
+)
+_NAMES_A_VERSION = regex(r".[-_]version$|apiversion$|^revision$")
 _CARRIES_AN_ARGUMENT = regex(
     r"(?:^|[-_])(?:args?|arguments?|action|operation|invocation-type|custom-attributes|copy-source(?:-\w+)?"
     r"|respond-with|(?:return|response|output)-format|upsert)$"
@@ -50,7 +52,8 @@ TRANSPORT = frozenset(
 _DESCRIBES_THE_CLIENT = regex(
     r"^(?:user-agent|x-user-agent|referer|origin|accept-charset|dnt|via"
     r"|priority|forwarded|originator|x-app|x-requested-with|mcp-protocol-version|upgrade-insecure-requests)$"
-    r"|^(?:sec-|x-stainless-|x-fern-|x-forwarded-|x-real-ip|x-goog-api-client|ai-o11y-|x-vercel-|x-wiretape-)"
+    r"|^(?:sec-|x-stainless-|x-fern-|x-real-ip|x-goog-api-client|ai-o11y-|x-vercel-|x-wiretape-)"
+    r"|^x-forwarded-(?:for|proto|port|scheme|server)"
     r"|(?:^|[-_])(?:user-?agent|telemetry|sdk)(?:[-_]|$)"
     r"|(?:^|[-_])(?:client|app|application|cli|lib|library|package|runtime|agent|os|browser|build|editor|plugin"
     r"|extension|node|python|lang|language|bindings|vscode)[-_](?:info|name|version)$"
@@ -63,10 +66,17 @@ _NEW_IN_EACH_REQUEST = regex(
     r"|timestamp|(?:amz|ms|goog)-date|timeout(?:[-_]ms)?|deadline|retry[-_](?:count|attempt|num))$"
 )
 _NAMES_THE_CALLER = regex(r"tenant|account|project|org(?:ani[sz]ation)?(?:[-_]|$)|workspace|customer|team|shop|behalf")
+# Whatever else the name holds, as `x-sdk-region` and `x-as-of-timestamp` do. Browsers name the device's model.
+_CHOOSES_THE_DATA = regex(
+    r"(?!sec-).*[-_](?:as-of|since|until"
+    r"|(?:model|region|locale|tenant|account|project|org|workspace)(?:[-_](?:id|name|version))?$)"
+)
 
 
 @lru_cache(maxsize=1024)
 def is_incidental(name: str) -> bool:
+    if _CHOOSES_THE_DATA.match(name):
+        return False
     return bool(_DESCRIBES_THE_CLIENT.search(name) or _NEW_IN_EACH_REQUEST.search(name))
 
 

@@ -19,7 +19,6 @@ from wiretape_replay.matching.rewriter import Rewriter
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.rules.echoes import Echoes, FolderMove
 from wiretape_replay.matching.rules.unordered import lined_up
-from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.matching.tolerance.machines import Machine, Machines
@@ -250,9 +249,8 @@ class Matcher:
         )
         steps = []
         for step in fitting:
-            if stands_in(
-                normaliser.step_content(step).canonical, normaliser.secret_rules(step), received.canonical, credentials
-            ):
+            recorded, rules = normaliser.step_content(step).canonical, normaliser.secret_rules(step)
+            if normaliser.stand_ins.fit(step, recorded, rules, received.canonical, credentials):
                 steps.append(step)
         return StepQueue(steps) if steps and (queue is None or len(steps) > len(queue.steps)) else queue
 

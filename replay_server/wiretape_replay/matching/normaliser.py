@@ -17,7 +17,7 @@ from wiretape_replay.matching.content import Content, content_of
 from wiretape_replay.matching.header_roles import COUNTING_HEADERS, counts_by_its_name
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet, Taken
-from wiretape_replay.matching.stand_ins import Parameters, ScrubbedUrls, recorded_parameters, with_dummies_replaced
+from wiretape_replay.matching.stand_ins import Parameters, StandIns, recorded_parameters, with_dummies_replaced
 from wiretape_replay.matching.target import OtherHeaders, Target, other_headers, target_of
 from wiretape_replay.tap.request import Head
 from wiretape_store.errors import Damage
@@ -89,7 +89,7 @@ class Normaliser:
         self._ignored_length = frozenset({"content-length"}) - counting
         self._ignored_headers = ignored_headers | self._ignored_length
         self._parameters: Parameters | None = None
-        self._scrubbed: ScrubbedUrls | None = None
+        self.stand_ins = StandIns(run)
         self._masked_target = lru_cache(maxsize=1024)(self._work_out_target)
         self._depth = DepthLimit(json_depth)
         self._canonicalisers: dict[object, BodyCanonicaliser] = {}
@@ -195,9 +195,7 @@ class Normaliser:
 
     def _learn_scrubbed(self, head: Head) -> None:
         """A value that stood in a URL before a header showed it to be a credential can be known only by its place."""
-        if self._scrubbed is None:
-            self._scrubbed = ScrubbedUrls(step.request.url for step in self._run.steps)
-        for value in self._scrubbed.values_in(self.shown_url(head)) if self._scrubbed else ():
+        for value in self.stand_ins.values_in(self.shown_url(head)) if self.stand_ins.in_urls else ():
             self.redactor.known.learn(value)
             self._target.cache_clear()
             self.target.cache_clear()

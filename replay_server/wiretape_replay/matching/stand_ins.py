@@ -6,15 +6,18 @@ a credential cannot be known for one when it first comes. Nothing but that one p
 
 import re
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.target import Target
+from wiretape_store.format.run import Run
 from wiretape_store.redaction import placeholders
 from wiretape_store.redaction.credentials import PLACEHOLDER
 from wiretape_store.redaction.known import MIN_SIZE
 from wiretape_store.redaction.rules.names import DOUBTFUL_PARAMETERS
+from wiretape_store.step import Step
 
 _TOKEN = regex(rb"[\w.~+/=:-]{%d,}" % MIN_SIZE)
 _IN_URL = rf"([\w.~+=:%-]{{{MIN_SIZE},}})"
@@ -48,26 +51,51 @@ def with_dummies_replaced(target: Target, recorded: Parameters) -> Target:
     return target._replace(query=tuple((name, as_recorded(name, value)) for name, value in target.query))
 
 
-class ScrubbedUrls:
-    """The URLs of a run in which a credential was taken out, as patterns that any long token fits."""
+class StandIns:
+    """Lets a long token stand where a run has a credential with no shape of its own, in a URL or in a body.
 
-    def __init__(self, urls: Iterable[str]) -> None:
-        spelled = quote(PLACEHOLDER, safe="")
-        recorded = {placeholders.without_numbers(url) for url in urls if "redacted" in url}
-        self._by_start: dict[str, list[list[str]]] = {}
-        for start, *rest in (url.split(spelled) for url in recorded if spelled in url):
-            self._by_start.setdefault(start, []).append(rest)
+    Replay cannot tell that token from the name of some other thing. So the steps that needed one are kept, and the
+    summary names them.
+    """
 
-    def __bool__(self) -> bool:
-        return bool(self._by_start)
+    def __init__(self, run: Run) -> None:
+        self.guessed: set[int] = set()
+        """The numbers of the steps that a request has fitted in this way."""
+        self._run = run
 
     def values_in(self, url: str) -> list[bytes]:
-        """What one of today's, redacted, has in the place of those credentials."""
-        for start in filter(url.startswith, self._by_start):
-            for rest in self._by_start[start]:
+        """What one of today's URLs, redacted, has in the place of a step's credentials."""
+        for start in filter(url.startswith, self._urls):
+            for rest, numbers in self._urls[start].items():
                 if match := re.fullmatch("".join(_IN_URL + re.escape(text) for text in rest), url[len(start) :]):
-                    return [unquote_to_bytes(value) for value in match.groups() if "redacted" not in value]
+                    values = [unquote_to_bytes(value) for value in match.groups() if "redacted" not in value]
+                    self.guessed.update(numbers if values else ())
+                    return values
         return []
+
+    def fit(
+        self, step: Step, recorded: bytes, rules: list[bytes], received: bytes, credentials: Collection[bytes]
+    ) -> bool:
+        """As `stands_in`, for a step's body or a part of it."""
+        fits = stands_in(recorded, rules, received, credentials)
+        if fits and not stands_in(recorded, [], received, credentials):
+            self.guessed.add(step.number)
+        return fits
+
+    @cached_property
+    def _urls(self) -> dict[str, dict[tuple[str, ...], list[int]]]:
+        """The steps whose URL has a credential: by what comes before the first, and then by what follows each."""
+        spelled = quote(PLACEHOLDER, safe="")
+        urls: dict[str, dict[tuple[str, ...], list[int]]] = {}
+        for step in self._run.steps:
+            start, *rest = placeholders.without_numbers(step.request.url).split(spelled)
+            if rest:
+                urls.setdefault(start, {}).setdefault(tuple(rest), []).append(step.number)
+        return urls
+
+    @property
+    def in_urls(self) -> bool:
+        return bool(self._urls)
 
 
 class SecretEdges(NamedTuple):

@@ -210,6 +210,11 @@ class Player:
             drift=in_order_of_kind(entry for each in self.matchers for entry in each.follower.drift.values()),
             headers=dict(sum((matcher.headers.differing for matcher in self.matchers), Counter())),
             placeholders=self._served(),
+            stand_ins=tuple(
+                _reference(matcher, matcher.run.step(number))
+                for matcher in self.matchers
+                for number in sorted(matcher.normaliser.stand_ins.guessed & matcher.played.keys())
+            ),
             accepted_earlier=tuple(_reference(matcher, step) for matcher, step in served if step.accepted),
             played=tuple((name, number) for _, name, number in sorted(played)),
         )

@@ -62,6 +62,8 @@ class Report:
     headers: dict[str, int] = field(default_factory=dict, kw_only=True)
     """For each header that does not count, how many hits had another value in it than the recorded one."""
     placeholders: tuple[Served, ...] = field(default=(), kw_only=True)
+    stand_ins: tuple[StepReference, ...] = field(default=(), kw_only=True)
+    """The steps whose request had an unknown token where the run has a credential."""
     accepted: tuple[Accepted, ...] = field(default=(), kw_only=True)
     accepted_earlier: tuple[StepReference, ...] = field(default=(), kw_only=True)
     """The steps that were played, and whose answers were given to other requests than those that they hold."""
@@ -83,6 +85,7 @@ class Report:
             "placeholders": [each._asdict() for each in self.placeholders],
             "accepted": [each.to_json() for each in self.accepted],
             "accepted_earlier": [asdict(step) for step in self.accepted_earlier],
+            "stand_ins": [asdict(step) for step in self.stand_ins],
             "damage": list(self.damage),
         }
 

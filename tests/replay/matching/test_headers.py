@@ -44,6 +44,7 @@ def body(request):
         *("ai-language-model-id", "X-Amzn-SageMaker-Target-Model", "azureml-model-deployment", "Dropbox-API-Arg"),
         *("X-Amz-Invocation-Type", "Notion-Version", "Stripe-Version", "x-ms-version", "api-version", "Prefer"),
         *("Helicone-Target-Url", "X-Amzn-Bedrock-GuardrailIdentifier", "x-model", "Accept-Profile"),
+        *("x-portkey-provider", "x-engine", "revision", "grpc-metadata-mm-vmodel-id", "x-sdk-model-version"),
     ],
 )
 def test_a_header_that_names_what_is_asked_for_counts(store, name):
@@ -60,6 +61,7 @@ def test_a_header_that_names_what_is_asked_for_counts(store, name):
     [
         *("User-Agent", "X-Stainless-Package-Version", "x-client-version", "traceparent", "X-Request-Id"),
         *("x-amz-date", "amz-sdk-invocation-id", "Idempotency-Key", "sec-ch-ua-model", "x-stainless-retry-count"),
+        *("x-forwarded-for", "x-model-request-id", "x-shopify-client-version"),
     ],
 )
 def test_an_incidental_header_neither_decides_nor_is_named(store, name):
@@ -76,6 +78,12 @@ def test_an_incidental_header_neither_decides_nor_is_named(store, name):
         ("Stripe-Account", ["acct_1", "acct_2"]),
         ("Accept-Language", ["de", "fr"]),
         ("x-preview", ["", "1"]),
+        ("x-forwarded-host", ["north.example", "south.example"]),
+        ("x-forwarded-user", ["ann", "bob"]),
+        ("x-sdk-region", ["eu", "us"]),
+        ("x-as-of-timestamp", ["2024", "2025"]),
+        ("cookie", ["org=north", "org=south"]),
+        ("cookie", [f"tenant_id={ID_1}", f"tenant_id={ID_2}"]),
     ],
 )
 def test_any_other_header_decides_among_equal_steps(store, body, name, values):

@@ -12,6 +12,7 @@ from support.provider import sse
 from support.runs import JSON, write_run
 from support.secrets import PEM
 from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.redaction import Level, Policy
 from wiretape_store.upkeep.verify import verify_runs
 from wiretape_store.writing.rewrite import redact_run
@@ -97,6 +98,39 @@ def test_a_value_that_was_in_a_url_before_it_was_a_credential_still_matches(stor
     player = player_of(run)
     assert isinstance(ask(player, b"", url="https://h.test/a?s=short"), Miss)
     assert (ask(player, b"", **first), ask(player, b"", **second)) == (b"1", b"2")
+
+
+@pytest.mark.parametrize("tolerance", [Tolerance.NONE, Tolerance.NOISE])
+@pytest.mark.parametrize("is_in_url", [True, False])
+def test_a_step_that_took_an_unknown_value_for_a_credential_is_named(store, is_in_url, tolerance):
+    def asking(value):
+        return (b"", {"url": f"https://h.test/a?doc={value}"}) if is_in_url else ({"doc": value}, {})
+
+    value = hashlib.sha256(b"session").hexdigest()[:32]
+    (body, head), signed_in = asking(value), {"headers": (("cookie", f"session={value}"),)}
+    run = write_run(store, "r", [(body, b"1", head), (b"", b"2", signed_in)])
+    guessing, knowing = (player_of(run, tolerance=tolerance) for _ in range(2))
+    other, others_head = asking("quarterly_report_2024_final")
+    assert ask(guessing, other, **others_head) == b"1"
+    assert [each["step"] for each in guessing.report().to_json()["stand_ins"]] == [1]
+    assert (ask(knowing, b"", **signed_in), ask(knowing, body, **head)) == (b"2", b"1")
+    assert knowing.report().stand_ins == ()
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"Name": "/shop/db", "Type": "SecureString", "Value": "maple7!"},
+        {"Name": "/shop/db", "Value": "maple7!", "Type": "SecureString"},
+        {"KeyId": "alias/shop", "Plaintext": "maple7!"},
+        {"kind": "Secret", "stringData": {"conn": "maple7!"}},
+        {"host": "smtp.example", "user": "ann", "pass": "maple7!"},
+    ],
+)
+def test_a_request_matches_itself_when_one_field_shows_another_to_be_secret(store, sent):
+    run = write_run(store, "r", [(sent, b"1")])
+    assert "maple" not in at_rest(run)
+    assert ask(player_of(run), sent) == b"1"
 
 
 def streamed(text):

@@ -11,7 +11,6 @@ from wiretape_protocols.providers import provider_at, turns_field_at
 from wiretape_replay.matching.difference import target_differences
 from wiretape_replay.matching.index import StepIndex
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
-from wiretape_replay.matching.stand_ins import stands_in
 from wiretape_replay.matching.target import Target
 from wiretape_replay.matching.tolerance.drift import DriftKind
 from wiretape_replay.matching.tolerance.requests import Comparer, Fit, Side
@@ -95,7 +94,8 @@ class FitSearch:
 
     def _fitting(self, step: Step, target: Target, index: StepIndex) -> Fitting | None:
         def is_stood_in_for(recorded: bytes, received: bytes) -> bool:
-            return stands_in(
+            return self._normaliser.stand_ins.fit(
+                step,
                 recorded,
                 self._normaliser.secret_rules(step),
                 received,

@@ -4,19 +4,20 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from io import BufferedReader, FileIO
 from itertools import chain
 from pathlib import Path
 
-from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_store import files
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, RunNotFound
 from wiretape_store.format import names
 from wiretape_store.format.chain import Chain, lines_of, parse_line
 from wiretape_store.format.run import Run, read_run
-from wiretape_store.format.run_header import RunHeader
+from wiretape_store.format.run_header import Parent, RunHeader
 
 LONG_RUN = 500
 """In steps."""
@@ -115,6 +116,17 @@ class Store:
 
     def header(self, name: str) -> RunHeader | None:
         return _header(self.path(name))
+
+    def name_of(self, parent: Parent) -> str | None:
+        """What the run that another was made from is called now, or else its next version. Runs get other names."""
+        with suppress(UsageError):  # A stranger's run may give any name.
+            if (header := self.header(parent.name)) and header.id == parent.id:
+                return parent.name
+        headers = dict(self.headers())
+        itself = (name for name, header in headers.items() if header.id == parent.id)
+        # A next version and a resent run look alike, but only the first has left the name vacant.
+        later = (name for name, each in headers.items() if each.parent == parent != each.forked_from)
+        return next(itself, None) or (None if parent.name in headers else next(later, None))
 
     def salt(self, name: str) -> str:
         """The salt that a new run takes over, so that equal values get equal tags throughout the store."""

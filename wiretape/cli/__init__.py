@@ -18,16 +18,25 @@ if TYPE_CHECKING:
 
 GROUPS = {
     "Record and replay": ("record", "replay", "learn", "check"),
-    "Read": ("ls", "show", "grep", "diff", "ui"),
+    "Read": ("ls", "show", "grep", "diff", "changes", "ui"),
     "Debug": ("fork", "resend", "bisect", "edit", "promote"),
     "Share": ("export", "import", "push", "pull"),
-    "Look after the store": ("verify", "redact", "rm", "gc"),
+    "Look after the store": ("verify", "redact", "mv", "rm", "gc"),
     "Connect other programs": ("serve", "env", "mcp"),
     "Set up": ("demo", "doctor", "completion"),
 }
 VERBS = tuple(verb for verbs in GROUPS.values() for verb in verbs)
 
-_ELSEWHERE = {"list": "ls", "delete": "rm", "remove": "rm", "run": "record", "view": "ui", "search": "grep"}
+_ELSEWHERE = {
+    "list": "ls",
+    "delete": "rm",
+    "remove": "rm",
+    "run": "record",
+    "view": "ui",
+    "search": "grep",
+    "rename": "mv",
+    "move": "mv",
+}
 """What other tools call these verbs."""
 
 

@@ -12,6 +12,7 @@ MANUAL: dict[str, tuple[str, ...]] = {
         "refund -- python agent.py",
         "refund --mask date --ignore '$.trace_id' -- python agent.py",
         "refund --on-miss record -- python agent.py",
+        "refund --on-miss accept -- python agent.py",
     ),
     "learn": ("Find the rules that a run needs to replay.", "refund --write -- python agent.py"),
     "check": ("Replay runs against today's code.", "'checkout/*' -j 4 --junit results.xml"),
@@ -19,6 +20,7 @@ MANUAL: dict[str, tuple[str, ...]] = {
     "show": ("Show a run's steps, or one step.", "refund", "last 3", "refund 3 --response > answer.json"),
     "grep": ("Search runs.", "-i 'refund denied'", "-l look_up 'checkout/*'"),
     "diff": ("Show where two runs first differ.", "refund refund-fork-1", "refund last --structure"),
+    "changes": ("Say how the runs differ from a git revision.", "", "main... --markdown"),
     "ui": ("Open the store in the browser.", "", "refund refund-fork-1", "report.json"),
     "fork": (
         "Replay up to a step, and change one thing.",
@@ -50,6 +52,7 @@ MANUAL: dict[str, tuple[str, ...]] = {
     "pull": ("Fetch runs from a bucket.", "s3://acme/runs refund"),
     "verify": ("Check runs for damage, secrets or a signature.", "--secrets", "refund.wiretape --key sender.pub"),
     "redact": ("Take more out of recorded runs.", "refund --redact strict", "refund --redact-pattern 'ACME-[0-9]+'"),
+    "mv": ("Rename a run, or a folder of runs.", "refund refund-in-full", "checkout/ payments/"),
     "rm": ("Delete runs.", "refund", "'refund-fork-*' --dry-run"),
     "gc": ("Delete unused objects and old runs.", "", "--older-than 30d --keep-failed"),
     "serve": ("Serve the control API for test suites.", "--listen 127.0.0.1:8080"),

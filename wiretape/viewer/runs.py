@@ -2,7 +2,6 @@
 
 import shlex
 from collections import Counter
-from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import islice
 
@@ -11,7 +10,6 @@ from wiretape.viewer.entries import LINE, TimelineRow, rows_of
 from wiretape_calls.reading import prompt_of
 from wiretape_calls.threads import read_threads
 from wiretape_calls.timeline import EntryKind, is_timed, totals_of
-from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import PartKind, Role
 from wiretape_protocols.wire.loose import Json
 from wiretape_store.format.run import Run
@@ -79,13 +77,7 @@ def sketch_page(store: Store, run: Run, number: int | None) -> Json:
 
 
 def parent_of(store: Store, run: Run) -> str | None:
-    """By id, because `promote` renames runs."""
-    if not (origin := run.header.forked_from):
-        return None
-    with suppress(UsageError):  # A stranger's run may give any name.
-        if (header := store.header(origin.name)) and header.id == origin.id:
-            return origin.name
-    return next((name for name, header in store.headers() if header.id == origin.id), None)
+    return store.name_of(run.header.forked_from) if run.header.forked_from else None
 
 
 def version_of(about: Json) -> str:

@@ -12,7 +12,7 @@ type MadeUpId = tuple[bytes, bytes]
 """A field's name, and the value that a provider made up for it."""
 
 # Where a model's answer has such a value, and where a later request brings it back.
-_FIELDS = (
+FIELDS = (
     "id",
     "call_id",
     "tool_call_id",
@@ -24,7 +24,7 @@ _FIELDS = (
     "thought_signature",
     "encrypted_content",
 )
-_FIELD = regex(rb'"(%b)"\s*:\s*"([^"]+)"' % "|".join(_FIELDS).encode())
+_FIELD = regex(rb'"(%b)"\s*:\s*"([^"]+)"' % "|".join(FIELDS).encode())
 
 
 def ids_in_answer(body: bytes, completion: Completion) -> set[bytes]:

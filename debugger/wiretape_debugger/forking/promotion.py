@@ -42,7 +42,7 @@ def _parents_name(store: Store, run: Run) -> str:
     if parent is None:
         raise UsageError(f'run "{run.name}" is not a fork, so it has no name to take. Make one with wiretape fork')
     # The parent may have been promoted itself, or set aside, since.
-    now = next((name for name, header in store.headers() if header.id == parent.id), parent.name)
+    now = store.name_of(parent) or parent.name
     name = names.before_it_was_set_aside(now)
     if name == run.name:
         raise UsageError(f'run "{run.name}" has its parent\'s name already')

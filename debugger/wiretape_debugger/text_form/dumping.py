@@ -31,17 +31,24 @@ def text_of(run: Run, *, steady: bool = False) -> str:
         folder=header.folder,
         exit=closing and closing.exit_status,
         block=header.block and flow(header.block),
-        folders=header.folders and flow(header.folders),
-        facts=header.facts and flow(header.facts),
+        folders=not steady and header.folders and flow(header.folders),
+        facts=not steady and header.facts and flow(header.facts),
         redaction=flow(header.redaction.to_json()),
     )
     if not steady:
         unlisted = dict(run.redaction_counts - listed)
         document |= _given(started=header.to_line()["started"], took=run.duration, redactions=unlisted)
         document |= _given(numbers=closing and closing.numbers)
-    document["steps"] = [_step(steadied(step) if steady else step, steady) for step in run.steps]
+    document["steps"] = _steady_steps(run) if steady else [_step(step, steady) for step in run.steps]
     notes = [_note(note, steady) for note in run.notes if not (steady and note.kind in _VOLATILE_NOTES)]
     return emit(document | _given(notes=notes))
+
+
+def _steady_steps(run: Run) -> list[dict[str, Any]]:
+    from wiretape_debugger.text_form.steady import SteadyBodies
+
+    bodies = SteadyBodies()
+    return [bodies.edit(_step(steadied(step), steady=True), step) for step in run.steps]
 
 
 def _step(step: Step, steady: bool) -> dict[str, Any]:

@@ -13,6 +13,8 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(_STRING + r'|[\[\]{},:]|[^\s"\[\]{},:]+')
 _ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7]|d[89a-f])[0-9a-f]{4}|\\.")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_LINE_END = re.compile(r'(\\n(?!"))|\\.')
+_BETWEEN_LINES = re.compile(r'(?<=\\n)"\n *"')
 _DEEPEST_INDENT = 40
 
 
@@ -34,6 +36,25 @@ def shown(text: str) -> tuple[str, list[str]] | None:
     return None
 
 
+def indented(text: str) -> str | None:
+    """However it was spelled. None unless it is a JSON object or array."""
+    try:
+        _check(text)
+    except (ValueError, RecursionError):
+        return None
+    return _indented(_ESCAPE.sub(_unescaped, text)) if text.lstrip().startswith(("{", "[")) else None
+
+
+def by_line(text: str) -> str:
+    """Indented JSON with each line of a string as a string of its own, as in C. `json_of` joins them again."""
+
+    def broken(line: str) -> str:
+        gap = '"\n' + " " * (len(line) - len(line.lstrip(" ")) + 2) + '"'
+        return _LINE_END.sub(lambda found: found[0] + gap if found[1] else found[0], line)
+
+    return "\n".join(map(broken, text.split("\n")))
+
+
 def spelled(text: str, spelling: Collection[str]) -> str:
     tokens = _TOKEN.findall(text)
     text = "".join([token + " " if token in ",:" else token for token in tokens] if "spaced" in spelling else tokens)
@@ -47,13 +68,13 @@ def json_of(field: Field) -> str:
     if not isinstance(field.value, str):
         return _from_values(field.value, field)
     try:
-        _check(field.value)
+        _check(text := _BETWEEN_LINES.sub("", field.value))
     except json.JSONDecodeError as error:
         why = f"this is not valid JSON: {error.msg.removesuffix(' at')}. Text that is not JSON goes under `body`"
         raise field.fault(why, error.lineno) from None
     except RecursionError:
         raise field.fault("this JSON nests too deeply. Put it under `body`") from None
-    return str(field.value)
+    return str(text)
 
 
 def _check(text: str) -> None:

@@ -12,7 +12,8 @@ from wiretape_store.step import Body, Step
 _VOLATILE = re.compile(
     r"(?i)date|age|expires|set-cookie|cf-ray|server-timing|traceparent|tracestate|sentry-trace|idempotency-key"
     r"|x-amz-(?:date|id-2|cf-id|content-sha256)|amz-sdk-invocation-id|x-envoy-upstream-service-time"
-    r"|.*(?:request-?id|trace-id|rate-?limit-.*|processing-ms|latency)"
+    r"|etag|last-modified|x-runtime|x-timer|x-served-by|report-to"
+    r"|.*(?:request-?id|trace-id|correlation-id|generation-id|response-time|request-start|rate-?limit-.*|processing-ms|latency)"
 )
 
 

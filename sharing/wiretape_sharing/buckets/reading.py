@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import batched
 from pathlib import Path
 
+from wiretape_protocols.errors import UsageError
 from wiretape_sharing.buckets import layout
 from wiretape_sharing.buckets.bucket import Bucket, Fetched, in_parallel
 from wiretape_store import files
@@ -14,7 +15,7 @@ from wiretape_store.bodies.objects import Objects
 from wiretape_store.errors import Damage, NewerFormat, RunNotFound, WriteFailed
 from wiretape_store.format import names
 from wiretape_store.format.run import Run
-from wiretape_store.format.run_header import RunHeader
+from wiretape_store.format.run_header import Parent, RunHeader
 from wiretape_store.sidecars import approval
 from wiretape_store.store import Store
 
@@ -94,6 +95,13 @@ class BucketStore(Store):
             return self._skim(name).header
         except (RunNotFound, Damage, NewerFormat):
             return None
+
+    def name_of(self, parent: Parent) -> str | None:
+        """Only under the name that it had, since a search would fetch every run."""
+        with suppress(UsageError):
+            if (header := self.header(parent.name)) and header.id == parent.id:
+                return parent.name
+        return None
 
     def is_recording(self, name: str) -> bool:
         return False

@@ -86,7 +86,7 @@ def collect(
         loose = [*torn, *filter(_is_stale, temporary), *(() if opaque else (*objects, *filter(_is_stale, beside)))]
         deleted = _delete(store, census, doomed, loose, dry_run=dry_run)
         if not dry_run:
-            _remove_empty(folders[1 + len(_BESIDE_RUNS) :], store.runs_folder)
+            remove_empty(folders[1 + len(_BESIDE_RUNS) :], store.runs_folder)
     return replace(deleted, unreadable=tuple(sorted(unreadable | opaque)))
 
 
@@ -187,7 +187,7 @@ def _delete(
             files.sync_folder(folder)  # Or a crash could bring a run back without its objects.
         for path in (*objects, *(path for path in others if path.parent.name != approval.FOLDER)):
             path.unlink(missing_ok=True)
-        _remove_empty(parents, store.runs_folder)
+        remove_empty(parents, store.runs_folder)
     rest = tuple(path.relative_to(store.root).as_posix() for path in others)
     return Deleted(tuple(sorted(run.name for run in doomed.values())), len(objects), rest, sum(sizes))
 
@@ -209,7 +209,7 @@ def _is_stale(path: Path) -> bool:
         return False
 
 
-def _remove_empty(folders: Iterable[Path], top: Path) -> None:
+def remove_empty(folders: Iterable[Path], top: Path) -> None:
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             while folder != top:

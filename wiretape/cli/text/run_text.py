@@ -25,7 +25,8 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def heading_lines(run: Run, state: str) -> Iterator[str]:
+def heading_lines(run: Run, state: str, forked_from: str = "") -> Iterator[str]:
+    """`forked_from` is what a fork's parent is called now."""
     header, exit_status = run.header, run.closing.exit_status if run.closing else None
     end = state if exit_status is None else f"exit {exit_status}"
     started = f"{header.started.astimezone():%Y-%m-%d %H:%M:%S}"
@@ -33,7 +34,7 @@ def heading_lines(run: Run, state: str) -> Iterator[str]:
     if header.command:
         yield f"command: {shlex.join(header.command)}"
     if header.forked_from:
-        yield f'forked from "{header.forked_from.name}"'
+        yield f'forked from "{forked_from or header.forked_from.name}"'
     elif header.parent and header.parent.name != run.name:
         yield f'made from "{header.parent.name}"'
 

@@ -32,7 +32,9 @@ def command(patterns: tuple[str, ...], size: bool, as_json: bool, **flags: Any) 
     if as_json:
         print_json(sized or runs)
     elif runs:
-        names = {run["id"]: run["name"] for run in runs if "id" in run}
+        has_forks = not isinstance(settings.store, str) and any(run.get("forked_from") for run in runs)
+        names = {header.id: name for name, header in store.headers()} if patterns and has_forks else {}
+        names |= {run["id"]: run["name"] for run in runs if "id" in run}
         rows = [_row(run, names) for run in (sized["runs"] if sized else runs)]
         titles = [title for title in _TITLES if any(title in row for row in rows)]
         print_table(titles, ([row.get(title, "") for title in titles] for row in rows), right=_NUMBERS)

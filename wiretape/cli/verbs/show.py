@@ -67,12 +67,15 @@ def command(
 
 def _show_run(store: Store, run: Run, *, as_json: bool) -> None:
     about, told = describe_run(store, run), as_told(run)
+    parent = (run.header.forked_from and store.name_of(run.header.forked_from)) or ""
+    if parent:
+        about["forked_from"]["name"] = parent
     if as_json:
         about |= describe_timeline(told.run) | _described(told.replaced)
         return print_json(
             about | {"steps": [describe_step(step) for step in run.steps], "notes": [note.fields for note in run.notes]}
         )
-    for line in heading_lines(run, about["state"]):
+    for line in heading_lines(run, about["state"], parent):
         print_text(line)
     if entries := timeline(told.run):
         print_table(*timeline_table(run, entries), right=FIGURES)

@@ -1,0 +1,1 @@
+"""How a store's runs differ from those of a git revision, for a reviewer."""

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from wiretape.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from wiretape.api.reading import Difference, Run, Step, diff, load, runs
-    from wiretape.api.reports import Miss, ReplayDiverged, Report
-    from wiretape.api.taps import Tap, fork, record, replay
+    from wiretape.api.reading import Difference, Run, diff, load, runs
+    from wiretape.client.reports import Miss, ReplayDiverged, Report
+    from wiretape.client.steps import Step
+    from wiretape.client.taps import Tap, fork, record, replay
     from wiretape_protocols.errors import WiretapeError
     from wiretape_store.errors import Damage, RunExists, RunNotFound
 
@@ -35,9 +36,9 @@ __all__ = [
 _HOMES = (
     "wiretape_protocols.errors",
     "wiretape_store.errors",
-    "wiretape.api.reports",
+    "wiretape.client.reports",
+    "wiretape.client.taps",
     "wiretape.api.reading",
-    "wiretape.api.taps",
 )
 
 

@@ -130,7 +130,8 @@ def test_unmarked_tests_stay_live_and_a_client_that_goes_past_the_tap_is_stopped
 def test_a_suite_without_the_marker_loads_next_to_nothing(sh, pytest_in):
     source = "import sys\ndef test_a():\n    print(sorted(name for name in sys.modules if name.startswith('wiretape')))"
     (sh.folder / "test_suite.py").write_text(source)
-    assert "['wiretape', 'wiretape.pytest_plugin', 'wiretape.version']" in pytest_in("-s")[1]
+    loaded = ["", ".client", ".client.pytest_plugin", ".client.version", ".pytest_plugin", ".version"]
+    assert str([f"wiretape{name}" for name in loaded]) in pytest_in("-s")[1]
 
 
 DEAF = """

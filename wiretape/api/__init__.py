@@ -1,1 +1,1 @@
-"""The Python API. `wiretape/__init__.py` lists what is public."""
+"""The part of the Python API that reads a store, and so needs the full package. The rest is `wiretape.client`."""

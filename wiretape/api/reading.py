@@ -1,58 +1,17 @@
 """Runs as the Python API shows them. The store's own classes stay free to change."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
-from wiretape.api.options import PathOrUrl, RuleOptions, settings_for
-from wiretape.settings.loading import with_overrides
+from wiretape.client.options import PathOrUrl, RuleOptions
+from wiretape.client.steps import Body, Request, Response, Step
+from wiretape.settings.loading import load_settings, with_overrides
+from wiretape.settings.table import Settings
 from wiretape.stores import locate, open_store
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
 from wiretape_store import step as stored
-
-
-@dataclass(frozen=True, slots=True)
-class Body:
-    """The body of a request or a response. Its bytes stay in the store until `read` is called."""
-
-    size: int
-    _sha256: str | None = field(repr=False)
-    _fetch: Callable[[], bytes] = field(repr=False, compare=False)
-
-    def read(self) -> bytes:
-        """Decoded and redacted. They are fetched and checked now, so this may raise `Damage`."""
-        return self._fetch()
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """A recorded request, as it was stored after redaction."""
-
-    method: str
-    url: str
-    headers: tuple[tuple[str, str], ...]
-    body: Body
-
-
-@dataclass(frozen=True, slots=True)
-class Response:
-    """A recorded response, as it was stored after redaction."""
-
-    status: int
-    headers: tuple[tuple[str, str], ...]
-    body: Body
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """One exchange of a run. It has no response if the connection failed before one came."""
-
-    number: int
-    ending: str
-    origin: str
-    request: Request
-    response: Response | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +73,12 @@ def diff(
     left, right = ((own, own.open(name)) for own, name in (locate(settings, a), locate(settings, b)))
     first = compare_runs(settings, left, right, structure=structure, arguments=arguments).first
     return Difference(first.step, first.path, first.description) if first else None
+
+
+def settings_for(store: PathOrUrl | None) -> Settings:
+    """A folder is made absolute: bodies are read later, and the caller may have moved by then."""
+    settings = load_settings({"store": None if store is None else os.fspath(store)})
+    return settings if isinstance(settings.store, str) else replace(settings, store=settings.store.absolute())
 
 
 def public_step(step: stored.Step) -> Step:

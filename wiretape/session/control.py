@@ -274,6 +274,7 @@ class Control:
             "env": environment | self._path_with_marker(name, base),
             "one_root": self._trust.one_root_variables,
             "only_replays": only_replays,
+            "replaces": job.recorder.writer.file.replaces if job.recorder else job.writes,
         }
 
     def _path_with_marker(self, name: str, url: str) -> dict[str, str]:

@@ -27,12 +27,15 @@ def cause_of(miss: Miss, run: Run) -> SharedCause:
         what = {Cause.USED_UP: "is asked more often than it was recorded", Cause.NEVER_RECORDED: "was never recorded"}
         heading = f"{request} {what.get(miss.cause, 'cannot be replayed')}"
         return SharedCause(heading, heading)
-    first = miss.differences[0]
-    place = printable(place_of(first.path, run, miss.step))
-    line = next(iter(changed_lines(first) if first.in_text else ()), ChangedLine(first.recorded, first.received))
+    return cause_of_change(miss.differences[0], run, miss.step)
+
+
+def cause_of_change(found: Difference, run: Run, step: int | None) -> SharedCause:
+    place = printable(place_of(found.path, run, step))
+    line = next(iter(changed_lines(found) if found.in_text else ()), ChangedLine(found.recorded, found.received))
     # By the words alone, since a template puts each test's own values on the same line.
     key = hashlib.sha256(ascii((place, line.words)).encode()).hexdigest()[:16]
-    is_prose = first.in_text and first.path.startswith("$") and " " in (first.recorded + first.received).strip()
+    is_prose = found.in_text and found.path.startswith("$") and " " in (found.recorded + found.received).strip()
     heading = f"this line of {place} changed" if is_prose else f"{place} changed"
     return SharedCause(
         key, heading, *map(printable, Difference("", line.old or "", line.new or "").excerpts(_WHOLE_LINE))

@@ -22,6 +22,7 @@ def sections(suite: Suite, notes: Sequence[Json], unused: Sequence[str]) -> Iter
 
     every: list[Section] = [
         ("imported", list(_imported(having("imported")))),
+        ("accepted", list(_accepted(having("accepted")))),
         ("recorded afresh", shortened([f"{n['test']}: {counted(n['recorded'], 'step')}" for n in having("recorded")])),
         ("obsolete steps", list(_obsolete(having("obsolete")))),
         ("drift", shortened(sorted(listed("drift"), key=lambda line: ": tool result (" not in line))),
@@ -38,9 +39,32 @@ def shortened(lines: list[str], most: int = _MOST_LINES) -> list[str]:
 
 def _imported(notes: list[Json]) -> Iterator[str]:
     if notes:
-        cassettes = counted(len({note["imported"][0] for note in notes}), "cassette")
-        yield f"{cassettes} became {counted(len(notes), 'run')}. The cassettes are left as they were"
+        yield f"imported {counted(len(notes), 'run')}. The cassettes are left as they were"
     yield from shortened([f"{n['test']}: cannot be replayed: {step}" for n in notes for step in n["imported"][1:]])
+
+
+def _accepted(notes: list[Json]) -> Iterator[str]:
+    by_cause: dict[str, list[tuple[Json, str]]] = {}
+    for note in notes:
+        for change in note["accepted"]["changes"]:
+            by_cause.setdefault(change["key"], []).append((change, note["test"]))
+    if notes:
+        requests = counted(sum(note["accepted"]["steps"] for note in notes), "changed request")
+        yield f"accepted {requests} in {counted(len(notes), 'run')}, with the recorded answers"
+    groups = sorted(by_cause.values(), key=len, reverse=True)
+    for group in groups[:_MOST_LINES]:
+        yield from _cause(group[0][0], [test for _, test in group])
+    if rest := groups[_MOST_LINES:]:
+        yield f"and {counted(len(rest), 'other change')}, which wiretape changes lists"
+
+
+def _cause(cause: Json, tests: list[str]) -> Iterator[str]:
+    tests = list(dict.fromkeys(tests))
+    yield f"{cause['heading']} in {counted(len(tests), 'test')}"
+    if cause["recorded"]:
+        yield f"    recorded  {cause['recorded']}"
+        yield f"    received  {cause['received']}"
+    yield from (f"  {line}" for line in shortened(tests, _MOST_TESTS))
 
 
 def _obsolete(notes: list[Json]) -> Iterator[str]:
@@ -66,12 +90,8 @@ def _misses(suite: Suite, notes: list[Json]) -> Iterator[str]:
 
 
 def _group(notes: list[Json]) -> Iterator[str]:
-    miss, tests = notes[0]["miss"], list(dict.fromkeys(note["test"] for note in notes))
-    yield f"{miss['heading']} in {counted(len(tests), 'test')}"
-    if miss["recorded"]:
-        yield f"    recorded  {miss['recorded']}"
-        yield f"    received  {miss['received']}"
-    yield from (f"  {line}" for line in shortened(tests, _MOST_TESTS))
+    miss = notes[0]["miss"]
+    yield from _cause(miss, [note["test"] for note in notes])
     if miss["level"] and all(note["miss"]["level"] == miss["level"] for note in notes):
         yield f'  With the option tolerate = "{miss["level"]}", these match.'
     elif miss["remedy"] and all(note["miss"]["remedy"] == miss["remedy"] for note in notes):

@@ -86,17 +86,19 @@ class Suite:
 
             imported = import_cassettes(recording, name, order.texts("cassettes"), order.texts("filtered"))
         had_run = name in store
+        # What a cassette holds has been paid for, so only a mode that records afresh goes past it.
+        cassette = None if self.mode is Mode.IMPORT else next(filter(os.path.exists, order.texts("cassettes")), None)
         afresh = self.mode is Mode.ALL or (self.mode is Mode.CHANGED and order.flag("afresh"))
         if self.mode is Mode.OFF:
             job = self.idle_job(live=True)
-        elif afresh or not (had_run or self.mode.is_offline):
+        elif afresh or not (had_run or cassette or self.mode.is_offline):
             job = self._record(recording, name, afresh=afresh)
         elif had_run:
             job = self._replay(replaying, name, command)
         else:
-            cassette = next(filter(os.path.exists, order.texts("cassettes")), None)
             how = f"Import {cassette}" if cassette else "Record it"
-            job = MissingRunJob(replaying, name, f"{how}: {in_mode(command, Mode.IMPORT if cassette else Mode.ONCE)}")
+            advice = f"{how}: {in_mode(command, Mode.IMPORT if cassette else Mode.ONCE)}"
+            job = MissingRunJob(replaying, name, advice, like_vcrpy=bool(order.items("cassettes")) and not cassette)
         return Test(name, order.text("label", name), command, job, had_run, order.flag("may_ask_nothing"), imported)
 
     def _record(self, settings: Settings, name: str, *, afresh: bool) -> Job:

@@ -43,6 +43,14 @@ def _facts(suite: Suite, test: Test, result: JobResult, report: Json) -> Iterato
         yield "miss", cause_of(first, test.job.runs[0])._asdict() | {"remedy": first.remedy, "level": first.mended_by}
     if replay and replay.drift:
         yield "drift", ", ".join(f"{kind} ({n})" for kind, n in Counter(each.kind for each in replay.drift).items())
+    if replay and replay.accepted and result.written:
+        from wiretape.session.suites.causes import cause_of_change
+
+        changes = ((each.step, difference) for each in replay.accepted for difference in each.differences)
+        causes = {
+            cause.key: cause for cause in (cause_of_change(found, test.job.runs[0], step) for step, found in changes)
+        }
+        yield "accepted", {"steps": len(replay.accepted), "changes": [cause._asdict() for cause in causes.values()]}
     if result.set_aside:
         yield "set_aside", str(result.set_aside)
     if result.written and suite.mode is Mode.CHANGED:

@@ -1,14 +1,16 @@
 """The keywords of the Python API, which are the settings' keys."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal, TypedDict
 
-from wiretape.settings.loading import load_settings
-from wiretape.settings.table import Settings
+if sys.version_info >= (3, 11):
+    from typing import Unpack as Unpack
+else:
+    from typing import Optional as Unpack  # noqa: F401 (It only has to take a subscript.)
 
-type PathOrUrl = str | os.PathLike[str]
+PathOrUrl = str | os.PathLike[str]
 
 
 class _Options(TypedDict, total=False):
@@ -64,10 +66,4 @@ class ReplayOptions(_Options, RuleOptions, total=False):
 
 def as_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     """`pass` is a word of Python's own."""
-    return {"pass" if key == "pass_hosts" else key: value for key, value in options.items()}
-
-
-def settings_for(store: PathOrUrl | None) -> Settings:
-    """A folder is made absolute: bodies are read later, and the caller may have moved by then."""
-    settings = load_settings({"store": None if store is None else os.fspath(store)})
-    return settings if isinstance(settings.store, str) else replace(settings, store=settings.store.absolute())
+    return {"pass" if key == "pass_hosts" else key.replace("_", "-"): value for key, value in options.items()}

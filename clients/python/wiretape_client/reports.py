@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
-from wiretape_store.errors import Damage
+from .errors import Damage
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Report:
     """Each difference that was tolerated, with its `kind`, `run`, `step`, `path`, `recorded` and `received`."""
 
     @classmethod
-    def _from_json(cls, report: Mapping[str, Any]) -> Self:
+    def _from_json(cls, report: Mapping[str, Any]) -> "Report":
         if report["damage"]:
             raise Damage(report["damage"][0])
         misses = tuple(Miss(*(miss[name] for name in Miss.__slots__)) for miss in report["misses"])

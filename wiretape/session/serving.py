@@ -73,6 +73,8 @@ class _Serving:
                 await tap.start(job)
                 tune_garbage_collector(goes_live=job.tap_mode.goes_live)
                 goes_live = job.tap_mode.goes_live or bool(job.hosts.passed or job.hosts.only)
+                if self._words and not goes_live:
+                    tap.environment |= tap.trust.one_root_variables
                 pins = Pins(
                     settings, job.runs, job.recorder, os.environ | tap.environment, cleanup, goes_live=goes_live
                 )

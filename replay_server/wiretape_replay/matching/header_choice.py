@@ -8,7 +8,7 @@ from itertools import islice
 
 from wiretape_protocols.patterns import regex
 from wiretape_replay.matching.difference import ABSENT, Difference
-from wiretape_replay.matching.header_roles import is_incidental, names_the_caller
+from wiretape_replay.matching.header_roles import FILTERABLE, is_incidental, names_the_caller
 from wiretape_replay.matching.index import StepQueue
 from wiretape_replay.matching.rules.echoes import Echoes
 from wiretape_replay.matching.target import IN_THE_URL, OtherHeaders
@@ -113,6 +113,8 @@ class HeaderChoice:
 
     def note(self, step: Step, today: OtherHeaders) -> None:
         """The step is played."""
+        if not _has_all_its_headers(step):  # These would have counted, had the step kept them.
+            self.differing.update(FILTERABLE.intersection(today).difference(self._headers_of(step)))
         for name, old, new in self._changes(step, today):
             if _differ_as_credentials(name, old, new):
                 ours, theirs = _placeholders_in(old), _placeholders_in(new)

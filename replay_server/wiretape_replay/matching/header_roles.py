@@ -32,6 +32,9 @@ COUNTING_HEADERS = frozenset(
     }
 )
 
+FILTERABLE = frozenset(name for name in COUNTING_HEADERS if not name.startswith(("range", "if-", "last-", "sec-")))
+"""Those that a cassette may have had filtered out. The others ask for another part, and nobody hides them."""
+
 _NAMES_A_TARGET = regex(
     r"(?:^|[-_])(?:v?models?|llm|engine|provider|function-name|deployment|target|guardrail\w*|inference-component)(?:[-_]|$)"
 )

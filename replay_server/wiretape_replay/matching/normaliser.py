@@ -14,7 +14,7 @@ from wiretape_protocols.wire.json_members import Split
 from wiretape_protocols.wire.urls import Url, parse_url
 from wiretape_replay.matching.canonical import BodyCanonicaliser, CanonicalBody, CanonicalPart, ReceivedBody
 from wiretape_replay.matching.content import Content, content_of
-from wiretape_replay.matching.header_roles import COUNTING_HEADERS, counts_by_its_name
+from wiretape_replay.matching.header_roles import COUNTING_HEADERS, FILTERABLE, counts_by_its_name
 from wiretape_replay.matching.large import LargeBody
 from wiretape_replay.matching.rules import RuleSet, Taken
 from wiretape_replay.matching.stand_ins import Parameters, StandIns, recorded_parameters, with_dummies_replaced
@@ -82,6 +82,8 @@ class Normaliser:
         """The names of all headers, in a run that may lack some because wiretape did not record it."""
         if run.steps and all(step.origin in (Origin.EDITED, Origin.IMPORTED) for step in run.steps):
             self._written = {name.lower() for step in run.steps for name, _ in step.request.headers}
+            if any(step.origin is Origin.IMPORTED for step in run.steps):
+                self._counting -= FILTERABLE - self._written - counting
             if all(step.origin is Origin.EDITED for step in run.steps):
                 # Whoever writes a run by hand cannot know which version headers an SDK will send.
                 ignored_headers |= _OF_THE_SDK - self._written - counting

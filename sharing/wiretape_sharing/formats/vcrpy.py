@@ -1,12 +1,17 @@
 """vcrpy's cassettes, with its older form for httpx, and pydantic-ai's, which hold JSON parsed."""
 
 import json
+import re
 from dataclasses import replace
 
 from wiretape_protocols.wire.headers import header
 from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage, Recording
 from wiretape_sharing.formats.node import Node
 from wiretape_sharing.formats.plain_yaml import typed
+from wiretape_store.redaction.rules.names import is_credential_header
+
+_FILTERED = re.compile(r"(?i)[*<\[_]*(?:redacted|filtered|dummy|scrubbed|hidden|removed|x{3,}|\*)[*>\]_]*")
+"""What filters commonly put in the place of a header's value."""
 
 
 def recognises(root: Node) -> bool:
@@ -29,6 +34,10 @@ def _exchange(entry: Node) -> ImportedExchange:
 
 def _request(node: Node, method: str) -> ImportedMessage:
     message = _message(node)
+    known = (
+        pair for pair in message.headers if is_credential_header(pair[0].lower()) or not _FILTERED.fullmatch(pair[1])
+    )
+    message = replace(message, headers=tuple(known))
     # Under aiohttp, vcrpy sees neither a JSON body nor the length that will be sent with it.
     unseen = node["body"].absent and "parsed_body" not in node and not header(message.headers, "content-length")
     if unseen and method.upper() in ("POST", "PUT", "PATCH"):

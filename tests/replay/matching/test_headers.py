@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.cassettes import ANSWER, ASKED, imported, vcrpy
 from support.playing import ask, player_of
 from support.runs import JSON, write_run
 from support.secrets import KEY
@@ -206,3 +207,15 @@ def test_what_changes_with_a_signature_is_exempt_only_in_a_presigned_url(store, 
     url = "https://files.example.test/a?" + query
     player = player_of(write_run(store, "r", [(b"", b"1")], url=url.format(then), method="GET"))
     assert (ask(player, b"", url=url.format(now), method="GET") == b"1") is matches
+
+
+@pytest.mark.parametrize("kept", [{}, {"anthropic-version": ["**REDACTED**"], "x-amz-target": ["DUMMY"]}])
+def test_a_header_that_a_cassette_filtered_out_is_unknown(store, kept):
+    run = imported(store, vcrpy(({"headers": kept}, {})))
+    for name in ("anthropic-version", "x-amz-target"):
+        player = player_of(run)
+        assert ask(player, ASKED.encode(), **with_header(name, "today")) == ANSWER.encode()
+        assert player.report().headers == {name: 1}
+    assert isinstance(ask(player_of(run), ASKED.encode(), **with_header("range", "bytes=1-")), Miss)
+    run = imported(store, vcrpy(({"headers": {"anthropic-version": ["1"]}}, {})), "kept")
+    assert isinstance(ask(player_of(run), ASKED.encode(), **with_header("anthropic-version", "2")), Miss)

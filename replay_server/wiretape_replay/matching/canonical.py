@@ -47,7 +47,8 @@ class CanonicalPart:
         """What redaction did to one of today's, with offsets counted back from the end of its value."""
         self.key = sha256(canonical).digest()[:20] if canonical else b""
         """Empty when the rules have left nothing of it."""
-        self.text = canonical if len(canonical) <= _LONGEST_KEPT else None
+        # A copy, since what orjson returns keeps all the room that it had set aside: some 7 KB for a short message.
+        self.text = bytes(memoryview(canonical)) if len(canonical) <= _LONGEST_KEPT else None
         self.secret_edges = SecretEdges.of(canonical)
         """Set if it holds a redacted secret."""
         self.masked = tuple([item for item in taken if item.masked]) if taken else ()

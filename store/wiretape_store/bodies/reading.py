@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.limits import IN_MEMORY, MIB
 from wiretape_store.bodies.hashing import ResumableHash
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.pieces import NOWHERE, REPEAT_WINDOW, Layout, ObjectPiece, Piece, Range, Repeat, size_of
 from wiretape_store.errors import Damage
 
-_CACHE_SIZE = 2 * IN_MEMORY
+_LEAST_ROOM, _MOST_ROOM = 2 * MIB, 2 * IN_MEMORY
+_WORTH_ROOM = 16 * 1024
 _BLOCK = 256 * 1024
+_MAPPED_FROM = 64 * 1024
+"""Half the size from which glibc maps a block, so that its threshold is raised in good time."""
 
 
 class _Leap(NamedTuple):
@@ -42,6 +45,9 @@ class Bodies:
         self._leaps: dict[int, _Leap | None] = {}
         self._cache: dict[int | str | Range, bytes] = {}
         self._cached_size = 0
+        self._room = _LEAST_ROOM
+        """It grows only once it has proved too small, since filling fresh memory costs more than a body's copy."""
+        self._dropped: set[int | str | Range] = set()
         self._hashes: dict[int | str | Range, ResumableHash] = {}
         """Of those bodies in the cache that have been checked."""
         self._lock = threading.Lock()
@@ -117,8 +123,10 @@ class Bodies:
     def _whole(self, body: int, layout: Layout) -> bytes:
         if content := self._cache.get(body):
             return content
-        if layout.size > _BLOCK:
+        if layout.size > _MAPPED_FROM:
             _reuse_freed_memory()
+        if type(longest := max(layout.pieces, key=size_of)) is Range:
+            self._make_room(longest.size, longest.body)
         if layout.repeats:
             return self._remember(body, b"".join(self._assemble(layout)))
         content = b"".join([part for piece in layout.pieces for part in self._parts(piece)])
@@ -202,6 +210,11 @@ class Bodies:
             raise Damage(f"{self._where} is damaged: object {piece.digest} has another size than it says")
         return content
 
+    def _make_room(self, size: int, wanted: int | str | Range) -> None:
+        """So many bytes of something are needed, which may have been dropped for lack of room."""
+        is_missed = size >= _WORTH_ROOM and wanted in self._dropped
+        self._room = min(_MOST_ROOM, max(2 * self._room if is_missed else self._room, 4 * size))
+
     def _keep_sources(self, pieces: list[Piece]) -> None:
         """What follows the conversation in a request comes from one old body or object, turn after turn."""
         with self._lock:
@@ -211,12 +224,13 @@ class Bodies:
                     self._cache[key] = self._cache.pop(key)
 
     def _remember(self, key: int | str | Range, content: bytes) -> bytes:
+        self._make_room(len(content), key)
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = content
                 self._cached_size += len(content)
-            while self._cached_size > _CACHE_SIZE:
-                oldest = next(iter(self._cache))
+            while self._cached_size > self._room:
+                self._dropped.add(oldest := next(iter(self._cache)))
                 self._cached_size -= len(self._cache.pop(oldest))
                 self._hashes.pop(oldest, None)
         return content

@@ -124,7 +124,7 @@ class Echoes(Finder):
 
     def hot_spots(self, data: bytes) -> Callable[[int], int]:
         self._find_working_folder(data)
-        places = dict.fromkeys(filter(data.__contains__, self._by_word), -1)
+        places = dict.fromkeys(self._words_in(data), -1)
 
         def next_hot(start: int) -> int:
             for word in [word for word, place in places.items() if place < start]:
@@ -152,8 +152,12 @@ class Echoes(Finder):
         is_argument = is_nested or not _ARGUMENTS.isdisjoint(path[:-1])
         return new if is_argument and _WHOLE_NUMBER.fullmatch(new) else number
 
+    def _words_in(self, data: bytes) -> list[bytes]:
+        # `in` first tries to read a word as a number, and that costs more than the search of a short text.
+        return [word for word in self._by_word if data.find(word) >= 0]
+
     def _occurrences(self, text: bytes) -> Iterator[Edit]:
-        for word in filter(text.__contains__, self._by_word):
+        for word in self._words_in(text):
             for old, new in self._by_word[word].items():
                 start = -1
                 while (start := text.find(old, start + 1)) >= 0:

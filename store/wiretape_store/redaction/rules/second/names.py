@@ -85,9 +85,9 @@ def says(name: str) -> Says:
         return Says.BARE_KEY if whole == words else Says.PERHAPS
     if whole == "secret_string":
         return Says.KEY
-    if _NAMES_A_THING.search(words):
-        return Says.NOTHING
     said = next((said for said, ending in _ENDINGS if ending.search(words)), Says.NOTHING)
+    if not said or _NAMES_A_THING.search(words):
+        return Says.NOTHING
     return min(said, Says.PERHAPS) if _IS_A_SWITCH.match(words) else said
 
 

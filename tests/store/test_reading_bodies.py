@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.runs import write_run
-from wiretape_store.bodies import hashing
+from wiretape_store.bodies import hashing, reading
 from wiretape_store.errors import Damage
 from wiretape_store.format.chain import Chain
 from wiretape_store.store import Store
@@ -73,3 +73,16 @@ def test_a_glance_at_a_damaged_stream_does_not_let_it_be_served(store):
     assert body.part(0, 5) == b"data:"
     with pytest.raises(Damage, match="response of step 1"):
         body.read()
+
+
+def test_more_threads_than_fit_at_first_are_soon_read_from_their_latest_requests(store, monkeypatch):
+    monkeypatch.setattr(reading, "_LEAST_ROOM", 50_000)
+    sent = requests(12, 12)
+    run = write_run(store, "r", [(body, b"") for body in sent])
+    followed, under = [], reading.Bodies._under
+    monkeypatch.setattr(reading.Bodies, "_under", lambda *given: followed.append(given[1].size) or under(*given))
+    assert [step.request.body.read() for step in run.steps[:-24]] == sent[:-24]
+    assert max(followed) > 1000
+    followed.clear()
+    assert [step.request.body.read() for step in run.steps[-24:]] == sent[-24:]
+    assert max(followed, default=0) < 1000

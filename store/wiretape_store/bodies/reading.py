@@ -74,8 +74,8 @@ class Bodies:
                 yield block
             self._check(body, digest, running.hexdigest())
         elif layout.size:
-            content = self._whole(body, layout)
-            self._check(body, digest, self._hash_of(body, content).digest)
+            content, hashed = self._hashed(body, layout)
+            self._check(body, digest, hashed.digest)
             yield content
 
     def part(self, body: int, start: int, end: int) -> bytes:
@@ -133,19 +133,16 @@ class Bodies:
         self._keep_sources(layout.pieces[1:])
         return self._remember(body, content)
 
-    def _hash_of(self, body: int, content: bytes) -> ResumableHash:
-        """The hash that a body has in fact, which the caller compares with the one that it should have."""
-        if hashed := self._hashes.get(body):
-            return hashed
-        first = self.layout(body).pieces[0]
-        if isinstance(first, Range) and not first.offset:
-            hashed = ResumableHash.of(content, self._hashes.get(first.body), first.size)
-        else:
-            hashed = ResumableHash.of(content)
+    def _hashed(self, body: int, layout: Layout) -> tuple[bytes, ResumableHash]:
+        """A body and the hash that it has in fact, which the caller compares with the one that it should have."""
+        first = layout.pieces[0]
+        earlier = self._hashes.get(first.body) if isinstance(first, Range) and not first.offset else None
+        content = self._whole(body, layout)
+        hashed = self._hashes.get(body) or ResumableHash.of(content, earlier, size_of(first))
         with self._lock:
             if body in self._cache:
                 self._hashes[body] = hashed
-        return hashed
+        return content, hashed
 
     def _assemble(self, layout: Layout) -> Iterator[bytes]:
         """In blocks, for a body that is too large to hold or that repeats its own bytes."""

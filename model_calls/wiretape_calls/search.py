@@ -39,7 +39,7 @@ def search(run: Run, pattern: Any) -> Iterator[SearchHit]:
 
 def _texts(run: Run) -> Iterator[tuple[int | None, str, Iterable[str]]]:
     reader, history = PromptReader(), _History()
-    for step in run.steps:
+    for step in map(run.with_kept_values, run.steps):
         yield step.number, "url", [step.request.url]
         if (prompt := reader.read(step)) and (said := read_completion(step)):
             yield from ((step.number, where, _forms(text)) for where, text in history.new_texts(prompt, said))

@@ -88,6 +88,7 @@ def test_files_with_keys_addresses_and_cards_come_out_byte_for_byte(sh, provider
     run("replay", {name: text.replace("hunter2", "rotated").replace(KEY, KEY + "x9") for name, text in FILES.items()})
     sh("verify", "--secrets").ok()
     assert "jane@acme.io" in sh("show", "r", "1").ok().out
+    assert "kept in clear all the same, for replay to serve: in step 1" in sh("show", "r").ok().out
     if sdk == "anthropic":
         assert b"jane@acme.io" in wiretape.load("r", sh.store.root).step(1).response.body.read()
 

@@ -17,6 +17,7 @@ from wiretape_replay.matching.transcript import TwoWayMessage
 from wiretape_store.redaction import Redactor, jwts, placeholders
 from wiretape_store.redaction.editing import Edit, Finder, apply, apply_to_chunks, scan_for
 from wiretape_store.redaction.editing.addresses import header_edits
+from wiretape_store.redaction.editing.edits import A_NUMBER
 from wiretape_store.redaction.restorer import Restorer
 from wiretape_store.redaction.rules.rulebook import Verdict
 from wiretape_store.step import Chunk, Response, Step
@@ -34,7 +35,7 @@ class Served(NamedTuple):
 
     @property
     def advice(self) -> str:
-        path = self.place.removeprefix("response ")
+        path = self.place.removeprefix("response ").removesuffix(A_NUMBER)
         kept = shlex.quote(path) if path.startswith("$") and ".." not in path else "VALUE"
         level = "" if self.rule in (*placeholders.SECRET_RULES, "likely_secret") else " or --redact secrets"
         return f"To keep that value, record with --redact-keep {kept}{level}"
@@ -104,6 +105,9 @@ class Rewriter:
                 data, chunks = apply(data, edits), apply_to_chunks(chunks, edits)
         if response.body.redacted:
             self._note_served(step, data)
+            for rule, place in ((each.rule, each.place) for each in step.redactions if each.place.endswith(A_NUMBER)):
+                if place.startswith("response"):
+                    self._note(step, rule, place)
         return data, chunks
 
     def _id_edits(self, step: Step, response: Response, data: bytes) -> list[Edit]:
@@ -113,17 +117,19 @@ class Rewriter:
         return [Edit(*edit) for edit in json_rpc.id_edits(data, framing_of(response.headers), ids)]
 
     def _finders(self, step: Step, *, restoring: bool) -> tuple[Finder, ...]:
-        restorer = Restorer(partial(self._value_of, dict(step.served_as))) if restoring else None
+        restorer = Restorer(partial(self._value_of, step, dict(step.served_as))) if restoring else None
         return tuple(finder for finder in (restorer, self.echoes) if finder)
 
-    def _value_of(self, served_as: Mapping[str, str | list[Json]], placeholder: bytes) -> bytes | None:
+    def _value_of(self, step: Step, served_as: Mapping[str, str | list[Json]], placeholder: bytes) -> bytes | None:
         made, name = self._redactor.placeholders, placeholder.decode()
         # Under the first rules every secret of one kind has the same placeholder.
         is_shared = 1 in self._redactor.policy.rules and name.count(":") == 1
         partner = None if is_shared else self.echoes.today(name)
         if value := made.values.get(partner.encode() if partner else placeholder):
             return value
-        if isinstance(given := served_as.get(name), list):
+        if isinstance(given := served_as.get(name), list) or given == placeholders.in_base64(name):
+            self._note_served(step, placeholder)  # It decodes, and is still not the value.
+        if isinstance(given, list):
             token = jwts.stand_in(given, name)
             self.echoes.pair_secrets(name, made.of("jwt", token, Verdict.CREDENTIAL).decode())
             return token
@@ -131,12 +137,13 @@ class Rewriter:
 
     def _note_served(self, step: Step, data: bytes, place: str = "") -> None:
         for rule in {match[1].decode() for match in placeholders.ANY.finditer(data)} if b"redacted" in data else ():
-            if (step.number, rule) not in self.served and len(self.served) < _MOST_SERVED:
-                logged = (each.place for each in step.redactions if each.rule == rule)
-                in_body = (each for each in logged if each.startswith("response") and " header " not in each)
-                self.served[step.number, rule] = Served(
-                    self._run, step.number, rule, place or next(in_body, "response")
-                )
+            self._note(step, rule, place)
+
+    def _note(self, step: Step, rule: str, place: str) -> None:
+        if (step.number, rule) not in self.served and len(self.served) < _MOST_SERVED:
+            logged = (each.place for each in step.redactions if each.rule == rule)
+            in_body = (each for each in logged if each.startswith("response") and " header " not in each)
+            self.served[step.number, rule] = Served(self._run, step.number, rule, place or next(in_body, "response"))
 
 
 def _scopes(step: Step) -> tuple[object, ...]:

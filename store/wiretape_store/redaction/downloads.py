@@ -10,6 +10,8 @@ from wiretape_protocols.limits import MIB
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.urls import parse_url
 
+ENOUGH_SIGNS, ALL_SIGNS = 2, 3
+
 _ROOM = 8 * MIB
 _MOST_KEPT = 256
 _MEANT_FOR_ALL = regex(
@@ -31,16 +33,17 @@ class Downloads:
         while len(self._latest) > 1 and (self._size > _ROOM or len(self._latest) > _MOST_KEPT):
             self._size -= len(self._latest.popleft())
 
-    def is_published(self, url: str, content: bytes, *, is_anonymous: bool) -> bool:
-        """It takes two of three signs: no credential was needed, it is vouched for, and it is a README or the like."""
+    def signs_of_being_public(self, url: str, content: bytes, *, is_anonymous: bool) -> int:
+        """How many of three hold: no credential was needed, it is a README or the like, and it is vouched for."""
         name = parse_url(url).path.rpartition("/")[2]
         signs = is_anonymous + bool(_MEANT_FOR_ALL.search(name))
-        return signs == 2 or (signs == 1 and self._vouches_for(name.encode(), content))
+        return signs and signs + self._vouches_for(url, name.encode(), content)
 
-    def _vouches_for(self, name: bytes, content: bytes) -> bool:
+    def _vouches_for(self, url: str, name: bytes, content: bytes) -> bool:
+        """A registry of images names a file by its hash, so the URL may vouch for it too."""
         size = re.compile(rb"(?i)(?:size|length|bytes)\W{1,8}%d\b" % len(content))
         digests = list(_digests(content))
-        return any(
+        return any(digest in url.encode() for digest in digests) or any(
             any(digest in text for digest in digests) or (name and name in text and size.search(text))
             for text in self._latest
         )

@@ -6,6 +6,7 @@ of their first appearance. A value that could be guessed from its tag has three 
 """
 
 import re
+from base64 import b64encode
 from collections import Counter, deque
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -128,6 +129,11 @@ def is_credential(text: str) -> bool:
 
 def placeholder(rule: str, tag: str = "", number: int = 1) -> bytes:
     return f"[{':'.join(filter(None, ('redacted', rule, tag, str(number) if number > 1 else '')))}]".encode()
+
+
+def in_base64(placeholder: str) -> str:
+    """What replay serves for a credential that a client is going to decode."""
+    return b64encode(placeholder.encode()).decode()
 
 
 def for_matching(data: bytes) -> bytes:

@@ -1,9 +1,12 @@
 """What a replay may serve in place of an answer's placeholders, where a placeholder would make the agent fail.
 
 A body always holds the placeholder, so that it matches wherever the agent sends the value back. The step then says what
-to serve for it: an address that the model made up, the personal data in a published file, or a JWT's stand-in.
+to serve for it: an address or a test card that the model made up, a value that the model was told in clear, what was
+taken out of a published file, or a stand-in that decodes for a JWT or for base64.
 """
 
+import binascii
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -12,18 +15,24 @@ from typing import NamedTuple
 import orjson
 
 from wiretape_protocols.limits import IN_MEMORY
+from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_store.format.lines import SIDES, Side
 from wiretape_store.redaction import Level, Redactor, jwts
-from wiretape_store.redaction.downloads import Downloads
+from wiretape_store.redaction.downloads import ALL_SIGNS, ENOUGH_SIGNS, Downloads
 from wiretape_store.redaction.editing import Found
-from wiretape_store.redaction.placeholders import SECRET_RULES
+from wiretape_store.redaction.placeholders import SECRET_RULES, in_base64
 from wiretape_store.redaction.rules.rulebook import Verdict
+from wiretape_store.redaction.rules.second.cards import verdict_on_card
 from wiretape_store.step import ServedAs
 
 _MOST_REMEMBERED = 100_000
 _IN_A_PUBLISHED_FILE = frozenset({"email", "credit_card", "likely_secret"})
+# Where secret stores put base64, which their clients decode. Kubernetes shares `data` with Vault, which does not.
+_HOLDS_BASE64 = regex(r"\$\.(?:payload\.data|Plaintext|SecretBinary|secretBundleContent\.content)")
+_MAY_HOLD_BASE64 = regex(r"\$(?:\.items\[\d+\])?\.data[.\[]")
+_TEXT = regex(rb"[\s -~]+")
 
 
 class _Stretch(NamedTuple):
@@ -85,7 +94,7 @@ class Serving:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._first_shown: dict[int, int] = {}
-        """For each address, by its hash, the step that showed it first."""
+        """For each value, by its hash, the step that showed it first."""
         self._downloads = Downloads()
         self._has_asked_a_model = False
 
@@ -93,7 +102,7 @@ class Serving:
         for each in found:
             if side == "response":
                 exchange.answered.setdefault(each.value, each)
-            if each.rule == "email" and len(self._first_shown) < _MOST_REMEMBERED:
+            if len(self._first_shown) < _MOST_REMEMBERED:
                 self._first_shown.setdefault(hash(each.value), exchange.number)
 
     def decide(self, exchange: Exchange, inherited: Iterable[ServedAs]) -> list[ServedAs]:
@@ -106,13 +115,20 @@ class Serving:
             if found.rule in SECRET_RULES and (parts := jwts.harmless_parts(found.value)):
                 redacted = self._redactor.fields({"parts": parts})["parts"]
                 served.append(ServedAs(self._placeholder(found), redacted))
-        harmless = [*self._made_up(exchange), *self._published(exchange)] if policy.level <= Level.STANDARD else []
+            elif decoded := _decoded(found):
+                served.append(ServedAs(placeholder := self._placeholder(found), in_base64(placeholder)))
+                if len(decoded.split()) == 1:
+                    self._redactor.known.learn(decoded.strip())  # The agent goes on to use it in this form.
+        kinds = (self._made_up, self._told, self._published) if policy.level <= Level.STANDARD else ()
+        harmless = [found for kind in kinds for found in kind(exchange)]
         served += [ServedAs(self._placeholder(found), found.value.decode(errors="replace")) for found in harmless]
         self._remember(exchange)
         return list({each.placeholder: each for each in served}.values())
 
     def _still_holds(self, inherited: ServedAs) -> bool:
         """The new run's rules may be stricter."""
+        if inherited.value == in_base64(inherited.placeholder):
+            return True
         found: list[Found] = []
         is_text = isinstance(inherited.value, str)
         self._redactor.text(
@@ -125,7 +141,7 @@ class Serving:
         new = {
             self._placeholder(found): found
             for found in exchange.answered.values()
-            if found.rule == "email" and self._first_shown.get(hash(found.value)) == exchange.number
+            if _may_be_made_up(found) and self._is_first_in(exchange, found)
         }
         if not new:
             return
@@ -146,18 +162,40 @@ class Serving:
                 return
             shown, is_first = b"".join(messages), False
 
+    def _told(self, exchange: Exchange) -> list[Found]:
+        """Values that only the model's answer gave a telling name to. The run holds them anyway, in the request."""
+        new = (found for found in exchange.answered.values() if self._is_first_in(exchange, found))
+        named = list(filter(self._is_known_by_name_alone, new))
+        asked = b"".join(each.data for each in exchange.stored if each.side == "request") if named else b""
+        # If the request has it as a secret too, serving it would say which of the request's words that secret is.
+        told = [found for found in named if self._placeholder(found).encode() not in asked]
+        if not (told := [found for found in told if _stands_alone_in(asked, found.value)]):
+            return []
+        from wiretape_protocols.providers import provider_at
+
+        return told if provider_at(parse_url(exchange.url)) else []
+
     def _published(self, exchange: Exchange) -> list[Found]:
-        harmless = [
-            found for found in exchange.answered.values() if found.tagged and found.rule in _IN_A_PUBLISHED_FILE
-        ]
+        """With every sign of a public file, what reads like a password in it is an example."""
+        content = b"".join(exchange.received) if exchange.answered else b""
+        if not (in_body := [found for found in exchange.answered.values() if found.value in content]):
+            return []
         is_anonymous = "redacted" not in f"{exchange.url} {exchange.headers}"
-        content = b"".join(exchange.received) if harmless else b""
-        in_body = [found for found in harmless if found.value in content]
-        return (
-            in_body
-            if in_body and self._downloads.is_published(exchange.url, content, is_anonymous=is_anonymous)
-            else []
-        )
+        signs = self._downloads.signs_of_being_public(exchange.url, content, is_anonymous=is_anonymous)
+        return [
+            found
+            for found in in_body
+            if (signs >= ENOUGH_SIGNS and found.tagged and found.rule in _IN_A_PUBLISHED_FILE)
+            or (signs == ALL_SIGNS and self._is_known_by_name_alone(found))
+        ]
+
+    def _is_first_in(self, exchange: Exchange, found: Found) -> bool:
+        return self._first_shown.get(hash(found.value)) == exchange.number
+
+    def _is_known_by_name_alone(self, found: Found) -> bool:
+        """It has no vendor's shape, and has not been seen in use as a credential."""
+        known = self._redactor.known
+        return found.rule in ("credential", "likely_secret") and not (known and known.pattern.search(found.value))
 
     def _remember(self, exchange: Exchange) -> None:
         self._has_asked_a_model |= exchange.method == "POST" or exchange.status == 101
@@ -169,6 +207,27 @@ class Serving:
     def _placeholder(self, found: Found) -> str:
         """The one that it was given, which a value keeps."""
         return self._redactor.placeholders.of(found.rule, found.value, Verdict.PRIVATE).decode()
+
+
+def _may_be_made_up(found: Found) -> bool:
+    return found.rule == "email" or (found.rule == "credit_card" and verdict_on_card(found.value) is Verdict.PRIVATE)
+
+
+def _stands_alone_in(json_text: bytes, value: bytes) -> bool:
+    """As a word of its own, and not by chance within a longer one."""
+    return value in json_text and bool(re.search(rb"(?:\W|\\[nt])%b(?!\w)" % re.escape(value), json_text))
+
+
+def _decoded(found: Found) -> bytes:
+    """What a client would get from a secret store's base64. Nothing, for any other value."""
+    is_certain = _HOLDS_BASE64.fullmatch(found.place)
+    if found.rule != "credential" or not (is_certain or _MAY_HOLD_BASE64.match(found.place)):
+        return b""
+    try:
+        decoded = binascii.a2b_base64(found.value, strict_mode=True)
+    except binascii.Error:
+        return b""
+    return decoded if is_certain or _TEXT.fullmatch(decoded) else b""
 
 
 def _tag_of(placeholder: str) -> bytes:

@@ -11,6 +11,8 @@ from support.playing import ask, player_of
 from support.provider import sse
 from support.runs import JSON, write_run
 from support.secrets import PEM
+from wiretape_calls.search import search
+from wiretape_protocols.patterns import compile_bytes
 from wiretape_replay.matching.miss import Miss
 from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_store.redaction import Level, Policy
@@ -212,6 +214,7 @@ def get(path, body, headers=(), **more):
         ([get("tree", {"path": "a.txt", "size": len(FILE)})], "a.txt", (), True),
         ([get("a.txt", b"", method="HEAD", response_headers=(("content-length", str(len(FILE))),))], "a.txt", (), True),
         ([], "README.md", (), True),
+        ([], f"v2/shop/blobs/sha256:{hashlib.sha256(FILE).hexdigest()}", (), True),
         ([], "README.md", SIGNED_IN, False),
         ([], "a.txt", (), False),
         ([get("a.txt", FILE, response_headers=(("content-length", str(len(FILE))),))], "a.txt", (), False),
@@ -242,3 +245,83 @@ def test_a_jwt_is_served_as_one_that_decodes_and_still_says_who_is_asking(store)
     claims = json.loads(base64.urlsafe_b64decode(ann.split(".")[1] + "=="))
     assert (claims["exp"], claims["sub"], claims["profile"]) == (1900000000, "redacted", {"name": "redacted"})
     assert (ask(player, b"", **me(bob)), ask(player, b"", **me(ann))) == (b"2", b"1")
+    assert [(each.step, each.rule) for each in player.report().placeholders] == [(1, "jwt"), (2, "jwt")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "read"),
+    [
+        (lambda data: {"name": "projects/1/secrets/a/versions/1", "payload": {"data": data}}, ("payload", "data")),
+        (lambda data: {"kind": "Secret", "data": {"conn": data}}, ("data", "conn")),
+    ],
+)
+def test_a_secret_in_base64_is_served_as_one_that_decodes_and_is_known_when_decoded(store, answer, read):
+    secret = hashlib.sha256(b"vault").hexdigest()[:24]
+    run = write_run(store, "r", [(b"", answer(base64.b64encode(secret.encode()).decode())), ({"with": secret}, b"2")])
+    assert secret not in at_rest(run)
+    player = player_of(run)
+    decoded = base64.b64decode(json.loads(ask(player, b""))[read[0]][read[1]], validate=True).decode()
+    assert ask(player, {"with": decoded}) == b"2"
+    assert [each.step for each in player.report().placeholders] == [1]
+
+
+@pytest.mark.parametrize("value", ["hunter2xyz", "q8Zk3vX0pL7mT2wRq8Zk3vX0"])
+def test_a_value_that_the_model_was_told_in_clear_is_put_back_where_it_names_it(store, value):
+    asked, text = user(f"Put\n{value} in the file"), f"DB_PASSWORD={value}"
+    first = turn([asked], answer := calls("write", {"text": text}))
+    second = turn([asked, answer, user("Go on")], says("Done"))
+    player = player_of(write_run(store, "r", [first, second]))
+    assert written(ask(player, first[0], url=CHAT)) == text
+    assert json.loads(ask(player, second[0], url=CHAT)) == second[1]
+    assert (player.report().placeholders, player.report().stand_ins) == ((), ())
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        turn([user("Choose a password")], calls("write", {"text": "DB_PASSWORD=maple7otter"})),
+        turn([user("See maple7otters")], calls("write", {"text": "DB_PASSWORD=maple7otter"})),
+        turn([user("maple7otter DB_PASSWORD=maple7otter")], calls("write", {"text": "DB_PASSWORD=maple7otter"})),
+        ({"user": "maple7otter"}, {"note": "DB_PASSWORD=maple7otter"}),
+    ],
+)
+def test_any_other_password_in_an_answer_is_not_kept(store, exchange):
+    assert write_run(store, "r", [exchange]).steps[0].served_as == ()
+
+
+@pytest.mark.parametrize(("card", "stays"), [("4242424242424242", True), ("5425233430109903", False)])
+def test_a_published_test_card_in_the_models_code_stays(store, card, stays):
+    exchange = turn([user("Test it")], calls("write", {"text": f'assert luhn("{card}")'}))
+    assert (card in written(ask(player_of(write_run(store, "r", [exchange])), exchange[0], url=CHAT))) == stays
+
+
+def test_a_number_that_is_served_as_zero_is_reported(store):
+    text = json.dumps({"password": 12345678})
+    exchange = turn(reading(text), calls("write", {"text": text}))
+    player = player_of(write_run(store, "r", [exchange]))
+    assert written(ask(player, exchange[0], url=CHAT)) == '{"password": 0}'
+    [served] = player.report().placeholders
+    assert served.place.endswith(".text.password (a number)")
+
+
+@pytest.mark.parametrize(
+    ("example", "path", "is_listed", "stays"),
+    [
+        ("postgres://ann:maple7otter@db", "a.whl.metadata", True, True),
+        ("postgres://ann:maple7otter@db", "a.whl.metadata", False, False),
+        ("postgres://ann:maple7otter@db", "settings.txt", True, False),
+        (key("a"), "a.whl.metadata", True, False),
+    ],
+)
+def test_an_example_password_stays_only_in_a_file_with_every_sign_of_being_public(
+    store, example, path, is_listed, stays
+):
+    file = f"Name: shop\n\nConnect with {example}\n".encode()
+    index = get("simple/", hashlib.sha256(file * is_listed).hexdigest().encode())
+    run = write_run(store, "r", [index, download := get(path, file)])
+    assert (ask(player_of(run), b"", url=download[2]["url"], method="GET", headers=()) == file) == stays
+
+
+def test_grep_finds_an_address_that_the_run_keeps(store):
+    run = write_run(store, "r", [turn([user("Hi")], IN_CODE)])
+    assert [(hit.step, hit.where) for hit in search(run, compile_bytes(MADE_UP))] == [(1, "answer")]

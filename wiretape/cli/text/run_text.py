@@ -10,7 +10,8 @@ from wiretape_calls.timeline import Entry, EntryKind, is_timed, nested, totals_o
 from wiretape_debugger.forking.told import ReplacedResult
 from wiretape_protocols.printable import by_rule, counted
 from wiretape_store.format.run import Run
-from wiretape_store.step import Ending, Step
+from wiretape_store.redaction.placeholders import in_base64
+from wiretape_store.step import Ending, ServedAs, Step
 
 FIGURES = ("step", "at", "took", "first token", "in", "out", "cost")
 _TITLES = (*FIGURES, "origin", "what happened")
@@ -71,6 +72,8 @@ def closing_lines(run: Run, entries: Sequence[Entry], replaced: Sequence[Replace
     yield from places[:_LISTED]
     if len(places) > _LISTED:
         yield f"  and {len(places) - _LISTED} more: --json has all"
+    if kept := [str(step.number) for step in run.steps if any(map(_is_in_clear, step.served_as))]:
+        yield f"kept in clear all the same, for replay to serve: in step{'s' if kept[1:] else ''} {', '.join(kept)}"
     if ambiguous := [str(step.number) for step in run.steps if step.ambiguous]:
         yield f"ambiguous, since they differ only in a redacted secret: steps {', '.join(ambiguous)}"
     if accepted := [str(step.number) for step in run.steps if step.accepted]:
@@ -126,3 +129,8 @@ def _call_text(entry: Entry) -> str:
     arguments = "" if entry.arguments == "{}" else clipped(entry.arguments, 40)
     result = f" → {clipped(entry.result, 40)}" if entry.result and not entry.error else ""
     return f"{entry.name}({arguments}){result}"
+
+
+def _is_in_clear(served: ServedAs) -> bool:
+    """And not a stand-in for a JWT or for base64."""
+    return isinstance(served.value, str) and served.value != in_base64(served.placeholder)

@@ -6,6 +6,10 @@ from typing import NamedTuple
 from wiretape_store.step import Chunk
 
 
+A_NUMBER = " (a number)"
+"""Ends the place of a value that became `0`, and so has no placeholder to be noticed by."""
+
+
 class Found(NamedTuple):
     """What an edit takes out. It lives in memory only."""
 

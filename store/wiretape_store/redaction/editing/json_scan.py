@@ -11,7 +11,7 @@ from typing import NamedTuple
 from wiretape_protocols.overlap import common_prefix
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.wire.json_paths import path_text
-from wiretape_store.redaction.editing.edits import Edit, apply
+from wiretape_store.redaction.editing.edits import A_NUMBER, Edit, apply
 from wiretape_store.redaction.editing.escapes import JSON_STRING, View
 from wiretape_store.redaction.editing.finder import CLAIMED, Finder, Path
 from wiretape_store.redaction.editing.text import LONG, long_cut, settle
@@ -193,7 +193,7 @@ class JsonScan:
             if chosen is None and self._claimed and self._finder.claims(key):
                 edits = self._finder.in_field(key, number[0])
             if edits and number[0] != b"0":
-                found = (edits[0].found[0]._replace(tagged=False),)
+                found = (edits[0].found[0]._replace(tagged=False, place=A_NUMBER),)
                 self.edits.append(Edit(*number.span(), b"0", found).moved(start).within(self._place()))
         if path:
             path[-1] = index

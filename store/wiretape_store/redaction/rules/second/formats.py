@@ -121,6 +121,8 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
         r"sessionId(?:>|\\u003e)|(?:sessionid|SESSID|JSESSIONID|connect\.sid|_session)[\\\"' ]*[=:][\\\"' ]*[\w:-]*"
         + values.MIXED,
     ),
+    # A form's field that has been filled in.
+    (rf"<input\b[^<>\n]*\btype={_Q}password{_Q}[^<>\n]*\bvalue={_STRING}", _password, rf"type={_ESCAPED_Q}password"),
     # SQL
     (
         rf"(?:IDENTIFIED(?: WITH \w+)? BY|(?i:(?:['`\"]|user \S+) identified(?: with \w+)? by"

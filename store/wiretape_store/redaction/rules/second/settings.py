@@ -71,11 +71,12 @@ _WORD_BEFORE = regex(
     rb"(?i)(?:api|secret|access|private|client|auth|license|account|master|unseal|primary|secondary) \Z"
 )
 _QUOTED = regex(
-    rb"[bru@L]?(?:\"((?:[^\"\n]|\"(?=\w)){1,512}+)\"|'([^'\n]{1,512}+)'|`([^`\n]{1,512}+)`|[\"']([\w+/=.-]{512}))"
+    rb"[bru@L]?(?:\"\"(?=\"\S)|''(?='\S))?(?:\"((?:[^\"\n]|\"(?=\w)){1,512}+)\"|'([^'\n]{1,512}+)'|`([^`\n]{1,512}+)`|[\"']([\w+/=.-]{512}))"
 )
 _BARE = regex(rb"(?:[^\s\"'`]|(?<=\w)['\"`](?=\w)){1,512}+")
 _REST_OF_VALUE = regex(rb"[\w+/=.-]*+")
 _NEXT_SETTING = regex(rb"[;,&][A-Za-z][\w.-]{2,}+(?:=|\Z(?<=[; ]Id))|;(?:User|Initial|Data|Integrated)\Z|</|\\\Z|\]\]>")
+_RULE_OF_CSS = regex(rb"(?:hover|focus|active|checked|disabled|before|after|not\(|nth-)[\w():-]*(?:[{,]|\Z)")
 _HTTP_SCHEME = regex(rb"(?i:bearer|basic|token|key) ")
 _CODE = regex(rb"[\[(!&*@:{<-]*+[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[\w$]++)*+(?:[(\[<].*|[!?,;:)}\]]*+)")
 _IS_AN_EXPRESSION = regex(rb"[a-z_]+\.|.*[(\[]")
@@ -123,6 +124,8 @@ def _read(text: bytes, start: int, end: int) -> Iterator[Hit]:
     elif joint[0] == b"=" and text[name_start - 1 : name_start] in (b";", b"&", b"?"):
         written = Written.LITERAL
     value = text[slice(*span)]
+    if written is Written.BARE and _RULE_OF_CSS.match(value):
+        return
     if name.lower().endswith(b"cookie") and b"=" in value.rstrip(b"="):
         return  # Each cookie is judged by itself.
     if scheme := _HTTP_SCHEME.match(value):

@@ -1,5 +1,6 @@
 """What a value looks like, whatever its name: made by a machine, chosen by a person, or no value at all."""
 
+import binascii
 from itertools import pairwise
 
 from wiretape_protocols.patterns import regex
@@ -51,7 +52,9 @@ _NOT_IN_PROSE = regex(r"[a-z]\d|\d[A-Za-z]|[a-z][A-Z]{2}|\w[&$#@^*+=~]")
 _MARKED_AS_FAKE = regex(
     rb"(?i)dummy|fake|example|sample|placeholder|change.?(?:me|it|this)|replace|not.?real|your|here\Z|xxx|todo|invalid"
     rb"|(?<![a-z])(?:test|mock)|\A(?:abc|123)(?:def|123|456)\d{0,4}\Z"
+    rb"|\A(?:(?:wrong|bad|incorrect|random)[_-]?(?:pass|pw|secret|token|key)|(?:foo|ba[rz]|qux)\d*\Z|([a-z])\1+\Z)"
 )
+_WORDS = regex(rb"[A-Za-z][A-Za-z :_-]+\n?")
 _STOCK = regex(
     rb"(?i)(?:[\W_]|pass(?:words?|wd|phrase)?|pwd?|secrets?|tokens?|keys?|api|access|auth|client|admin|root|guest|user(?:name)?"
     rb"|default|my|the|some|new|old|bad|wrong|other|foo|bar|baz|qux|string|str|name|value|hidden|masked|empty|db|proxy"
@@ -118,9 +121,20 @@ def is_wording(value: bytes) -> bool:
 
 def is_stock(value: bytes) -> bool:
     """What examples and tests put where a secret would be."""
+    if _encodes_stock(value):
+        return True
     if len(value) >= 12 and looks_random(value):
         return False
     return bool(_MARKED_AS_FAKE.search(value[:_SAMPLE]) or _STOCK.fullmatch(value[:_SAMPLE]))
+
+
+def _encodes_stock(value: bytes) -> bool:
+    """As `cGFzc3dvcmQ=` does in a manifest, and `Zm9vOmJhcg==` in a test of Basic authentication."""
+    try:
+        decoded = binascii.a2b_base64(value, strict_mode=True) if 8 <= len(value) <= _SAMPLE else b""
+    except binascii.Error:
+        return False
+    return bool(_WORDS.fullmatch(decoded)) and (bool(_STOCK.fullmatch(decoded)) or is_wording(decoded))
 
 
 def as_a_guess(value: bytes) -> Verdict:

@@ -51,7 +51,8 @@ def main() -> int:
         "it replaces in ordinary source. The source is fetched once, with pip and npm.",
     )
     parser.add_argument("figure", nargs="?", choices=("found", "replaced"), help="by default both")
-    parser.add_argument("--unseen", action="store_true", help="also the parts that rules are not written against")
+    parser.add_argument("--unseen", action="store_true", help="also the parts that were held back at first")
+    parser.add_argument("--fresh", action="store_true", help="count replacements in the final set of source")
     parser.add_argument("--list", action="store_true", help="list each miss and each replacement")
     parser.add_argument("--cases", type=Path, metavar="FILE", help="read the cases from this file instead")
     parser.add_argument("--seed", type=int, default=0, help="make up other secrets for the same cases (default: 0)")
@@ -67,7 +68,7 @@ def main() -> int:
         print()
     if options.figure != "found":
         try:
-            report_replaced(parts, options.list)
+            report_replaced(["fresh"] if options.fresh else parts, options.list)
         except FetchError as error:
             print(f"measure-redaction: {error}", file=sys.stderr)
             return 2

@@ -1,6 +1,6 @@
 """Ordinary source: pinned packages, fetched by the machine's own pip and npm and read from their archives.
 
-The halves are divided by package, so that no file has a near copy in the other half.
+The parts are divided by package, so that no file has a near copy in another part.
 """
 
 import re
@@ -70,6 +70,29 @@ PACKAGES = {
         Package("npm", "openai", "4.77.0"),
         Package("npm", "sequelize", "6.37.5"),
         Package("npm", "serverless", "3.40.0"),
+    ),
+    # Chosen before anyone had looked at them, and measured once, when the rules were finished.
+    "fresh": (
+        Package("wheel", "aiohttp", "3.11.11"),
+        Package("wheel", "cfn-lint", "1.22.2"),
+        Package("wheel", "dbt-core", "1.9.1"),
+        Package("wheel", "jupyterhub", "5.2.1"),
+        Package("wheel", "langchain-community", "0.3.13"),
+        Package("wheel", "molecule", "24.12.0"),
+        Package("wheel", "pandas", "2.2.3"),
+        Package("wheel", "prefect", "3.1.10"),
+        Package("wheel", "tornado", "6.4.2"),
+        Package("wheel", "kayobe", "17.0.0"),
+        Package("wheel", "wagtail", "6.3.1"),
+        Package("npm", "express", "4.21.2"),
+        Package("npm", "fastify", "5.2.0"),
+        Package("npm", "knex", "3.1.0"),
+        Package("npm", "mongoose", "8.9.2"),
+        Package("npm", "netlify-cli", "17.38.1"),
+        Package("npm", "pm2", "5.4.3"),
+        Package("npm", "puppeteer-core", "23.11.1"),
+        Package("npm", "stripe", "17.5.0"),
+        Package("npm", "typeorm", "0.3.20"),
     ),
 }
 

@@ -120,6 +120,10 @@ def test_redacting_again_changes_nothing_and_an_old_run_can_take_the_new_rules(s
         ('<input type="password" name="p" value="§">', "nutmeg44"),
         ("password: §", "bnV0bWVnNDQ="),
         ("password: §", "badger42pass"),
+        ('name,password,note\r\nann,§,\r\nbob,"§",new', "nutmeg44"),
+        (" id | password \n----+----------\n  1 | §\n(1 row)", "nutmeg44"),
+        ("auth:\n  user: ann\n  pass: §\n", "thistle"),
+        ("Parameter:\n  Type: SecureString\n  Value: §\n", "thistle"),
         ("the key is sl.§", ONE * 4 + "abcd"),
         ("auth: {\n  user: 'ann',\n  pass: '§'\n}", "wxyz qrst lmno hijk"),
         ("==== Data ====\nKey     Value\n---     -----\nhost    db.internal\nconn    §\n", "nutmeg44"),
@@ -165,6 +169,8 @@ def test_what_is_no_secret_stays(value):
         'a property identified by "alternative"',
         "Buffer.from(password, 'base64')",
         ".password:hover{color:red}",
+        "| name | password |\n| kind | oauth2 |\n",
+        "connect(host,password,\n        port2,timeout2,\n)",
         'password: "WrongPassword@123"',
         'password: "yyyy"',
         "https://foo001:bar002@foo.bar/files",
@@ -252,6 +258,12 @@ def test_secrets_between_and_after_media_are_found():
     image = ONE * 1000
     stored = body([KEY, image, f"TOKEN={OTHER}", image, f"{image} {GOOGLES}"])
     assert json.loads(placeholders.ANY.sub(b"_", stored)) == ["_", image, "TOKEN=_", image, f"{image} _"]
+
+
+@pytest.mark.parametrize("between", [",", "\t2026-01-01\t", '", "'])
+def test_the_secret_key_goes_with_the_id_of_awss_that_it_follows(between):
+    stored = body({"content": f"AKIA{ONE[:16].upper()}{between}{OTHER}/{ONE[:7]}\n"})
+    assert json.loads(placeholders.ANY.sub(b"_", stored)) == {"content": f"_{between}_\n"}
 
 
 def test_a_vaults_json_still_parses():

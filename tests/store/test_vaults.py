@@ -34,7 +34,8 @@ WRITTEN = {
     "result": lambda value: {"content": json.dumps(value, indent=2)},
     "after prose": lambda value: {"content": f"It's done. Output:\n{json.dumps(value)}"},
     "cut short": lambda value: {"content": json.dumps(value).rstrip("}]")},
-    "by python": lambda value: {"content": str(value).replace("True", "true")},
+    "by python": lambda value: {"content": str(value)},
+    "quoted in prose": lambda value: {"content": f"Output: {json.dumps(json.dumps(value))}"},
 }
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from wiretape_store.step import Chunk
 
-
 A_NUMBER = " (a number)"
 """Ends the place of a value that became `0`, and so has no placeholder to be noticed by."""
 

@@ -88,6 +88,31 @@ def _in_a_kubernetes_secret(text: bytes, start: int, end: int) -> Iterator[Hit]:
         position = entry.end()
 
 
+_ROW = regex(rb"[^\r\n]{0,2000}+")
+_LINE_BREAK = regex(rb"\r?\n")
+_RULED_LINE = regex(rb"\r?\n[ |+:]*+-[ |+:-]++(?=\r?\n)")
+_TITLES = regex(rb"[\w ,|]++")
+_SECRET_COLUMN = r"(?i:password|api_key)"
+
+
+def _in_a_column(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """Of CSV, or of a table that a database's client printed, which has a line under its titles."""
+    separator, before = text[start : start + 1], text[max(0, start - 400) : start].rpartition(b"\n")[2]
+    titles = _ROW.match(text, start - len(before))
+    if not (titles and _TITLES.fullmatch(titles[0])):
+        return
+    column, columns = before.count(separator) + 1, titles[0].count(separator)
+    above = titles if separator == b"," else _RULED_LINE.match(text, titles.end())
+    while above and (line_break := _LINE_BREAK.match(text, above.end())):
+        if not (above := _ROW.match(text, line_break.end())) or above[0].count(separator) != columns:
+            return
+        cells = above[0].split(separator)
+        value = cells[column].strip(b' "')
+        at = above.start() + sum(map(len, cells[:column])) + column + cells[column].find(value)
+        if b" " not in value:
+            yield Hit(at, at + len(value), _chosen_or_random(text, at, at + len(value)))
+
+
 _CALLED = r"(?:Client|[Cc]onnect|jwt\.\w+|Fernet|[Ll]ogin|Credentials?|hmac\.new|createHmac|Api|API|Bot)\("
 _Q = r"[\"']"
 _STRING = r"[\"']([^\"'\n]+)[\"']"
@@ -123,6 +148,15 @@ _PLACES: tuple[tuple[str, Judge, str], ...] = (
     ),
     # A form's field that has been filled in.
     (rf"<input\b[^<>\n]*\btype={_Q}password{_Q}[^<>\n]*\bvalue={_STRING}", _password, rf"type={_ESCAPED_Q}password"),
+    # In YAML: a login, and a parameter of AWS's.
+    (r"user(?:name)?: \S+\r?\n *pass: ([^\s\"']+)", _password, r"(?:\n|\\n) *pass: "),
+    (r"Type: SecureString\r?\n *Value: ([^\s\"']+)", _password, "Type: SecureString"),
+    # AWS's secret key has no mark, but comes after its id, in a download, a table or a call.
+    (
+        r"A[KS]IA[A-Z0-9]{16}(?:[^\n]{0,40}?[^\w+/\n])??([A-Za-z0-9+/]{40})(?:[^\w+/=]|$)",
+        _token(40, Verdict.PRIVATE),
+        r"A[KS]IA[A-Z0-9]{4}",
+    ),
     # SQL
     (
         rf"(?:IDENTIFIED(?: WITH \w+)? BY|(?i:(?:['`\"]|user \S+) identified(?: with \w+)? by"
@@ -193,4 +227,11 @@ SHAPES = (
 LEADS = (
     Lead("credential", Level.SECRETS, _CALLED, _in_a_call, rf"{_CALLED}[^()\n]*{_Q}[\w+/-]*{values.MIXED}"),
     Lead("credential", Level.SECRETS, r"\b(?:data|stringData):", _in_a_kubernetes_secret, "kind: Secret"),
+    Lead(
+        "credential",
+        Level.SECRETS,
+        rf"(?:,|\| +){_SECRET_COLUMN} *[,|\r\n]",
+        _in_a_column,
+        rf"(?:,|\| +){_SECRET_COLUMN} *[,|\r\n\\]",
+    ),
 )

@@ -13,14 +13,16 @@ from wiretape_store.redaction.rules.rulebook import Hit, Lead, Verdict, compiled
 from wiretape_store.redaction.rules.second.printed import verdict_on_cookie, verdict_on_password
 
 _MARKS = (
-    r"kindQ: *QSecret(?:List)?Q|SecureStringQ|CONCEALEDQ|sensitiveQ: *true|pass(?:Q)?: *Q"
+    r"kindQ: *QSecret(?:List)?Q|SecureStringQ|CONCEALEDQ|sensitiveQ: *[Tt]rue|pass(?:Q)?: *Q"
     r"|(?:lease_duration|computed|Plaintext|secretBundleContent|secretValue|dataCrc32c|httpOnly)Q:"
     r"|\.vault\.[a-z.]+\\?/(?:deleted)?secrets\\?/[\w\\/-]+Q|/secrets/[\w-]+/versions/\w+Q"
 )
 """`Q` is a quote."""
 _UNESCAPED_MARKS = _MARKS.replace("Q", "[\"']")
+# A quote before `{"name":` is what is left of a string whose escapes were taken off.
 _TOKEN = regex(
-    rb"""(?:"((?:[^"\\\n]++|\\.)*+)"|(?<!\w)'((?:[^'\\\n]++|\\.)*+)'|(\w++))([ \t]*+:)?|([\[\]{},])""",
+    rb"""(?:(?<!\\)"(?!\{"\w++":)((?:[^"\\\n]++|\\.)*+)"|(?<![\w\\])'((?:[^'\\\n]++|\\.)*+)'|(\w++))"""
+    rb"([ \t]*+:)?|([\[\]{},])"
 )
 _IN_KEY_VAULT = regex(rb"\.vault\.[a-z.]+\\?/(?:deleted)?secrets")
 _IN_SECRET_MANAGER = regex(rb"projects/.*/secrets/.*/versions/")
@@ -88,7 +90,7 @@ def _secret_fields(each: _Object) -> Iterator[tuple[_Object, bytes]]:
     if (
         _IN_KEY_VAULT.search(word(b"id", b""))  # Azure
         or word(b"type") == b"CONCEALED"  # 1Password
-        or word(b"sensitive") == b"true"  # Terraform
+        or word(b"sensitive") in (b"true", b"True")  # Terraform
     ):
         yield each, b"value"
     if word(b"Type") == b"SecureString":  # AWS's Parameter Store
@@ -101,7 +103,7 @@ def _secret_fields(each: _Object) -> Iterator[tuple[_Object, bytes]]:
         yield from ((each, b"raw"), (each, b"computed"))
     if each.has(b"secretKey"):  # Infisical
         yield each, b"secretValue"
-    if each.has(b"user") and (each.name == b"auth" or each.has(b"host")):  # nodemailer and its kind
+    if each.name == b"auth" or each.has(b"host", b"user"):  # nodemailer and its kind
         yield each, b"pass"
     if each.has(b"httpOnly") and verdict_on_cookie(word(b"name", b""), word(b"value", b"")) is Verdict.CREDENTIAL:
         yield each, b"value"  # A browser's cookies

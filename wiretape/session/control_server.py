@@ -48,7 +48,7 @@ async def serve_control(recording: Settings, replaying: Settings, *, attached: b
         tune_garbage_collector(goes_live=True)
         ready = {"url": port.environment["WIRETAPE_URL"], "proxy": port.url, "ca": str(trust.bundle), "env": {}}
         if attached:
-            sys.stdout.buffer.write(orjson.dumps(ready, option=orjson.OPT_APPEND_NEWLINE))
+            sys.stdout.buffer.write(orjson.dumps(ready | {"scratch": str(folder)}, option=orjson.OPT_APPEND_NEWLINE))
             sys.stdout.flush()
             threading.Thread(target=until_stdin_ends, daemon=True).start()
         else:

@@ -169,6 +169,7 @@ def test_what_is_no_secret_stays(value):
         'a property identified by "alternative"',
         "Buffer.from(password, 'base64')",
         ".password:hover{color:red}",
+        '{"pbkdf2-password": "1.2.1", "generate-password": "^1.7.0"}',
         "| name | password |\n| kind | oauth2 |\n",
         "connect(host,password,\n        port2,timeout2,\n)",
         'password: "WrongPassword@123"',

@@ -28,6 +28,7 @@ _REFERENCE = regex(
     rb"\$\{|\$\(|\{\{|\{\}|\{%|<%|#\{|%\(\w+\)|\$[A-Z_]{3}[A-Z_]*(?:\W|\Z)|:!"
     rb"|\A(?:\\?\$(?:\d\Z|env:|\w+(?:->|[.\[/])|[A-Za-z_]*(?i:pass|pw|token|key|secret|cred|auth|value|_)[A-Za-z_]*\d?\Z)"
     rb"|<[\w .:/|-]+>\Z|\[(?:[A-Za-z_-]+|.* .*)\]\Z|\{[\w.\[\]!:]*\}\Z|%[\w.]+%\Z|%[svqr]\b|@[\w.]+@\Z|__\w+__\Z"
+    rb"|[~^]?\d\d?(?:\.(?:0|[1-9]\d?)){2}\Z"  # The version of a package with such a name.
     rb"|\w+://|arn:|os\.environ|ENC[\[(]|!(?:vault|secret|Ref|Sub|env)"
     rb"|\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$|pbkdf2[_:]|\{[A-Z0-9-]{3,12}\}.)"
 )

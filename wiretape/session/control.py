@@ -114,7 +114,8 @@ class Control:
             name = next(iter(self._taps))
             self._taps[name].job.interrupted = True
             try:
-                reports.append(await self._close(name, keep=None))
+                # Half a test's run would be taken for the whole by the next `once`.
+                reports.append(await self._close(name, keep=False if self._taps[name].test else None))
             except WiretapeError as error:
                 reports.append({"diverged": False, "damage": [str(error)], "summary": str(error)})
         return reports

@@ -301,3 +301,26 @@ def test_calls_written_without_ids_each_get_their_own():
     """
     ids, again = ([part.id for part in read_completion(run_of(text, "r").step(1)).parts] for _ in range(2))
     assert (len(set(filter(None, ids))), ids[2], again) == (3, "mine", ids)
+
+
+@pytest.mark.parametrize(
+    ("messages", "answer", "why"),
+    [
+        ("{role: usr, content: hi}", "say: hi", "the `role` of message 1 .* nearest known one is `user`"),
+        ("{role: human, content: hi}", "say: hi", "the `role` of message 1 is not one"),
+        ("{content: hi}", "say: hi", "the `role` of message 1 is missing"),
+        ("{rol: user, content: hi}", "say: hi", "message 1 has `rol` in place of `role`"),
+        ("{role: user, content: a}, {role: asistant, content: b}", "say: hi", "message 2 .* `assistant`"),
+        ("{role: sytem, content: hi}", "json: {}", "message 1 .* `system`"),
+        ("{role: usr, content: hi}", "status: 400", None),
+        ("{role: user, content: a}, {role: ipython, content: b}", "say: hi", None),
+    ],
+)
+def test_a_mistyped_role_is_named(messages, answer, why):
+    request = f"{{json: {{model: m, messages: [{messages}]}}}}"
+    text = f"steps:\n- url: https://x.test/v1/chat/completions\n  request: {request}\n  response: {{{answer}}}\n"
+    if why is None:
+        assert len(run_of(text, "r").steps) == 1
+    else:
+        with pytest.raises(InvalidText, match=why):
+            run_of(text, "r")

@@ -13,6 +13,7 @@ from wiretape.settings.loading import find_file
 from wiretape_debugger.text_form import InvalidText, save_text, text_of
 from wiretape_protocols.errors import UsageError, WiretapeError
 from wiretape_sharing.bundles import unpacking
+from wiretape_sharing.formats import plain_yaml
 from wiretape_sharing.formats.errors import Unreadable
 from wiretape_sharing.formats.reading import read
 
@@ -80,9 +81,36 @@ def test_a_long_har_has_its_last_entry_checked_first():
         read(json.dumps({"log": {"entries": [*entries, {}, *entries, {}]}}).encode())
 
 
-def test_a_file_in_a_markdown_fence_is_called_that():
+@pytest.mark.parametrize("content", [json.dumps(har()), VCRPY], ids=["HAR", "vcrpy"])
+@pytest.mark.parametrize("opening", ["```json", "~~~", "Here it is:\n\n```"])
+def test_a_file_in_a_markdown_fence_is_called_that(opening, content):
     with pytest.raises(Unreadable, match="Markdown fence"):
-        read(f"```json\n{json.dumps(har())}\n```\n".encode())
+        read(f"{opening}\n{content}\n```\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("middle", "cause"),
+    [
+        (ITEM.partition("  response")[0], r"\$.interactions\[500\].response is missing"),
+        (ITEM.replace("200", "7"), r"\[500\].response.status.code is not"),
+        (ITEM + "  response: 1\n", "line 6002: .* 'response' twice"),
+        (ITEM.replace("!!python/unicode", "!!python/object:os.system"), "line 6003: the tag"),
+        ("- " + "[" * 190 + "]" * 190 + "\n", r"\[500\] is not a mapping"),
+        (ITEM + "  x: " + "[" * 190 + "a," * 300_000 + "]" * 190 + "\n", "nest deeper than 50"),
+        ("- request: [\n", "not valid YAML: line 6003"),
+        ("<<<<<<< HEAD\n", "line 6002: it has git's conflict marks"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_a_fault_in_the_middle_of_a_long_cassette_is_found_before_it_is_built(monkeypatch, middle, cause):
+    monkeypatch.delattr(plain_yaml, "load")
+    with pytest.raises(Unreadable, match=cause):
+        read(f"interactions:\n{ITEMS}{middle}{ITEMS}version: 1\n".encode())
+
+
+def test_a_dash_inside_quotes_or_under_another_key_is_no_item():
+    quoted = ITEM.replace("naïve", "one\n- two\n- three")
+    assert len(read(f"interactions:\n{ITEMS}{quoted}{ITEMS}notes:\n- a\n- b\n".encode()).exchanges) == 1001
 
 
 def test_a_long_text_loads_and_a_fault_at_its_end_has_its_line(store):

@@ -14,15 +14,16 @@ import yaml
 
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.providers.call import Place
-from wiretape_sharing.formats import plain_yaml
+from wiretape_sharing.formats import large_yaml
 from wiretape_sharing.formats.errors import Unreadable
 
 # Causes that the parser's own words do not name.
 _UNSEEN = {
     r"^ *\t": "indent with spaces, not tabs",
     ":\xa0|^ *\xa0": "there is a no-break space here or on the line before",
-    r"^```": "take out the Markdown fence",
+    r"^(?:```|~~~)": "take out the Markdown fence",
 }
+_OF_THE_WRONG_KIND = re.compile(r"must be (?:a mapping|a list|text)|is not a known key")
 
 
 class InvalidText(UsageError):
@@ -114,11 +115,17 @@ class FieldMap(dict[str, Field]):
 
 
 def document(text: str, check: Callable[[Field], object] = lambda _: None) -> Field:
-    """`check` is given the two ends of a large text, each as a text of its own, before the whole is built."""
-    try:
-        for excerpt in plain_yaml.excerpts(text, "steps"):
+    """`check` is given some steps of a large text, each as a text of its own, before the whole is built."""
+
+    def check_excerpt(excerpt: large_yaml.Excerpt) -> None:
+        try:
             check(Field(excerpt.value, excerpt.source))
-        return Field(plain_yaml.load(text), text)
+        except InvalidText as error:
+            if not excerpt.is_cut or _OF_THE_WRONG_KIND.search(str(error)):
+                raise
+
+    try:
+        return Field(large_yaml.load(text, "steps", check_excerpt), text)
     except Unreadable as error:
         why = str(error).replace("a cassette", "a run")
         if found := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text):

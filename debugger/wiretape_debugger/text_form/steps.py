@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import orjson
 
-from wiretape_debugger.text_form.answers import answer_of
+from wiretape_debugger.text_form.answers import answer_of, wrong_role
 from wiretape_debugger.text_form.content import CONTENT, load_content
 from wiretape_debugger.text_form.fields import Field, FieldMap
 from wiretape_debugger.text_form.messages import MESSAGE, body_of, chunks_of, data_of, headers_of, refuse_missing
@@ -142,6 +142,9 @@ def _edited(step: Step, field: Field) -> Step:
         response = _agreeing(response) if response and step.ending is Ending.COMPLETE else response
     except Unusable as problem:
         raise field.fault(f"a body of this step {problem}") from None
+    is_answered = response is not None and response.status < 400  # A refusal of a wrong role may be meant.
+    if is_answered and (wrong := wrong_role(request.method, request.url, request.body.read())):
+        raise field.keys(*_STEP, *_BOOKKEEPING)["request"].fault(wrong)
     return replace(step, request=request, response=response, origin=Origin.EDITED)
 
 

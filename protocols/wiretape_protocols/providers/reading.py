@@ -9,7 +9,7 @@ from wiretape_protocols.wire.loose import Json, as_json, as_text, get, items, te
 
 type PartReader = Callable[[Any, Place], Part]
 
-_ROLES = {
+ROLES = {
     "user": Role.USER,
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
@@ -26,12 +26,12 @@ def are_turns(turns: Sequence[Json]) -> bool:
 
 
 def has_known_role(turn: Any) -> bool:
-    return text(turn, "role").lower() in _ROLES
+    return text(turn, "role").lower() in ROLES
 
 
 def message(role: str, parts: Iterable[Part], place: Place) -> Message:
     """A message, from the provider's word for its role."""
-    held, known = tuple(parts), _ROLES.get(role.lower(), Role.USER)
+    held, known = tuple(parts), ROLES.get(role.lower(), Role.USER)
     only_results = known is Role.USER and held and all(part.kind is PartKind.TOOL_RESULT for part in held)
     return Message(Role.TOOL if only_results else known, held, place)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
+from wiretape_protocols.wire.encodings import codings
 from wiretape_protocols.wire.framing import Framing, framing_of
 from wiretape_protocols.wire.headers import Headers, header, media_type
 from wiretape_sharing.formats.exchange import ImportedExchange, ImportedFrame, ImportedMessage, Recording, with_messages
@@ -15,6 +16,9 @@ from wiretape_store.step import Chunk, Ending, Frame
 
 OWN = "_wiretape"
 OPCODES = {Frame.TEXT: 1, Frame.BINARY: 2, Frame.CLOSE: 8}
+_BODILESS = ("GET", "HEAD", "DELETE", "OPTIONS")
+# Before Polly.js marked a body as binary, it wrote a compressed one in the same way: its chunks in hexadecimal.
+_HEX_CHUNKS = re.compile(rb'\["[0-9a-f]++"(?:,"[0-9a-f]*+")*+\]')
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -74,7 +78,7 @@ def _request(node: Node) -> ImportedMessage:
     if not body and (fields := posted["params"].items()):
         pairs = [(field["name"].data(), field["value"].data()) for field in fields]
         body = urlencode(pairs).encode() if media_type(headers) == _FORM else None
-    elif not body and (node["bodySize"].number() > 0 or (posted["mimeType"].value and posted["text"].absent)):
+    elif not body and (node["bodySize"].number() > 0 or _names_only_a_type(node)):
         body = None
     elif body and media_type(headers).startswith("multipart/") and OWN not in node:
         # Browsers leave the content of uploaded files out.
@@ -83,11 +87,18 @@ def _request(node: Node) -> ImportedMessage:
     return _message(node, headers, body)
 
 
+def _names_only_a_type(request: Node) -> bool:
+    """Polly.js writes `postData` for any request with a Content-Type, so only some methods suggest a lost body."""
+    posted, method = request["postData"], request["method"].text().upper()
+    return bool(posted["mimeType"].value) and posted["text"].absent and method not in _BODILESS
+
+
 def _response(node: Node) -> ImportedMessage:
     content = node["content"]
     headers = _headers(node, content)
     expected = content["size"].number() > 0 or (content["text"].absent and framing_of(headers) is not Framing.DOCUMENT)
-    body = _body(content, charset_of(headers))
+    is_hex = bool(codings(headers)) and OWN not in node and bool(_HEX_CHUNKS.fullmatch(content["text"].data()))
+    body = _body(content, charset_of(headers), is_hex=is_hex)
     cut = "truncated" in content["comment"].text().lower() or content["_truncated"].value
     return _message(node, headers, None if cut or (expected and not body) else body)
 
@@ -106,20 +117,26 @@ def _headers(message: Node, content: Node) -> Headers:
     headers = tuple(
         (pair["name"].required().header_text(), value)
         for pair in message["headers"].items()
-        for value in pair["value"].header_text().split("\n")  # Firefox puts repeated headers on lines of one value.
+        for value in _values(pair["value"])
     )
-    stated = content["mimeType"].header_text()
+    stated = "".join(_values(content["mimeType"])[:1])
     if "/" in stated and OWN not in message and not header(headers, "content-type"):
         return (*headers, ("content-type", stated))
     return headers
 
 
-def _body(content: Node, charset: str) -> bytes:
+def _values(node: Node) -> list[str]:
+    """Polly.js 1 and 2 put a header's values in a list, and Firefox on the lines of one text."""
+    listed = node.items() if isinstance(node.value, list) else [node]
+    return [line for value in listed for line in value.header_text().split("\n")]
+
+
+def _body(content: Node, charset: str, *, is_hex: bool = False) -> bytes:
     text = content["text"]
     encoding = content["encoding"].text() or content["_encoding"].text()
     if encoding.lower() == "base64":
         return b"".join(chunk.base64() for chunk in _polly_chunks(text))
-    if content["_isBinary"].value:
+    if is_hex or content["_isBinary"].value:
         try:
             return b"".join(bytes.fromhex(chunk.text()) for chunk in _polly_chunks(text))
         except ValueError:

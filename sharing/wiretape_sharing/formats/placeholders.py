@@ -3,17 +3,19 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import quote, unquote
 
 from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage
 
-_PLACEHOLDER = re.compile(r"<([\w.-]+)>")
+# As VCR writes one, as a URL escapes that, and as ERB, a shell and other templates do.
+_PLACEHOLDER = re.compile(r"<%=?[^<>]{1,80}%>|<[\w. -]+>|%3[Cc][\w.-]+%3[Ee]|\$\{[\w.-]+\}|\{\{ ?[\w.-]+ ?\}\}")
 
 
 def filled(exchange: ImportedExchange, values: Mapping[str, str]) -> ImportedExchange:
     for placeholder, value in values.items():
         exchange = replace(
             exchange,
-            url=exchange.url.replace(placeholder, value),
+            url=exchange.url.replace(placeholder, value).replace(quote(placeholder), value),
             request=_filled(exchange.request, placeholder.encode(), value.encode()),
             response=exchange.response and _filled(exchange.response, placeholder.encode(), value.encode()),
         )
@@ -31,7 +33,11 @@ def with_lawful_host(url: str) -> str:
         url = f"http://{base[0]}.invalid/{url[base.end() :].removeprefix('/')}"
     origin = re.match(r"[^/]*(?://[^/?]*)?", url)
     end = origin.end() if origin else 0
-    return _PLACEHOLDER.sub(lambda match: match[1].lower().replace("_", "-"), url[:end]) + url[end:]
+    return _PLACEHOLDER.sub(_as_a_label, url[:end]) + url[end:]
+
+
+def _as_a_label(placeholder: re.Match[str]) -> str:
+    return "-".join(re.findall(r"[a-z0-9.]+", unquote(placeholder[0]).lower()))
 
 
 def _filled(message: ImportedMessage, old: bytes, new: bytes) -> ImportedMessage:

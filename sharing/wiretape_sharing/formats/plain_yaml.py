@@ -21,10 +21,9 @@ MAX_GROWTH = 20
 _ANY_DOCUMENT_MAY_REACH = 4 * 1024 * 1024
 _COST_OF_A_VALUE = 8
 _MAX_DOCUMENTS = 100
-_LARGE = 256 * 1024
-"""In characters. A smaller document is built in less than a second, whatever it holds."""
-_VALUES_AT_THE_START = 2000
-_SLOWEST_PER_SECOND = 1024 * 1024
+_DEEP, _MOST_DEEP_VALUES = 50, 10_000
+"""Deep values are slow to parse, and no recording has many."""
+_SLOWEST_PER_SECOND = 8 * 1024 * 1024
 _LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 _STANDARD = "tag:yaml.org,2002:"
@@ -43,45 +42,35 @@ class Unquoted(str):
     __slots__ = ()
 
 
-class Excerpt(NamedTuple):
-    """A document with only some of the items of its long list."""
+class Built(NamedTuple):
+    """A document, or as much of it as was asked for."""
 
     value: Any
-    source: str
-    """Each line of the excerpt has the number here that it has in the whole."""
-    skipped: int
-    """How many items come before its first."""
+    values: int
+    """How many values it has."""
+    is_cut: bool
+    """It ends inside an item of its long list."""
+
+
+class UnknownAnchor(Unreadable):
+    """In an excerpt, the anchor may be in the part that was left out."""
+
+
+class Unclosed(Unreadable):
+    """The text ends inside quotes. In an excerpt, they may be closed in the part that was left out."""
 
 
 def load(text: str) -> Any:
-    if len(text) > _LARGE:
-        _check_syntax(text)
-    return _build(text, len(text))
+    """Raises Unreadable."""
+    return build(text, len(text)).value
 
 
-def excerpts(text: str, key: str) -> Iterator[Excerpt]:
-    """The two ends of a large document, for the caller to check before `load` builds it all. Raises Unreadable.
+def build(text: str, size: int, enough: int | None = None) -> Built:
+    """`size` is that of the whole document. After `enough` values, it ends with the item that it is in, if it can.
 
-    A file of the wrong kind shows it at the start, and one that was cut short or added to at the end. `key` is a
-    pattern for the top-level key of the long list.
+    Raises Unreadable.
     """
-    if len(text) <= _LARGE:
-        return
-    with suppress(_TooLong):
-        yield Excerpt(_build(text, len(text), _VALUES_AT_THE_START), text, 0)
-    if not (start := re.search(rf"(?m)^{key}: *\r?(\n *- )", text[:_LARGE])):
-        return
-    after = re.compile(r"\n[^\s#-]").search(text, start.end())
-    last = text.rfind(start[1], start.start(1), after.start() if after else len(text))
-    if len(text) - last < _LARGE // 4 and start.end() < _LARGE // 4:
-        source = text[: start.start(1)] + "\n" * text.count("\n", start.start(1), last) + text[last:]
-        with suppress(_UnknownAnchor):
-            yield Excerpt(_build(source, len(text)), source, text.count(start[1], start.start(1), last))
-
-
-def _build(text: str, size: int, enough: int | None = None) -> Any:
-    """`size` is that of the whole document. After `enough` values, it ends with the item that it is in."""
-    events = yaml.parse(_Blocks(text), _LOADER)
+    events = yaml.parse(_Blocks(iter([text])), _LOADER)
     builder, found = _Builder(events, max(_ANY_DOCUMENT_MAY_REACH, MAX_GROWTH * size), enough), []
     with _as_unreadable():
         starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
@@ -94,14 +83,14 @@ def _build(text: str, size: int, enough: int | None = None) -> Any:
                 break
     if len(found) > 1:
         raise Unreadable(f"it holds {len(found)} YAML documents, and a cassette is one")
-    return found[0] if found else None
+    return Built(found[0] if found else None, builder.values, builder.is_cut)
 
 
-def _check_syntax(text: str) -> None:
+def check_syntax(blocks: Iterator[str]) -> None:
     """libyaml alone is twenty times as fast as building the values."""
     if hasattr(_LOADER, "raw_parse"):
         with _as_unreadable(), suppress(_TooLong):
-            _LOADER(_Blocks(text, timed=True)).raw_parse()
+            _LOADER(_Blocks(blocks, timed=True)).raw_parse()
 
 
 @contextmanager
@@ -110,17 +99,14 @@ def _as_unreadable() -> Iterator[None]:
         yield
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise Unreadable(f"it is not valid YAML: {line}{error.problem}") from None
+        kind = Unclosed if "quoted scalar" in str(error.context) and "end of" in str(error.problem) else Unreadable
+        raise kind(f"it is not valid YAML: {line}{error.problem}") from None
     except (yaml.YAMLError, ValueError):
         raise Unreadable("it is not valid YAML: it holds a character that YAML forbids") from None
 
 
 class _TooLong(Exception):
     """A quick look is given up. The document is neither sound nor unsound for it."""
-
-
-class _UnknownAnchor(Unreadable):
-    """In an excerpt, the anchor may be in the part that was left out."""
 
 
 class _Blocks:
@@ -130,13 +116,19 @@ class _Blocks:
     the document to the builder, which counts the depth.
     """
 
-    def __init__(self, text: str, *, timed: bool = False) -> None:
-        self._text, self._at = text, 0
+    def __init__(self, blocks: Iterator[str], *, timed: bool = False) -> None:
+        self._blocks, self._text, self._at = filter(None, blocks), "", 0
+        self._size = self._waited = 0.0
         self._began = time.thread_time() if timed else None
 
     def read(self, size: int) -> str:
-        if self._began is not None and time.thread_time() - self._began > 0.2 + self._at / _SLOWEST_PER_SECOND:
+        now = time.thread_time()
+        if self._began is not None and now - self._began - self._waited > 0.2 + self._size / _SLOWEST_PER_SECOND:
             raise _TooLong
+        if self._at >= len(self._text):
+            self._text, self._at = next(self._blocks, ""), 0
+            self._waited += time.thread_time() - now
+        self._size += min(size, len(self._text) - self._at)
         self._at += size
         return self._text[self._at - size : self._at]
 
@@ -158,8 +150,9 @@ def typed(value: Any) -> Any:
 
 class _Builder:
     def __init__(self, events: Iterator[Any], budget: int, enough: int | None) -> None:
-        self.has_enough = False
-        self._enough, self._values = enough, 0
+        self.has_enough = self.is_cut = False
+        self.values = self._deep_values = 0
+        self._enough = enough
         self._events = events
         self._budget = budget
         self._size = self._deepest = 0
@@ -168,7 +161,7 @@ class _Builder:
     def value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise _UnknownAnchor(str(_refusal(event, "an alias refers to itself or to nothing")))
+                raise UnknownAnchor(str(_refusal(event, "an alias refers to itself or to nothing")))
             value, size, height = self._anchors[event.anchor]
             self._charge(event, size, depth + height)
             return value
@@ -191,21 +184,23 @@ class _Builder:
                 break
         if isinstance(start, yaml.SequenceStartEvent):
             return items
-        mapping = _mapping(start, items)
+        mapping = _mapping(start, items[: len(items) // 2 * 2])  # One that is cut may end with a key.
         if tag == _UPLOAD and isinstance(state := mapping.get("state"), list) and state:
             return state[0]
         return mapping
 
     def _stops(self, enough: int, *, is_between_items: bool) -> bool:
-        self._values += 1
-        if self._values > 10 * enough:
-            raise _TooLong
-        self.has_enough |= is_between_items and self._values > enough
+        self.is_cut |= not self.has_enough and self.values > 10 * enough
+        self.has_enough |= self.is_cut or (is_between_items and self.values > enough)
         return self.has_enough
 
     def _charge(self, event: Any, size: int, depth: int) -> None:
         self._size += size
+        self.values += 1
         self._deepest = max(self._deepest, depth)
+        self._deep_values += depth > _DEEP
+        if self._deep_values > _MOST_DEEP_VALUES:
+            raise _refusal(event, f"over {_MOST_DEEP_VALUES:,} of its values nest deeper than {_DEEP} levels")
         if depth > MAX_DEPTH:
             raise _refusal(event, f"it nests deeper than {MAX_DEPTH} levels")
         if self._size > self._budget:

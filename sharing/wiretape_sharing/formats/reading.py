@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.json_depth import nests_deeper
 from wiretape_protocols.wire.user_text import NotText, decode_text, read_at_most
-from wiretape_sharing.formats import go_vcr, har, mitmproxy_flows, plain_yaml, ruby_vcr, tnetstring, vcrpy
+from wiretape_sharing.formats import go_vcr, har, large_yaml, mitmproxy_flows, plain_yaml, ruby_vcr, tnetstring, vcrpy
 from wiretape_sharing.formats.errors import NotARecording, Unreadable
 from wiretape_sharing.formats.exchange import Recording
 from wiretape_sharing.formats.node import Node
@@ -19,6 +19,8 @@ READERS = (har, ruby_vcr, go_vcr, vcrpy, mitmproxy_flows)
 MAX_FILE = 512 * MIB
 
 _NONE_OF_THEM = "it is not a vcrpy, Ruby VCR or go-vcr cassette, a HAR file or a mitmproxy flow file"
+_IN_A_FENCE = "it is in a Markdown fence. Keep only what stands between the two lines of the fence"
+_FENCED = re.compile(r"((?:.*\n){0,40}?) {0,3}(?:```|~~~).*\n")
 _FLOWS = re.compile(rb"[0-9]{1,12}:[0-9]{1,3}:[a-z_]+[;,]")
 _SIGNS = re.compile(
     r"""(?m)^["']?(?:http_)?interactions["']? *:"""
@@ -43,7 +45,15 @@ def read_file(path: Path) -> Recording:
 
 def read(data: bytes) -> Recording:
     _recognise(data[:MIB])
-    return _recording(tnetstring.load(data) if _FLOWS.match(data) else _parse(_text(data)))
+    if _FLOWS.match(data):
+        return _recording(tnetstring.load(data))
+    try:
+        return _recording(_parse(_text(data)))
+    except Unreadable as error:
+        if "is not valid" in str(error) and (mark := data.find(b"\n<<<<<<< ")) >= 0:
+            line = data.count(b"\n", 0, mark) + 2
+            raise Unreadable(f"line {line}: it has git's conflict marks. Take one side of the conflict") from None
+        raise
 
 
 def _recording(value: Any) -> Recording:
@@ -75,7 +85,11 @@ def _recognise(head: bytes) -> None:
     """Before parsing, so that a damaged cassette is told from a file that never was one."""
     if head.startswith(b"version https://git-lfs"):
         raise Unreadable("it is a Git LFS pointer. Fetch the file with git lfs pull")
-    if not (_FLOWS.match(head) or _SIGNS.search(decode_text(head, "replace"))):
+    text = decode_text(head, "replace")
+    if (fenced := _FENCED.match(text)) and _SIGNS.search(text[fenced.end() :]) and not _SIGNS.search(fenced[1]):
+        # A README that shows a cassette is not a damaged one.
+        raise (NotARecording if fenced[1].strip() else Unreadable)(_IN_A_FENCE)
+    if not (_FLOWS.match(head) or _SIGNS.search(text)):
         raise NotARecording(_NONE_OF_THEM if head.strip() else "it is empty")
 
 
@@ -86,18 +100,19 @@ def _text(data: bytes) -> str:
         raise Unreadable(str(error)) from None
 
 
+def _check_excerpt(excerpt: large_yaml.Excerpt) -> None:
+    try:
+        _recording(excerpt.value)
+    except NotARecording:
+        pass
+    except Unreadable as error:
+        if not (excerpt.is_cut and str(error).endswith("missing")):
+            raise Unreadable(str(error).replace("[0]", f"[{excerpt.skipped}]", 1)) from None
+
+
 def _parse(text: str) -> Any:
-    if re.match(r"\s*```", text):
-        raise Unreadable("it is in a Markdown fence. Take out the lines that begin with ```")
     if not re.match(r'\s*\{\s*"', text):
-        for excerpt in plain_yaml.excerpts(text, "(?:http_)?interactions"):
-            try:
-                _recording(excerpt.value)
-            except NotARecording:
-                continue
-            except Unreadable as error:
-                raise Unreadable(str(error).replace("[0]", f"[{excerpt.skipped}]", 1)) from None
-        return plain_yaml.load(text)
+        return large_yaml.load(text, "(?:http_)?interactions", _check_excerpt)
     _check_depth(text.encode())
     try:
         return json.loads(text)

@@ -92,7 +92,10 @@ def _address(number: int, exchange: ImportedExchange) -> tuple[str, str]:
     try:
         url = parse_url(text)
     except ValueError:
-        raise Unreadable(f"the URL of request {number} is not absolute, or has no valid host") from None
+        raise Unreadable(
+            f"the URL of request {number} is not absolute, or has no valid host or port. "
+            "If a placeholder stands there, give its value: --fill 'PLACEHOLDER=VALUE'"
+        ) from None
     return method, f"{url.scheme}://{url.authority}{target_text(url.target.encode())}"
 
 

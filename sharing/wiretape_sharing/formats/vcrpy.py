@@ -3,8 +3,10 @@
 import json
 import re
 from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
 
-from wiretape_protocols.wire.headers import header
+from wiretape_protocols.wire.headers import Headers, header, media_type
 from wiretape_sharing.formats.exchange import ImportedExchange, ImportedMessage, Recording
 from wiretape_sharing.formats.node import Node
 from wiretape_sharing.formats.plain_yaml import typed
@@ -12,6 +14,7 @@ from wiretape_store.redaction.rules.names import is_credential_header
 
 _FILTERED = re.compile(r"(?i)[*<\[_]*(?:redacted|filtered|dummy|scrubbed|hidden|removed|x{3,}|\*)[*>\]_]*")
 """What filters commonly put in the place of a header's value."""
+_FORM = "application/x-www-form-urlencoded"
 
 
 def recognises(root: Node) -> bool:
@@ -33,16 +36,46 @@ def _exchange(entry: Node) -> ImportedExchange:
 
 
 def _request(node: Node, method: str) -> ImportedMessage:
-    message = _message(node)
+    if "parsed_body" not in node and _is_a_value(node["body"].value):
+        message = _as_aiohttp_sends(node["headers"].header_table(), typed(node["body"].value))
+    else:
+        message = _message(node)
     known = (
         pair for pair in message.headers if is_credential_header(pair[0].lower()) or not _FILTERED.fullmatch(pair[1])
     )
     message = replace(message, headers=tuple(known))
-    # Under aiohttp, vcrpy sees neither a JSON body nor the length that will be sent with it.
+    # Under aiohttp, older releases of vcrpy see neither a JSON body nor the length that will be sent with it.
     unseen = node["body"].absent and "parsed_body" not in node and not header(message.headers, "content-length")
     if unseen and method.upper() in ("POST", "PUT", "PATCH"):
         return replace(message, body=None)
     return message
+
+
+def _is_a_value(body: object) -> bool:
+    """A list of texts is a body in chunks, and a response's mapping has only these keys."""
+    if isinstance(body, list):
+        return not all(isinstance(item, str | bytes) and typed(item) == item for item in body)
+    return isinstance(body, dict) and not (body and body.keys() <= {"string", "base64_string", "encoding"})
+
+
+def _as_aiohttp_sends(headers: Headers, value: Any) -> ImportedMessage:
+    """vcrpy keeps the value of `json=` or `data=`, and says which only if the caller set a Content-Type.
+
+    A wrong guess can only make a miss: a form is never equal to JSON.
+    """
+    media = media_type(headers)
+    is_oauth = not media and isinstance(value, dict) and "grant_type" in value
+    try:
+        if media == _FORM or is_oauth:
+            headers += (("Content-Type", _FORM),) if is_oauth else ()
+            text = urlencode(value if isinstance(value, dict) else list(map(tuple, value)), doseq=True)
+        elif media.startswith("multipart/"):
+            return ImportedMessage(headers, None)
+        else:
+            text = json.dumps(value)
+    except (TypeError, ValueError):  # It holds a file, which aiohttp sends as a form with a boundary of its own.
+        return ImportedMessage(headers, None)
+    return ImportedMessage(headers, text.encode(), rewritten=True)
 
 
 def _response(node: Node) -> ImportedMessage:
@@ -70,5 +103,4 @@ def _body(body: Node) -> bytes | None:
         return body["string"].data()
     if isinstance(body.value, list):
         return b"".join(part.data() for part in body.items())
-    # A mapping is what the client was given, and does not say how that was sent.
     return None if isinstance(body.value, dict) else body.data()

@@ -14,7 +14,7 @@ from support.playing import ask, player_of
 from wiretape_protocols.limits import Limits
 from wiretape_protocols.wire.urls import parse_url
 from wiretape_replay.matching.miss import Cause, Miss
-from wiretape_sharing.formats import plain_yaml
+from wiretape_sharing.formats import placeholders, plain_yaml
 from wiretape_sharing.formats.errors import Unreadable
 from wiretape_sharing.formats.reading import read
 from wiretape_sharing.formats.steps import steps_of
@@ -92,7 +92,7 @@ def test_a_body_that_cannot_be_decoded_is_neither_kept_nor_served(store, cut, wh
         vcrpy(({"body": None}, {})),
         vcrpy(({"body": "", "headers": {"Content-Length": ["12"]}}, {})),
         vcrpy(({"body": "", "headers": {"Transfer-Encoding": ["chunked"]}}, {})),
-        vcrpy(({"body": {"field": "value"}}, {})),
+        vcrpy(({"body": {"field": "value"}, "headers": {"Content-Type": ["multipart/form-data"]}}, {})),
         vcrpy(({"body": ""}, {"body": {"string": None}})),
         {"http_interactions": vcrpy(({"body": ""}, {"body": {"encoding": "UTF-8"}}))["interactions"]},
         har(({"postData": {"mimeType": "application/json"}}, {})),
@@ -113,6 +113,58 @@ def test_placeholders_are_filled_or_named(store):
     document = vcrpy(({"uri": "https://x.<REGION>.test/a"}, {}), ({"uri": "<API_BASE>/chat"}, {}))
     run = imported(store, document, fill={"<REGION>": "north"})
     assert [step.request.url for step in run.steps] == ["https://x.north.test/a", "http://api-base.invalid/chat"]
+
+
+@pytest.mark.parametrize(
+    "base", ["<API BASE>", "<%= ENV['BASE'] %>", "{{base}}", "${BASE}", "%3CBASE%3E", "https://{{host}}"]
+)
+def test_any_kind_of_placeholder_may_begin_a_url(store, base):
+    document = vcrpy(({"uri": f"{base}/chat"}, {}))
+    assert imported(store, document).step(1).request.url.endswith("/chat")
+    assert placeholders.left_in(f"{base}/chat") == [base.removeprefix("https://")]
+    assert (
+        imported(store, document, fill={base: "https://x.test"}, overwrite=True).step(1).request.url
+        == "https://x.test/chat"
+    )
+
+
+@pytest.mark.parametrize("url", ["API_BASE/chat", "[BASE]/chat", "https://x.test:<PORT>/chat"])
+def test_a_url_that_is_refused_comes_with_a_word_of_fill(store, url):
+    with pytest.raises(Unreadable, match="--fill"):
+        imported(store, vcrpy(({"uri": url}, {})))
+
+
+FORM = "application/x-www-form-urlencoded"
+VALUE = {"model": "1.10", "n": 1, "top_p": 0.5, "stream": False, "stop": None, "messages": [{"content": "no, café"}]}
+
+
+@pytest.mark.parametrize("dump", [yaml.safe_dump, json.dumps])
+@pytest.mark.parametrize(
+    ("value", "stated", "sent", "kind"),
+    [
+        (VALUE, "", json.dumps(VALUE), "application/json"),
+        (VALUE, "application/json", json.dumps(VALUE), "application/json"),
+        ([{"a": 1}], "", '[{"a":1}]', "application/json"),
+        ([1, 2], "", "[1,2]", "application/json"),
+        ({}, "", "{}", "application/json"),
+        ({"q": "a b", "n": 1}, FORM, "q=a+b&n=1", FORM),
+        ({"grant_type": "client_credentials"}, "", "grant_type=client_credentials", FORM),
+    ],
+)
+def test_the_value_that_aiohttp_was_given_is_the_body(store, dump, value, stated, sent, kind):
+    document = vcrpy(({"body": value, "headers": {"Content-Type": [stated]} if stated else {}}, {}))
+    player = player_of(imported(store, dump(document)))
+    assert ask(player, sent.encode(), headers=(("content-type", kind),)) == ANSWER.encode()
+
+
+def test_the_first_releases_of_polly_are_read(store):
+    kind, packed = ["application/json"], gzip.compress(ANSWER.encode()).hex()
+    request = {"method": "GET", "headers": [{"name": "content-type", "value": kind}], "postData": {"mimeType": kind}}
+    headers = [{"name": "x-a", "value": ["1", 2]}, {"name": "content-encoding", "value": ["gzip"]}]
+    content = {"mimeType": kind, "size": 9, "text": f'["{packed[:8]}","{packed[8:]}"]'}
+    run = imported(store, har((request | {"bodySize": 0}, {"headers": headers, "content": content})))
+    assert run.step(1).response.headers[:2] == (("x-a", "1"), ("x-a", "2"))
+    assert (run.step(1).unreplayable, run.step(1).response.body.read()) == ("", ANSWER.encode())
 
 
 def test_an_uploaded_file_is_read_as_its_bytes(store):

@@ -12,7 +12,7 @@ from wiretape.cli.option_groups import REDACTION
 from wiretape.cli.options import Verb, by_metavar, options
 from wiretape.console import say
 from wiretape.settings.loading import load_settings
-from wiretape_protocols.printable import by_rule, counted
+from wiretape_protocols.printable import by_rule, counted, printable
 from wiretape_sharing.formats.batch import Batch
 from wiretape_sharing.formats.importing import Imported, ImportOptions
 from wiretape_sharing.formats.sources import InputFile, sources_of
@@ -84,7 +84,8 @@ def _remarks(imported: Imported) -> Iterator[str]:
     if imported.not_http:
         yield f"left out {counted(imported.not_http, 'entry', 'entries')} that no HTTP server answered"
     for placeholder in imported.placeholders:
-        yield f"a URL holds {placeholder}. To match the real one, import with --fill '{placeholder}=VALUE'"
+        fill = shlex.quote(f"{placeholder}=VALUE")
+        yield printable(f"a URL holds {placeholder}. To match the real one, import with --fill {fill}")
     if steps := imported.written.unreplayable:
         more = [f"and {len(steps) - 5} more"] if len(steps) > 5 else []
         yield "\n  ".join(["these cannot be replayed:", *steps[:5], *more])

@@ -80,6 +80,7 @@ def test_each_change_is_shown_once_with_its_runs_and_then_the_answers(sh, git):
     assert [(each.lines, each.runs) for each in found.answers] == [([("Done.", "No.")], {"shop/Cy": 2})]
     text = sh("changes").ok().out
     assert [text.count(part) for part in ("+ Refund up to 20 dollars.", "kindly", "Rule 8", "shop/Ed")] == [1, 1, 0, 1]
+    assert "\n\n  the system prompt, in 5 runs\n" in text
     assert text.index("Law 7") < text.index("Answers that changed") < text.index("+ No.")
 
 
@@ -108,6 +109,13 @@ def test_runs_that_came_went_moved_or_only_were_recorded_again_are_listed(sh, gi
         assert (found.renamed, list(found.unreadable)) == ({"far/away": "moved", "Tést two": "Tést one"}, ["torn"])
     shutil.rmtree(sh.store.root)
     assert len(changes(sh.store, "main").removed) == 6
+
+
+def test_a_changed_vector_takes_one_line(sh, git):
+    write_run(sh.store, "r", [({"input": "a"}, {"data": list(range(100))})])
+    commit(git)
+    write_run(sh.store, "r", [({"input": "a"}, {"data": list(range(100, 200))})])
+    assert [each.lines for each in changes(sh.store).answers] == [[("(100 values)", "(100 other values)")]]
 
 
 @pytest.mark.parametrize("revision", ["nowhere", "--output=x", "a..b", "HEAD:recordings", ""])

@@ -24,6 +24,7 @@ def test_it_is_offline_and_says_what_it_did_then_and_later(sh):
     old, agent = record(sh.store, "r", refund()), sh.python(AGENT)
     kept.path(sh.store, old.header.id).parent.mkdir()
     kept.path(sh.store, old.header.id).write_text("[]")
+    assert "add --on-miss accept" in sh("replay", "r", "--", *agent, TODAY).err
     words = ("-X", "importtime", "-m", "wiretape", "replay", "r", "--on-miss", "accept", "--report", "report.json")
     done = sh.run(sh.interpreter, *words, "--", *agent, TODAY).ok()
     assert "mitmproxy" not in done.err

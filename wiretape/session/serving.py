@@ -26,7 +26,7 @@ from wiretape.session.summary import summary
 from wiretape.session.tap import ListeningTap
 from wiretape.settings.table import Settings
 from wiretape_protocols.errors import UsageError, WiretapeError
-from wiretape_replay.matching.miss import Miss
+from wiretape_replay.matching.miss import Cause, Miss
 
 DIVERGED = 3
 FAILED = 2
@@ -88,6 +88,8 @@ class _Serving:
             result = job.finish(status)
         for line in (*remarks, *summary(result, tap.context.traffic, status)):
             say(line)
+        if settings.on_miss == "fail" and _may_be_accepted(result):
+            say("to keep the recorded answers under today's requests, offline, add --on-miss accept")
         if settings.report and result.report:
             write_json(settings.report, result.to_json(tap.context.traffic) | {"exit_status": status})
         return _exit_status(result, status)
@@ -137,6 +139,13 @@ class _Serving:
         if self._settings.fail_fast and self._misses == 1:
             # A moment later, so that the client gets the miss first.
             asyncio.get_running_loop().call_later(0.05, self._command.stop if self._command else self._stopped.set)
+
+
+def _may_be_accepted(result: JobResult) -> bool:
+    """Not where a rule or a tolerance is the remedy: what changes by itself would only change again."""
+    report = result.report
+    first = report.misses[0] if report and report.misses and len(report.runs) == 1 and not result.fork else None
+    return bool(first and first.cause is Cause.CHANGED and not (first.remedy or first.mended_by))
 
 
 def _exit_status(result: JobResult, command_status: int | None) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from wiretape.session.jobs import JobResult
 from wiretape_protocols.printable import by_rule, counted, printable
-from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.playback.report import Report, StepReference
 from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.step import Origin
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _LISTED = 5
 _CHANGES_LISTED = 20
+_WHOLE_LINE = 100
 _FAULTS = "these failed, and will fail in replay too"
 _UNREPLAYABLE = "these cannot be replayed"
 
@@ -88,14 +89,18 @@ def _accepted_earlier(report: Report) -> Iterator[str]:
 
 def _acceptance_summary(result: JobResult, written: "Written") -> Iterator[str]:
     """Each distinct change is shown once, since a conversation sends it again with every call."""
+    from wiretape_debugger.diffing.lines import ChangedLine, changed_lines
+
     accepted = result.report.accepted if result.report else ()
-    steps: dict[tuple[str, str, str], list[str]] = {}
+    steps: dict[tuple[str, str, str], dict[str, None]] = {}
     for each in accepted:
         for difference in each.differences or [Difference("the headers", "", "")]:
-            steps.setdefault((difference.place, *difference.excerpts()), []).append(str(each.step))
+            for old, new in changed_lines(difference) or [ChangedLine("", "")]:
+                line = Difference(difference.path, ABSENT if old is None else old, ABSENT if new is None else new)
+                steps.setdefault((line.place, *line.excerpts(_WHOLE_LINE)), {})[str(each.step)] = None
     lines = [f'accepted {counted(len(accepted), "changed request")} into "{written.name}", with the recorded answers']
     for (place, recorded, received), numbers in list(steps.items())[:_CHANGES_LISTED]:
-        lines.append(f"  step{'s' if numbers[1:] else ''} {_first_of(numbers)}, {place}")
+        lines.append(f"  step{'s' if len(numbers) > 1 else ''} {_first_of(list(numbers))}, {place}")
         lines += [f"    recorded  {recorded}", f"    received  {received}"] if recorded != received else []
     if len(steps) > _CHANGES_LISTED:
         lines.append(f"  and {counted(len(steps) - _CHANGES_LISTED, 'more change')}")

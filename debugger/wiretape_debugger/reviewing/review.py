@@ -20,6 +20,7 @@ from wiretape_store.store import Store
 type Compare = Callable[[Run, Run], Comparison]
 
 _MOST_SHOWN_APART = 3
+_MOST_VALUES = 20
 _MOST_TEMPLATES = 16
 _ANSWER_PARTS = {"$.text": "the model's text", "$.finish_reason": "the finish reason", "$.error": "the error"}
 
@@ -135,8 +136,13 @@ def _changes(
     for pair in comparison.pairs:
         if _is_newly_accepted(pair.a, pair.b) and found.accepted[-1:] != [new.name]:
             found.accepted.append(new.name)
-        for change in pair.changes:
-            yield *_filed(change, old), change.difference, pair.b.number if pair.b else change.step
+        for (section, place), group in groupby(pair.changes, lambda change: _filed(change, old)):
+            differences = [change.difference for change in group]
+            if section == "answers" and differences[_MOST_VALUES:]:  # Such as the numbers of an embedding.
+                old_values, new_values = (f"({len(differences)} {which}values)" for which in ("", "other "))
+                differences = [Difference(place, old_values, new_values)]
+            step = pair.b or pair.a
+            yield from ((section, place, each, step.number if step else None) for each in differences)
     yield from (("others", change.path, change.difference, None) for change in comparison.end)
     for place, ours, theirs in zip(("the command", "the redaction level"), _about(old), _about(new), strict=True):
         if ours != theirs:

@@ -17,12 +17,6 @@ from wiretape_protocols.providers.call import Place
 from wiretape_sharing.formats import large_yaml
 from wiretape_sharing.formats.errors import Unreadable
 
-# Causes that the parser's own words do not name.
-_UNSEEN = {
-    r"^ *\t": "indent with spaces, not tabs",
-    ":\xa0|^ *\xa0": "there is a no-break space here or on the line before",
-    r"^(?:```|~~~)": "take out the Markdown fence",
-}
 _OF_THE_WRONG_KIND = re.compile(r"must be (?:a mapping|a list|text)|is not a known key")
 
 
@@ -131,9 +125,7 @@ def document(text: str, check: Callable[[Field], object] = lambda _: None) -> Fi
         if found := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text):
             why = f"line {text.count('\n', 0, found.start()) + 1}: a control character must be escaped, in quotes"
         elif found := re.match(r"(it is not valid YAML): line (\d+): (.*)", why):
-            near = text.split("\n")[: int(found[2])][-2:]
-            hints = (hint for mark, hint in _UNSEEN.items() if any(re.search(mark, line) for line in near))
-            why = f"line {found[2]}: {found[1]}: {next(hints, found[3])}"
+            why = f"line {found[2]}: {found[1]}: {found[3]}"
         raise InvalidText(why) from None
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wiretape_protocols.wire import json_rpc
 from wiretape_protocols.wire.encodings import codings
-from wiretape_protocols.wire.headers import Headers
+from wiretape_protocols.wire.headers import Headers, without
 from wiretape_replay.matching.canonical import CanonicalPart
 from wiretape_replay.matching.difference import target_differences
 from wiretape_replay.matching.explain import Change, Rerecord
@@ -31,7 +31,7 @@ from wiretape_store.format.run import Run
 from wiretape_store.redaction.editing import apply, edits_in
 from wiretape_store.step import Body, Origin, Step
 
-_DESCRIBE_THE_BODY = frozenset({"content-type", "content-encoding", "content-length"})
+_DESCRIBE_THE_BODY = frozenset({"content-type", "content-encoding"})
 
 
 class Acceptance(NamedTuple):
@@ -163,10 +163,12 @@ def _headers_to_keep(request: NormalRequest, step: Step, size: int) -> Headers:
     if step.origin in (Origin.IMPORTED, Origin.EDITED):
         known = _DESCRIBE_THE_BODY.union(name.lower() for name, _ in (*step.request.headers, *request.target.headers))
         headers = tuple(pair for pair in headers if pair[0].lower() in known)
-    is_plain = not codings(headers)
-    return tuple(
-        (name, str(size) if is_plain and name.lower() == "content-length" else value) for name, value in headers
-    )
+    # The server has taken the length off. Put where it stood, it is no change for a diff to show.
+    kept = list(without(headers, frozenset({"content-length"})))
+    for at, (name, _) in enumerate(step.request.headers):
+        if name.lower() == "content-length":
+            kept.insert(at, (name, str(size)))
+    return tuple(kept)
 
 
 def _held(data: bytes) -> Body:

@@ -89,7 +89,7 @@ def _request(node: Node) -> ImportedMessage:
 
 def _names_only_a_type(request: Node) -> bool:
     """Polly.js writes `postData` for any request with a Content-Type, so only some methods suggest a lost body."""
-    posted, method = request["postData"], request["method"].text().upper()
+    posted, method = request["postData"], request["method"].text().strip().upper()
     return bool(posted["mimeType"].value) and posted["text"].absent and method not in _BODILESS
 
 

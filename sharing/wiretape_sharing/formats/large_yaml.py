@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from wiretape_protocols.errors import WiretapeError
 from wiretape_sharing.formats import plain_yaml
+from wiretape_sharing.formats.errors import Unreadable
 from wiretape_sharing.formats.plain_yaml import Unclosed, UnknownAnchor
 
 _LARGE = 256 * 1024
@@ -28,6 +29,13 @@ _KIND = r"!\S{0,40}|\{.{0,10}|[\[*]|\w{1,5}(?=\r?\n)"
 _UPPER_KEY = re.compile(rf"\n[ -]{{1,12}}[\w\"'-]{{1,40}}:(?: (?:{_KIND})|(?=\r?\n))?")
 _TOP_KEY = re.compile(r"\n[\w\"']")
 _RARE = ("!!python/object", "!!python/name", "!ruby/object", "[" * 8, "- " * 8, " " * 100)
+# Causes that the parser's own words do not name.
+_UNSEEN = {
+    r"^ *\t": "indent with spaces, not tabs",
+    ":\xa0|^ *\xa0": "there is a no-break space here or on the line before",
+    r"^(?:```|~~~)": "take out the Markdown fence",
+    r"^\s*(?://|/\*)": "neither JSON nor YAML has comments of this kind",
+}
 
 
 class Excerpt(NamedTuple):
@@ -50,6 +58,25 @@ class _Item(NamedTuple):
 
 def load(text: str, key: str, check: Callable[[Excerpt], object]) -> Any:
     """`key` is a pattern for the top-level key of the long list. `check` raises if an excerpt shows a fault."""
+    try:
+        return _load(text, key, check)
+    except Unreadable as error:
+        if not (found := re.match(r"it is not valid YAML: line (\d+): ", str(error))):
+            raise
+        near = [text[:200].partition("\n")[0], *_lines_up_to(text, int(found[1]))]
+        hints = (hint for mark, hint in _UNSEEN.items() if any(re.search(mark, line) for line in near))
+        raise Unreadable(found[0] + next(hints, str(error)[found.end() :])) from None
+
+
+def _lines_up_to(text: str, number: int) -> list[str]:
+    """That line and the one before it, without splitting all of a large text."""
+    before, start = 0, 0
+    while (inside := text.count("\n", start, start + _BLOCK)) + before < number - 2 and start < len(text):
+        before, start = before + inside, start + _BLOCK
+    return text[start : start + 2 * _BLOCK].split("\n")[max(0, number - 2 - before) : number - before]
+
+
+def _load(text: str, key: str, check: Callable[[Excerpt], object]) -> Any:
     if len(text) > _LARGE:
         start = plain_yaml.build(text, len(text), _VALUES_AT_THE_START)
         check(Excerpt(start.value, text, 0, start.is_cut))

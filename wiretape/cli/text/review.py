@@ -39,7 +39,7 @@ def _as_text(review: Review, revision: str) -> Iterator[str]:
     for section in _sections(review):
         yield click.style(f"\n{section.title}", bold=True)
         for change in section.changes[: section.most_changes]:
-            yield printable(f"\n  {change.place}, in {counted(len(change.runs), 'run')}")
+            yield f"\n  {printable(change.place)}, in {counted(len(change.runs), 'run')}"
             yield from (click.style(f"    {line}", fg=_COLOURS.get(line[0])) for line in _diff(change, section))
             yield from (printable(f"      {name}{_at(step)}") for name, step in change.runs.items())
         yield from (f"\n  {line}" for line in _left_out(section))

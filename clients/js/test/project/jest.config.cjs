@@ -1,0 +1,3 @@
+const { wiretape } = require("wiretape/jest");
+
+module.exports = wiretape({ testMatch: ["**/*.jest.cjs"], transform: {} });

@@ -1,0 +1,37 @@
+type OneOrMore = string | readonly string[];
+
+/** The settings of `wiretape record` and `wiretape replay`, in camel case. The server checks them. */
+export interface Options {
+  /** The folder of runs. By default `recordings` in the project's root. */
+  store?: string;
+  /** Hosts whose traffic goes live and is not recorded, such as `localhost:9200`. */
+  pass?: OneOrMore;
+  /** Hosts to record. All others go live. */
+  only?: OneOrMore;
+  /** Hosts or paths that are answered with 403. */
+  block?: OneOrMore;
+  /** How much of what differs by day and machine a match disregards. */
+  tolerate?: "none" | "noise" | "tools";
+  /** JSONPaths that a match disregards. */
+  ignore?: OneOrMore;
+  /** Kinds of value that a match disregards, such as `date`. */
+  mask?: OneOrMore;
+  /** Fail a test that leaves a step unplayed. */
+  requireAll?: boolean;
+  /** Give a request that is used up its last answer again. */
+  reuse?: boolean;
+  [setting: string]: OneOrMore | number | boolean | undefined;
+}
+
+/** What one test may choose, over the options of its suite. */
+export interface TestOptions extends Options {
+  /** The name of its run, in place of the one made from its file and titles. */
+  name?: string;
+  /** Give it no run and let all its requests go live, in every mode. */
+  live?: boolean;
+}
+
+/** Set options for the running test. Call it in the test or in `beforeEach`, before the first request. */
+export function configure(options: TestOptions): void;
+
+export {};

@@ -1,0 +1,2 @@
+// Loaded for its effect: `node --require wiretape/node --test`.
+export {};

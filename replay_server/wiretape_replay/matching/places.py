@@ -79,9 +79,12 @@ class Places:
         asked = Request(head.method, str(head.url), head.headers, Body.of(body), 0)
         if prompt := self._reader.read(replace(steps[0], request=asked)):
             steps = self._in_thread(steps, prompt)
-        step = self._among(steps, words := _words_of(content, request.target, head.url), request)
-        if not (step.number in self._recorded and self._recorded[step.number].continues.step):
-            self._require_its_turn(step, words)
+        step = steps[0]
+        # Nearly every call of a long conversation is alone at its place, and its words are slow to count.
+        if steps[1:] or not (prompt and self._continues_a_call(step)):
+            step = self._among(steps, words := _words_of(content, request.target, head.url), request)
+            if not self._continues_a_call(step):
+                self._require_its_turn(step, words)
         if prompt and self._is_in_another_form(step, prompt):
             raise NoPlace(f"`stream` has changed, so the answer of step {step.number} is not in the form it asks for")
         return step
@@ -106,6 +109,9 @@ class Places:
     @cached_property
     def _recorded(self) -> dict[int, ThreadedCall]:
         return read_threads(self._matcher.run)
+
+    def _continues_a_call(self, step: Step) -> bool:
+        return step.number in self._recorded and self._recorded[step.number].continues.step is not None
 
     def _in_thread(self, steps: list[Step], prompt: SplitPrompt) -> list[Step]:
         earlier, played = self._continued_by(prompt), self._matcher.played

@@ -17,7 +17,8 @@ _MODE_FLAG = re.compile(r"--(?:wiretape|record-mode|vcr-record(?:-mode)?)(=.*)?"
 
 
 def mode_of(config: pytest.Config) -> str:
-    options = config.option if hasattr(config.option, "wiretape") else config.known_args_namespace
+    # Before conftest.py is imported, `config.option` may hold only the defaults.
+    options = config.option if getattr(config.option, "wiretape", None) else config.known_args_namespace
     typed = list(map(str, config.invocation_params.args))
     if (
         options.wiretape == "accept"

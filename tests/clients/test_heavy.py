@@ -1,17 +1,15 @@
 """The clients that are slow or need installing. `scripts/test --clients` runs them."""
 
-import hashlib
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
+from support.installing import from_conda, installed, npm_packages
 from wiretape.doctor.probes import PROBES
-from wiretape_store import files
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_CLIENTS"), reason="run by scripts/test --clients"),
@@ -36,24 +34,6 @@ reqwest = { version = "0.11", features = ["blocking"] }
 """
 
 
-def installed(*words):
-    """Runs an installer once, in a folder that is kept for later runs and that `.` stands for."""
-    folder = Path(tempfile.gettempdir(), f"wiretape-clients-{os.getuid()}")
-    folder /= hashlib.sha256(repr(words).encode()).hexdigest()[:12]
-    folder.mkdir(parents=True, exist_ok=True)
-    with files.locked(folder, exclusive=True):
-        if not (folder / "done").exists():
-            subprocess.run(words, cwd=folder, check=True)
-            (folder / "done").touch()
-    return folder
-
-
-def tool(name, *packages):
-    if not shutil.which("micromamba"):
-        pytest.skip(f"needs micromamba to install {packages[0]}")
-    return installed("micromamba", "create", "-yq", "-p", "./env", "-c", "conda-forge", *packages) / "env/bin" / name
-
-
 def probe(sh, client):
     found = next(probe for probe in PROBES if probe.client == client)
     (sh.folder / found.file).write_text(found.source)
@@ -66,16 +46,17 @@ def test_python_sdks(captured, programs):
 
 
 def test_python_3_8_with_urllib3_1(captured, programs):
-    python = tool("python", "python=3.8", "aiohttp", "urllib3=1.26")
+    python = from_conda("python", "python=3.8", "aiohttp", "urllib3=1.26")
     clients = ["urllib", "http.client", "urllib3", "aiohttp"]
     assert captured(python, programs / "python_clients.py", clients=clients) == clients
 
 
 @pytest.mark.parametrize("version", ["on-path", "24", "24-with-env-proxy"])
 def test_node_packages(captured, programs, provider, version):
-    node = "node" if version == "on-path" else tool("node", "nodejs=24")
-    folder = installed("npm", "install", "--prefix", ".", "--no-audit", "--no-fund", *NPM, *NPM_AGENTS)
-    env = {"NODE_PATH": str(folder / "node_modules")} | ({"NODE_USE_ENV_PROXY": "1"} if "proxy" in version else {})
+    node = "node" if version == "on-path" else from_conda("node", "nodejs=24")
+    env = {"NODE_PATH": str(npm_packages(*NPM, *NPM_AGENTS))} | (
+        {"NODE_USE_ENV_PROXY": "1"} if "proxy" in version else {}
+    )
     clients = [
         *("openai", "anthropic", "vercel", "axios", "node-fetch", "undici", "undici-proxy", "agentkeepalive"),
         *("proxy-agent", "fetch", "upload", "https", "kept-alive", "own-socket", "late-agent", "worker"),
@@ -84,7 +65,7 @@ def test_node_packages(captured, programs, provider, version):
 
 
 def test_deno(sh, round_trip, provider):
-    words = (tool("deno", "deno"), "run", "--allow-net", probe(sh, "Deno fetch"), f"{provider.https}/deno")
+    words = (from_conda("deno", "deno"), "run", "--allow-net", probe(sh, "Deno fetch"), f"{provider.https}/deno")
     assert [url.path for url in round_trip(*words, env={"DENO_NO_UPDATE_CHECK": "1"})[1]] == ["/deno"]
 
 
@@ -92,7 +73,7 @@ def test_deno(sh, round_trip, provider):
 def go(sh):
     sh.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
     sh.env["GOCACHE"] = str(installed("echo", "go cache"))
-    return Path(shutil.which("go") or tool("go", "go-nocgo"))
+    return Path(shutil.which("go") or from_conda("go", "go-nocgo"))
 
 
 def test_go(sh, round_trip, provider, go):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from clients.test_heavy import installed, tool
+from support.installing import from_conda, installed
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -42,7 +42,9 @@ def example(request, sh, provider):
         return Example(("node", "--test"), sh.folder / "triage.test.mjs")
     sh.env |= {"GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0"}
     sh.env["GOCACHE"] = str(installed("echo", "go cache"))
-    return Example((shutil.which("go") or tool("go", "go-nocgo"), "test", "-count=1"), sh.folder / "triage_test.go")
+    return Example(
+        (shutil.which("go") or from_conda("go", "go-nocgo"), "test", "-count=1"), sh.folder / "triage_test.go"
+    )
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from benchmarks.cases import (
     rate,
     reading,
     ready,
+    real_suite,
     recorder_memory,
     scale,
     viewer,
@@ -41,6 +42,7 @@ CASES = {
     "long-recording": long_recording.measure,
     "large-bodies": large_bodies.measure,
     "pytest": pytest_suite.measure,
+    "real-suite": real_suite.measure,
     "viewer": viewer.measure,
     "bucket": bucket.measure,
 }

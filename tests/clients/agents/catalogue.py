@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from clients.agents import tools
-from clients.agents.installing import from_npm, from_pypi
 from clients.agents.stand_in import HOST
+from support.installing import from_npm, from_pypi
 
 FILES = Path(__file__).parent
 KEY = "dummy-key-for-tests"

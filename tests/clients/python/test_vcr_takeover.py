@@ -1,0 +1,52 @@
+"""A suite that was written for pytest-recording, whose cassettes that plugin has made."""
+
+import pytest
+
+pytestmark = pytest.mark.timeout(600)
+
+SUITE = """
+import json, os, httpx, pytest
+pytestmark = pytest.mark.vcr
+URL = os.environ["URL"]
+
+@pytest.fixture(scope="module")
+def vcr_config():
+    return {"filter_headers": ["authorization", "anthropic-version"]}
+
+@pytest.mark.parametrize("text", ["a/b", "c: d?"])
+def test_asks(text, vcr):
+    headers = {"authorization": "Bearer dummy", "anthropic-version": "2023-06-01"}
+    assert httpx.post(URL, json={"text": text}, headers=headers).json()["path"] == "/"
+    assert [json.loads(request.body) for request in vcr.requests] == [{"text": text}]
+
+class TestMore:
+    @pytest.mark.default_cassette("chosen.yaml")
+    def test_named(self):
+        assert httpx.get(URL + "/named").json()["path"] == "/named"
+
+def test_quiet():
+    pass
+"""
+NEW = "\ndef test_new():\n    httpx.get(URL)\n"
+
+
+def test_one_command_moves_it_over(sh, provider, project):
+    project.write("tests/test_a.py", SUITE)
+    project.write("pytest.ini", "[pytest]\n")
+    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca))[0] == "4 passed"
+    cassettes = {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")}
+    connections = provider.connections
+
+    project.write("pytest.ini", "[pytest]\nwiretape_vcr = true\naddopts = --record-mode=all\n")
+    result, said = project.pytest()
+    assert (result, "there is a cassette but no run for 3 tests" in said) == ("3 failed, 1 passed", True)
+    result, said = project.pytest("--wiretape=import")
+    assert (result, "imported 3 runs" in said, len(sh.store.names())) == ("4 passed", True, 3)
+    assert {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")} == cassettes
+
+    for path in cassettes:
+        path.unlink()
+    project.write("tests/test_a.py", SUITE + NEW)
+    result, said = project.pytest("-p", "no:recording", "-o", "addopts=")
+    assert (result, "there is no run for 1 test" in said) == ("1 failed, 4 passed", True)
+    assert provider.connections == connections

@@ -87,7 +87,7 @@ function followTests(prototype, tests) {
     const path = this.entryFile ?? process.argv[1] ?? "";
     const attempt = tests.attempt({ ...describe(this, path), parent: around(this.parent) }, path);
     attempts.set(this, attempt);
-    if (!this.skipped) this.createHook("after", () => attempt.settle(), {});
+    if (!this.skipped) this.createHook("after", () => attempt.settle(), { parent: this, hookType: "after" });
     return tests.within(attempt, () => run.apply(this, args));
   };
 

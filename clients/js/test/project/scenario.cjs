@@ -1,4 +1,4 @@
-// The tests that each runner is given. tests/clients/test_javascript.py records them, and then replays them with
+// The tests that each runner is given. tests/clients/js/project.py records them, and then replays them with
 // PROMPT changed. The provider never gives one answer twice, and each test logs what it got.
 const assert = require("node:assert/strict");
 const { execFile, execFileSync } = require("node:child_process");
@@ -66,9 +66,11 @@ module.exports = ({ test, describe, concurrently, beforeAll, afterAll, beforeEac
     const server = http.createServer((request, response) => {
       request.resume().on("end", async () => response.end(await fetched(`behind${request.url}`)));
     });
-    beforeAll(() => once(server.listen(0, "127.0.0.1"), "listening"));
+    // Jest 29 starts a concurrent test without waiting for its group's beforeAll.
+    const listening = once(server.listen(0, "127.0.0.1"), "listening");
     afterAll(() => void server.close().closeAllConnections());
     concurrently(["a", "b"], async (title) => {
+      await listening;
       log(`served ${title}`, await got(`http://127.0.0.1:${server.address().port}/${title}`));
     });
   });

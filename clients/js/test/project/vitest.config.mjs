@@ -1,3 +1,3 @@
 import { wiretape } from "wiretape/vitest";
 
-export default { plugins: [wiretape()], test: { include: ["*.vitest.mjs"] } };
+export default { plugins: [wiretape()], test: { include: [process.env.TESTS ?? "*.vitest.mjs"] } };

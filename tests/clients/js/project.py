@@ -1,25 +1,17 @@
-"""The npm package in clients/js, under the real runners. Its tests in JavaScript are in clients/js/test."""
+"""A user's project with the npm package of clients/js. Its tests in JavaScript are in clients/js/test/project."""
 
 import json
-import os
 import re
 import shlex
 import shutil
-import signal
-import sys
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import DEVNULL, Popen
 
 import pytest
 
-from support.shell import eventually
-from wiretape.version import VERSION
 from wiretape_protocols.wire.urls import parse_url
 
-PACKAGE = Path(__file__).parents[2] / "clients" / "js"
-
-pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="needs Node and npm")
+PACKAGE = Path(__file__).parents[3] / "clients" / "js"
 
 RUNNERS = {
     "vitest": ("node_modules/vitest/vitest.mjs", "run"),
@@ -91,7 +83,7 @@ class Project:
         """The paths that each run has, by its name without its file and its hashes."""
         store = self.sh.store
         return {
-            re.sub(r"^suite\.\w+/|~\w+", "", name): [
+            re.sub(r"^[\w.]+/|~\w+", "", name): [
                 parse_url(step.request.url).path[1:] for step in store.open(name).steps
             ]
             for name in store.names()
@@ -116,82 +108,3 @@ class Project:
         assert re.search(r"no run for 1 test\n.* > failing\n", summary)
         assert "$.messages[0].content" in failures + summary
         return again.said
-
-
-@pytest.fixture
-def project(sh, provider):
-    return Project(sh, provider)
-
-
-def test_vitest_with_the_package_linked_by_npm(project):
-    project.npm("install", PACKAGE)
-    said = project.link().check_scenario("vitest")
-    assert "3 failed | 14 passed" in said
-    assert "WIRETAPE_MODE=all npx vitest run suite.vitest.mjs -t '^also swallows$'" in said
-    assert "WIRETAPE_MODE=changed npx vitest run\n" in said
-
-
-def test_jest_with_the_package_from_a_tarball(project):
-    project.npm("install", f"./{project.npm('pack', PACKAGE)}")
-    said = project.link().check_scenario("jest", runs=RUNS_IN_JEST)
-    assert "3 failed, 14 passed" in said
-    assert "WIRETAPE_MODE=once npx jest suite.jest.cjs -t '^failing$'" in said
-
-
-def test_node_test(project):
-    said = project.link().check_scenario("node", "suite.node.mjs")
-    assert re.search(r"pass 14\n. fail 3\n", said)
-    assert "WIRETAPE_MODE=all node --require wiretape/node --test '--test-name-pattern=^swallows$' suite" in said
-
-
-SERVER = """import http.server, json, sys
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200), self.end_headers(), self.wfile.write(b'{"version": "9.0", "protocols": [9]}')
-server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-print(json.dumps({"url": f"http://127.0.0.1:{server.server_port}"}), flush=True)
-server.handle_request()
-"""
-
-
-@pytest.mark.parametrize(
-    ("env", "advice"),
-    [
-        ({"WIRETAPE_COMMAND": "./absent"}, "uv tool install"),
-        ({"WIRETAPE_COMMAND": "sh -c 'echo No such option: --attached >&2'"}, "It needs a newer wiretape"),
-        ({"WIRETAPE_COMMAND": f"'{sys.executable}' newer.py"}, f"is 9.0, and this package is {VERSION}"),
-        ({"mode": "record"}, "the mode is one of replay, once"),
-    ],
-)
-def test_without_a_fitting_server_it_says_what_to_do_and_runs_nothing(project, env, advice):
-    project.link().write("newer.py", SERVER)
-    outcome = project.run("node", "suite.node.mjs", **env)
-    assert (outcome.status, advice in outcome.said, project.provider.calls) == (1, True, [])
-    assert not project.servers_left()
-
-
-WAITING = """
-test("waits", async () => {
-  await fetch(`${process.env.HTTP_BASE}/waiting`);
-  await new Promise((resolve) => setTimeout(resolve, 60_000));
-}, 90_000);
-"""
-
-
-def interrupt(project, runner, *words, how=signal.SIGINT):
-    sh = project.sh
-    env = sh.env | {"WIRETAPE_MODE": "once"}
-    words = [project.node, *RUNNERS[runner], *words]
-    with Popen(words, cwd=sh.folder, env=env, stdin=DEVNULL, start_new_session=True) as process:
-        try:
-            eventually(lambda: project.provider.calls)
-            assert project.servers_left()
-        finally:
-            os.killpg(process.pid, how)
-    eventually(lambda: not project.servers_left())
-
-
-def test_ctrl_c_leaves_no_server_and_no_run(project):
-    file = project.link().write("waits.cjs", f'const {{ test }} = require("node:test");{WAITING}')
-    interrupt(project, "node", file)
-    assert project.runs() == {}

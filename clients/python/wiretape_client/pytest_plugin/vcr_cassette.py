@@ -55,7 +55,7 @@ class Cassette:
 
     def __init__(self, suite: Suite, path: str) -> None:
         self.path = self._path = path
-        self._run, self._mode = suite.run, suite.mode
+        self._run, self._mode = suite.shared.run, suite.mode
 
     @property
     def record_mode(self) -> str:

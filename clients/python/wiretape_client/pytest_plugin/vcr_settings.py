@@ -80,7 +80,7 @@ def options_of(settings: Mapping[str, Any], mode: str) -> Json:
 def cassette_fields(suite: Suite, registry: Any, files: list[str], settings: Mapping[str, Any]) -> Json:
     """The fields of a test's order that speak of its cassettes."""
     if suite.mode == "import":
-        files = [_readable(file, registry, settings, suite.server.scratch) for file in dict.fromkeys(files)]
+        files = [_readable(file, registry, settings, suite.shared.server.scratch) for file in dict.fromkeys(files)]
     return {"cassettes": files, "filtered": _names(settings.get("filter_headers")), "may_ask_nothing": True}
 
 

@@ -15,7 +15,7 @@ const { WiretapeError } = require("./errors.js");
 const shared = require("./shared.js");
 const { HANDLE_VARIABLE, Suite, chosenMode, inheritedHandle } = require("./suite.js");
 const { Tests } = require("./tests.js");
-const { distinct, flagsAmong, patternFor, shellLine } = require("./wording.js");
+const { distinct, patternFor, shellLine } = require("./wording.js");
 
 /** @typedef {import("./attempt.js").Attempt} Attempt */
 
@@ -35,7 +35,9 @@ const { distinct, flagsAmong, patternFor, shellLine } = require("./wording.js");
  * @property {(name: string, fn: () => unknown, options: object) => void} createHook
  */
 
-const LOADING_FLAGS = ["--require", "-r", "--import", "--loader", "--experimental-loader", "--env-file"];
+// Without these of Node's flags the tests may not load, and so the commands in the advice repeat them.
+const LOADING_FLAGS = /^(?:-r|-C|--(?:require|import|conditions|(?:experimental-)?loader|env-file(?:-if-exists)?))$/;
+const LOADING_SWITCHES = /^--experimental-(?:strip-types|transform-types|test-module-mocks|vm-modules)$/;
 
 function install() {
   const root = projectRoot(process.cwd());
@@ -60,7 +62,9 @@ function install() {
 /** @param {string} root */
 function openSuite(root) {
   try {
-    const suite = new Suite(root, shellLine(["node", ...flagsAmong(process.execArgv, LOADING_FLAGS), "--test"]));
+    // Node finds by itself only the files that are named as it expects.
+    const files = process.argv.slice(1, process.execArgv.includes("--test") ? undefined : 2);
+    const suite = new Suite(root, nodeCommand(), { files: files.map((file) => relative(process.cwd(), file) || ".") });
     process.once("exit", () => process.stderr.write(suite.close()));
     return suite.handle;
   } catch (error) {
@@ -68,6 +72,19 @@ function openSuite(root) {
     console.error(error.message);
     return process.exit(1);
   }
+}
+
+/** What runs tests as these are run. */
+function nodeCommand() {
+  const words = process.execArgv.flatMap((word) => (word.startsWith("--") ? word.split(/=(.*)/s, 2) : [word]));
+  const flags = words.flatMap((word, at) => {
+    if (LOADING_FLAGS.test(word)) return [shellLine([word, words[at + 1]])];
+    return LOADING_SWITCHES.test(word) ? [word] : [];
+  });
+  // It may have come from NODE_OPTIONS, and a command without it would go live.
+  if (!flags.some((flag) => flag.endsWith(" wiretape/node"))) flags.unshift("--require wiretape/node");
+  // Node 24 gives the process of a file each flag twice.
+  return ["node", ...new Set(flags), "--test"].join(" ");
 }
 
 /**

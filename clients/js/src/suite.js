@@ -6,6 +6,7 @@ const { join } = require("node:path");
 
 const { WiretapeError } = require("./errors.js");
 const { call, startServer } = require("./server/server.js");
+const { shellLine } = require("./wording.js");
 
 /** The variable in which a runner's main process gives its workers the `Handle`. */
 const HANDLE_VARIABLE = "_WIRETAPE_SUITE";
@@ -33,16 +34,18 @@ class Suite {
   /**
    * @param {string} root
    * @param {string} runner the command that runs the suite
-   * @param {import("../types/index.js").Options} [options] only to be checked early: each worker gives its own
+   * @param {object} [more]
+   * @param {string[]} [more.files] what the runner must be told in order to find the whole suite
+   * @param {import("../types/index.js").Options} [more.options] only to be checked early: each worker gives its own
    */
-  constructor(root, runner, options) {
+  constructor(root, runner, { files = [], options } = {}) {
     this.#server = startServer(root);
     const { url, scratch } = this.#server;
     const [mode, command] = [chosenMode(), `WIRETAPE_MODE={mode} ${runner}`];
     /** @type {Handle} */
     this.handle = { url, notes: join(scratch, "notes"), mode, command, path: process.env.PATH ?? "" };
     try {
-      this.#route = openOnServer(this.handle, root, options);
+      this.#route = openOnServer({ ...this.handle, command: `${command} ${shellLine(files)}`.trim() }, root, options);
       writeFileSync(this.handle.notes, "");
     } catch (error) {
       this.#server.stop();

@@ -1,6 +1,11 @@
 """Requests that belong to no test, to several or to one that has ended, and tests that end in other ways."""
 
+import os
 import re
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_CLIENTS"), reason="run by scripts/test --clients")
 
 
 def failed(outcome):
@@ -9,14 +14,15 @@ def failed(outcome):
 
 def test_what_is_refused_and_what_is_let_through(project, provider):
     live = project.link().run("vitest", mode="once", TESTS="edges.mjs")
-    assert failed(live) == ["unclear > a", "unclear > b"]
+    assert failed(live) == ["past the tap", "unclear > a", "unclear > b"]
     assert "AsyncResource.bind()" in live.said
+    assert "goes past the tap" in live.said
     recorded = {"queued": ["queued"], "bound/a": ["a"], "bound/b": ["b"], "removed": ["removed"]}
     assert project.runs() == recorded | {"expected": ["expected/first"]}
-    assert not {"/unclear", "/late"} & {call.target for call in provider.calls}
+    assert not {"/unclear", "/late", "/past"} & {call.target for call in provider.calls}
 
     provider.calls.clear()
     again = project.run("vitest", TESTS="edges.mjs", PROMPT="second")
-    assert failed(again) == ["expected", "unclear > a", "unclear > b"]
+    assert failed(again) == ["expected", "past the tap", "unclear > a", "unclear > b"]
     assert [call.target for call in provider.calls] == ["/live", "/passed"]
     assert "edges/removed" in again.said.partition("no test uses")[2]

@@ -1,6 +1,7 @@
 """The npm package with real HTTP clients, and under the other versions of the runners and of Node."""
 
 import os
+import re
 import threading
 
 import pytest
@@ -105,3 +106,49 @@ def test_other_jests_with_the_preset_and_babel(project, version, node):
 def test_other_nodes(project, node):
     use_node(project, node)
     assert " fail 3\n" in project.link().check_scenario("node", "suite.node.mjs")
+
+
+ASKING = """
+const { appendFileSync } = require("node:fs");
+require("node:test")("asks", async () => {
+  const body = JSON.stringify({ model: "m", messages: [{ role: "user", content: process.env.PROMPT }] });
+  const response = await fetch(`${process.env.HTTPS_BASE}/v1/chat/completions`, { method: "POST", body });
+  appendFileSync("answers", `${JSON.stringify(["asks", await response.text()])}\\n`);
+});
+"""
+
+
+def test_each_mode_goes_live_and_changes_the_run_only_as_the_guide_says(project, provider):
+    file = project.link().write("asking.cjs", ASKING)
+
+    def outcome(mode, prompt):
+        """The exit status, the calls that reached the provider, and the steps that the run has afterwards."""
+        provider.calls.clear()
+        status = project.run("node", file, mode=mode, PROMPT=prompt).status
+        return status, len(provider.calls), len(project.runs().get("asks", []))
+
+    assert outcome("replay", "first") == (1, 0, 0)
+    assert outcome("accept", "first") == (1, 0, 0)
+    assert outcome("off", "first") == (0, 1, 0)
+    assert outcome("once", "first") == (0, 1, 1)
+    assert outcome("once", "second") == (1, 0, 1)
+    assert outcome("accept", "second") == (0, 0, 1)
+    assert outcome("changed", "second") == (0, 0, 1)
+    assert outcome("changed", "third") == (0, 1, 1)
+    assert outcome("new", "fourth") == (0, 1, 2)
+    assert outcome("all", "fourth") == (0, 1, 1)
+    assert outcome("replay", "fourth") == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("node", "flags", "variable"),
+    [("on-path", [], "--require wiretape/node"), ("24", ["--import", "wiretape/node"], "")],
+)
+def test_the_advice_of_node_test_works_as_it_is_printed(project, sh, node, flags, variable):
+    use_node(project, node)
+    file = project.link().write("asking.cjs", ASKING)
+    done = sh.run(project.node, *flags, "--conditions=ours", "--test", file, env={"NODE_OPTIONS": variable})
+    advice = re.search(r"To record what is missing: (.+)", done.out + done.err)[1]
+    assert (advice.count("wiretape/node"), advice.count("--conditions ours")) == (1, 1)
+    sh.run("sh", "-c", advice.replace(" node ", f" {project.node} ")).ok()
+    assert project.runs() == {"asks": ["v1/chat/completions"]}

@@ -32,6 +32,7 @@ def test_node_test(project):
     said = project.link().check_scenario("node", "suite.node.mjs")
     assert re.search(r"pass 14\n. fail 3\n", said)
     assert "WIRETAPE_MODE=all node --require wiretape/node --test '--test-name-pattern=^swallows$' suite" in said
+    assert "WIRETAPE_MODE=changed node --require wiretape/node --test suite.node.mjs\n" in said
 
 
 SERVER = """import http.server, json, sys

@@ -31,7 +31,7 @@ function setUp(project) {
   for (const each of project === vitest.getRootProject() ? vitest.projects : [project]) useRunner(each);
   if (isFirst) {
     const command = shellLine(["npx", "vitest", "run", ...flagsAmong(process.argv.slice(2), LOCATING_FLAGS)]);
-    suites.set(vitest, new Suite(root, command, project.config.provide.wiretapeOptions));
+    suites.set(vitest, new Suite(root, command, { options: project.config.provide.wiretapeOptions }));
   }
   const suite = suites.get(vitest);
   /** @type {Provided} */

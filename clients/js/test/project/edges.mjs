@@ -1,6 +1,7 @@
 // What must be refused or fail, and what must not.
 import { AsyncResource } from "node:async_hooks";
 import { once } from "node:events";
+import http from "node:http";
 import net from "node:net";
 
 import { describe, expect, test } from "vitest";
@@ -59,6 +60,14 @@ test("a socket that is not for HTTP", async () => {
   await once(server, "listening");
   expect(String(await once(net.connect(server.address().port, "127.0.0.1"), "data"))).toBe("hello");
   server.close();
+});
+
+test("past the tap", async () => {
+  // As a SOCKS agent does, it connects to another address than the one that is asked for.
+  const createConnection = (_, done) => void net.connect(new URL(HTTPS_BASE).port, "127.0.0.1", function () {
+    done(null, this);
+  });
+  await once(http.get("http://localhost:1/past", { createConnection }), "error");
 });
 
 if (PROMPT === "first") test("removed", () => fetched("removed"));

@@ -94,7 +94,7 @@ class Places:
     def _at_endpoint(self, request: NormalRequest, content: Content) -> list[Step]:
         indexes = [index for target, index in self._matcher.indexes.items() if target[:3] == request.target[:3]]
         steps = [step for index in indexes for step in index.steps if _can_take_another_request(step)]
-        wanted = _operation(request.head.headers, request.target, content)
+        wanted = operation_of(request.head.headers, request.target, content)
         if not (steps := [step for step in steps if self._operation_of(step) == wanted]):
             raise NoPlace("no step has its endpoint, and an answer is never taken from another")
         return sorted(steps, key=lambda step: step.number)
@@ -103,7 +103,7 @@ class Places:
         if step.number not in self._operations:
             normaliser = self._matcher.normaliser
             content = None if step.number in self._recorded else normaliser.step_content(step)
-            self._operations[step.number] = _operation(step.request.headers, normaliser.step_target(step)[0], content)
+            self._operations[step.number] = operation_of(step.request.headers, normaliser.step_target(step)[0], content)
         return self._operations[step.number]
 
     @cached_property
@@ -120,8 +120,10 @@ class Places:
         free = [call for call in calls if call.step.number not in played and call.continues.step in (None, *played)]
         # Threads that have said the same so far are linked by chance, and today's chance may be another.
         twins = [call.step for call in free if prompt.turns and call.prompt.turns == prompt.turns]
-        # A cassette may have kept no request body, and then nothing but its order says where a step stands.
-        unread = [step for step in steps if not step.request.body.size]
+        # A cassette may have kept no request body, or one that an edit has broken. Then only its order gives a place.
+        read = {call.step.number for call in calls}
+        broken = {step.number for step in steps if step.origin is Origin.IMPORTED} - read
+        unread = [step for step in steps if step.number in broken or not step.request.body.size]
         for found in (here, twins, unread):
             if any(step.number not in played for step in found):
                 return found
@@ -209,7 +211,7 @@ def _can_take_another_request(step: Step) -> bool:
     return step.request.ended is not None and step.request.body.size <= IN_MEMORY and not is_two_way(step)
 
 
-def _operation(headers: Headers, target: Target, content: Content | None) -> Hashable:
+def operation_of(headers: Headers, target: Target, content: Content | None) -> Hashable:
     """What is asked for where one URL serves many operations: JSON-RPC and MCP, GraphQL, SOAP, and AWS's two ways."""
     value = content.value if content and not content.is_model_call else None
     calls = [(call["method"], get(call, "params", "name")) for call in json_rpc.calls_in(value)]

@@ -5,7 +5,7 @@ import pytest
 pytestmark = pytest.mark.timeout(600)
 
 SUITE = """
-import json, os, httpx, pytest
+import json, os, uuid, httpx, pytest
 pytestmark = pytest.mark.vcr
 URL = os.environ["URL"]
 
@@ -24,6 +24,10 @@ class TestMore:
     def test_named(self):
         assert httpx.get(URL + "/named").json()["path"] == "/named"
 
+@pytest.mark.vcr(match_on=["method", "uri"])
+def test_random():
+    assert httpx.post(URL, json={"name": uuid.uuid4().hex}).json()["path"] == "/"
+
 def test_quiet():
     pass
 """
@@ -33,20 +37,21 @@ NEW = "\ndef test_new():\n    httpx.get(URL)\n"
 def test_one_command_moves_it_over(sh, provider, project):
     project.write("tests/test_a.py", SUITE)
     project.write("pytest.ini", "[pytest]\n")
-    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca))[0] == "4 passed"
+    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca))[0] == "5 passed"
     cassettes = {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")}
     connections = provider.connections
 
     project.write("pytest.ini", "[pytest]\nwiretape_vcr = true\naddopts = --record-mode=all\n")
     result, said = project.pytest()
-    assert (result, "there is a cassette but no run for 3 tests" in said) == ("3 failed, 1 passed", True)
+    assert (result, "there is a cassette but no run for 4 tests" in said) == ("4 failed, 1 passed", True)
     result, said = project.pytest("--wiretape=import")
-    assert (result, "imported 3 runs" in said, len(sh.store.names())) == ("4 passed", True, 3)
+    assert (result, "imported 4 runs" in said, len(sh.store.names())) == ("5 passed", True, 4)
+    assert "test_random: left out of match_on (1)" in said
     assert {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")} == cassettes
 
     for path in cassettes:
         path.unlink()
     project.write("tests/test_a.py", SUITE + NEW)
     result, said = project.pytest("-p", "no:recording", "-o", "addopts=")
-    assert (result, "there is no run for 1 test" in said) == ("1 failed, 4 passed", True)
+    assert (result, "there is no run for 1 test" in said) == ("1 failed, 5 passed", True)
     assert provider.connections == connections

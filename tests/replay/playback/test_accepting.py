@@ -204,6 +204,12 @@ def test_a_stale_cassette_is_accepted_in_its_order_and_gains_no_filtered_header(
     assert b"x-team" not in store.path("r").read_bytes()
 
 
+def test_a_cassettes_request_that_is_no_longer_json_is_accepted(store):
+    request, answer, own = one("Paris", "1")
+    imported(store, vcrpy(({"uri": CHAT, "body": json.dumps(request)[:-1]}, {"body": {"string": json.dumps(answer)}})))
+    assert accepts(store, None, [(request, answer, own)]) == [1]
+
+
 def test_masked_values_and_secrets_are_still_echoed(store):
     def day(prompt, id, key):
         return [one(f"For {id} use {key}", f"{id}: {key}", prompt)]

@@ -24,6 +24,7 @@ def sections(suite: Suite, notes: Sequence[Json], unused: Sequence[str]) -> Iter
         ("imported", list(_imported(having("imported")))),
         ("accepted", list(_accepted(having("accepted")))),
         ("recorded afresh", shortened([f"{n['test']}: {counted(n['recorded'], 'step')}" for n in having("recorded")])),
+        ("check for secrets", list(_unfiltered(having("skipped_filters")))),
         ("obsolete steps", list(_obsolete(having("obsolete")))),
         ("drift", shortened(sorted(listed("drift"), key=lambda line: ": tool result (" not in line))),
         ("runs that were set aside", shortened(listed("set_aside"))),
@@ -65,6 +66,14 @@ def _cause(cause: Json, tests: list[str]) -> Iterator[str]:
         yield f"    recorded  {cause['recorded']}"
         yield f"    received  {cause['received']}"
     yield from (f"  {line}" for line in shortened(tests, _MOST_TESTS))
+
+
+def _unfiltered(notes: list[Json]) -> Iterator[str]:
+    if notes:
+        names = " and ".join(sorted({name for note in notes for name in note["skipped_filters"]}))
+        yield f"{counted(len(notes), 'run')} got new traffic, which was redacted but did not go through {names}"
+        yield from (f"  {line}" for line in shortened([note["test"] for note in notes], _MOST_TESTS))
+        yield "Before you commit, look for what that took out. redact-key, redact-path and redact-pattern keep it out."
 
 
 def _obsolete(notes: list[Json]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wiretape.session.jobs import Job
 from wiretape.session.jobs.choosing import replay_job
+from wiretape.session.jobs.replaying import ReplayJob
 from wiretape.session.suites.missing_run import MissingRunJob
 from wiretape.session.suites.naming import NAMING_FIELDS, run_name
 from wiretape.session.suites.orders import Order
@@ -19,7 +20,8 @@ from wiretape_replay.matching.rules import RuleSet
 from wiretape_store.store import Store
 
 SUITE_FIELDS = ("mode", "root", "command", "options", "reruns")
-TEST_FIELDS = (*NAMING_FIELDS, "label", "command", "options", "afresh", "cassettes", "filtered", "may_ask_nothing")
+_CASSETTE_FIELDS = ("cassettes", "filtered", "uncompared", "skipped_filters")
+TEST_FIELDS = (*NAMING_FIELDS, *_CASSETTE_FIELDS, "label", "command", "options", "afresh", "may_ask_nothing")
 
 
 class Mode(StrEnum):
@@ -51,6 +53,8 @@ class Test:
     may_ask_nothing: bool
     imported: tuple[str, ...]
     """What there is to say of the cassettes that have just become its run. Empty if none has."""
+    skipped_filters: tuple[str, ...]
+    """The suite's own functions that cleaned its cassettes, and that no run goes through."""
 
 
 class Suite:
@@ -80,6 +84,7 @@ class Suite:
         name, options = run_name(order), order.table("options")
         recording, replaying = _overridden(self._recording, options), _overridden(self._replaying, options)
         store, command = Store(replaying.folder), order.text("command", self.command)
+        skipped_filters = order.texts("skipped_filters")
         imported: tuple[str, ...] = ()
         if self.mode is Mode.IMPORT and name not in store and order.items("cassettes"):
             from wiretape.session.suites.cassettes import import_cassettes
@@ -94,12 +99,13 @@ class Suite:
         elif afresh or not (had_run or cassette or self.mode.is_offline):
             job = self._record(recording, name, afresh=afresh)
         elif had_run:
-            job = self._replay(replaying, name, command)
+            job = self._replay(replaying, name, command, order)
         else:
             how = f"Import {cassette}" if cassette else "Record it"
             advice = f"{how}: {in_mode(command, Mode.IMPORT if cassette else Mode.ONCE)}"
             job = MissingRunJob(replaying, name, advice, like_vcrpy=bool(order.items("cassettes")) and not cassette)
-        return Test(name, order.text("label", name), command, job, had_run, order.flag("may_ask_nothing"), imported)
+        label, may_ask_nothing = order.text("label", name), order.flag("may_ask_nothing")
+        return Test(name, label, command, job, had_run, may_ask_nothing, imported, skipped_filters)
 
     def _record(self, settings: Settings, name: str, *, afresh: bool) -> Job:
         from wiretape.session.jobs.recording import RecordJob
@@ -109,7 +115,7 @@ class Suite:
         RuleSet(settings.rules)  # Recording uses no rule, and a bad one should not come to light after the live calls.
         return RecordJob(replace(settings, overwrite=True), name, ())
 
-    def _replay(self, settings: Settings, name: str, command: str) -> Job:
+    def _replay(self, settings: Settings, name: str, command: str, order: Order) -> Job:
         if self.mode is Mode.NEW:
             settings = replace(settings, on_miss="record")
         elif self.mode is Mode.ACCEPT:
@@ -117,7 +123,12 @@ class Suite:
         elif self.mode is Mode.CHANGED:
             # A test that cannot be run twice keeps the answers that it has had, and goes on live.
             settings = replace(settings, on_miss="fail" if self.reruns else "record", prune=not self.reruns)
-        job = replay_job(settings, [name], (), lambda _: None)
+        if order.items("cassettes") and self.mode is not Mode.ACCEPT:
+            from wiretape.session.suites.lenient import LenientJob
+
+            job: ReplayJob = LenientJob(settings, name, order.texts("uncompared"), lambda _: None)
+        else:
+            job = replay_job(settings, [name], (), lambda _: None)
         if not job.runs[0].header.forked_from:  # Recording a fork afresh would lose its edits.
             job.player.rerecord = lambda _: in_mode(command, Mode.ALL)
         return job

@@ -51,6 +51,8 @@ def _facts(suite: Suite, test: Test, result: JobResult, report: Json) -> Iterato
             cause.key: cause for cause in (cause_of_change(found, test.job.runs[0], step) for step, found in changes)
         }
         yield "accepted", {"steps": len(replay.accepted), "changes": [cause._asdict() for cause in causes.values()]}
+    if result.written and test.skipped_filters:
+        yield "skipped_filters", test.skipped_filters
     if result.set_aside:
         yield "set_aside", str(result.set_aside)
     if result.written and suite.mode is Mode.CHANGED:

@@ -141,9 +141,15 @@ class Suite:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, object, object]:
+        __tracebackhide__ = True
         if self._test and self._test.entered:  # Another plugin runs the test again.
             self._prepare(item, afresh=self._test.afresh)
-        return (yield)
+        try:
+            return (yield)
+        except Exception:
+            if self._test:  # A fixture's request has failed for want of the run.
+                self._test.fail_on_problem()
+            raise
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:

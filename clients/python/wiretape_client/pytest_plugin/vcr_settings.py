@@ -20,15 +20,22 @@ _NO_SECRET = re.compile(r"(?i)accept.*|content-.*|connection|host|user-agent|x-s
 """Filtered for tidiness, or too common as the name of a field to be redacted wherever it stands."""
 _SETTINGS = (
     "allow_playback_repeats",
+    "before_record_request",
+    "before_record_response",
     "cassette_library_dir",
     "filter_headers",
     "filter_post_data_parameters",
     "filter_query_parameters",
     "ignore_hosts",
     "ignore_localhost",
+    "match_on",
     "path_transformer",
     "serializer",
 )
+_FILTERS = ("before_record", "before_record_request", "before_record_response")
+_COMPARED_BY = {"body": {"body", "raw_body"}, "query": {"query", "uri", "url"}}
+_MATCHERS = {"method", "scheme", "host", "port", "path", "headers"}.union(*_COMPARED_BY.values())
+_DEFAULT_MATCH_ON = {"method", "scheme", "host", "port", "path", "query"}
 
 
 class Registry:
@@ -81,7 +88,22 @@ def cassette_fields(suite: Suite, registry: Any, files: list[str], settings: Map
     """The fields of a test's order that speak of its cassettes."""
     if suite.mode == "import":
         files = [_readable(file, registry, settings, suite.shared.server.scratch) for file in dict.fromkeys(files)]
-    return {"cassettes": files, "filtered": _names(settings.get("filter_headers")), "may_ask_nothing": True}
+    return {
+        "cassettes": files,
+        "filtered": _names(settings.get("filter_headers")),
+        "uncompared": uncompared_parts(registry, settings.get("match_on")),
+        "skipped_filters": [name for name in _FILTERS if settings.get(name)],
+        "may_ask_nothing": True,
+    }
+
+
+def uncompared_parts(registry: Any, match_on: Iterable[str] | None) -> list[str]:
+    """What a `match_on` of the suite's own choosing leaves out. A matcher that it has written may compare anything."""
+    names = set(match_on or ())
+    own = {name for name, matcher in getattr(registry, "matchers", {}).items() if _is_the_suites(matcher)}
+    if not names or names == _DEFAULT_MATCH_ON or not names <= _MATCHERS - own:
+        return []
+    return [part for part, matchers in _COMPARED_BY.items() if not names & matchers]
 
 
 def _names(filters: Iterable[Any] | None) -> list[str]:

@@ -17,6 +17,8 @@ class DriftKind(StrEnum):
 
     TOOL_RESULT = "tool result"
     """Any other difference in a tool's result. It is not noise, and only `tools` lets it through."""
+    UNCOMPARED = "left out of match_on"
+    """A difference in a body or a query, which a suite that was written for vcrpy has asked not to compare."""
     DAY = "day"
     TIME_ZONE = "time zone"
     FOLDER = "folder"

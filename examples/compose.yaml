@@ -1,4 +1,4 @@
-# The Node example, with wiretape in a container beside it. README.md has the commands.
+# The Go example, with wiretape in a container beside it. README.md has the commands.
 services:
   wiretape:
     build: ..
@@ -10,12 +10,12 @@ services:
       WIRETAPE_STORE: /project/recordings
       WIRETAPE_HOME: /tmp/ca
     volumes:
-      - ./node-test:/project
+      - ./go-test:/project
 
   # Each tap has a port of its own, which this service reaches over the project's network. None is published.
   tests:
-    image: node:22-slim
-    command: node --test
+    image: golang:1.24
+    command: go test -count=1
     working_dir: /project
     environment:
       CONTROL_URL: http://wiretape:8080
@@ -24,7 +24,7 @@ services:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
     volumes:
-      - ./node-test:/project:ro
+      - ./go-test:/project:ro
     depends_on:
       wiretape:
         condition: service_healthy

@@ -63,11 +63,16 @@ def test_twenty_threads_are_each_scanned_from_their_own_last_request(store, monk
     assert resumed_from == [False] * 20 + [True] * 60
 
 
-def test_a_conversation_is_held_once_however_long_it_grows(store):
+@pytest.mark.parametrize("screenshots", [0, 3])
+def test_a_conversation_is_held_once_however_long_it_grows(store, screenshots):
     writer, messages = RunWriter(store, "r", RunHeader()), [SYSTEM * 10]
     add_step(writer, {"messages": messages}, b"")
     tracemalloc.start()
     for turn in range(30):
+        if screenshots:
+            messages.append(words(("screenshot", turn), 50_000))
+        if 0 < screenshots <= turn:
+            messages[-1 - 2 * screenshots] = "dropped"
         messages.append(words(turn, 1000))
         add_step(writer, {"messages": messages}, b"")
     held, _ = tracemalloc.get_traced_memory()

@@ -15,6 +15,8 @@ from wiretape.launch.command import SIGNALS
 from wiretape_protocols.errors import WiretapeError
 from wiretape_store import files
 
+_TRIM_SECONDS = 1
+
 
 def run_loop[T](work: Coroutine[Any, Any, T]) -> T:
     if sys.platform == "win32":
@@ -53,9 +55,19 @@ def tune_garbage_collector(*, goes_live: bool) -> None:
     if goes_live:
         # Each connection that mitmproxy has closed is a cycle with TLS buffers, which count as small objects.
         gc.set_threshold(5_000, 2, 4)
+        asyncio.get_running_loop().call_later(_TRIM_SECONDS, _keep_trimming_the_heap)
     else:
         # What a replay keeps, it keeps to the end. Going over all that for garbage would stall every client.
         gc.set_threshold(10_000, 2, 1_000)
+
+
+def _keep_trimming_the_heap() -> None:
+    """Each request of a conversation is too large for the holes that earlier ones left, and glibc keeps those pages."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+        asyncio.get_running_loop().call_later(_TRIM_SECONDS, _keep_trimming_the_heap)
 
 
 def clear_output(output: Path) -> None:

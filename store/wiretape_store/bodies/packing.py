@@ -29,8 +29,8 @@ class PackedBody(NamedTuple):
     """A body as pieces."""
 
     pieces: list[Piece]
-    copied: int
-    """How many bytes were found in the base."""
+    copied: list[CommonStretch]
+    """What was found in the base."""
 
 
 class Packer:
@@ -55,7 +55,7 @@ class Packer:
             if len(other.content) < 64 * len(data):  # A short answer has little to gain from a long request.
                 sources[other.body] = other
         matches = find_matches(data, {body: source.content for body, source in sources.items()})
-        copied = sum(match.size for match in matches if base and match.source == base.body)
+        copied = [match for match in matches if base and match.source == base.body]
         if len(data) - sum(match.size for match in matches) > _MAX_LITERAL:
             # So much that is new compresses better in one stretch than between short ranges.
             matches = [match for match in matches if match.size >= 1024]

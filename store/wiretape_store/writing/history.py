@@ -3,19 +3,20 @@
 from typing import NamedTuple
 
 from wiretape_protocols.limits import IN_MEMORY, Limits
-from wiretape_protocols.overlap import common_prefix, longest_beginning
+from wiretape_protocols.overlap import CommonStretch, common_prefix, longest_beginning
 from wiretape_protocols.recent import Earlier, RecentBodies
 from wiretape_protocols.wire.headers import Headers
 from wiretape_protocols.wire.json_depth import depth_bound
 from wiretape_store.bodies.hashing import ResumableHash
 from wiretape_store.bodies.objects import Objects
 from wiretape_store.bodies.packing import Packer, StoredBody
-from wiretape_store.bodies.pieces import Layout, Piece
+from wiretape_store.bodies.pieces import Layout, ObjectPiece, Piece
 from wiretape_store.redaction.editing import Edit
 from wiretape_store.redaction.redactor import Redactor, Scanned
 
 _WORTH_KEEPING = 64
 _MAY_BE_LOST = 256
+_LARGE = 32 * 1024
 
 
 class _Work(NamedTuple):
@@ -103,14 +104,24 @@ class WholeBody:
         return longest_beginning(data, [(each, each.notes.stored.content) for each in self._history.recent])
 
 
-def _superseded(earlier: Earlier[_Work] | None, copied: int) -> Earlier[_Work] | None:
-    """The earlier body, as one that is shared whole, if the new one holds nearly all of it.
+def _superseded(earlier: Earlier[_Work] | None, copied: list[CommonStretch]) -> Earlier[_Work] | None:
+    """The earlier body, as one that is shared whole, if the new one holds nearly all of it or has moved on from it.
 
     A long common beginning is not enough: threads that have one system prompt would keep pushing each other out.
     """
     if earlier is None:
         return None
-    size = len(earlier.notes.stored.content)
-    if size - copied > min(size // 10, max(_MAY_BE_LOST, size // 200)):
-        return None
-    return earlier._replace(shared=len(earlier.data))
+    layout = earlier.notes.stored.layout
+    lost = layout.size - sum(stretch.size for stretch in copied)
+    if lost <= min(layout.size // 10, max(_MAY_BE_LOST, layout.size // 200)) or _has_moved_on(layout, copied):
+        return earlier._replace(shared=len(earlier.data))
+    return None
+
+
+def _has_moved_on(earlier: Layout, copied: list[CommonStretch]) -> bool:
+    """Whether a body keeps the large thing that the earlier one added, as when it drops only an old screenshot."""
+    added = sum(piece.size for piece in earlier.pieces if isinstance(piece, ObjectPiece))
+    if not _LARGE <= added <= earlier.size // 2:
+        return False
+    parts = (part for stretch in copied for part in earlier.overlap(stretch.offset, stretch.size))
+    return sum(size for piece, _, size in parts if isinstance(piece, ObjectPiece)) >= 0.9 * added

@@ -45,6 +45,10 @@ class RemoteTap:
     def variables(self, *, one_root: bool) -> dict[str, str]:
         return self._env | self._one_root if one_root else self._env
 
+    def keep_no_connections(self) -> None:
+        """For code that has never had a socket: it may leak a client, or take one from one event loop to the next."""
+        _preload(self.server.preload).keep_no_connections()
+
     @contextmanager
     def environment(self, *, one_root: bool = False) -> Iterator[None]:
         """Send this process's clients, and its children, through the tap."""

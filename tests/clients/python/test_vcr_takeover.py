@@ -5,9 +5,10 @@ import pytest
 pytestmark = pytest.mark.timeout(600)
 
 SUITE = """
-import json, os, uuid, httpx, pytest
+import asyncio, json, os, uuid, httpx, pytest
 pytestmark = pytest.mark.vcr
 URL = os.environ["URL"]
+SHARED = httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=int(os.environ.get("KEPT", 5))))
 
 @pytest.fixture(scope="module")
 def vcr_config():
@@ -22,7 +23,8 @@ def test_asks(text, vcr):
 class TestMore:
     @pytest.mark.default_cassette("chosen.yaml")
     def test_named(self):
-        assert httpx.get(URL + "/named").json()["path"] == "/named"
+        for _ in range(2):  # Each time in another event loop.
+            assert asyncio.run(SHARED.get(URL + "/named")).json()["path"] == "/named"
 
 @pytest.mark.vcr(match_on=["method", "uri"])
 def test_random():
@@ -37,7 +39,7 @@ NEW = "\ndef test_new():\n    httpx.get(URL)\n"
 def test_one_command_moves_it_over(sh, provider, project):
     project.write("tests/test_a.py", SUITE)
     project.write("pytest.ini", "[pytest]\n")
-    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca))[0] == "5 passed"
+    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca), KEPT="0")[0] == "5 passed"
     cassettes = {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")}
     connections = provider.connections
 

@@ -54,6 +54,8 @@ class SharedTap:
     def remote(self) -> RemoteTap:
         if self._remote is None:
             self._remote = RemoteTap(self.server, self.ask("taps", {}))
+            if self._config.getini("wiretape_vcr"):
+                self._remote.keep_no_connections()
         return self._remote
 
     def ask(self, route: str, order: Json) -> Json:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _URL = _TOKEN = _BUNDLE = _HOST = _PORT = ""
+_KEEP_ALIVE = True
 
 
 def aim() -> None:
@@ -27,6 +28,12 @@ def aim() -> None:
     _BUNDLE = os.environ.get("SSL_CERT_FILE", "") if _URL else ""
     if _URL and not any(isinstance(finder, _PatchingFinder) for finder in sys.meta_path):
         _install()
+
+
+def keep_no_connections() -> None:
+    """From now on, an httpx client that is made for a tap closes each connection with its response."""
+    global _KEEP_ALIVE
+    _KEEP_ALIVE = False
 
 
 def _goes_direct(host: str, port: int) -> bool:
@@ -113,6 +120,9 @@ def _patch_httpx(module: "Any") -> None:
         def init_by_tap(self: "Any", *args: "Any", **options: "Any") -> None:
             if _URL and not options.get("proxy") and not options.get("uds"):
                 options["proxy"] = module.Proxy(_URL)
+            if _URL and not _KEEP_ALIVE:
+                most = getattr(options.get("limits"), "max_connections", None)
+                options["limits"] = module.Limits(max_connections=most, max_keepalive_connections=0)
             init(self, *args, **options)
 
         return init_by_tap

@@ -1,11 +1,6 @@
 """Requests that belong to no test, to several or to one that has ended, and tests that end in other ways."""
 
-import os
 import re
-
-import pytest
-
-pytestmark = pytest.mark.skipif(not os.environ.get("WIRETAPE_TEST_CLIENTS"), reason="run by scripts/test --clients")
 
 
 def failed(outcome):

@@ -175,6 +175,7 @@ class Control:
 
     async def _end_test(self, opened: _OpenTap, suite: Suite, order: Order) -> Json:
         test, context, passed = opened.test, opened.tap.context, order.flag("passed")
+        is_expected = passed or order.flag("expected_failure")
         is_wanted = passed or (order.flag("expected_failure") and test is not None and not test.had_run)
         job = await self._leave(opened, suite.idle_job(live=False))
         is_empty = job.mode == "record" and job.recorder is not None and not job.recorder.steps
@@ -183,7 +184,7 @@ class Control:
         if test is None:
             return {"failure": "", "again": False, "note": None, "report": report}
         outcome = verdicts.verdict(suite, test, result, report, last=passed)
-        return outcome | {"note": verdicts.note(suite, test, result, report), "report": report}
+        return outcome | {"note": verdicts.note(suite, test, result, report, passed=is_expected), "report": report}
 
     async def _open(self, order: Json, suite: Suite | None = None) -> str:
         settings, port = self._settings["replay"], order.get("port", 0)

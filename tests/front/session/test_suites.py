@@ -88,13 +88,15 @@ def test_the_modes_of_a_suite(sh, provider, control):
     assert (step["request"]["url"], len(provider.calls)) == (url, 7)
 
 
-def test_new_traffic_that_the_suites_own_filters_have_not_seen_is_pointed_out(sh, control):
+def test_the_summary_points_out_what_redaction_did_and_did_not_do(sh, control):
     url, skipped = "http://api.example.test/ask", {"skipped_filters": ["before_record_request"]}
-    write_run(sh.store, "a.test/Ann", [(chat("Ann"), {}, {"url": url})])
+    write_run(sh.store, "a.test/Ann", [(chat("Ann"), {"to": "ann@shop.io"}, {"url": url})])
     runner = Runner(control, sh.folder, "accept")
     assert (runner.test("Ann", url, chat("Ann"), **skipped)["failure"], runner.summary()) == ("", "")
     runner.test("Ann", url, chat("Ann", "kind"), **skipped)
     assert "1 run got new traffic, which was redacted but did not go through before_record_request" in runner.summary()
+    runner.test("Ann", url, chat("Ann", "kind"), passed=False)
+    assert "a.test/Ann: step 1, email at response $.to. To keep that value" in runner.summary()
 
 
 def test_pruning_and_wrong_orders(sh, control):

@@ -24,9 +24,12 @@ def verdict(suite: Suite, test: Test, result: JobResult, report: Json, *, last: 
     return {"failure": failure, "again": bool(failure and can_record)}
 
 
-def note(suite: Suite, test: Test, result: JobResult, report: Json) -> Json | None:
+def note(suite: Suite, test: Test, result: JobResult, report: Json, *, passed: bool) -> Json | None:
     """What the summary will need of a test that has ended, if anything. Clients carry it unread."""
     facts = dict(_facts(suite, test, result, report))
+    if not passed and result.report and result.report.placeholders and not result.report.misses:
+        served = result.report.placeholders[0]
+        facts["placeholder"] = f"step {served.step}, {served.rule} at {served.place}. {served.advice}"
     return {"test": test.label, "command": test.command, **facts} if facts else None
 
 

@@ -266,7 +266,7 @@ class Control:
         opened = self._taps[name]
         proxy, environment = opened.tap.reached_as(host)
         base, job = environment["WIRETAPE_URL"], opened.job
-        only_replays = job.tap_mode is TapMode.REPLAY and not (job.hosts.passed or job.hosts.only)
+        live_hosts = list(job.hosts.passed) if job.tap_mode is TapMode.REPLAY and not job.hosts.only else ["*"]
         return {
             "id": name,
             "mode": opened.job.mode,
@@ -275,7 +275,8 @@ class Control:
             "ca": str(self._trust.bundle),
             "env": environment | self._path_with_marker(name, base),
             "one_root": self._trust.one_root_variables,
-            "only_replays": only_replays,
+            "only_replays": not live_hosts,
+            "live_hosts": live_hosts,
             "replaces": job.recorder.writer.file.replaces if job.recorder else job.writes,
         }
 

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from .roots import OneRoot
+from .roots import ANY_HOST, OneRoot
 from .server import Json, Server
 
 
@@ -23,7 +23,8 @@ class RemoteTap:
         self.url: str = tap["url"]
         self.port = urlsplit(self.url).port or 0
         self.ca = Path(tap["ca"])
-        self.only_replays = False
+        self.live_hosts = ANY_HOST
+        """Patterns for the hosts that the tap may let a client reach just now."""
         self._route = f"taps/{tap['id']}"
         self._env = server.variables(tap)
         self._one_root: dict[str, str] = tap["one_root"]
@@ -32,10 +33,14 @@ class RemoteTap:
     def call(self, method: str, route: str = "", order: Mapping[str, Any] | None = None) -> Json:
         answer = self.server.call(method, f"{self._route}/{route}".rstrip("/"), order)
         if method in ("PUT", "DELETE"):  # Each gives the tap another job.
-            self.only_replays = answer.get("only_replays", False)
+            self.live_hosts = answer.get("live_hosts", ANY_HOST)
             if self._roots:
-                self._roots.is_enough = self.only_replays
+                self._roots.live_hosts = self.live_hosts
         return answer
+
+    @property
+    def only_replays(self) -> bool:
+        return not self.live_hosts
 
     @property
     def offers_one_root(self) -> bool:
@@ -55,7 +60,7 @@ class RemoteTap:
         variables, preload = self.variables(one_root=one_root), _preload(self.server.preload)
         if one_root and self._roots is None:
             self._roots = OneRoot(self._one_root["SSL_CERT_FILE"], str(self.ca), self.port)
-            self._roots.is_enough = self.only_replays
+            self._roots.live_hosts = self.live_hosts
         before = {name: os.environ.get(name) for name in variables}
         # urllib keeps the proxy that it first saw.
         opener = getattr(sys.modules.get("urllib.request"), "_opener", None)

@@ -5,10 +5,11 @@ import pytest
 pytestmark = pytest.mark.timeout(600)
 
 SUITE = """
-import asyncio, json, os, uuid, httpx, pytest
+import asyncio, json, os, ssl, uuid, httpx, pytest
 pytestmark = pytest.mark.vcr
 URL = os.environ["URL"]
-SHARED = httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=int(os.environ.get("KEPT", 5))))
+UNDER_VCRPY = "WIRETAPE_URL" not in os.environ
+SHARED = httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=0 if UNDER_VCRPY else 5))
 
 @pytest.fixture(scope="module")
 def vcr_config():
@@ -30,6 +31,14 @@ class TestMore:
 def test_random():
     assert httpx.post(URL, json={"name": uuid.uuid4().hex}).json()["path"] == "/"
 
+@pytest.mark.vcr(ignore_hosts=["other.example.test"])
+def test_ignores_another_host():
+    context = httpx.create_ssl_context()
+    assert httpx.get(URL, verify=context).json()["path"] == "/"
+    assert UNDER_VCRPY or context.cert_store_stats()["x509"] == 1
+    context.wrap_bio(ssl.MemoryBIO(), ssl.MemoryBIO(), server_hostname="other.example.test")
+    assert UNDER_VCRPY or context.cert_store_stats()["x509"] > 1
+
 def test_quiet():
     pass
 """
@@ -39,15 +48,15 @@ NEW = "\ndef test_new():\n    httpx.get(URL)\n"
 def test_one_command_moves_it_over(sh, provider, project):
     project.write("tests/test_a.py", SUITE)
     project.write("pytest.ini", "[pytest]\n")
-    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca), KEPT="0")[0] == "5 passed"
+    assert project.pytest("--record-mode=once", SSL_CERT_FILE=str(sh.provider_ca))[0] == "6 passed"
     cassettes = {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")}
     connections = provider.connections
 
     project.write("pytest.ini", "[pytest]\nwiretape_vcr = true\naddopts = --record-mode=all\n")
     result, said = project.pytest()
-    assert (result, "there is a cassette but no run for 4 tests" in said) == ("4 failed, 1 passed", True)
+    assert (result, "there is a cassette but no run for 5 tests" in said) == ("5 failed, 1 passed", True)
     result, said = project.pytest("--wiretape=import")
-    assert (result, "imported 4 runs" in said, len(sh.store.names())) == ("5 passed", True, 4)
+    assert (result, "imported 5 runs" in said, len(sh.store.names())) == ("6 passed", True, 5)
     assert "test_random: left out of match_on (1)" in said
     assert {path: path.read_bytes() for path in sh.folder.glob("tests/cassettes/test_a/*")} == cassettes
 
@@ -55,5 +64,5 @@ def test_one_command_moves_it_over(sh, provider, project):
         path.unlink()
     project.write("tests/test_a.py", SUITE + NEW)
     result, said = project.pytest("-p", "no:recording", "-o", "addopts=")
-    assert (result, "there is no run for 1 test" in said) == ("1 failed, 5 passed", True)
+    assert (result, "there is no run for 1 test" in said) == ("1 failed, 6 passed", True)
     assert provider.connections == connections

@@ -226,11 +226,9 @@ class Suite:
         """Set the tap's variables until the test's last fixture is done."""
         remote = self.shared.remote
         one_root = self.mode in ("replay", "accept", "import")
-        if (
-            self.shared.run
-        ):  # Under ignore_localhost too: a client in this process is given the other roots if it needs them.
-            is_local = self.shared.run.order["options"].get("pass") == vcr_usage.LOCAL_HOSTS
-            one_root = remote.only_replays or (one_root and is_local)
+        if run := self.shared.run:
+            # Under ignore_hosts too: a client in this process is given the other roots if it needs them.
+            one_root = remote.only_replays or (one_root and "cassettes" in run.order)
         if not test.entered:
             test.entered = True
             test.item.addfinalizer(lambda: self._leave(test))

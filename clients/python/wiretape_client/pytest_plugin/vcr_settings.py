@@ -14,8 +14,9 @@ from typing import Any
 
 from ..server import Json
 from .suite import Suite
-from .vcr_usage import LOCAL_HOSTS
 
+_LOCAL_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
+"""What `ignore_localhost` lets through."""
 _NO_SECRET = re.compile(r"(?i)accept.*|content-.*|connection|host|user-agent|x-stainless-.*|.*-(?:beta|version)|key|id")
 """Filtered for tidiness, or too common as the name of a field to be redacted wherever it stands."""
 _SETTINGS = (
@@ -74,7 +75,7 @@ def options_of(settings: Mapping[str, Any], mode: str) -> Json:
         "ignore-header": headers,
         "ignore-query": query,
         "ignore": [f"$[{json.dumps(name)}]" for name in fields],
-        "pass": [*hosts, *(LOCAL_HOSTS if settings.get("ignore_localhost") else ())],
+        "pass": [*hosts, *(_LOCAL_HOSTS if settings.get("ignore_localhost") else ())],
         "reuse": bool(settings.get("allow_playback_repeats")),
         # An import meets only what the filters have left.
         "redact-key": [

@@ -8,9 +8,6 @@ import pytest
 from ..server import Json
 from .describing import file_of, naming, order_for
 
-LOCAL_HOSTS = ["localhost", "127.0.0.1", "0.0.0.0", "::1"]
-"""What `ignore_localhost` lets through."""
-
 
 def has_cassette(item: pytest.Item) -> bool:
     """Whether the whole test runs under its own cassette."""

@@ -7,7 +7,7 @@ import pytest
 import wiretape
 from support.agents import URLS, Script, User
 from wiretape_debugger.diffing import DiffOptions, State, compare
-from wiretape_replay.matching.tolerance import values
+from wiretape_replay.matching.tolerance import alignment
 from wiretape_replay.matching.tolerance.drift import Tolerance
 
 NOISE, TOOLS = DiffOptions(tolerance=Tolerance.NOISE), DiffOptions(tolerance=Tolerance.TOOLS)
@@ -119,8 +119,8 @@ def test_steps_that_differ_only_in_noise_pair_in_order_and_each_result_is_aligne
         agent.ask("Done.")
         return script.write(store, name)
 
-    align, aligned = values.align, []
-    monkeypatch.setattr(values, "align", lambda *texts, **how: aligned.append(texts[:2]) or align(*texts, **how))
+    align, aligned = alignment.align, []
+    monkeypatch.setattr(alignment, "align", lambda *texts, **how: aligned.append(texts[:2]) or align(*texts, **how))
     comparison = compare(polling("a", 0), polling("b", 3), NOISE)
     assert (comparison.same, len(aligned)) == (True, 40)
     assert all(pair.a.number == pair.b.number for pair in comparison.pairs)

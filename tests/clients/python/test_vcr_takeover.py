@@ -42,7 +42,18 @@ def test_ignores_another_host():
 def test_quiet():
     pass
 """
-NEW = "\ndef test_new():\n    httpx.get(URL)\n"
+NEW = """
+def test_new():
+    httpx.get(URL)
+
+@pytest.fixture
+def logged_in():
+    httpx.get(URL).raise_for_status()
+
+@pytest.mark.wiretape(nonsense=True)
+def test_whose_run_cannot_be_opened(logged_in):
+    pass
+"""
 
 
 def test_one_command_moves_it_over(sh, provider, project):
@@ -64,5 +75,6 @@ def test_one_command_moves_it_over(sh, provider, project):
         path.unlink()
     project.write("tests/test_a.py", SUITE + NEW)
     result, said = project.pytest("-p", "no:recording", "-o", "addopts=")
-    assert (result, "there is no run for 1 test" in said) == ("1 failed, 6 passed", True)
+    assert (result, "there is no run for 1 test" in said) == ("1 failed, 6 passed, 1 error", True)
+    assert "'nonsense' is not an option" in said
     assert provider.connections == connections

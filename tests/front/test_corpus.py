@@ -107,7 +107,7 @@ def test_recording_changes_nothing_for_either_side(recorded):
 def test_every_exchange_replays_byte_for_byte_and_the_provider_sees_no_connection(recorded, seed):
     exchanges = recorded.exchanges if seed is None else shuffled(recorded.exchanges, seed)
     connections = recorded.provider.connections
-    with recorded.tap("replay", "corpus") as tap:
+    with recorded.tap("replay", "corpus") as tap, tap.keeping_connections():
         for exchange in exchanges:
             assert without_secrets(ask(tap, exchange)) == without_secrets(answer_of(exchange)), exchange.source
         status, _, body = ask(tap, exchanges[0])

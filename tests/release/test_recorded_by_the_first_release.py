@@ -64,7 +64,7 @@ def first(tmp_path_factory):
 
 def answers(shell, requests, *words, provider=None):
     env = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), provider.http) if provider else {}
-    with shell.tap(*words, env=env) as tap:
+    with shell.tap(*words, env=env) as tap, tap.keeping_connections():
         got = [tap.ask(*request) for request in requests]
     tap.done.ok()
     return [(each.status, each.body) for each in got]

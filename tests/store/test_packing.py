@@ -5,6 +5,7 @@ import hashlib
 import json
 import random
 import tempfile
+from functools import cache
 from itertools import takewhile
 
 import pytest
@@ -21,6 +22,7 @@ from wiretape_store.store import Store
 EVENTS = (("content-type", "text/event-stream"),)
 
 
+@cache
 def prose(seed, size):
     rng = random.Random(seed)
     words = ["".join(rng.choices("etaoinshrdlucmfw", k=rng.randint(2, 9))) for _ in range(2000)] + ['"so"', "é\n"]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 
 import pytest
 from hypothesis import given
@@ -28,12 +27,16 @@ def change_lines(store, change):
     store.path("r").write_bytes(b"".join(chain.seal({k: v for k, v in x.items() if k != "chain"}) for x in lines))
 
 
-@given(st.lists(st.integers(0, 19), max_size=30))
-def test_requests_read_the_same_in_any_order(order):
+def test_requests_read_the_same_in_any_order(store):
     sent = requests(2, 10)
-    with tempfile.TemporaryDirectory() as folder:
-        run = write_run(Store(folder), "r", [(body, b"") for body in sent])
+    write_run(store, "r", [(body, b"") for body in sent])
+
+    @given(st.lists(st.integers(0, 19), max_size=30))
+    def read(order):
+        run = Store(store.root).open("r")
         assert [run.steps[index].request.body.read() for index in order] == [sent[index] for index in order]
+
+    read()
 
 
 def test_reading_nine_interleaved_threads_hashes_little_more_than_what_is_new(store, monkeypatch):

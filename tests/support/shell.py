@@ -159,21 +159,24 @@ class StandingTap:
         self.process = process
         self.url, self.ca, self.env = ready["proxy"], ready["ca"], ready["env"]
         self.address = ("127.0.0.1", urlsplit(self.url).port)
-        self._context = None
+        self._context = self._kept = None
 
     @property
     def context(self):
         """Trusts the tap's own CA and nothing else, strictly."""
         if self._context is None:
-            with open(self.ca) as bundle:
-                own = "".join(bundle.read().partition("-----END CERTIFICATE-----")[:2])
-            self._context = ssl.create_default_context(cadata=own)
+            self._context = ssl.create_default_context(cadata=self._own_ca())
             self._context.verify_flags |= ssl.VERIFY_X509_STRICT
         return self._context
 
+    def _own_ca(self):
+        """The first in its bundle. The public roots take 25 ms to load."""
+        with open(self.ca) as bundle:
+            return "".join(bundle.read().partition("-----END CERTIFICATE-----\n")[:2])
+
     def httpx(self, *, http2=False, kind=httpx.Client, **options):
         """With a context of its own, since httpx sets the protocols that it offers on it."""
-        context = ssl.create_default_context(cafile=self.ca)
+        context = ssl.create_default_context(cadata=self._own_ca() + AUTHORITY.certificate_pem.decode())
         return kind(proxy=self.url, verify=context, http2=http2, trust_env=False, **{"timeout": 60} | options)
 
     def connect(self, url, via="proxy", timeout=30):
@@ -187,6 +190,17 @@ class StandingTap:
         connection = http.client.HTTPConnection(*self.address, timeout=timeout)
         return connection, f"/{parts.scheme}/{parts.netloc}{target}" if via == "base-url" else url
 
+    @contextmanager
+    def keeping_connections(self):
+        """Within the block `ask` has one connection for each origin, as an SDK does."""
+        self._kept = {}
+        try:
+            yield self
+        finally:
+            for connection in self._kept.values():
+                connection.close()
+            self._kept = None
+
     def ask(self, url, body=None, headers=None, method=None, via="proxy", timeout=30):
         """One request. `body` is bytes, an iterator of bytes, or a value to send as JSON."""
         headers = dict(headers or {})
@@ -194,9 +208,12 @@ class StandingTap:
             body = json.dumps(body).encode()
             headers.setdefault("Content-Type", "application/json")
         connection, target = self.connect(url, via, timeout)
+        if self._kept is not None:
+            connection = self._kept.setdefault((via, *urlsplit(url)[:2]), connection)
         try:
             connection.request(method or ("GET" if body is None else "POST"), target, body, headers)
             response = connection.getresponse()
             return Got(response.status, response.getheaders(), response.read())
         finally:
-            connection.close()
+            if self._kept is None:
+                connection.close()

@@ -62,7 +62,7 @@ def _server_for(words):
         return "suite"
     if words and os.path.isfile(words[0]):
         with open(words[0], "rb") as script:
-            imports = b" ".join(line for line in script if line.startswith((b"import ", b"from ")))
+            imports = b" ".join(line for line in script if line.lstrip().startswith((b"import ", b"from ")))
         names = set(imports.replace(b",", b" ").replace(b".", b" ").split())
         if names & _SDKS:
             return "agent"

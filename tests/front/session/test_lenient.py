@@ -52,6 +52,11 @@ def test_all_else_in_a_model_call_counts_whatever_match_on_says(store, today):
     assert drift_of(player) == []
 
 
+def test_a_call_to_a_model_of_an_unknown_api_counts_too(store):
+    player = player_for(store, [({"model": "m", "question": "a"}, b"ok", {"url": UPLOAD})], "body")
+    assert isinstance(ask(player, {"model": "m", "question": "b"}, url=UPLOAD), Miss)
+
+
 def test_an_id_that_the_model_gave_counts(store):
     player = player_for(store, [turn([user("Look twice")], calls("look", {}, "call_1")), two_calls("call_1", "own_a2")])
     request, _, head = two_calls("own_b1", "own_a2")

@@ -17,6 +17,7 @@ from wiretape_protocols.errors import UsageError
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.call import PartKind
+from wiretape_replay.matching.content import Content
 from wiretape_replay.matching.difference import target_differences
 from wiretape_replay.matching.explain import Change, Rerecord
 from wiretape_replay.matching.incoming import Incoming
@@ -33,6 +34,7 @@ from wiretape_store.format.run import Run
 from wiretape_store.step import Step
 
 _PARTS = frozenset({"body", "query"})
+_ASKS_A_MODEL = frozenset({"model", "messages", "prompt", "contents", "inputs", "instances"})
 _STRING = regex(rb'"(?:[^"\\]++|\\.)*+"')
 
 
@@ -90,7 +92,7 @@ class LenientPlayer(Player):
                 ("query" in self.uncompared or target.query == request.target.query)
                 and ("body" in self.uncompared or normaliser.step_body(step)[0].key == request.body.canonical.key)
                 and operation_of(step.request.headers, target, content) == operation
-                and not (content.is_model_call or matcher.headers_ruling_out(step, head))
+                and not (_may_ask_a_model(content) or matcher.headers_ruling_out(step, head))
             ):
                 outside = tuple(target_differences(target, request.target))
                 change = Change(matcher, head, step, step.request.body.read(), body, outside)
@@ -128,6 +130,11 @@ class LenientJob(ReplayJob):
             raise UsageError('uncompared may list "body" and "query"')
         super().__init__(settings, [name], (), on_miss)
         self.player.uncompared = frozenset(uncompared)
+
+
+def _may_ask_a_model(content: Content) -> bool:
+    """Also in a form that no provider's module knows."""
+    return content.is_model_call or (isinstance(content.value, dict) and not _ASKS_A_MODEL.isdisjoint(content.value))
 
 
 def _call_ids(method: str, url: str, body: bytes) -> list[str]:

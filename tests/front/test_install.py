@@ -41,9 +41,9 @@ def clone(tmp_path):
     clone = tmp_path / "a clone"
     listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout
     for name in listed.split("\0"):
-        if (ROOT / name).is_file():
+        if (ROOT / name).is_file() or (ROOT / name).is_symlink():
             (clone / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, clone / name)
+            shutil.copy(ROOT / name, clone / name, follow_symlinks=False)
     git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
     for words in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "All"]):
         run(*git, *words, cwd=clone)
@@ -100,10 +100,10 @@ def test_a_wheel_holds_every_file_of_the_packages_and_runs_the_demo(clone, tmp_p
     run(tmp_path / "builder/bin/python", *PIP, "wheel", "--no-deps", clone, cwd=tmp_path)
     [wheel] = tmp_path.glob("*.whl")
     files = {
-        file.relative_to(clone / package.parent).as_posix()
+        (folder / name).relative_to(clone / package.parent).as_posix()
         for package in PACKAGES
-        for file in (clone / package).rglob("*")
-        if file.is_file()
+        for folder, _, names in (clone / package).walk(follow_symlinks=True)
+        for name in names
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == files

@@ -95,11 +95,13 @@ class CanonicalBody:
         before, after = self.parts[: self._turns.start], self.parts[self._turns.stop :]
         return range(len(list(filter(_KEY, before))), len(self.kept) - len(list(filter(_KEY, after))))
 
+    @property
+    def has_secrets(self) -> bool:
+        return any(map(attrgetter("secret_edges"), self.kept))
+
     def may_be_stood_in_for(self, received: "CanonicalBody") -> bool:
-        """Whether this recorded body holds secrets, and a request seems to differ from it only at those."""
-        if len(self.kept) != len(received.kept):
-            return False
-        return any(part.secret_edges for part in self.kept) and all(
+        """Whether a request seems to differ from this recorded body only at its secrets."""
+        return len(self.kept) == len(received.kept) and all(
             ours.key == theirs.key
             or (ours.secret_edges and (theirs.text is None or ours.secret_edges.fit(theirs.text)))
             for ours, theirs in zip(self.kept, received.kept, strict=True)

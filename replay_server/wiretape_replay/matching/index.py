@@ -52,8 +52,10 @@ class StepIndex:
         self.bodies: dict[int, CanonicalBody] = {}
         """Of the steps that have been read, by number."""
         self.by_key: dict[bytes, StepQueue] = {}
+        self.with_secrets: list[int] = []
+        """The numbers of those whose body holds a secret, in order."""
         self._by_size: dict[int, StepQueue] = {}
-        """The same steps, by their number of parts."""
+        """All that have been read, by their number of parts."""
         self._run = run
         self._normaliser = normaliser
         self._played = played
@@ -177,6 +179,8 @@ class StepIndex:
         self.bodies[number] = body
         self.by_key.setdefault(body.key, StepQueue()).add(step)
         self._by_size.setdefault(len(body.kept), StepQueue()).add(step)
+        if body.has_secrets:
+            insort(self.with_secrets, number)
         return split
 
 

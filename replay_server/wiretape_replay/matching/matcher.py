@@ -239,8 +239,7 @@ class Matcher:
         if index is None or (queue and next(queue.unplayed(self.played), None)):
             return queue
         body = request.body.canonical
-        read = index.of_size(len(body.kept), played=())
-        if not (fitting := [step for step in read if index.bodies[step.number].may_be_stood_in_for(body)]):
+        if not (fitting := [index.step(n) for n in index.with_secrets if index.bodies[n].may_be_stood_in_for(body)]):
             return queue
         normaliser = self.normaliser
         received, credentials = (

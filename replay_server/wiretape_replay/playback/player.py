@@ -61,6 +61,7 @@ class Player:
         self.two_way = {matcher: TwoWaySteps(matcher) for matcher in self.matchers}
         self.orders = {matcher: CompletionOrder(matcher.run, options.speed) for matcher in self.matchers}
         self._hashes = Hashes()
+        self._is_parsed = not any(len(run.steps) > LONG_RUN for run in runs)
         self._repeats: dict[Hashable, Match] = {}
         """For `--reuse`: what the requests get whose steps have all been played."""
         self.rerecord = rerecord
@@ -246,6 +247,9 @@ class Player:
 
     async def _search(self, request: Incoming) -> Match | Miss:
         head = request.head
+        if not self._is_parsed:  # A normaliser looks at every step's URL, and would hold the other clients up for it.
+            await _in_turns(None for matcher in self.matchers for _ in matcher.run.steps)
+            self._is_parsed = True
         try:
             pairs = zip_longest(self.matchers, request.large)
             normals = [matcher.normaliser.request(head, request.body, large) for matcher, large in pairs]

@@ -41,10 +41,10 @@ class History:
         self.recent = recent = RecentBodies[_Work]()
         self.packer = Packer(objects, lambda: (earlier.notes.stored for earlier in recent))
 
-    def nearest(self, raw: bytes) -> Earlier[_Work] | None:
+    def nearest(self, raw: bytes, *, is_request: bool) -> Earlier[_Work] | None:
         """The body that a new one continues. Of equals the oldest, since the packer searches the latest anyway."""
         earlier = self.recent.nearest(raw)
-        if earlier and (further := self.recent.past_differences(raw, earlier)) is not earlier:
+        if earlier and is_request and (further := self.recent.past_differences(raw, earlier)) is not earlier:
             return further
         # Equals are looked for where they are likely: the two soon part, or an answer has quoted its request.
         if earlier and (earlier.shared < len(earlier.data) // 2 or earlier.notes.stored.body < 0):
@@ -74,7 +74,7 @@ class WholeBody:
         self._scanned = Scanned([])
 
     def edits(self, raw: bytes) -> list[Edit]:
-        self._raw, self._earlier = raw, self._history.nearest(raw) if raw else None
+        self._raw, self._earlier = raw, self._history.nearest(raw, is_request=self._body > 0) if raw else None
         earlier = self._earlier.notes.scanned if self._earlier else None
         self._scanned = self._history.redactor.scan_whole(raw, self._headers, earlier, response=self._body < 0)
         return self._scanned.edits

@@ -35,16 +35,6 @@ def test_node_test(project):
     assert "WIRETAPE_MODE=changed node --require wiretape/node --test suite.node.mjs\n" in said
 
 
-SERVER = """import http.server, json, sys
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200), self.end_headers(), self.wfile.write(b'{"version": "9.0", "protocols": [9]}')
-server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-print(json.dumps({"url": f"http://127.0.0.1:{server.server_port}"}), flush=True)
-server.handle_request()
-"""
-
-
 @pytest.mark.parametrize(
     ("env", "advice"),
     [
@@ -54,8 +44,8 @@ server.handle_request()
         ({"mode": "record"}, "the mode is one of replay, once"),
     ],
 )
-def test_without_a_fitting_server_it_says_what_to_do_and_runs_nothing(project, env, advice):
-    project.link().write("newer.py", SERVER)
+def test_without_a_fitting_server_it_says_what_to_do_and_runs_nothing(project, programs, env, advice):
+    project.link().write("newer.py", (programs / "newer_wiretape.py").read_text())
     outcome = project.run("node", "suite.node.mjs", **env)
     assert (outcome.status, advice in outcome.said, project.provider.calls) == (1, True, [])
     assert not project.servers_left()

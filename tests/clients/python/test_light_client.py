@@ -71,16 +71,6 @@ def test_beside_the_full_package_there_is_one_plugin_and_the_full_api(sh, provid
     assert sh.run(python, "-m", "wiretape", "show", "test_a/test_a").ok().out
 
 
-NEWER = """import http.server, json
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200), self.end_headers(), self.wfile.write(b'{"version": "9.0", "protocols": [9]}')
-server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-print(json.dumps({"url": f"http://127.0.0.1:{server.server_port}"}), flush=True)
-server.serve_forever()
-"""
-
-
 @pytest.mark.parametrize(
     ("command", "advice"),
     [
@@ -90,8 +80,8 @@ server.serve_forever()
     ],
     ids=["none", "absent", "newer"],
 )
-def test_without_a_fitting_server_it_says_what_to_do(sh, provider, project, command, advice):
-    project.write("newer.py", NEWER)
+def test_without_a_fitting_server_it_says_what_to_do(sh, provider, project, programs, command, advice):
+    project.write("newer.py", (programs / "newer_wiretape.py").read_text())
     project.write("test_a.py", "import os, httpx\ndef test_a(wiretape):\n    httpx.get(os.environ['URL'])\n")
     _, said = project.pytest(WIRETAPE_COMMAND=command, PATH=str(sh.folder))
     assert (advice in said, "Traceback" in said, provider.connections) == (True, False, 0)

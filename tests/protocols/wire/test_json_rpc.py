@@ -28,7 +28,7 @@ def test_a_call_is_known_whatever_the_order_and_length_of_its_members(members, b
     for document in (dict(members), [{"result": LONG}, dict(members)]):
         body = b" " * blanks + encoded(document)
         assert json_rpc.is_call(body)
-        assert all(json_rpc.may_be_call(body[:size]) for size in (*range(20), *range(blanks, blanks + 20)))
+        assert all(json_rpc.may_be_call(body[:size]) for size in range(blanks + 20))
 
 
 def test_a_step_is_an_mcp_call_with_long_members_on_both_sides_of_its_version():

@@ -13,7 +13,7 @@ from wiretape_calls.mcp import mcp_call, reply_to
 from wiretape_calls.mcp_streams import StreamedReplies
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.providers import BY_DIALECT, embeddings_at, endpoint_of, endpoints_of, first_and_last
-from wiretape_protocols.providers.bedrock_converse import has_guardrail, invocation_usage
+from wiretape_protocols.providers.bedrock_converse import guardrail_intervened, has_guardrail, invocation_usage
 from wiretape_protocols.providers.billing import cost_in_headers, counts_output, is_paid_for, tier_in_headers
 from wiretape_protocols.providers.call import Bill, Completion, McpCall, Message, ModelCall, PartKind, Prompt
 from wiretape_protocols.providers.provider import Provider
@@ -205,7 +205,7 @@ def _answer(step: Step, provider: Provider, model: str, events: list[Event], str
 
 
 def _with_headers(said: Completion, step: Step, events: list[Json]) -> Completion:
-    """With what a host in front of the model adds to its answer about the usage and the price."""
+    """With what a host in front of the model adds to its answer: the usage, the price, and what a guardrail did."""
     headers = step.response.headers if step.response else ()
     bill = given = said.bill or Bill()
     # Where a guardrail has changed the words, the body counts no output, or nothing at all.
@@ -217,6 +217,8 @@ def _with_headers(said: Completion, step: Step, events: list[Json]) -> Completio
         bill = replace(bill, terms={**bill.terms, **tier})
     if has_guardrail(events):
         bill = replace(bill, uncounted=(*bill.uncounted, "a guardrail"))
+        if guardrail_intervened(events):
+            said = replace(said, finish_reason="guardrail_intervened")
     return said if bill is given else replace(said, bill=bill)
 
 

@@ -42,6 +42,17 @@ def test_an_answer_that_was_cut_or_filtered_says_so(store, page, visit, tmp_path
     expect(page.locator(".chapter p")).to_contain_text(["2 answers cut off, 1 answer filtered", "cut off The total is"])
 
 
+def test_an_answer_that_a_guardrail_changed_is_labelled(store, visit):
+    url = "https://bedrock-runtime.us-east-1.amazonaws.com/model/anthropic.claude-sonnet-4/invoke"
+    asked = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 9, "messages": [user("Hi")]}
+    said = {"type": "message", "content": [{"type": "text", "text": "Sorry."}], "stop_reason": "end_turn"}
+    answers = (said | {"amazon-bedrock-guardrailAction": action} for action in ("INTERVENED", "NONE"))
+    record(store, "r", [(asked, answer, {"url": url}) for answer in answers])
+    page = visit("run/r")
+    expect(labels(page, 1)).to_have_text(["filtered"])
+    expect(page.locator(".entry .badge")).to_have_count(1)
+
+
 def test_only_an_answer_with_a_value_that_no_request_showed_is_labelled_for_its_placeholder(store, visit):
     shop = {"url": "https://shop.example.test/customers"}
     cookie = (("set-cookie", "session=8f14e45fceea167a5a36dedd4bea2543"),)

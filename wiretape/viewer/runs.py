@@ -7,11 +7,12 @@ from itertools import islice
 
 from wiretape.describe import describe_run
 from wiretape.viewer.entries import LINE, TimelineRow, rows_of
-from wiretape.viewer.labels import files_by_row, placeholders_by_step
+from wiretape.viewer.file_labels import files_by_row
 from wiretape.viewer.model_names import plain_name
 from wiretape.viewer.open_runs import is_folder
 from wiretape.viewer.question import question_in
 from wiretape.viewer.sub_agents import nested_rows, sub_agents_of
+from wiretape.viewer.unrestored import unrestored_by_step
 from wiretape_calls.measured import has_clock
 from wiretape_calls.numbers import CallNumber
 from wiretape_calls.reading import prompt_of
@@ -118,7 +119,7 @@ def _timeline(run: Run, rows: list[TimelineRow], *, clocked: bool) -> Json:
         files, damage = files_by_row(run, rows), None
     except Damage as error:  # The steps can be read all the same.
         files, damage = {}, str(error)
-    placed, served, entries = nested_rows(rows), placeholders_by_step(run), []
+    placed, served, entries = nested_rows(rows), unrestored_by_step(run), []
     for row, within in placed:
         more = {"within": within, "files": files.get(row.key), "placeholders": served.get(row.key)}
         entries.append(row.to_json() | {key: value for key, value in more.items() if value})

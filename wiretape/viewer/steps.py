@@ -4,7 +4,7 @@ import base64
 import codecs
 
 from wiretape.describe import describe_call, describe_step, first_bytes, readable
-from wiretape.viewer.answers import about_the_answer, placeholders_served
+from wiretape.viewer.answers import about_the_answer
 from wiretape.viewer.chunks import event_texts, message_texts
 from wiretape.viewer.entries import TimelineRow, failure_of
 from wiretape.viewer.protocols import protocol_of, server_of
@@ -33,7 +33,7 @@ def page_with_call(step: Step, call: Json | None, prompt: Prompt | None) -> Json
         call = call | about_the_answer(step)
         if prompt and call["prompt"]:
             call["prompt"] = call["prompt"] | _spelled_out(prompt)
-    about = {"failure": failure_of(step), "server": server_of(step), "placeholders": placeholders_served(step)}
+    about = {"failure": failure_of(step), "server": server_of(step)}
     return describe_step(step) | {"call": call} | about
 
 

@@ -206,6 +206,11 @@ def invocation_usage(events: Sequence[Json], headers: Headers) -> Usage | None:
     return _usage(counts) if "inputTokenCount" in counts else None
 
 
+def guardrail_intervened(events: Sequence[Json]) -> bool:
+    """InvokeModel says so beside the model's own finish reason, where Converse gives it as that reason."""
+    return any(event.get("amazon-bedrock-guardrailAction") == "INTERVENED" for event in events)
+
+
 def has_guardrail(events: Sequence[Json]) -> bool:
     """Whether an answer shows that a guardrail was applied, which is billed by the length of what it read."""
     return any(

@@ -35,7 +35,7 @@ export function stepBadges(entry, mixed) {
     entry.kind === "recorded" && badge("recorded", "", "A recorded tool: a replay gives its result and does not run it"),
     origin && badge(entry.origin, ...origin),
     entry.accepted && badge("accepted", "warn", "This answer was given to another request, and was accepted for this one"),
-    entry.placeholders && badge("placeholder", "warn", `A replay may have to serve a placeholder for a value in this answer: ${entry.placeholders.join(", ")}`),
+    entry.placeholders && badge("placeholder", "warn", `A replay may have to serve a placeholder for a value in this answer: ${entry.placeholders.map(({ rule }) => rule).join(", ")}`),
     entry.unreplayable && badge("not replayable", "warn", entry.unreplayable),
   ];
 }

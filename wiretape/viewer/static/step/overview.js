@@ -22,8 +22,7 @@ export async function overview(step, run, entry) {
     step.unreplayable && notice("warn", "This step cannot be replayed", step.unreplayable),
     step.ambiguous && notice("warn", "Another request differs from this one only in a redacted secret"),
     step.accepted && notice("warn", "This step was accepted", "Its answer was given to an earlier version of the request. This version was never sent."),
-    // The timeline knows whether an earlier step has shown the value.
-    entry.placeholders && step.placeholders.length > 0 && placeholderNotice(step.placeholders.filter(({ rule }) => entry.placeholders.includes(rule))),
+    entry.placeholders && placeholderNotice(entry.placeholders),
   ];
   if (call?.kind === "model" && call.prompt) return [modelFacts(step, time), warnings, conversation(step, run)];
   const isStdio = entry.protocol === "stdio"; // Its URL and status are made up.

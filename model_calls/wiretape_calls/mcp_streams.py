@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import urljoin
+from urllib.parse import unquote
 
 from wiretape_calls.events import MAX_BODY, arrival
 from wiretape_protocols.wire import json_rpc, mcp
@@ -24,7 +24,7 @@ class StreamedReplies:
         """Clients number their calls anew on each connection, so an answer that came before the call is another's."""
         if "id" not in request or not step.response or step.response.status >= 300:
             return None
-        replies = self._replies.get((step.request.url, as_json(request["id"])), ())
+        replies = self._replies.get((unquote(step.request.url), as_json(request["id"])), ())
         return next((reply for at, reply in replies if at is None or at >= step.started), None)
 
     @cached_property
@@ -39,7 +39,7 @@ class StreamedReplies:
 
 
 class McpSession(NamedTuple):
-    """A GET stream, and the URL to which its client posted calls."""
+    """A GET stream, and the URL to which its client posted calls, unquoted."""
 
     step: Step
     response: Response
@@ -53,14 +53,5 @@ def sessions_in(run: Run) -> Iterator[McpSession]:
         if step.request.method != "GET" or not response or response.body.size > MAX_BODY:
             continue
         data = response.body.read() if framing_of(response.headers) is Framing.EVENTS else b""
-        if url := _posted_to(step.request.url, data):
+        if url := mcp.endpoint_in(data, step.request.url):
             yield McpSession(step, response, url)
-
-
-def _posted_to(url: str, stream: bytes) -> str:
-    """A stream begins by naming the URL to post to, which is what ties a call to it."""
-    named = mcp.endpoint_in(stream)
-    try:
-        return urljoin(url, named.decode()) if named else ""
-    except ValueError:
-        return ""

@@ -1,9 +1,12 @@
 """The names that the Model Context Protocol gives to methods, headers and fields, on top of JSON-RPC."""
 
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote, urljoin
 
 from wiretape_protocols.wire import sse
 from wiretape_protocols.wire.headers import Headers, header
+from wiretape_protocols.wire.urls import parse_url
 
 SESSION_HEADER = "mcp-session-id"
 METHOD_HEADER = "mcp-method"
@@ -71,8 +74,13 @@ def asks_to_listen(request_headers: Headers) -> bool:
     return header(request_headers, METHOD_HEADER) == LISTEN
 
 
-def endpoint_in(stream: bytes) -> bytes:
-    """On the older SSE transport, the URL to which the client is to post its calls. Empty if none is named."""
-    if b"endpoint" not in stream:
-        return b""
-    return next((event.data.strip() for event in sse.read_events(stream) if event.name == b"endpoint"), b"")
+def endpoint_in(stream: bytes, url: str) -> str:
+    """On the older SSE transport, the URL that calls are posted to, which the stream from `url` begins by naming.
+
+    It is unquoted, since clients differ in what they escape. Empty if the stream names none.
+    """
+    events = sse.read_events(stream) if b"endpoint" in stream else ()
+    with suppress(ValueError):
+        if named := next((event.data.strip() for event in events if event.name == b"endpoint"), b""):
+            return unquote(str(parse_url(urljoin(url, named.decode()))))
+    return ""

@@ -34,7 +34,7 @@ def _equal_step(matcher: Matcher, request: NormalRequest) -> Step | None:
         return None
     from wiretape_calls.mcp_streams import sessions_in
 
-    streams = {unquote(each.endpoint): each.step.request.url for each in sessions_in(matcher.run)}
+    streams = {each.endpoint: each.step.request.url for each in sessions_in(matcher.run)}
     if not (stream := streams.pop(unquote(first.request.url), None)):
         return None
     key = matcher.normaliser.content(request.head, body).key

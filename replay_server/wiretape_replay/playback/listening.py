@@ -8,7 +8,7 @@ from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.wire import json_rpc, mcp
 from wiretape_protocols.wire.framing import Framing, frame_ends
 from wiretape_protocols.wire.urls import parse_url
-from wiretape_replay.playback.mcp_cues import cues_of, endpoint_of
+from wiretape_replay.playback.mcp_cues import cues_of
 from wiretape_replay.playback.mcp_stream import McpStream
 from wiretape_replay.playback.play import Play
 from wiretape_replay.playback.player import Player
@@ -36,7 +36,7 @@ class Listening:
         self._player, self._play, self._response = player, play, response
         self._write, self._wait_until = write, wait_until
         self._order = player.orders[play.matcher]
-        self._endpoint = endpoint_of(play.step.request.url, response.body.part(0, _LONGEST_OPENING))
+        self._endpoint = mcp.endpoint_in(response.body.part(0, _LONGEST_OPENING), play.step.request.url)
         self._endpoint_today = ""
         self._writing = asyncio.Lock()
         self._errors: set[asyncio.Task[None]] = set()
@@ -73,7 +73,7 @@ class Listening:
             return
         rewriter = self._play.matcher.rewriter
         data = rewriter.content(self._play.step, self._response, data, [Chunk(len(data), at)], answers)[0]
-        if self._endpoint and not self._endpoint_today and (url := endpoint_of(str(self._play.head.url), data)):
+        if self._endpoint and not self._endpoint_today and (url := mcp.endpoint_in(data, str(self._play.head.url))):
             self._endpoint_today, self._player.mcp_streams[url] = url, self._send_error
         await self._send(data)
 

@@ -7,9 +7,8 @@ it. So an agent that makes its calls in another order, or leaves one out, still 
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 from wiretape_protocols.limits import IN_MEMORY
 from wiretape_protocols.wire import json_rpc, mcp, sse
@@ -46,14 +45,6 @@ class Cue(NamedTuple):
     """Those among them that only read from the server, after the cause."""
     replies: Sequence[Step] = ()
     """The client's replies to what the server had asked in this answer."""
-
-
-def endpoint_of(url: str, start: bytes) -> str:
-    """On the older transport, the URL that calls are posted to, from the stream's first bytes. Otherwise empty."""
-    with suppress(ValueError):
-        if named := mcp.endpoint_in(start):
-            return unquote(str(parse_url(urljoin(url, named.decode()))))
-    return ""
 
 
 def cues_of(stream: Step, endpoint: str, chunks: Iterable[tuple[Chunk, bytes]], others: Iterable[Step]) -> list[Cue]:

@@ -56,5 +56,7 @@ def test_the_last_data_of_a_stream(tail, data):
     "event", [b"event: endpoint\ndata: /m?s=1\n\n", b"data:/m?s=1\r\nid: 1\r\nevent:endpoint\r\n\r\n"]
 )
 def test_mcp_names_its_endpoint_in_an_event(event):
-    assert mcp.endpoint_in(b": hello\n\n" + event + sse.write_event(b"{}", "message")) == b"/m?s=1"
-    assert mcp.endpoint_in(sse.write_event(b"endpoint")) == b""
+    assert (
+        mcp.endpoint_in(b": hello\n\n" + event + sse.write_event(b"{}", "message"), "http://h/sse") == "http://h/m?s=1"
+    )
+    assert mcp.endpoint_in(sse.write_event(b"endpoint"), "http://h/sse") == ""

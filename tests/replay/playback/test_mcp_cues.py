@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wiretape_replay.playback.mcp_cues import cues_of, endpoint_of
+from wiretape_protocols.wire.mcp import endpoint_in
+from wiretape_replay.playback.mcp_cues import cues_of
 from wiretape_store.step import Body, Chunk, Ending, Request, Step
 
 STREAM, ENDPOINT = "http://shop.test/sse", "http://shop.test/messages?session=1"
@@ -59,5 +60,5 @@ def test_news_waits_for_the_last_request_that_could_have_caused_it(last, cause):
 
 @given(st.binary(max_size=40))
 def test_any_bytes_as_an_endpoint_give_a_url_or_nothing(named):
-    found = endpoint_of(STREAM, b"event: endpoint\ndata: " + named + b"\n\n")
+    found = endpoint_in(b"event: endpoint\ndata: " + named + b"\n\n", STREAM)
     assert not found or "://" in found

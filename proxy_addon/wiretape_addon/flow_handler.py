@@ -45,7 +45,7 @@ class AddonState:
     @cached_property
     def departures(self) -> Departures:
         """For `Route.MIX`."""
-        return Departures(self.mixing()[0], self.context.warn)
+        return Departures(self.mixing()[0], self.context.advise)
 
     @cached_property
     def sockets(self) -> MixedSockets:

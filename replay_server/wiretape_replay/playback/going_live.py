@@ -30,10 +30,10 @@ class Departures:
     Tell it of each request that is `served` from the run, and have it `check` each that a mixer sends live.
     """
 
-    def __init__(self, player: Player, warn: Callable[[str], None]) -> None:
+    def __init__(self, player: Player, advise: Callable[[str], None]) -> None:
+        """`advise` may be given the same warning many times."""
         self._player = player
-        self._warn = warn
-        self._said: set[str] = set()
+        self._advise = advise
         self._has_replayed = False
         """A model that binds its reasoning to the history has been answered for."""
         self._is_verbatim = True
@@ -61,7 +61,9 @@ class Departures:
             live = self._with_made_up_turns(body, live)
         others = " ".join(value for name, value in head.headers if name.lower() != "cookie")
         if _has_placeholder(f"{head.url} {others}") or _has_placeholder(live.body or body):
-            self._say(f"{self._name_of(head)} goes live with a placeholder in it, where the run has a value redacted")
+            self._advise(
+                f"{self._name_of(head)} goes live with a placeholder in it, where the run has a value redacted"
+            )
         is_bound = body and self._has_replayed and anthropic_binding.may_be_bound(head.method, str(head.url))
         return self._unbound(head, body, live) if is_bound else live
 
@@ -76,12 +78,12 @@ class Departures:
         if self._is_verbatim or not (new := anthropic_binding.unbound(str(head.url), head.headers, live.body or body)):
             return live
         if header(head.headers, "authorization").startswith("AWS4-"):
-            self._say(
+            self._advise(
                 "warning: Anthropic may refuse thinking blocks whose history has changed, and the agent's AWS "
                 "signature keeps wiretape from asking it to drop them. With AWS_BEARER_TOKEN_BEDROCK it does not sign"
             )
             return live
-        self._say(anthropic_binding.NOTICE)
+        self._advise(anthropic_binding.NOTICE)
         return replace(live, body=new.body, headers=live.headers + new.headers)
 
     def _refuse(self, head: Head, place: str) -> Miss:
@@ -109,11 +111,6 @@ class Departures:
 
     def _name_of(self, head: Head) -> str:
         return f"{head.method} {self._player.matchers[0].normaliser.redactor.url(str(head.url)).partition('?')[0]}"
-
-    def _say(self, warning: str) -> None:
-        if warning not in self._said:
-            self._said.add(warning)
-            self._warn(warning)
 
 
 def _placeholder_credential(head: Head, body: bytes) -> str:

@@ -64,6 +64,7 @@ def test_a_replaced_result_reaches_the_model_from_every_sdk_and_the_fork_replays
     surprised = talk("fork", "r", "--as", "told", *(f"--result={step + 1}:count=Þrjú" for step in FIRST))
     assert surprised == [[("count", {"n": 1}), "surprised"]] * len(LOOPS)
     assert talk.said.count("AWS will refuse") == 1
+    assert f"live, with {len(LOOPS)} tool results replaced" in talk.said
     assert (
         "from step 2 on, the model was told the text of --result in place of what count" in talk.sh("show", "told").out
     )

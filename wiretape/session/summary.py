@@ -152,6 +152,8 @@ def _fork_summary(report: Report, fork: "Account") -> Iterator[str]:
     yield from _approximations(report)
     yield from _accepted_earlier(report)
     origins = ", ".join(f"{fork.origins[origin]} {origin}" for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE))
+    if fork.replaced:
+        origins += f", with {counted(fork.replaced, 'tool result')} replaced"
     if fork.left:
         yield f'forked "{report.runs[0]}" {f"at step {fork.at}" if fork.at else "after its last step"}: {origins}'
     elif not report.divergence:

@@ -47,6 +47,8 @@ class Account:
     """What the plan asked for and the agent never came to."""
     unasked_from: int | None = None
     """The step from which the model was to be asked afresh, if it never was."""
+    replaced: int = 0
+    """How many tool results `--result` replaced."""
 
     def to_json(self) -> dict[str, int | None]:
         counts = {str(origin): self.origins[origin] for origin in (Origin.REPLAYED, Origin.EDITED, Origin.LIVE)}
@@ -98,7 +100,8 @@ class ForkMixer:
             undone.append(f"--at {self._plan.at}")
         unasked_from = None if self._asked or self._afresh_from is None else self._plan.at
         is_a_copy = unasked_from and not (self._origins[Origin.LIVE] or self._origins[Origin.EDITED])
-        return Account(self._left and not is_a_copy, self._left_at, self._origins, tuple(undone), unasked_from)
+        left = self._left and not is_a_copy
+        return Account(left, self._left_at, self._origins, tuple(undone), unasked_from, self._results.edits_done)
 
     async def decide(self, request: Incoming) -> Decision:
         head = request.head

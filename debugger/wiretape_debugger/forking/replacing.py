@@ -45,6 +45,7 @@ class ResultReplacer:
         """Raises UsageError for a `--result` that does not name one result of the parent."""
         self.replayed: set[int] = set()
         """The parent's steps whose answers the agent was given."""
+        self.edits_done = 0
         self._matcher = matcher
         self._note = note
         self._reader = ResultReader()
@@ -76,6 +77,7 @@ class ResultReplacer:
         found = [(due[old.key], new) for old, new in _counterparts(recorded, carried) if old.key in due]
         for edit, result in found:
             del self._edits[edit]
+            self.edits_done += 1
             self._edited.add(result.key)
             self._replacements[result.key] = Replacement(carried.written(result, edit.text), is_edit=True)
             self._to_note[result.key] = self._replacements[result.key]

@@ -120,16 +120,16 @@ def describe_call(run: Run, step: Step, earlier: "Continuation | None" = None) -
 
 def describe_model_call(run: Run, step: Step, call: "ModelCall", earlier: "Continuation") -> dict[str, Any]:
     from wiretape_calls.prices import cost_of
-    from wiretape_protocols.wire.loose import as_json, parse, without
+    from wiretape_protocols.wire.loose import as_json, parse_exactly, without
 
     said = call.completion
     cost = cost_of(step.request.url, said, run.header.started)
     # Through JSON, because a schema may nest deeper than can be printed.
-    both = {"prompt": parse(as_json([[call.prompt]])), "completion": without(asdict(replace(said, bill=None)), "bill")}
-    both["prompt"] = both["prompt"][0][0] if isinstance(both["prompt"], list) else None
+    nested = parse_exactly(as_json([[call.prompt]]))
     return {
         "kind": "model",
-        **both,
+        "prompt": nested[0][0] if isinstance(nested, list) else None,
+        "completion": without(asdict(replace(said, bill=None)), "bill"),
         "first_token_us": call.first_token,
         "cost": cost.dollars,
         "cost_is_stated": cost.is_stated,

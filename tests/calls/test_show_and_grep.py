@@ -61,6 +61,12 @@ def test_a_step_has_its_figures_then_the_new_part_the_answer_and_the_history(sh)
     assert (call["continues"], call["old_messages"], call["changed_messages"]) == (1, 2, [0])
 
 
+def test_a_parameter_keeps_every_digit_in_json(sh):
+    request, *rest = turn("Monday", [ASK], CALL)
+    write_run(sh.store, "long", [(request | {"seed": 2**70 + 1}, *rest)])
+    assert sh("show", "long", "1", "--json").ok().json()["call"]["prompt"]["parameters"]["seed"] == 2**70 + 1
+
+
 def test_grep_finds_resent_history_once_and_text_that_a_stream_or_an_escape_splits(sh):
     assert sh("grep", "-i", "HELLO|café|marmalade").ok().out.splitlines() == [
         "r:1:user: hello",

@@ -55,18 +55,19 @@ def as_json(value: Any) -> str:
     except orjson.JSONEncodeError:
         pass
     try:
-        return orjson.dumps(_with_integers_spelled(value)).decode()
+        return orjson.dumps(with_integers_spelled(value)).decode()
     except (orjson.JSONEncodeError, RecursionError):
         return '"(nested too deeply to show)"'
 
 
-def _with_integers_spelled(value: Any) -> Any:
+def with_integers_spelled(value: Any) -> Any:
+    """A value that orjson can write, however long its integers are."""
     if is_dataclass(value):
         value = {name: getattr(value, name) for name in value.__dataclass_fields__}
     if isinstance(value, dict):
-        return {key: _with_integers_spelled(held) for key, held in value.items()}
+        return {key: with_integers_spelled(held) for key, held in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_with_integers_spelled, value))
+        return list(map(with_integers_spelled, value))
     return orjson.Fragment(str(value)) if type(value) is int else value
 
 

@@ -11,10 +11,11 @@ import orjson
 from wiretape.console import takes_unicode
 from wiretape_calls.numbers import with_labels
 from wiretape_protocols.printable import printable
+from wiretape_protocols.wire.loose import with_integers_spelled
 
 
 def print_json(value: object) -> None:
-    text = orjson.dumps(with_labels(value), option=orjson.OPT_INDENT_2).decode()
+    text = orjson.dumps(with_integers_spelled(with_labels(value)), option=orjson.OPT_INDENT_2).decode()
     if not takes_unicode(sys.stdout):  # JSON's own escapes mean the same to whoever reads it, in any encoding.
         text = re.sub("[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text)
     # orjson leaves DEL and the C1 controls as they are, and a terminal acts on some of them.

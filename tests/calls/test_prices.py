@@ -203,6 +203,12 @@ def test_bedrock_names_a_tier_in_a_header_and_bills_a_guardrail_apart():
     assert priced(url, guarded) == (pytest.approx(standard), False, ("a guardrail",))
 
 
+def test_a_tool_that_ran_on_the_providers_side_of_a_chat_is_named_as_left_out():
+    ran = {"role": "assistant", "content": "42", "executed_tools": [{"index": 0, "type": "python", "arguments": "{}"}]}
+    answer = chat() | {"choices": [{"index": 0, "message": ran, "finish_reason": "stop"}]}
+    assert priced(CHAT, answer) == (pytest.approx(GPT_5 / MILLION), False, ("the provider's tool python",))
+
+
 def test_a_tiers_rate_is_not_taken_back_past_a_change_of_the_standard_price():
     said = Completion(usage=Usage(1000), model="o3", bill=Bill(terms={"service_tier": "priority"}))
     before_the_cut = cost_of(CHAT, said, datetime(2025, 5, 1, tzinfo=UTC))

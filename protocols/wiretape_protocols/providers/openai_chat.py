@@ -6,7 +6,7 @@ from typing import Any
 
 from wiretape_protocols.patterns import regex
 from wiretape_protocols.providers.bedrock_converse import INVOKE_PATH, aws_error_header
-from wiretape_protocols.providers.billing import service_tier, stated_cost
+from wiretape_protocols.providers.billing import billed_apart, service_tier, stated_cost
 from wiretape_protocols.providers.call import (
     Bill,
     Charge,
@@ -232,9 +232,16 @@ def with_usage(completion: Completion, events: list[Json]) -> Completion:
     is_perplexitys = "num_search_queries" in used or "citation_tokens" in used
     charge = Charge(_usage(used), "", ("perplexity", "default") if is_perplexitys else ("openai", "chat"), used)
     # OpenAI's models for search bill each call as one, and do not count it.
-    uncounted = ("web searches",) if "-search-" in completion.model else ()
+    uncounted = ("web searches",) if "-search-" in completion.model else billed_apart(_hosted_tools(events))
     bill = Bill((charge,), stated_cost(used), service_tier(last_text(events, "service_tier")), uncounted=uncounted)
     return replace(completion, usage=charge.usage, bill=bill)
+
+
+def _hosted_tools(events: list[Json]) -> Iterator[str]:
+    """Those that Groq ran on its side."""
+    for event in events:
+        for piece in ("message", "delta"):
+            yield from (text(tool, "type") for tool in items(event, "choices", 0, piece, "executed_tools"))
 
 
 def _joined(pieces: list[Json], *, are_deltas: bool) -> tuple[Part, ...]:

@@ -9,6 +9,7 @@ _REWRITES = (
     (r"^(?:ai21|amazon|anthropic|cohere|google|meta|mistral|openai|qwen|writer)\.", ""),  # its makers
     (r"^deepseek\.", "deepseek-"),
     (r"(-.+?)(?:-v\d+|-\d):\d+(?::\d+k)?$", r"\1"),  # and its versions
+    (r"^(claude-.*\d)(?:-v\d|\[1m\])$", r"\1"),  # Bedrock's without a colon, and Claude Code's long context
     (r":(?:latest|free|beta|nitro|floor|online|thinking)$", ""),
     (r"(?:-v\d)?@\w+$", ""),  # Vertex's versions
     (r"-(?:latest|20\d{6}|20\d\d-\d\d-\d\d|\d\d-20\d\d|00\d)$", ""),

@@ -10,6 +10,7 @@ from pathlib import Path
 import anthropic
 import boto3
 import botocore.config
+import httpx
 import openai
 import pytest
 from google import genai
@@ -183,6 +184,18 @@ def test_an_upload_is_saved_whole_under_its_name_and_is_never_rendered(step, pag
     assert (page.evaluate("window.planted"), len(page.context.pages)) == (None, 1)
     assert saved(step("10/")) == ("manual.pdf", PDF)
     assert saved(step("11/")) == ("my scan.pdf", PDF)
+
+
+def test_line_ends_and_quotes_in_an_uploads_names_are_read_back_and_kept_off_the_disk(store, visit):
+    files = {'the "scan"': ("one\r\ntwo%0a.pdf\n", PDF, "application/pdf")}
+    request = httpx.Request("POST", "https://api.example.test/v1/files", files=files)
+    assert b'filename="one%0D%0Atwo%0a.pdf%0A"' in request.read()
+    options = {"url": str(request.url), "headers": (("content-type", request.headers["content-type"]),)}
+    record(store, "r", [(request.content, {}, options)])
+    content = shown(visit("run/r/1"), "1/")
+    expect(content.locator(".form-fields dt")).to_have_text('the "scan"')
+    expect(content.locator(".attachment strong")).to_have_text("one two%0a.pdf")
+    assert saved(content) == ("one__two%0a.pdf", PDF)
 
 
 def test_raw_shows_a_binary_body_to_its_end(step):

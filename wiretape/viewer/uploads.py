@@ -14,7 +14,7 @@ _LONGEST_FIELD = 64 * 1024
 """A longer value is offered as a file."""
 _MOST_FIELDS = 500
 _FORM_ESCAPE = re.compile("%22|%0D|%0A")
-"""A form escapes only these in a file's name. Any other percent sign is part of the name."""
+"""A form escapes only these in the name of a field or a file. Any other percent sign is part of the name."""
 _AWS_CHUNK = re.compile(rb"([0-9a-fA-F]{1,16})(?:;[^\r\n]*)?\r\n")
 
 
@@ -53,14 +53,15 @@ def aws_pieces(headers: Headers, body: Body) -> list[tuple[int, int]] | None:
 
 
 def _field(part: multipart.FormPart, data: bytes) -> Json:
-    name, filename, size = (
-        multipart.field_name(tuple(readable(part.headers))),
-        _FORM_ESCAPE.sub(lambda escape: unquote(escape[0]), file_name(part.headers)),
-        part.end - part.start,
-    )
+    name = _unescaped(multipart.field_name(tuple(readable(part.headers))))
+    filename, size = _unescaped(file_name(part.headers)), part.end - part.start
     if not filename and size <= _LONGEST_FIELD:
         try:
             return {"name": name, "text": data[part.start : part.end].decode()}
         except UnicodeDecodeError:
             pass
     return {"name": name, "filename": filename, "type": media_type(part.headers), "start": part.start, "size": size}
+
+
+def _unescaped(name: str) -> str:
+    return _FORM_ESCAPE.sub(lambda escape: unquote(escape[0]), name)

@@ -20,7 +20,7 @@ export const standardBase64 = (text) => text.replaceAll("-", "+").replaceAll("_"
 
 /** A recorded name, made fit for a disk. One without an ending gets that of its media type. */
 export function fileName(name, type, fallback) {
-  const plain = name.split(/[/\\]/).at(-1).replace(UNFIT, "_").replace(/^[.\s-]+|[.\s]+$/g, "") || fallback;
+  const plain = name.split(/[/\\]/).at(-1).trim().replace(UNFIT, "_").replace(/^[.\s-]+|[.\s]+$/g, "") || fallback;
   const subtype = type.split("/")[1] ?? "";
   const ending = Object.hasOwn(ENDINGS, subtype) ? ENDINGS[subtype] : /^[a-z0-9]{2,5}$/.test(subtype) ? subtype : "bin";
   const [, stem, own] = /^(.*?)(\.[a-z][a-z0-9]{0,7}|\.7z|\.3gp)?$/is.exec(plain);

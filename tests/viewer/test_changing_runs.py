@@ -1,4 +1,4 @@
-"""A run's page stays true and stays usable while the run grows or is replaced, and Back retraces its steps."""
+"""A run's page stays true and usable while the run grows, is renamed or replaced, and Back retraces its steps."""
 
 import json
 
@@ -90,9 +90,10 @@ def test_a_page_becomes_the_run_that_replaces_its_own(store, visit):
     expect(page.locator(".headline .status")).to_have_text("Failed")
     expect(page.locator(".answer")).to_contain_text("The new answer.")
     expect(page.locator("main")).not_to_contain_text("The old answer.")
-    page.get_by_text("Resend at 2, from the earlier recording").click()
+    page.get_by_role("button", name="Resend at step 2").click()
     expect(page.locator(".earlier-form textarea").first).to_have_value("Typed before.")
     expect(page.locator(".earlier-form .plan")).to_be_hidden()
+    page.keyboard.press("Escape")
 
     store.path("r").unlink()
     expect(page.locator(".run-header")).to_contain_text("This page is no longer up to date")
@@ -111,6 +112,44 @@ def test_a_page_that_watches_a_replacement_follows_it_to_its_name(store, visit):
     assert page.url.endswith("#/run/r/2")
     expect(page.locator(".content details").first).to_have_attribute("open", "")
     expect(page.locator(".run-header .notice")).to_have_count(0)
+
+
+def test_a_form_stays_under_the_fingers_as_a_replacement_takes_its_name(store, visit):
+    record(store, "r", refund("The old answer."))
+    writer = RunWriter(store, "r", RunHeader(), overwrite=True)
+    add(writer, *refund("The new answer."))
+    hurry(page := visit(f"run/{writer.file.written_as}/2/fork"))
+    shown(page, "2/fork").get_by_label("Says").fill("Half")
+    writer.close(2_000_000, 0)
+    expect(page.locator(".command")).to_contain_text("wiretape fork r --store")
+    page.keyboard.type(" of it")
+    for tab, place in [("Raw", "2/raw"), ("Fork", "2/fork")]:
+        page.get_by_role("link", name=tab).click()
+        shown(page, place)
+    expect(page.get_by_label("Says")).to_have_value("Half of it")
+
+
+def test_a_page_and_its_forms_follow_a_run_that_is_renamed(sh, store, visit):
+    record(store, "r", refund())
+    hurry(page := visit("run/r/1"))
+    page.locator('[data-key="2"]').click()
+    page.get_by_role("link", name="Fork").click()
+    shown(page, "2/fork").get_by_label("Says").fill("Typed before.")
+    sh("mv", "r", "kept/refund").ok()
+    expect(page.locator(".run-header .notice")).to_have_text(["This run was renamed from r."])
+    expect(page.locator("h1")).to_have_text("kept/refund")
+    assert page.url.endswith("#/run/kept%2Frefund/2/fork")
+    expect(page.locator(".command")).to_contain_text("wiretape fork kept/refund --store")
+    expect(page.locator(".command")).to_contain_text("Typed before.")
+
+    page.go_back()
+    expect(shown(page, "2/")).to_contain_text("Refunded in full.")
+    assert page.url.endswith("#/run/kept%2Frefund/2")
+
+    record(store, "r", refund("Another run."))
+    page.evaluate("location.hash = '#/run/r/2'")
+    expect(page.locator(".answer")).to_contain_text("Another run.")
+    expect(page.locator(".earlier-forms")).to_have_count(0)
 
 
 def test_back_returns_to_each_step_but_those_that_a_held_key_passed(store, visit):

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +14,8 @@ from support.provider import model
 from support.shell import eventually
 from support.viewing import shown
 from wiretape.settings.profiles import parse_profile
+from wiretape.settings.rule_tables import parse_table
+from wiretape_replay.tap.client_certs import ClientCert
 
 AGENT = """
 import json, os, subprocess, urllib.request
@@ -92,6 +96,31 @@ def test_a_tools_result_is_edited_at_its_step_at_its_row_or_as_a_recorded_tool(s
     assert not list(sh.folder.rglob("owned"))
 
 
+def test_the_command_needs_no_more_rules_than_the_viewer_was_given(sh, recorded, provider, visit):
+    (recorded / "agent.py").write_text(AGENT.replace('"model": "m"', '"model": "m", "it\'s": 1, "seed": 2'))
+    rule = parse_table('host = "127.0.0.1", path = "/v1/chat", ignore = "$.seed"')
+    form = shown(visit("run/r/3/fork", ignore=('$["it\'s"]',), rule=(rule,)), "3/fork")
+    form.get_by_label("Says").fill('"Forked."')
+    recorded_calls = len(provider.calls)
+    assert told_when_run(sh, command_in(form, "Forked.")) == "Forked."
+    assert len(provider.calls) == recorded_calls
+
+
+def test_the_command_carries_each_rule_and_certificate(store, visit):
+    record(store, "r", refund())
+    rules = {"unordered": ("$.tools",), "ignore_query": ("t",), "match_header": ("x-a",), "ignore_header": ("x-b",)}
+    tls = {"upstream_ca": Path("ca.pem"), "client_cert": (ClientCert("*.test", Path("me.pem")),)}
+    form = shown(visit("run/r/2/fork", **rules, **tls), "2/fork")
+    assert shlex.split(command_in(form, "--say"))[7:] == [
+        *("--unordered", "$.tools", "--ignore-query", "t", "--match-header", "x-a", "--ignore-header", "x-b"),
+        *("--upstream-ca", str(Path.cwd() / "ca.pem"), "--client-cert", f"*.test={Path.cwd() / 'me.pem'}"),
+    ]
+    widths = [form.get_by_label(label).bounding_box()["width"] for label in ("Folder", "Says")]
+    assert widths[0] == widths[1]
+    options = form.locator(".command .option")
+    assert set(options.evaluate_all("(all) => all.map((each) => each.getClientRects().length)")) == {1}
+
+
 def test_the_fork_of_a_bundle_outlasts_the_viewer(sh, recorded, page):
     sh("export", "r", "-o", bundle := recorded / "theirs.wiretape").ok()
     sh.store.path("r").unlink()
@@ -120,6 +149,21 @@ def test_results_without_ids_are_told_apart(store, visit):
     expect(form.get_by_label("Result")).to_have_value('{"degrees":24}')
     form.get_by_label("Result").fill("rain")
     command_in(form, "--result 2:2=rain")
+
+
+def test_the_form_starts_at_a_fresh_answer_where_the_recorded_one_cannot_be_written(store, visit):
+    request, _, options = turn([user("Hi")], says(""))
+    patch = {"type": "custom_tool_call", "call_id": "c", "name": "apply_patch", "input": "*** Begin Patch"}
+    responses = {"url": "https://api.example.test/v1/responses"}
+    exchanges = [
+        (request, {"error": {"message": "Slow down"}}, options | {"status": 429}),
+        ({"model": "m", "input": "Hi"}, {"object": "response", "status": "completed", "output": [patch]}, responses),
+    ]
+    record(store, "r", exchanges)
+    for step in (1, 2):
+        form = shown(visit(f"run/r/{step}/fork"), f"{step}/fork")
+        command_in(form, f"--at {step}")
+        expect(form.get_by_label("Tolerate")).to_have_value("none")
 
 
 def test_an_untouched_line_end_stays_as_it_was(store, visit):

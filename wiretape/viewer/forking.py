@@ -13,7 +13,7 @@ from wiretape.settings.table import Settings
 from wiretape.stores import bundle_file
 from wiretape.viewer.entries import step_in
 from wiretape.viewer.form_words import errors_for_a_form, for_a_form
-from wiretape.viewer.open_runs import OpenRun, is_folder
+from wiretape.viewer.open_runs import OpenRun, check_recording, is_folder
 from wiretape_calls.threads import ThreadedCall, read_threads
 from wiretape_debugger.forking.plan import EditKind, ForkEdit, Plan, check_plan, edit_of, in_run
 from wiretape_debugger.forking.replacing import new_results, picked_results
@@ -58,6 +58,7 @@ def _results(calls: dict[int, ThreadedCall], step: int) -> list[Json]:
 
 @errors_for_a_form()
 def fork_page(store: Store, run: Run, asked: Json, settings: Settings) -> Json:
+    check_recording(run, asked)
     step = step_in(asked)
     edits = _edits(step, items(asked, "edits"))
     plan = Plan(None if edits else step, tuple(edit for edit, _ in edits))
@@ -68,7 +69,7 @@ def fork_page(store: Store, run: Run, asked: Json, settings: Settings) -> Json:
     tolerance = _tolerance(run, text(asked, "tolerate"), settings)
     if tolerance != Tolerance.NONE or settings.tolerate != Tolerance.NONE:  # "none" overrides a configured level.
         flags += ["--tolerate", tolerance]
-    flags += _rule_flags(settings)
+    flags += _rule_flags(settings) + _tls_flags(settings)
     agent = ["--", *run.header.command] if run.header.command else []
     command = shell_line(["wiretape", "fork", name, "--store", str(kept_in), *flags, *agent])
     usual = _agents_folder(store, run, kept_in)
@@ -122,6 +123,14 @@ def _rule_flags(settings: Settings) -> list[str]:
     for file in files("wiretape.settings.profiles").iterdir() if settings.profile else ():
         if file.name.endswith(".toml") and parse_profile(name := file.name.removesuffix(".toml")) in settings.profile:
             flags += ["--profile", name]
+    return flags
+
+
+def _tls_flags(settings: Settings) -> list[str]:
+    """A fork goes on to the provider that Resend reaches with these. It runs in another folder, so paths are whole."""
+    flags = ["--upstream-ca", os.path.abspath(settings.upstream_ca)] if settings.upstream_ca else []
+    for certificate in settings.client_cert:
+        flags += ["--client-cert", f"{certificate.host}={os.path.abspath(certificate.file)}"]
     return flags
 
 

@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 
 from wiretape.viewer.entries import TimelineRow, rows_of
 from wiretape_debugger.forking.told import as_told
-from wiretape_protocols.errors import WiretapeError
+from wiretape_protocols.errors import UsageError, WiretapeError
+from wiretape_protocols.wire.loose import Json, text
 from wiretape_store.format import names
 from wiretape_store.format.run import Run
 from wiretape_store.store import Store
@@ -22,6 +23,12 @@ type FileStamp = tuple[int, ...]
 
 def is_folder(store: Store) -> bool:
     return store.location == str(store.root)
+
+
+def check_recording(run: Run, asked: Json) -> None:
+    """A form names the recording that it was filled in for. Another may have taken the name since the page looked."""
+    if text(asked, "recording") not in ("", run.header.id):
+        raise UsageError(f'run "{run.name}" was replaced, and this form is of the earlier recording')
 
 
 def stamp_of(store: Store, name: str) -> FileStamp:

@@ -11,6 +11,7 @@ from wiretape.settings.table import Settings
 from wiretape.viewer.answers import about_the_answer
 from wiretape.viewer.entries import step_in
 from wiretape.viewer.form_words import errors_for_a_form, for_a_form
+from wiretape.viewer.open_runs import check_recording
 from wiretape_calls.reading import read_completion
 from wiretape_debugger.diffing import word_diff
 from wiretape_debugger.resending import ResendPlan, parse_header, plan, resend
@@ -58,6 +59,7 @@ def _side(summary: Json, step: Step) -> Json:
 
 
 def _plan(run: Run, asked: Json) -> ResendPlan:
+    check_recording(run, asked)
     changes = []
     for change in items(asked, "changes"):
         match change:

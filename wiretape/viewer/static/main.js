@@ -44,7 +44,7 @@ function nowhere() {
 function navigate() {
   const route = currentRoute();
   const identity = JSON.stringify([route.view, route.name, route.a, route.b]);
-  if (identity !== current?.identity && !current?.view.shows?.(route)) {
+  if (!(current?.view.shows?.(route) ?? identity === current?.identity)) {
     current?.life.abort();
     const life = new AbortController();
     const view = (VIEWS[route.view] ?? nowhere)(route, life.signal);

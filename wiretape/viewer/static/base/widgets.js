@@ -3,7 +3,7 @@
 import { move } from "./address.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { inline, prose } from "./text.js";
+import { folded, inline } from "./text.js";
 
 export const badge = (text, tone = "", title = null) => h("span.badge", { class: tone, title }, text);
 
@@ -17,9 +17,14 @@ export function facts(pairs) {
   return h("dl.facts", pairs.filter(([, value]) => value).map(fact));
 }
 
+/** A browser would end a line after an option's dashes, where they read as the `--` before an agent's command. */
+function withWholeOptions(text, render = inline) {
+  return text.split(/(?<= )(--[a-z-]{1,24})(?![^ ])/).map((piece, index) => (index % 2 ? h("span.option", piece) : render(piece)));
+}
+
 export function notice(tone, title, text = "") {
   const symbol = icon({ bad: "failed", good: "ok" }[tone] ?? "warning");
-  return h(".notice", { class: tone }, symbol, h("", h("strong", inline(title)), text && prose(text, 6)));
+  return h(".notice", { class: tone }, symbol, h("", h("strong", withWholeOptions(title)), text && folded(text, 6, ".prose", withWholeOptions)));
 }
 
 export const emptyState = (title, ...rest) => h(".state", h("h2", title), rest);
@@ -66,7 +71,7 @@ export function copyButton(text) {
   return h("button.button.quiet", { type: "button", onclick }, icon("copy"), label);
 }
 
-export const command = (text) => h(".command", h("code", text), copyButton(text));
+export const command = (text) => h(".command", h("code", withWholeOptions(text, String)), copyButton(text));
 
 export function iconButton(name, label, onclick, attributes = {}) {
   return h("button.button.quiet.square", { type: "button", title: label, "aria-label": label, onclick, ...attributes }, icon(name));

@@ -5,7 +5,7 @@ const NAMED_BY = 80; // Characters. The end of a text may have grown.
 /** `redraw` may replace the pane's content. It is carried over only to the same tab of the same step. */
 export async function keepingOpen(pane, redraw) {
   const body = pane.querySelector(".pane-body");
-  const [old, top] = [body.firstElementChild, body.scrollTop];
+  const [old, top, focused] = [body.firstElementChild, body.scrollTop, document.activeElement];
   await redraw();
   const fresh = body.firstElementChild;
   if (fresh === old || !old?.dataset.shows || old.dataset.shows !== fresh?.dataset.shows) return;
@@ -18,6 +18,7 @@ export async function keepingOpen(pane, redraw) {
   for (const [was, is] of twins(old, fresh, ".folded > :first-child")) {
     if (!was.matches(".cut") && is.matches(".cut")) is.nextElementSibling.click();
   }
+  if (fresh.contains(focused)) focused.focus({ preventScroll: true }); // A form that is in use was moved, not redrawn.
   body.scrollTop = top;
 }
 

@@ -7,7 +7,7 @@ import { isExport } from "../base/source.js";
 import { emptyState, errorState, iconButton, loading, notice, sentence } from "../base/widgets.js";
 import { pickOther } from "../runs/picker.js";
 import { stepPane, tabsOf } from "../step/pane.js";
-import { earlierForms } from "../trying/form.js";
+import { earlierForms, renameForms } from "../trying/form.js";
 import { keepingOpen } from "./reopening.js";
 import { runHeader } from "./story.js";
 import { timeline } from "./timeline.js";
@@ -15,15 +15,13 @@ import { watchRun } from "./watching.js";
 
 export function runView(route, signal) {
   let [name, run, index, parts, inPane, problem] = [route.name, null, -1, null, null, null];
-  const names = new Set([name]); // A recording that replaces a run changes its name as it ends.
   const isWide = () => route.query.wide === "1";
   const linkTo = (key) => href("run", name, key, route.tab);
   const toggleWide = () => amend(href("run", name, route.entry, route.entry && route.tab, { wide: isWide() ? "" : "1" }));
   const step = (to) => run?.entries.length && move(href("run", name, run.entries[clamp(to, run.entries)].key, route.tab, route.query));
 
-  const [summary, replaced, trouble] = [h(".summary"), h(".stack"), h(".stack", { role: "status" })];
-  const earlier = h(".earlier-forms");
-  const header = h("header.run-header", trouble, replaced, earlier, summary);
+  const [summary, change, earlier, trouble] = [h(".summary"), h(".stack"), h(".stack"), h(".stack", { role: "status" })];
+  const header = h("header.run-header", trouble, change, earlier, summary);
   const element = h(".run", loading());
   // In a narrow window the pane is under the timeline.
   element.addEventListener("click", ({ target }) => target.closest("a.entry, a.chapter") && parts?.pane.element.firstChild.scrollIntoView({ block: element.scrollHeight > element.clientHeight ? "center" : "nearest" }));
@@ -38,12 +36,18 @@ export function runView(route, signal) {
 
   function take(news) {
     const isAnother = run !== null && news.id !== run.id;
-    if (isAnother) fill(replaced, notice("accent", "This run was replaced while the page was open. This is the one that has its name now."));
-    if (isAnother || !run) fill(earlier, earlierForms(news)).hidden = !earlier.firstChild;
+    const isRenamed = name !== news.name;
+    // A recording that replaces a run is NAME~ID until it ends, and that is no news.
+    const wasMoved = isRenamed && name !== "last" && !name.startsWith(`${news.name}~`);
+    if (wasMoved) fill(change, notice("accent", `This run was renamed from ${name}.`));
+    if (isAnother) fill(change, notice("accent", "This run was replaced while the page was open. This is the one that has its name now."));
+    if (isAnother || isRenamed || !run) {
+      renameForms(news, name);
+      fill(earlier, earlierForms(news));
+    }
     if (isAnother || !run) [run, parts, inPane] = [news, newParts(), null];
     else Object.assign(run, news); // What the pane has drawn holds on to this object.
-    const isRenamed = name !== run.name;
-    names.add((name = run.name));
+    name = run.name;
     fill(summary, runHeader(run, linkTo));
     const body = run.entries.length ? parts.split : noSteps(run);
     if (element.lastChild !== body) fill(element, header, body);
@@ -56,7 +60,7 @@ export function runView(route, signal) {
   function tell(error) {
     if (problem === (problem = error?.message ?? null)) return;
     if (run?.whole) fill(trouble, error && notice("warn", "This page is no longer up to date", sentence(error.message)));
-    else if (error) fill(element, errorState(error, h("a.button", { href: listAddress() }, "All runs")));
+    else if (error) fill(element, errorState(error, h("a.button", { href: listAddress() }, "All runs"), earlierForms({ name })));
   }
 
   /** With no step in the address, the run decides. So a run that is being recorded is followed. */
@@ -114,7 +118,7 @@ export function runView(route, signal) {
     element,
     update,
     keys,
-    shows: (other) => other.view === "run" && names.has(other.name),
+    shows: (other) => other.view === "run" && other.name === name,
     get trail() {
       return [name ?? ""];
     },

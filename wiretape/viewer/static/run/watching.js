@@ -1,10 +1,14 @@
-// Keeping a run's page up to date. A run grows while it is recorded, and another may take its name at any time.
+// Keeping a run's page up to date. A run grows while it is recorded, and may be renamed or replaced at any time.
 
 import { noClickUnderWay } from "../base/pointer.js";
 import { isExport, read, repeat } from "../base/source.js";
+import { nameOfRecording } from "../runs/catalog.js";
 
 const WHILE_RECORDED = 600;
 const AT_REST = 2000;
+
+// The recording that each name last stood for. It outlasts the view, since Back may lead to a name that is gone.
+const recordings = new Map();
 
 /**
  * Gives `take` each new version of the run, and `tell` the error of each look or else null.
@@ -20,18 +24,26 @@ export function watchRun({ name, entry }, signal, take, tell) {
     tell(null);
     if (news.unchanged) return;
     [latest, name] = [news, news.name];
+    recordings.set(name, news.id);
     await take({ ...news });
+  }
+
+  async function askAll() {
+    if (!latest && !isExport) await ask("sketch", /^\d{1,9}$/.test(entry) ? [["step", entry]] : []);
+    await ask("run", latest?.whole ? [["known", latest.version]] : []);
+  }
+
+  async function askUnderNewName(error) {
+    const newName = !isExport && recordings.has(name) && (await nameOfRecording(recordings.get(name), name));
+    if (!newName) throw error;
+    name = newName;
+    await askAll();
   }
 
   async function look() {
     if (isLooking) return;
     isLooking = true;
-    try {
-      if (!latest && !isExport) await ask("sketch", /^\d{1,9}$/.test(entry) ? [["step", entry]] : []);
-      await ask("run", latest?.whole ? [["known", latest.version]] : []);
-    } catch (error) {
-      tell(error);
-    }
+    await askAll().catch(askUnderNewName).catch(tell);
     isLooking = false;
   }
 

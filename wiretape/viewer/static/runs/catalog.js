@@ -7,28 +7,40 @@ const POLL = 1500;
 
 export const catalog = { runs: new Map(), version: 0, unlisted: 0, pending: 0, store: "", storeWord: null };
 
+/** The runs that are `wanted` get their totals first. */
+async function catchUp(wanted = []) {
+  const news = await read("runs", {}, [["since", catalog.version], ...wanted.map((run) => ["want", run.name])]);
+  if (news.version < catalog.version) return; // A later answer has overtaken this one.
+  for (const name of news.gone) catalog.runs.delete(name);
+  for (const run of news.runs) catalog.runs.set(run.name, run);
+  Object.assign(catalog, { version: news.version, unlisted: news.unlisted, pending: news.pending, store: news.store, storeWord: news.store_word });
+}
+
 /** Calls `changed` with no argument whenever there is news, or with an error. */
 export function watchCatalog(signal, changed, inSight = () => []) {
-  let isStale = true;
+  let shownVersion = null;
   return repeat(signal, async () => {
     try {
-      const wanted = inSight().filter((run) => !run.status).map((run) => ["want", run.name]);
-      const news = await read("runs", {}, [["since", catalog.version], ...wanted]);
+      await catchUp(inSight().filter((run) => !run.status));
       await noClickUnderWay();
       if (signal.aborted) return null;
-      for (const name of news.gone) catalog.runs.delete(name);
-      for (const run of news.runs) catalog.runs.set(run.name, run);
-      isStale ||= news.version !== catalog.version;
-      Object.assign(catalog, { version: news.version, unlisted: news.unlisted, pending: news.pending, store: news.store, storeWord: news.store_word });
-      if (isStale) changed();
-      isStale = false;
-      return isExport ? null : news.pending ? 20 : POLL;
+      if (shownVersion !== catalog.version) changed();
+      shownVersion = catalog.version;
+      return isExport ? null : catalog.pending ? 20 : POLL;
     } catch (error) {
       changed(error);
-      isStale = true;
+      shownVersion = null;
       return 2 * POLL;
     }
   });
+}
+
+/** What a recording is called now, if no run has its former name any more. A version that was set aside is not it. */
+export async function nameOfRecording(id, formerName) {
+  do await catchUp();
+  while (catalog.unlisted > 0);
+  if (catalog.runs.has(formerName)) return null;
+  return [...catalog.runs.values()].find((run) => run.id === id && !run.name.startsWith(`${formerName}~`))?.name ?? null;
 }
 
 export function matches(run, { name = "", status = "", model = "" }) {

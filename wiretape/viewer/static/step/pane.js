@@ -23,8 +23,8 @@ const TABS = [
   { name: "", label: (entry) => (entry.kind === "model" ? "Conversation" : "Overview"), has: () => true, route: "step", draw: anyOverview },
   { name: "raw", label: () => "Raw", has: isStep, route: "raw", draw: rawTab },
   { name: "stream", label: () => "Stream", has: (entry) => entry.streamed, route: "raw", draw: streamTab },
-  { name: "resend", label: () => "Resend", has: canResend, route: "step", draw: resendTab },
-  { name: "fork", label: () => "Fork", has: canTry, route: "step", draw: forkTab },
+  { name: "resend", label: () => "Resend", has: canResend, draw: resendTab },
+  { name: "fork", label: () => "Fork", has: canTry, draw: forkTab },
   { name: "files", label: () => "Files", has: (entry, run) => run.has_workspace && entry.kind !== "mark", draw: filesTab },
 ];
 
@@ -53,8 +53,8 @@ export function stepPane(moveBy) {
     fill(tabs, tabsOf(entry, run).map(link));
     if (hadFocus) tabs.querySelector("[aria-current=true]")?.focus();
 
-    // While a run fills in, what is being read or typed stays unless this very step has changed.
-    const [place, state] = [`${key}/${tab.name}`, `${entry.ending}/${entry.received}`];
+    // While a run fills in, what is being read or typed stays unless this very step, or the run's name, has changed.
+    const [place, state] = [`${key}/${tab.name}`, `${entry.ending}/${entry.received}/${run.name}`];
     if (place === shownPlace && state === shownState) return null;
     const hasMoved = place !== shownPlace;
     [shownPlace, shownState] = [place, state];

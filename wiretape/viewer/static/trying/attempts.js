@@ -35,12 +35,14 @@ export async function attempt(list, request, host, edits) {
 
 function answers({ old, new: [fresh], spans, cancelled }) {
   const stopped = cancelled && notice("warn", "Cancelled", "The provider may still charge for what it had done.");
-  if (cancelled && !fresh.text && !fresh.tool_calls.length) return stopped;
+  if (cancelled && !fresh.text && !fresh.tool_calls.length && !fresh.other_parts.length) return stopped;
   // Marking words helps only while the two answers still have most of them in common.
   const common = spans.reduce((sum, [kind, text]) => sum + (kind === "same" ? text.length : 0), 0);
   const [ours, theirs] = common > Math.max(old.text.length, fresh.text.length) / 2 ? sideBySide(spans) : [old, fresh].map(({ text }) => prose(text, 30));
   const change = TOOL_CHANGES[fresh.tool_change];
-  return [stopped, h(".sides", side("Recorded", old, ours), side("New", fresh, theirs, change && badge(change, "warn")))];
+  // An answer that was cancelled needs no second notice, and the calls that it had not made yet are no change.
+  const answer = cancelled ? side("New", { ...fresh, shortfall: null }, theirs, badge("unfinished", "warn")) : side("New", fresh, theirs, change && badge(change, "warn"));
+  return [stopped, h(".sides", side("Recorded", old, ours), answer)];
 }
 
 function side(title, answer, text, remark) {

@@ -1,7 +1,7 @@
 // Editing an answer or a tool's result, for the command that forks the run with it. The viewer never runs that command.
 
 import { fill, h } from "../base/dom.js";
-import { brief, indented, onOneLine } from "../base/json.js";
+import { brief, indented, members, onOneLine } from "../base/json.js";
 import { post } from "../base/source.js";
 import { oneLine } from "../base/text.js";
 import { command, heading } from "../base/widgets.js";
@@ -12,16 +12,17 @@ const TOLERANCES = { none: "none: every request must be as recorded", noise: "no
 const TOOL_FAULTS = { 500: "An error", timeout: "No answer" };
 
 // A choice is `{value, label, note, fields, edits}`: one thing that the fork can do at the step.
-export const forkTab = keptForm("fork", async (step, run, entry) => {
+export const forkTab = keptForm("fork", async (step, entry, target) => {
   const changed = () => form.dispatchEvent(new Event("input", { bubbles: true }));
   const isModel = step?.call?.kind === "model";
-  const told = isModel || !step ? await post("results", { name: run.name, key: entry.key }) : { step: step.step, results: [] };
+  const told = isModel || !step ? await post("results", { ...target, key: entry.key }) : { step: step.step, results: [] };
   const choices = [step && answerChoice(step, changed), told.results.length > 0 && resultChoice(told), isModel && freshChoice(step)].filter(Boolean);
   const faults = step ? faultChoices(step) : [];
   if (!choices.length && !step) return h("p.faint", "This tool's result is in a form that a fork cannot replace.");
 
   const option = ({ value, label }) => h("option", { value }, label);
   const mode = h("select", { oninput: showChoice }, choices.map(option), step && h("optgroup", { label: "A failure, once" }, faults.map(option)));
+  if (isModel && !canBeWritten(step.call.completion)) mode.value = "afresh";
   const chosen = () => [...choices, ...faults].find((choice) => choice.value === mode.value);
   const folder = h("input.mono", { spellcheck: "false", placeholder: "The one that you run the command in" });
   const [note, output] = [h("p.note"), h(".stack.fork-command")];
@@ -43,7 +44,7 @@ export const forkTab = keptForm("fork", async (step, run, entry) => {
   }
 
   showChoice();
-  await preview(form, output, "fork-command", () => ({ name: run.name, step: told.step, edits: chosen().edits(), tolerate: tolerate.value, folder: folder.value }), draw);
+  await preview(form, output, "fork-command", () => ({ ...target, step: told.step, edits: chosen().edits(), tolerate: tolerate.value, folder: folder.value }), draw);
   return [note, form, output];
 });
 
@@ -64,6 +65,14 @@ function recordedResult({ tool_kind: kind, result }) {
 
 const words = (parts) => parts.filter((each) => each.kind === "text").map((each) => each.text).join("");
 
+const isAgentsCall = (part) => part.kind === "tool call" && !part.by_provider;
+
+/** A failed call has no answer to start from, and a fork writes a tool's arguments only as a JSON object. */
+function canBeWritten({ parts }) {
+  const calls = parts.filter(isAgentsCall);
+  return calls.length > 0 ? calls.every(({ text }) => !text || members(text)) : words(parts) !== "";
+}
+
 function modelsAnswer(step, { completion, prompt }, changed) {
   const [say, calls, list] = [editor(words(completion.parts)), [], h(".stack")];
   function addCall({ name, text }) {
@@ -74,7 +83,7 @@ function modelsAnswer(step, { completion, prompt }, changed) {
     calls.push(call);
     list.append(row);
   }
-  completion.parts.filter((each) => each.kind === "tool call" && !each.by_provider).forEach(addCall);
+  completion.parts.filter(isAgentsCall).forEach(addCall);
   const blank = { name: prompt?.tools[0]?.name ?? "", text: "{}" };
   const add = h(".field", h("span"), h("button.more", { type: "button", onclick: () => changed(addCall(blank)) }, "Add a tool call"));
   const edits = () => [...(say.value || !calls.length ? [["say", say.text()]] : []), ...calls.map(({ name, json }) => ["call", `${name.value}:${onOneLine(json.value)}`])];

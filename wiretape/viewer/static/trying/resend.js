@@ -7,7 +7,7 @@ import { lastOf, sentence } from "../base/widgets.js";
 import { attempt } from "./attempts.js";
 import { editor, field, keptForm, preview, warnings } from "./form.js";
 
-export const resendTab = keptForm("resend", async (step, run) => {
+export const resendTab = keptForm("resend", async (step, _, target) => {
   const prompt = step.call?.prompt;
   const editors = [];
   /** `toJson` makes the JSON that goes to `place` out of the text in the editor. */
@@ -56,7 +56,7 @@ export const resendTab = keptForm("resend", async (step, run) => {
     return [warnings(texts), h(".send", where, button)];
   }
 
-  const request = () => ({ name: run.name, step: step.step, changes: edits().map(({ place, json }) => [place, json]), header: header.value });
+  const request = () => ({ ...target, step: step.step, changes: edits().map(({ place, json }) => [place, json]), header: header.value });
   await preview(form, plan, "plan", request, drawPlan);
   return [h("p.note", "Change a message or a parameter, and send this one request again, without the agent."), form, plan, outcome];
 });

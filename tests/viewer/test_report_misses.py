@@ -71,6 +71,24 @@ def test_every_change_in_a_prompt_is_marked_and_nothing_else(file, visit):
     expect(page.locator("h1")).to_have_text("The replay diverged: 4 misses")
 
 
+def test_an_inserted_message_is_the_only_one_that_is_shown(sh, visit):
+    talk = [user("Refund order 17"), says("Which card?"), user("The blue one")]
+    record(sh.store, "r", [turn(talk, says("Done."))])
+    with sh.tap("replay", "r", "--report", "report.json") as tap:
+        tap.ask(CHAT, turn([talk[0], user(f"Be brief {LATE_KEY}"), *talk[1:]], says(""))[0])
+        tap.ask("https://crm.example.test/login", headers={"Authorization": f"Bearer {LATE_KEY}"})
+    file = sh.folder / "report.json"
+    assert LATE_KEY[:20] not in file.read_text()
+    content = shown(page := visit("report", report=ReportFile(file)), 1)
+    expect(content.locator(".change > header > span:first-child")).to_have_text(
+        ["Only the received request has $.messages[1]"]
+    )
+    assert "Be brief" in "".join(content.locator("ins").all_text_contents())
+    assert content.locator("del").count() == 0
+    expect(page.locator(".row .said").first).to_have_text("changed at $.messages[1]")
+    assert "$.messages[1].role" not in content.text_content()
+
+
 def test_a_report_holds_no_secret_even_one_that_a_later_request_gave_away(replayed):
     written = (replayed / "report.json").read_text()
     assert "Rule 59" in written

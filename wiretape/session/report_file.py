@@ -1,6 +1,6 @@
 """The file that `--report` writes: a job's report, and the details that let the viewer show it on another day."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wiretape.session.jobs import Job, JobResult
@@ -8,7 +8,8 @@ from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.loose import Json, encodable
 from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.matcher import Matcher
-from wiretape_replay.playback.report import Report
+from wiretape_replay.matching.miss import Miss
+from wiretape_replay.playback.report import Accepted, Report
 from wiretape_replay.tap.traffic import SideTraffic
 from wiretape_store.redaction import Redactor
 
@@ -20,11 +21,13 @@ def report_file(job: Job, result: JobResult, traffic: SideTraffic, exit_status: 
     matchers = job.player.matchers if job.player else []
     report = _without_credentials(result.report, [each.normaliser.redactor for each in matchers])
     values = _WholeValues()
+    misses, accepted = ([values.of(each) for each in listed] for listed in (report.misses, report.accepted))
     details = {
         "runs": list(map(_recording, matchers)),
         "tolerance": job.player.options.tolerance if job.player else None,
-        "misses": [values.add(each.differences) for each in report.misses],
-        "accepted": [values.add(each.differences) for each in report.accepted],
+        "misses": [by_position for by_position, _ in misses],
+        "accepted": [by_position for by_position, _ in accepted],
+        "aligned": {"misses": [aligned for _, aligned in misses], "accepted": [aligned for _, aligned in accepted]},
         "values": list(values.indexes),
     }
     written = result._replace(report=report).to_json(traffic) | job.folder.to_json()
@@ -38,11 +41,19 @@ class _WholeValues:
         self.indexes: dict[str, int] = {}
         self._room = _MOST_CHARACTERS
 
-    def add(self, differences: Iterable[Difference]) -> list[Json | None]:
-        """None for a difference that there is no more room for."""
-        return list(map(self._add, differences))
+    def of(self, request: Miss | Accepted) -> tuple[list[Json | None], list[Json]]:
+        """For its differences by position, and for the aligned ones. Only those that the viewer shows take up room."""
+        if not request.aligned:
+            return list(map(self._add, request.differences)), []
+        return [None for _ in request.differences], list(map(self._with_excerpts, request.aligned))
+
+    def _with_excerpts(self, difference: Difference) -> Json:
+        recorded, received = map(encodable, difference.excerpts())
+        excerpts = {"path": encodable(difference.path), "recorded": recorded, "received": received}
+        return excerpts | {"whole": self._add(difference)}
 
     def _add(self, difference: Difference) -> Json | None:
+        """None for a difference that there is no more room for."""
         texts = list(map(encodable, difference.unmasked or (difference.recorded, difference.received)))
         if (size := sum(len(text) for text in texts if text not in self.indexes)) > self._room:
             return None
@@ -78,12 +89,13 @@ def _without_credentials(report: Report, redactors: Sequence[Redactor]) -> Repor
         cleaned = replace(found, recorded=text(found.recorded), received=text(found.received), unmasked=unmasked)
         return cleaned if cleaned == found else replace(cleaned, parting=None)
 
+    def request[T: (Miss, Accepted)](each: T) -> T:
+        differences, aligned = (tuple(map(difference, found)) for found in (each.differences, each.aligned))
+        return replace(each, url=text(each.url), differences=differences, aligned=aligned)
+
     return replace(
         report,
-        misses=tuple(
-            replace(each, url=text(each.url), differences=tuple(map(difference, each.differences)))
-            for each in report.misses
-        ),
-        accepted=tuple(replace(each, differences=tuple(map(difference, each.differences))) for each in report.accepted),
+        misses=tuple(map(request, report.misses)),
+        accepted=tuple(map(request, report.accepted)),
         drift=tuple(each._replace(received=text(each.received)) for each in report.drift),
     )

@@ -13,7 +13,7 @@ from wiretape.viewer.report_source import PlayedRun, ReadReport
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
 from wiretape_protocols.wire.loose import Json, count, fields, get, items, text
-from wiretape_replay.matching.difference import Difference
+from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_replay.matching.explain import MAX_DIFFERENCES
 from wiretape_replay.matching.tolerance.drift import DriftKind, Tolerance
 from wiretape_replay.matching.tolerance.values import LONGEST_REPORTED
@@ -64,8 +64,9 @@ class ShownReport:
         if not row.source:
             return []
         report, changes = self._report, []
-        for at, each in enumerate(items(report, *row.source, "differences")):
-            whole = fields(report, "details", *row.source, at)
+        aligned = items(report, "details", "aligned", *row.source)
+        for at, each in enumerate(aligned or items(report, *row.source, "differences")):
+            whole = fields(each, "whole") if aligned else fields(report, "details", *row.source, at)
             sides = ("recorded", "received")
             if whole:
                 old, new = (text(report, "details", "values", count(whole, side)) for side in sides)
@@ -73,9 +74,7 @@ class ShownReport:
                 old, new = ("" if text(each, side) == '""' else text(each, side) for side in sides)
             found = Difference(text(each, "path"), old, new, in_text=whole.get("is_text") is not False)
             describe = change_of if whole else change_of_excerpts
-            changes.append(
-                describe(f"the request differs {found.place}", found, row.source == ("misses", 0) and not at)
-            )
+            changes.append(describe(_summary(found), found, row.source == ("misses", 0) and not at))
         if (level := text(report, "details", "tolerance")) not in ("", Tolerance.NONE):
             for change in changes:
                 if sum(kind == "added" for kind, _ in change["spans"]) > 1 and not change["remark"]:
@@ -129,6 +128,12 @@ class ShownReport:
 
     def _place_of(self, entry: Any) -> int | None:
         return self._places.get((text(entry, "run"), step_of(entry)))
+
+
+def _summary(found: Difference) -> str:
+    if found.path.endswith("]") and ABSENT in (found.recorded, found.received):
+        return f"only the {'received' if found.recorded == ABSENT else 'recorded'} request has {found.path}"
+    return f"the request differs {found.place}"
 
 
 def _verdict(report: Json, *, files_differ: bool) -> tuple[str, bool]:
@@ -202,19 +207,20 @@ def _final_files(report: Json) -> Json | None:
         return None
     files = items(workspace, "files")
     patches = [
-        {key: text(each, key) for key in ("path", "what", "patch")}
+        {key: text(each, key) for key in ("path", "old_path", "what", "why_not_shown", "patch")}
         | {key: count(each, key) for key in ("added", "removed")}
         for each in items(workspace, "patches")
     ]
-    patched = {each["path"] for each in patches}
+    patched = {each[key] for each in patches for key in ("path", "old_path")}
+    others = [f"{text(each, 'path')} {text(each, 'what')}" for each in files if text(each, "path") not in patched]
     if get(workspace, "compared") is False or _miss_count(report):
         nothing = f"The final files were not compared{', since the replay missed' if _miss_count(report) else ''}"
     else:
         nothing = "The final files are the recorded ones"
     return {
-        "count": len(files),
+        "count": len(patches) + len(others),
         "patches": patches,
-        "others": [f"{text(each, 'path')} {text(each, 'what')}" for each in files if text(each, "path") not in patched],
+        "others": others,
         "notes": [str(each) for each in items(workspace, "warnings")],
         "nothing": nothing,
     }

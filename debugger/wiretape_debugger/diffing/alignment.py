@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from wiretape_debugger.diffing.sequences import IndexPair, in_turn, rising, shared
+from wiretape_protocols.sequences import IndexPair, in_turn, rising, shared
 
 type AlignedRow = tuple[int | None, int | None]
 type Period = tuple[int, int]

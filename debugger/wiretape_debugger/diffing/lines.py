@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import orjson
 
-from wiretape_debugger.diffing.sequences import gaps, shared
 from wiretape_debugger.diffing.words import SpanKind, word_diff
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.sequences import gaps, shared
 from wiretape_protocols.wire.loose import parse
 from wiretape_replay.matching.difference import ABSENT, Difference
 from wiretape_store.errors import Damage

@@ -1,15 +1,16 @@
-"""Where two bodies differ. Unlike a miss, it aligns lists, so that a new item does not shift those after it."""
+"""Where two bodies differ. It aligns lists, so that a new item does not shift those after it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count
 from operator import attrgetter, ne
 from typing import Any, NamedTuple, Protocol
 
-from wiretape_debugger.diffing.sequences import gaps, shared
+from wiretape_protocols.sequences import gaps, shared
 from wiretape_protocols.wire.exact_json import dumps
 from wiretape_protocols.wire.json_paths import path_text
 from wiretape_replay.matching.content import BodyKind, Content
 from wiretape_replay.matching.difference import ABSENT, Difference, content_differences, value_differences
+from wiretape_replay.matching.list_alignment import versions
 
 
 class Keyed(Protocol):
@@ -62,10 +63,9 @@ def list_differences[T: Keyed](
             continue
         i, j = start + left.start, start + right.start
         old, new = a[i : i + len(left)], b[j : j + len(right)]
-        if len(old) == len(new):
-            links = [(n, n) for n in range(len(old))]
-        else:
-            links = shared([_sort_of(item.value) for item in old], [_sort_of(item.value) for item in new])
+        # One item beside one needs no value, which may have to be worked out.
+        is_single = len(old) == len(new) == 1
+        links = [(0, 0)] if is_single else versions([item.value for item in old], [item.value for item in new])
         for removed, added, link in gaps(links, len(old), len(new)):
             if removed:
                 yield Difference(f"{path}[{i + removed[0]}]", _listed(old[n] for n in removed), ABSENT, in_text=False)
@@ -82,8 +82,3 @@ def _equal_run(a: Sequence[bytes], b: Sequence[bytes]) -> int:
 
 def _listed(items: Iterable[Keyed]) -> str:
     return b", ".join(dumps(item.value) for item in items).decode()
-
-
-def _sort_of(item: Any) -> Hashable:
-    """Items of one sort may be versions of each other."""
-    return dumps([sorted(item), item.get("role"), item.get("type")]) if isinstance(item, dict) else type(item).__name__

@@ -4,8 +4,8 @@ from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
-from wiretape_debugger.diffing.sequences import gaps, shared
 from wiretape_protocols.patterns import regex
+from wiretape_protocols.sequences import gaps, shared
 
 _WORD = regex(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\s+|.")  # Chinese and Japanese have no spaces between words.
 _LINE = regex(r"[^\n]*\n|[^\n]+")

@@ -58,8 +58,8 @@ class Change(NamedTuple):
     outside: tuple[Difference, ...] = ()
     """The differences that are not in the body."""
 
-    def differences(self, tolerance: Tolerance) -> list[Difference]:
-        """Those that would count at a level of tolerance."""
+    def differences(self, tolerance: Tolerance, *, aligned: bool = False) -> list[Difference]:
+        """Those that would count at a level of tolerance. Lists are compared by position, unless `aligned`."""
         matcher, head, request = self.matcher, self.head, self.step.request
         rules = matcher.normaliser.rules if tolerance is Tolerance.NONE else matcher.comparing.noise_rules()
         ours, theirs = ((), ()) if head.is_websocket else (request.headers, head.headers)
@@ -67,7 +67,15 @@ class Change(NamedTuple):
         received = content_of(self.received, theirs, rules, head.url, head.method)
         provider = provider_at(head.url) if recorded.is_model_call and received.is_model_call else None
         walk = matcher.comparer.walk(provider, tolerance, (recorded.canonical, received.canonical))
+        walk.aligns = aligned
         return list(islice(chain(walk.unexcused(self.outside), walk.contents(recorded, received)), MAX_DIFFERENCES))
+
+    def realigned(self, by_position: Sequence[Difference]) -> tuple[Difference, ...]:
+        """The differences once lists are aligned. Empty if they are those that were found `by_position`."""
+        if sum("[" in each.path for each in by_position) < 2:
+            return ()
+        found = tuple(self.differences(self.matcher.comparer.tolerance, aligned=True))
+        return () if set(found) == set(by_position) else found
 
 
 def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rerecord: Rerecord) -> Miss:
@@ -121,7 +129,8 @@ def explain_change(change: Change, subject: str, rerecord: Rerecord) -> Miss:
     why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
     advice = f"{remedy} If the change is meant: {rerecord(name)}".lstrip()
     miss = Miss(Cause.CHANGED, head.method, url, name, why, change.step.number, tuple(differences), advice)
-    return replace(miss, suggestions=tuple(suggestions), remedy=remedy, mended_by=mended_by)
+    aligned = change.realigned(left[matcher.comparer.tolerance])
+    return replace(miss, suggestions=tuple(suggestions), remedy=remedy, mended_by=mended_by, aligned=aligned)
 
 
 def _someones_change(

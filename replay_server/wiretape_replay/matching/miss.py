@@ -55,6 +55,8 @@ class Miss:
     """Says that the run has this very call in another session of the MCP server."""
     sent: bool = False
     """It went to the provider. Otherwise it was refused."""
+    aligned: tuple[Difference, ...] = ()
+    """The differences once lists are aligned, if an item that came or went has shifted others."""
 
     @property
     def request(self) -> str:

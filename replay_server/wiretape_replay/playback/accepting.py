@@ -123,7 +123,7 @@ def _account(matcher: Matcher, step: Step, request: NormalRequest) -> Accepted:
     change = Change(matcher, request.head, step, step.request.body.read(), request.body.redacted(), outside)
     differences = tuple(change.differences(matcher.comparer.tolerance))
     url = matcher.normaliser.shown_url(request.head)
-    return Accepted(matcher.run.name, step.number, request.head.method, url, differences)
+    return Accepted(matcher.run.name, step.number, request.head.method, url, differences, change.realigned(differences))
 
 
 def _under(request: NormalRequest, data: bytes, step: Step, matcher: Matcher) -> Step:

@@ -29,6 +29,8 @@ class Accepted:
     method: str
     url: str
     differences: tuple[Difference, ...]
+    aligned: tuple[Difference, ...] = ()
+    """As in `Miss`."""
 
     def to_json(self) -> dict[str, Any]:
         differences = [

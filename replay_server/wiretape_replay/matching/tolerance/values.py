@@ -53,6 +53,8 @@ class Walk:
     """Set by `turn`."""
     is_shuffled: bool = False
     """Set once text was found to be in another order, other than by `reordering`."""
+    aligns: bool = False
+    """Lists are aligned, and not compared by position. That is for showing a difference, never for finding a hit."""
     _names_order: bool = False
     """A list in another order is given as one difference. That is work which only an explanation needs."""
 
@@ -105,7 +107,7 @@ class Walk:
                     yield from inner(old.get(key, _NOTHING), new.get(key, _NOTHING), (*place, key))
         elif isinstance(old, list) and isinstance(new, list):
             may_be_named = self._names_order and not (is_result and self.tolerance is Tolerance.TOOLS)
-            yield from _lists(old, new, place, inner, names_order=may_be_named)
+            yield from _lists(old, new, place, inner, names_order=may_be_named, aligns=self.aligns)
         elif isinstance(old, str) and isinstance(new, str):
             difference = self.text(old, new, place, is_result=is_result)
             holds_json = place in arguments or (is_result and self.tolerance is not Tolerance.NONE)
@@ -140,8 +142,15 @@ class Walk:
 
     def _turns(self, provider: Provider, ours: list[Any], theirs: list[Any]) -> Iterator[Difference]:
         shared, name = min(len(ours), len(theirs)), provider.turns_field
-        differing = [at for at in range(shared) if not _same(ours[at], theirs[at])]
         ids = partial(call_id, provider, ours), partial(call_id, provider, theirs)
+        if self.aligns:
+            for at, i, j in _aligned_items(ours, theirs, ids):
+                if i is None or j is None:
+                    yield from self.value(_item(ours, i), _item(theirs, j), (name, at))
+                elif not _same(ours[i], theirs[j]):
+                    yield from self.turn(ours, i, theirs, j, (name, at))
+            return
+        differing = [at for at in range(shared) if not _same(ours[at], theirs[at])]
         for at, partner in sorted(by_call_id(differing, shared, *ids).items()):
             yield from self.turn(ours, at, theirs, partner, (name, at))
         for at in range(shared, max(len(ours), len(theirs))):
@@ -156,16 +165,18 @@ class Walk:
         yield from self.value(old | {name: None}, new | {name: None}, place)
         recorded, received = ({part.place[-1]: part for part in side} for side in results)
         size = max(len(ours), len(theirs))
-        partners = by_call_id(range(size), size, partial(_id_at, recorded), partial(_id_at, received))
+        ids = partial(_id_at, recorded), partial(_id_at, received)
+        partners = by_call_id(range(size), size, *ids)
         if any(at != partner for at, partner in partners.items()):
             self.reordering = Reordering(ours, theirs, [partners[at] for at in range(size)])
             ours, theirs = _unmarked(ours), _unmarked(theirs)
-        for at, partner in sorted(partners.items()):
+        by_position = ((at, at, partner) for at, partner in sorted(partners.items()))
+        for at, i, j in _aligned_items(ours, theirs, ids) if self.aligns else by_position:
             where = (*place, name, at)
-            if at in recorded and partner in received:
-                yield from self._result(ours[at], theirs[partner], recorded[at], received[partner], where)
+            if i is not None and j is not None and i in recorded and j in received:
+                yield from self._result(ours[i], theirs[j], recorded[i], received[j], where)
             else:
-                yield from self.value(_item(ours, at), _item(theirs, partner), where)
+                yield from self.value(_item(ours, i), _item(theirs, j), where)
 
     def _result(self, old: Any, new: Any, recorded: Part, received: Part, place: Place) -> Iterator[Difference]:
         ours, theirs = (f"{part.name} {part.id}" for part in (recorded, received))
@@ -190,11 +201,18 @@ class Walk:
 
 
 def _lists(
-    old: list[Any], new: list[Any], place: Place, inner: Callable[..., Iterator[Difference]], *, names_order: bool
+    old: list[Any],
+    new: list[Any],
+    place: Place,
+    inner: Callable[..., Iterator[Difference]],
+    *,
+    names_order: bool,
+    aligns: bool,
 ) -> Iterator[Difference]:
     def item_by_item(items: list[Any]) -> Iterator[Difference]:
-        for at in range(max(len(old), len(items))):
-            yield from inner(_item(old, at), _item(items, at), (*place, at))
+        by_position = ((at, at, at) for at in range(max(len(old), len(items))))
+        for at, i, j in _aligned_items(old, items) if aligns else by_position:
+            yield from inner(_item(old, i), _item(items, j), (*place, at))
 
     if first := next(differences := item_by_item(new), None):
         if names_order and (order := other_order(old, new, place)):
@@ -202,6 +220,15 @@ def _lists(
             differences = item_by_item([new[at] for at in order])
         yield first
         yield from differences
+
+
+def _aligned_items(
+    old: Sequence[Any], new: Sequence[Any], call_ids: Sequence[Callable[[int], str]] = ()
+) -> Iterator[tuple[int, int | None, int | None]]:
+    """The index that an item is reported at, which is the recorded one if it has that, then its index in each list."""
+    from wiretape_replay.matching.list_alignment import partners_in  # A replay without a miss needs none.
+
+    return (((j or 0) if i is None else i, i, j) for i, j in partners_in(old, new, call_ids))
 
 
 def call_id(provider: Provider, turns: Sequence[Any], index: int) -> str:
@@ -228,8 +255,8 @@ def _keys(value: Any) -> list[Any]:
     return list(filter(None, map(_keys, value))) if isinstance(value, list) else []
 
 
-def _item(items: Sequence[Any], index: int) -> Any:
-    return items[index] if index < len(items) else _NOTHING
+def _item(items: Sequence[Any], index: int | None) -> Any:
+    return items[index] if index is not None and index < len(items) else _NOTHING
 
 
 def _same(old: Any, new: Any) -> bool:

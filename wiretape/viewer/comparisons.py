@@ -8,7 +8,8 @@ from wiretape_debugger.diffing import Comparison, Pair, State
 from wiretape_debugger.diffing.files import described_patches
 from wiretape_protocols.errors import UsageError
 from wiretape_protocols.printable import counted
-from wiretape_protocols.wire.loose import Json
+from wiretape_protocols.wire.loose import Json, encodable
+from wiretape_store.workspace.patches import with_renames
 
 _MOST_CHANGES = 50
 
@@ -16,7 +17,7 @@ _MOST_CHANGES = 50
 def comparison_page(comparison: Comparison, runs: list[Json], rows: Sequence[list[TimelineRow]]) -> Json:
     ours, theirs = ({row.entry.step: row for row in side if row.step} for side in rows)
     first, pairs = comparison.first, comparison.pairs
-    files = sum(change.file is not None for change in comparison.end)
+    files = len(with_renames(change.file for change in comparison.end if change.file))
     ends = [change.description for change in comparison.end if change is not first and not change.file]
     return {
         "a": comparison.a,
@@ -45,10 +46,11 @@ def pair_page(comparison: Comparison, index: int) -> Json:
 def files_page(comparison: Comparison) -> Json:
     files = [change for change in comparison.end if change.file]
     patches = described_patches(change.file for change in files if change.file)
+    patched = {patch.get(key) for patch in patches for key in ("path", "old_path")}
     return {
-        "count": len(files),
+        "count": len(with_renames(change.file for change in files if change.file)),
         "patches": patches,
-        "others": [change.summary for change in files[len(patches) :]],
+        "others": [change.summary for change in files if change.file and encodable(change.file.path) not in patched],
         "notes": [],
         "nothing": "The final files are the same",
     }

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from wiretape.viewer.entries import TimelineRow
 from wiretape_calls.file_history import FilesChanged, file_history
 from wiretape_protocols.errors import UsageError
-from wiretape_protocols.limits import MIB
 from wiretape_protocols.wire.loose import Json, encodable
 from wiretape_store.format.run import Run
-from wiretape_store.workspace.contents import WITHHELD
-from wiretape_store.workspace.entries import Kind
 from wiretape_store.workspace.kept import FileChange, KeptWorkspace
-from wiretape_store.workspace.patches import patch_of
+from wiretape_store.workspace.patches import described_patch, with_renames
 
 WHOLE_RUN = "all"
 """In place of a change's number: from the start of the run to its end."""
@@ -59,34 +56,22 @@ def _summary(changed: FilesChanged, rows: Sequence[TimelineRow]) -> Json:
     # Changes that no tool accounts for go with the step that found them.
     found_by = str(changed.step) if changed.step else next((row.key for row in reversed(rows) if row.step), "")
     tools = [row.key for row in rows if ran(row)]
+    changes = with_renames(changed.changes)
     return {
         "before": changed.step,
         "tools": changed.tools,
         "is_shared": len(tools) > 1,
         "keys": [*tools, *map(str, changed.called_in)] or [found_by],
-        "paths": [encodable(change.path) for change in changed.changes[:_NAMED]],
-        "count": len(changed.changes),
+        "paths": [encodable(change.path) for change in changes[:_NAMED]],
+        "count": len(changes),
     }
 
 
-def _why_not_shown(change: FileChange) -> str:
-    if any(entry.kind is Kind.SKIPPED for entry in change):
-        return "was not kept"
-    contents = [entry.read() for entry in change]
-    if WITHHELD in contents:
-        return "is binary, and was withheld because it holds a secret"
-    return "is over 1 MiB" if any(len(content) > MIB for content in contents) else "is binary"
-
-
-def _patches(changes: Sequence[FileChange]) -> Json:
-    files, size = list[Json](), 0
+def _patches(found: Sequence[FileChange]) -> Json:
+    changes, files, size = with_renames(found), list[Json](), 0
     for change in changes:
         if size > _MOST_PATCH_BYTES:
             break
-        text, added, removed, is_binary = patch_of(change)
-        about = {"path": encodable(change.path), "what": change.what, "added": added, "removed": removed}
-        if is_binary:
-            about["why_not_shown"] = _why_not_shown(change)
-        files.append(about | {"patch": text.decode(errors="backslashreplace")})
-        size += len(text)
+        files.append(described_patch(change))
+        size += len(files[-1]["patch"])
     return {"files": files, "more": len(changes) - len(files)}

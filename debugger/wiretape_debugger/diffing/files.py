@@ -11,7 +11,7 @@ from wiretape_replay.matching.tolerance.drift import Tolerance
 from wiretape_replay.matching.tolerance.values import Walk
 from wiretape_store.workspace.entries import Entry, Kind
 from wiretape_store.workspace.kept import FileChange, KeptWorkspace, as_file, is_same
-from wiretape_store.workspace.patches import patch_of
+from wiretape_store.workspace.patches import described_patch, with_renames
 
 _MOST_RENAMES = 50
 _MOST_PATCH_BYTES = 4 * MIB
@@ -91,14 +91,12 @@ def final_changes(a: KeptWorkspace, b: KeptWorkspace) -> list[FileChange]:
 
 
 def described_patches(changes: Iterable[FileChange]) -> list[dict[str, Any]]:
-    """Each file as `show --json` has it. The list ends early once it holds 4 MiB."""
+    """A renamed file is one entry. The list ends early once it holds 4 MiB."""
     described, room = [], _MOST_PATCH_BYTES
-    for change in changes:
-        text, added, removed, _ = patch_of(change)
-        if (room := room - len(text)) < 0:
+    for patch in map(described_patch, with_renames(changes)):
+        if (room := room - len(patch["patch"])) < 0:
             break
-        about = {"path": encodable(change.path), "what": change.what, "added": added, "removed": removed}
-        described.append(about | {"patch": text.decode(errors="backslashreplace")})
+        described.append(patch)
     return described
 
 

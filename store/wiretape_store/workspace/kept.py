@@ -15,7 +15,7 @@ type Files = dict[str, Entry]
 
 
 class FileChange(NamedTuple):
-    """A file or a link, before and after. An entry that is `GONE` stands for none."""
+    """A file or a link, before and after. An entry that is `GONE` stands for none. The paths differ in a rename."""
 
     old: Entry
     new: Entry
@@ -28,7 +28,9 @@ class FileChange(NamedTuple):
     def what(self) -> str:
         if self.old.kind is Kind.GONE:
             return "added"
-        return "deleted" if self.new.kind is Kind.GONE else "changed"
+        if self.new.kind is Kind.GONE:
+            return "deleted"
+        return "changed" if self.old.path == self.new.path else "renamed"
 
 
 @dataclass(frozen=True, slots=True)

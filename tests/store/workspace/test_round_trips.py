@@ -22,7 +22,7 @@ from wiretape_store.workspace.entries import LARGEST_FILE
 from wiretape_store.workspace.git_folder import borrow
 from wiretape_store.workspace.kept import KeptWorkspace
 from wiretape_store.workspace.notes import Start
-from wiretape_store.workspace.patches import patch_of
+from wiretape_store.workspace.patches import patch_of, with_renames
 from wiretape_store.workspace.places import place_in_repository
 from wiretape_store.workspace.putting_back import put_back
 from wiretape_store.workspace.restoring import Restoration
@@ -193,6 +193,29 @@ def test_the_patch_of_a_run_applies_to_its_start(tmp_path):
     shell(folder, "chmod +x cart.py; rm docs/notes.md; ln -s ../cart.py docs/notes.md; rm .gitignore")
     keeping.close()
     (tmp_path / "all.patch").write_bytes(b"".join(patch_of(each).text for each in keeping.kept.net_changes()))
+    shell(copy := keeping.restored(), f"git apply {tmp_path}/all.patch")
+    ours, theirs = ({path: each[::2] for path, each in state_of(at, without=[".git"]).items()} for at in (copy, folder))
+    assert ours == theirs
+
+
+def test_a_patch_with_renames_applies_to_its_start(tmp_path):
+    files = {
+        "a/one": "same\n",
+        "a/two": "same\n",
+        "logo": b"\0\1",
+        "tool": "x\n",
+        "d/in": "y\n",
+        "f": "z\n",
+        "empty": "",
+    }
+    keeping = Keeping(folder := repository(tmp_path / "shop", files), tmp_path)
+    shell(folder, "mkdir b; mv a/two b/two; mv a/one b/zed; cp b/two b/more; mv logo 'é \"logo\"'; mv empty other")
+    shell(folder, "mv tool run; chmod +x run; mv d/in in; rmdir a d; mv in d; mv f g; mkdir f; mv g f/g")
+    keeping.close()
+    changes = with_renames(keeping.kept.net_changes())
+    renamed = {each.old.path: each.path for each in changes if each.what == "renamed"}
+    assert renamed == {"a/two": "b/two", "a/one": "b/more", "logo": 'é "logo"', "tool": "run", "d/in": "d", "f": "f/g"}
+    (tmp_path / "all.patch").write_bytes(b"".join(patch_of(each).text for each in changes))
     shell(copy := keeping.restored(), f"git apply {tmp_path}/all.patch")
     ours, theirs = ({path: each[::2] for path, each in state_of(at, without=[".git"]).items()} for at in (copy, folder))
     assert ours == theirs

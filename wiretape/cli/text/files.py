@@ -12,7 +12,7 @@ from wiretape_protocols.printable import printable
 from wiretape_protocols.wire.loose import encodable
 from wiretape_store.format.run import Run
 from wiretape_store.workspace.kept import FileChange, KeptWorkspace
-from wiretape_store.workspace.patches import patch_of
+from wiretape_store.workspace.patches import patch_of, with_renames
 from wiretape_store.workspace.putting_back import has_placeholder
 
 _FILES_LISTED = 10
@@ -31,8 +31,9 @@ def of_run(run: Run, entries: Sequence[Entry]) -> Iterator[str]:
     if (kept := KeptWorkspace.of(run)) and (history := file_history(kept, entries)):
         yield "\nfiles changed:"
         for each in history:
-            files = [_file(change) for change in each.changes[:_FILES_LISTED]]
-            more = [f"and {len(each.changes) - len(files)} more"] if len(each.changes) > len(files) else []
+            changes = with_renames(each.changes)
+            files = [_file(change) for change in changes[:_FILES_LISTED]]
+            more = [f"and {len(changes) - len(files)} more"] if len(changes) > len(files) else []
             yield printable(f"  {_when(each)}: {', '.join(files + more)}")
         yield ""
         yield from _patch_lines(kept.net_changes(), f"wiretape show {shlex.quote(run.name)} --patch")
@@ -56,8 +57,8 @@ def whole_patch(run: Run, number: int | None) -> tuple[list[bytes], list[str]]:
         run.step(number)
     before = (change for found, changes in kept.history() if found.step == number for change in changes)
     changes = kept.net_changes() if number is None else before
-    patches = {change.path: patch_of(change, kept.start.within) for change in changes}
-    texts = {path: patch.text for path, patch in patches.items() if not patch.is_binary}
+    patches = {change.path: patch_of(change, kept.start.within) for change in with_renames(changes)}
+    texts = {path: patch.text for path, patch in patches.items() if not patch.why_not_shown}
     checkout = f"wiretape checkout {shlex.quote(run.name)} DIR"
     warnings = []
     if binary := [path for path in patches if path not in texts]:
@@ -90,7 +91,7 @@ def _when(changed: FilesChanged) -> str:
 
 def _patch_lines(changes: Sequence[FileChange], whole_by: str) -> Iterator[str]:
     """`whole_by` is the command that prints a long one whole."""
-    texts = (patch_of(change).text.decode(errors="backslashreplace") for change in changes)
+    texts = (patch_of(change).text.decode(errors="backslashreplace") for change in with_renames(changes))
     for count, line in enumerate(line for text in texts for line in text.split("\n")[:-1]):
         if count == _PATCH_LINES:
             yield f"… the whole patch: {whole_by}"
@@ -108,4 +109,5 @@ def _file(change: FileChange) -> str:
     patch = patch_of(change)
     counts = " ".join(f"{sign}{count}" for sign, count in (("+", patch.added), ("-", patch.removed)) if count)
     said = ", ".join(filter(None, ["" if change.what == "changed" and counts else change.what, counts]))
-    return f"{change.path} ({said})"
+    source = f" from {change.old.path}" if change.what == "renamed" else ""
+    return f"{change.path} ({said}{source})"

@@ -13,33 +13,50 @@ const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 const TRAILING_SPACE = /((?<!\s)\s+$)/g;
 const KINDS = { "+": "added", "-": "removed", " ": "same" };
 const TONES = { added: "good", deleted: "bad" };
+const BLANKS_IN_A_PATH = /([\t\r\n])/g;
+const MODE = /^(new file|deleted file|new) mode (\d+)$/;
+const MODES = {
+  "new 100755": "The file became executable",
+  "new 100644": "The file is no longer executable",
+  "new file 100755": "The file is executable",
+  "new file 120000": "A symbolic link to:",
+  "deleted file 120000": "It was a symbolic link to:",
+};
+// A report from an older release does not say which.
+const ANY_REASON = "is binary, over 1 MiB, or was not kept";
 
-/** `files` is a list of `{path, what, added, removed, patch}`, as `show --json` has them. */
+/** `files` is a list of `{path, what, added, removed, patch}`. One may also have an `old_path` and a `why_not_shown`. */
 export function patchView(files) {
   return h(".patch", inPortions(files, FILES_AT_ONCE, "more file", (file, index) => fileView(file, index < OPEN_FILES)));
 }
 
-function fileView({ path, what, added, removed, patch, why_not_shown: why }, open) {
+function fileView({ path, old_path: oldPath, what, added, removed, patch, why_not_shown: why }, open) {
   const counts = h("span.counts", added > 0 && h("span.good", `+${number(added)}`), removed > 0 && h("span.bad", `−${number(removed)}`));
-  const summary = [h("code.path", withSigns(path, /([\t\r\n])/g)), what !== "changed" && badge(what, TONES[what]), counts];
-  return disclosure(".patch-file", summary, () => inPortions(linesOf(patch, why), LINES_AT_ONCE, "more line", lineView), open);
+  const name = h("code.path", oldPath && [withSigns(oldPath, BLANKS_IN_A_PATH), " → "], withSigns(path, BLANKS_IN_A_PATH));
+  const summary = [name, what !== "changed" && badge(what, TONES[what]), counts];
+  return disclosure(".patch-file", summary, () => inPortions(linesOf(patch, why || ANY_REASON), LINES_AT_ONCE, "more line", lineView), open);
 }
 
 /** The lines of the hunks with their numbers, and in words what git's header says. */
-function linesOf(patch, whyNotShown = "is binary, over 1 MiB, or was not kept") {
+function linesOf(patch, whyNotShown) {
   const lines = [];
-  let [old, fresh, inHunk] = [0, 0, false];
+  const remark = (text) => lines.push({ kind: "remark", text });
+  let [old, fresh, inHunk, isLink] = [0, 0, false, false];
   for (const line of patch.split("\n")) {
-    const [hunk, kind] = [HUNK.exec(line), KINDS[line[0]]];
+    const [hunk, kind, mode] = [HUNK.exec(line), KINDS[line[0]], MODE.exec(line)];
     if (hunk) {
       [old, fresh, inHunk] = [Number(hunk[1]), Number(hunk[2]), true];
-      lines.push({ kind: "hunk", text: line });
+      if (!isLink) lines.push({ kind: "hunk", text: line });
     } else if (inHunk && kind) {
       lines.push({ kind, sign: line[0], text: line.slice(1), old: kind !== "added" && old++, fresh: kind !== "removed" && fresh++ });
-    } else if (line.startsWith("diff ")) inHunk = false;
-    else if (line.startsWith("\\")) lines.push({ kind: "remark", text: "No line end after this line" });
-    else if (line.startsWith("Binary files ")) lines.push({ kind: "remark", text: `Not shown: the file ${whyNotShown}` });
-    else if (/^(old|new) mode /.test(line)) lines.push({ kind: "remark", text: line });
+    } else if (mode) {
+      const said = MODES[`${mode[1]} ${mode[2]}`];
+      isLink = mode[2] === "120000";
+      if (said) remark(said);
+    } else if (line.startsWith("diff ")) [inHunk, isLink] = [false, false];
+    else if (line.startsWith("\\") && !isLink) remark("No line end after this line");
+    else if (line.startsWith("Binary files ")) remark(`Not shown: the file ${whyNotShown}`);
+    else if (line === "similarity index 100%") remark("The content is the same");
   }
   return lines.length > 0 ? lines : [{ kind: "remark", text: "The file is empty" }];
 }

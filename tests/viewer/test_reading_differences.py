@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.conversations import record, refund, says, turn, user
+from support.conversations import calls, record, refund, says, turn, user
 from support.viewing import shown
 from wiretape.settings.table import Settings
 from wiretape.viewer.exporting import export_html
@@ -70,6 +70,15 @@ def test_both_sides_of_a_long_prompt_show_the_same_part_at_the_same_height(compa
     assert tops(40) == []
     content.locator(".gap").nth(1).click()
     assert len(tops(40)) == 2
+
+
+def test_a_short_tool_call_is_laid_out_like_the_long_one_beside_it(store, visit):
+    commands = {"a": "ls", "b": "ls " + "a/long/path " * 8}
+    for name, command in commands.items():
+        record(store, name, [turn([user("Look")], calls("shell", {"command": command}))])
+    blocks = shown(visit("compare/a/b"), 1).locator(".tool-block")
+    expect(blocks.locator(".fields dd")).to_have_text(list(commands.values()))
+    expect(blocks.locator("header")).to_have_text(["callsshell"] * 2)
 
 
 def test_the_next_difference_is_shown_from_its_top(compare):

@@ -27,6 +27,7 @@ def test_drift_is_shown_by_kind_after_what_is_not_noise_and_a_placeholder_at_its
     expect(page.locator("h1")).to_have_text("The replay matched, with drift that is not noise")
     expect(content.locator("h3")).to_have_text(["Not noise1", "Noise2"])
     assert "".join(content.locator(".not-noise ins").all_text_contents()) == MARKUP
+    expect(content.locator(".not-noise > .note")).to_contain_text("only the first text that differs is shown")
     expect(content.locator(".drift-kind strong")).to_have_text(["Duration 1", "Process id 1"])
     expect(content.locator(".drift-kind .prose")).to_have_text(["0.31s", "0.52s", "4711", "5123"])
     assert page.locator("#planted").count() == 0

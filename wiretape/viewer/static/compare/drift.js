@@ -27,7 +27,7 @@ export function driftSections(kinds, stepLink = null) {
   const changed = (entry) => change(entry.change, ["Recorded", "Received"], stepLink?.(entry));
   const changes = (kind) => [inPortions(kind.entries, AT_ONCE, "more difference", changed), unlisted(kind)];
   return [
-    others.length > 0 && h("section.stack.not-noise", heading("Not noise", badge(total(others), "warn")), h("p.note", "These differ in substance. The agent was given the recorded answer all the same."), others.map(changes)),
+    others.length > 0 && h("section.stack.not-noise", heading("Not noise", badge(total(others), "warn")), h("p.note", "These differ in substance. The agent was given the recorded answer all the same. Of a result in several parts, only the first text that differs is shown."), others.map(changes)),
     noise.length > 0 && h("section.stack.noise", heading("Noise", badge(total(noise))), h("p.note", "These change from run to run. Each is listed once, at the first step that had it."), noise.map((kind) => table(kind, stepLink))),
   ];
 }

@@ -33,5 +33,7 @@ _wt_node() {
 }
 
 _wt_lint_javascript() {
-    ! _wt_has_node || (cd "$_wt_package" && npm run --silent lint)
+    _wt_has_node || return 0
+    (cd "$_wt_package" && npm run --silent lint)
+    (cd "$_wt_root" && "$_wt_package/node_modules/.bin/eslint" --config scripts/eslint-viewer.mjs wiretape/viewer/static)
 }

@@ -130,7 +130,7 @@ def test_filters_find_every_run_with_errors_and_a_model_by_any_name_and_the_crum
         "claude-sonnet-4": "claude-sonnet-4-0 global.anthropic.claude-sonnet-4-20250514-v1:0",
         "claude-opus-4-6": "us.anthropic.claude-opus-4-6-v1 claude-opus-4-6[1m] anthropic/claude-opus-4.6",
         "gpt-4": "gpt-4-0613 openai/GPT-4",
-        "gpt-4o-mini": "gpt-4o-mini-2024-07-18",
+        "gpt-4o-mini": "gpt-4o-mini-2024-07-18 openai:gpt-4o-mini",
         "gpt-oss-20b": "openai.gpt-oss-20b-1:0",
         "gemini-2.0-flash": "models/gemini-2.0-flash-001 google/gemini-2.0-flash:free",
         "deepseek-v3": "deepseek-v3 deepseek.v3-v1:0",

@@ -5,6 +5,7 @@ import re
 # Each is a pattern and its replacement. They apply in this order.
 _REWRITES = (
     (r"^.*/", ""),  # anthropic/claude-sonnet-4, models/gemini-2.5-pro
+    (r"^(?:anthropic|azure|bedrock|google(?:[-_]\w+)?|groq|openai|xai):", ""),  # as frameworks write it
     (r"^(?:us|us-gov|eu|apac|au|ca|jp|global)\.", ""),  # Bedrock's regions,
     (r"^(?:ai21|amazon|anthropic|cohere|google|meta|mistral|openai|qwen|writer)\.", ""),  # its makers
     (r"^deepseek\.", "deepseek-"),

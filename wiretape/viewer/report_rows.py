@@ -10,7 +10,6 @@ from wiretape.viewer.entries import LINE
 from wiretape.viewer.report_source import PlayedRun
 from wiretape_protocols.wire.loose import Json, count, items, text
 from wiretape_protocols.wire.tools import tool_at
-from wiretape_replay.matching.difference import Difference
 from wiretape_replay.matching.miss import Cause
 from wiretape_replay.matching.rewriter import Served
 
@@ -138,11 +137,8 @@ def _miss(miss: Any, index: int, runs: Mapping[str, PlayedRun], report: Json) ->
     if message := _MESSAGE.match(explanation):
         position = int(message[1] or message[3] or int(message[2]) + 1)
         step = next((call for _, call in _calls_on((name, step), runs)[position - 1 : position]), step)
-    cause, path, url = text(miss, "cause"), text(miss, "path"), text(miss, "url")
-    if aligned := text(report, "details", "aligned", "misses", index, 0, "path"):
-        if explanation.endswith(place := Difference(path, "", "").place):
-            explanation = explanation.removesuffix(place) + Difference(aligned, "", "").place
-        path = aligned
+    cause, url = text(miss, "cause"), text(miss, "url")
+    path = text(report, "details", "aligned", "misses", index, 0, "path") or text(miss, "path")
     row = _step("unplayed", (name, step), None, runs)
     row.state, row.label, row.source = "miss", _label(miss), ("misses", index)
     row.summary = f"{cause} {'in' if path.startswith('the ') else 'at'} {path}" if path else cause

@@ -131,7 +131,7 @@ class ShownReport:
 
 
 def _summary(found: Difference) -> str:
-    if found.path.endswith("]") and ABSENT in (found.recorded, found.received):
+    if found.is_one_sided:
         return f"only the {'received' if found.recorded == ABSENT else 'recorded'} request has {found.path}"
     return f"the request differs {found.place}"
 

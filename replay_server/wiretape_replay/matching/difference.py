@@ -38,6 +38,11 @@ class Difference:
     def place(self) -> str:
         return f"{'in' if self.path.startswith('the ') else 'at'} {self.path}"
 
+    @property
+    def is_one_sided(self) -> bool:
+        """It is an item that only one of two lists has."""
+        return self.path.endswith("]") and ABSENT in (self.recorded, self.received)
+
     def excerpts(self, whole_up_to: int = 0) -> tuple[str, str]:
         """Both values, cut down to the stretch around the first character that differs, unless they are short."""
         if max(len(self.recorded), len(self.received)) < whole_up_to:

@@ -71,11 +71,11 @@ class Change(NamedTuple):
         return list(islice(chain(walk.unexcused(self.outside), walk.contents(recorded, received)), MAX_DIFFERENCES))
 
     def realigned(self, by_position: Sequence[Difference]) -> tuple[Difference, ...]:
-        """The differences once lists are aligned. Empty if they are those that were found `by_position`."""
+        """The differences once lists are aligned, with items that came or went first. Empty if nothing had shifted."""
         if sum("[" in each.path for each in by_position) < 2:
             return ()
-        found = tuple(self.differences(self.matcher.comparer.tolerance, aligned=True))
-        return () if set(found) == set(by_position) else found
+        found = self.differences(self.matcher.comparer.tolerance, aligned=True)
+        return () if set(found) == set(by_position) else tuple(sorted(found, key=lambda each: not each.is_one_sided))
 
 
 def explain_used_up(head: Head, queues: Sequence[tuple[Matcher, StepQueue]], rerecord: Rerecord) -> Miss:
@@ -126,10 +126,11 @@ def explain_change(change: Change, subject: str, rerecord: Rerecord) -> Miss:
             real, shown = unexplained[0], differences[unexplained[0]]
         differences = [shown, *differences[:real], *differences[real + 1 :]]
         suggestions.insert(0, suggestions.pop(real))
-    why = f"{subject} differs {differences[0].place if differences else 'in a body too large to compare'}"
+    # Rules and tolerance work by position, so advice to use them goes with the differences by position.
+    aligned = () if remedy or mended_by else change.realigned(left[matcher.comparer.tolerance])
+    why = f"{subject} differs {(aligned or differences)[0].place if differences else 'in a body too large to compare'}"
     advice = f"{remedy} If the change is meant: {rerecord(name)}".lstrip()
     miss = Miss(Cause.CHANGED, head.method, url, name, why, change.step.number, tuple(differences), advice)
-    aligned = change.realigned(left[matcher.comparer.tolerance])
     return replace(miss, suggestions=tuple(suggestions), remedy=remedy, mended_by=mended_by, aligned=aligned)
 
 

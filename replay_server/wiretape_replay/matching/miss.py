@@ -56,7 +56,7 @@ class Miss:
     sent: bool = False
     """It went to the provider. Otherwise it was refused."""
     aligned: tuple[Difference, ...] = ()
-    """The differences once lists are aligned, if an item that came or went has shifted others."""
+    """If an item that came or went has shifted others: the differences with lists aligned, which `message` shows."""
 
     @property
     def request(self) -> str:
@@ -72,10 +72,10 @@ class Miss:
         if self.mended_by:
             lines.append(f"  {_MENDED_BY[self.mended_by]}")
         lines.append(f"  {self.explanation}")
-        if self.differences:
-            recorded, received = self.differences[0].excerpts()
+        if shown := self.aligned or self.differences:
+            recorded, received = shown[0].excerpts()
             lines += [f"    recorded  {recorded}", f"    received  {received}"]
-        if others := [difference.path for difference in self.differences[1:]]:
+        if others := [difference.path for difference in shown[1:]]:
             lines.append(f"  It also differs at {', '.join(others[:4])}{', …' if len(others) > 4 else ''}")
         if (served := self.after_placeholder) and self.cause is not Cause.REFUSED:
             lines.append(f"  The answer of step {served.step} had a placeholder, which may be why. {served.advice}")

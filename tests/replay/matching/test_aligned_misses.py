@@ -53,6 +53,23 @@ def test_only_the_messages_that_came_went_or_changed_differ(aligned, received, e
     assert aligned(chat(*TALK), chat(*received)) == expected
 
 
+def test_the_message_names_the_inserted_message_and_none_that_it_shifted(store):
+    today, tomorrow = ({"role": "system", "content": f"It is 2026-03-0{day}"} for day in (1, 2))
+    run = write_run(store, "r", [(chat(today, *TALK), b"yes")], url=CHAT)
+    miss = ask(player_of(run), chat(tomorrow, TALK[0], REMINDER, *TALK[1:]), url=CHAT)
+    assert miss.message.splitlines()[1:5] == [
+        "  nearest is step 1, which differs at $.messages[2]",
+        "    recorded  (absent)",
+        '    received  {"content":"Remember to be…',
+        "  It also differs at $.messages[0].content",
+    ]
+
+
+def test_a_list_that_a_mask_would_mend_is_explained_by_position(aligned):
+    a, b, c = (f"{digit * 8}-1111-4111-8111-111111111111" for digit in "abc")
+    assert aligned(chat(*TALK, seen=[a, b]), chat(*TALK, seen=[b, c])) == []
+
+
 def test_a_new_tool_changes_no_other(aligned):
     first, new, last = ({"type": "function", "function": {"name": name}} for name in ("ask", "pay", "stop"))
     assert aligned(chat(*TALK, tools=[first, last]), chat(*TALK, tools=[first, new, last])) == [

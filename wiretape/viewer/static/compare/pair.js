@@ -40,24 +40,11 @@ export async function reportRowContent(_, row, { changes, drift, is_cut: isCut }
   ];
 }
 
-/** Elsewhere a short tool call stands on one line. Here each is a table, so that both sides are laid out alike. */
-function modelAnswer(step) {
-  const element = h(".stack", answer(step));
-  const tools = step.call.completion.parts.filter(({ kind }) => kind === "tool call" || kind === "tool result");
-  element.querySelectorAll(":scope > .card > .tool-block").forEach((block, at) => {
-    const gist = block.querySelector(":scope > header > .gist");
-    if (!gist?.textContent) return;
-    gist.remove();
-    block.firstChild.after(h(".stack", data(tools[at].text)));
-  });
-  return element;
-}
-
 async function answerOf([title, name, number]) {
   const link = h("a", { href: href("run", name, number) }, `Open step ${number}`);
   try {
     const step = await read("step", { name, step: number });
-    if (step.call?.kind === "model") return h(".stack", heading(title, link), modelAnswer(step));
+    if (step.call?.kind === "model") return h(".stack", heading(title, link), h(".stack", answer(step, null, { mayAbridge: false })));
     const { response } = await read("raw", { name, step: number });
     const body = response?.size > 0 ? h(".card", bodyOf(response, data, 8)) : h("p.faint", "No body.");
     return h(".stack", heading(title, link), step.failure && notice("bad", step.failure), body);

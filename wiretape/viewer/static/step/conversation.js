@@ -25,13 +25,14 @@ export function conversation(step, run) {
   ];
 }
 
-export function answer({ call, ending }, run = null) {
+/** `layout` is as for `part`. */
+export function answer({ call, ending }, run = null, layout = {}) {
   const { completion } = call;
   const unended = run?.state === "recording" ? "The answer is still coming." : "The answer had not ended.";
   const isOpen = ending === "still open";
   return [
     shortfallNotice(call),
-    completion.parts.length > 0 && h(".card.stack", (call.citations?.length ? joined(completion.parts) : completion.parts).map((each) => part(each, 40))),
+    completion.parts.length > 0 && h(".card.stack", (call.citations?.length ? joined(completion.parts) : completion.parts).map((each) => part(each, 40, layout))),
     completion.error && notice("bad", completion.parts.length ? "The answer broke off" : "The call failed", errorText(completion.error, call)),
     !completion.error && (isOpen || !completion.parts.length) && h("p.faint", isOpen ? unended : "The answer is empty."),
     sources(call),

@@ -82,8 +82,8 @@ def test_an_accepted_step_and_a_recorded_tool_are_labelled(store, visit):
     expect(labels(page, 3)).to_have_text(["recorded"])
 
 
-def test_a_tool_that_changed_files_is_marked(sh, provider, store, page, visit, tmp_path):
-    Project(sh, provider).record("ls", "echo a > '<b>one'; echo b > two", flags=("--workspace", "."))
+def test_a_tool_that_changed_files_is_marked_and_a_rename_is_one(sh, provider, store, page, visit, tmp_path):
+    Project(sh, provider).record("ls", "echo a > '<b>one'; mv cart.py two", flags=("--workspace", "."))
     for where in ("served", "exported"):
         opened(page, visit, store, tmp_path, store.open("r"), where)
         expect(labels(page, "tool-2-1")).to_have_text(["2 files"])

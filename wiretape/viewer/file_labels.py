@@ -8,6 +8,7 @@ from wiretape_calls.file_history import file_history
 from wiretape_protocols.wire.loose import Json
 from wiretape_store.format.run import Run
 from wiretape_store.workspace.kept import KeptWorkspace
+from wiretape_store.workspace.patches import with_renames
 
 _FILES_NAMED = 8
 
@@ -23,8 +24,9 @@ def files_by_row(run: Run, rows: Sequence[TimelineRow]) -> dict[str, Json]:
     paths, shared = defaultdict[str, set[str]](set), set()
     for found in file_history(kept, [row.entry for row in rows]):
         running = [row.key for step in found.called_in for row in tools[step] if row.entry.name in found.tools]
+        changed = {change.path for change in with_renames(found.changes)}
         for key in running:
-            paths[key] |= {change.path for change in found.changes}
+            paths[key] |= changed
         if len(running) > 1:
             shared.update(running)
     return {

@@ -129,6 +129,7 @@ def test_a_full_disk_is_a_loud_failure_and_keeps_the_run_it_was_to_replace(sh, p
     assert sh.store.open("last").closing is None
 
 
+@pytest.mark.slow
 def test_eight_recorders_share_a_store(sh, provider):
     (sh.folder / "document").write_bytes(base64.b64encode(hashlib.shake_128().digest(300_000)))
 

@@ -17,6 +17,7 @@ from support.shell import WIRETAPE
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 
+@pytest.mark.slow
 @needs_node
 def test_python_clients_and_a_child(captured, programs, provider):
     clients = [
@@ -115,6 +116,7 @@ def test_the_python_preload_imports_no_client_and_minds_a_module_of_the_same_nam
     assert (done.out, done.err) == ("mine SourceFileLoader set()\n", "")
 
 
+@pytest.mark.slow
 def test_the_doctor_tells_captured_from_bypassing_failing_and_absent(sh):
     folder = sh.folder / "bin"
     folder.mkdir()

@@ -344,6 +344,7 @@ def test_check_asks_the_model_afresh(sh, model, agent, way, request):
     assert (len(model.requests), model.refused) == (2 * asked, [])
 
 
+@pytest.mark.slow
 def test_polls_go_where_their_call_in_the_background_went(sh, model, agent):
     with sh.tap("record", "r") as tap:
         recorded = agent.in_the_background(tap)

@@ -3,6 +3,8 @@
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 from support.provider import nonce
 from support.runs import write_run
 from wiretape_store.format.run_header import RunHeader
@@ -60,6 +62,7 @@ def test_check_names_the_first_divergence_of_each_run_and_stays_offline(sh, prov
     assert sh("check", "nothing*").status == 2
 
 
+@pytest.mark.slow
 def test_with_a_live_model_other_words_pass_and_other_tools_fail(sh, provider):
     answering(provider, lambda _: nonce(), "count")
     record(sh, provider, "r", "a 1 0").write_text("reworded 1 0")

@@ -70,6 +70,7 @@ def test_a_fork_tells_the_model_the_recorded_outage_in_todays_folder_and_replays
     assert (replayed.ok().out, len(provider.calls)) == ("gave up\n", calls)
 
 
+@pytest.mark.slow
 def test_bisect_blames_the_result_of_a_tool_that_was_down(sh, agent):
     sh("record", "r", *agent, env={"OUTAGE": "1"}).ok()
     found = sh("bisect", "r", "--tolerate=tools", "--max-trials=3", "--test", "grep -q built", *agent).ok()
@@ -101,6 +102,7 @@ def test_a_tools_result_is_still_blamed_when_the_first_fork_with_todays_fails_by
     assert todays["trials"] - todays["passed"] == 1
 
 
+@pytest.mark.slow
 def test_each_trial_tolerates_noise_and_bisect_still_blames_the_models_own_mistake(sh, provider, agent):
     provider.answer = model("discard")
     sh("record", "r", *agent).ok()

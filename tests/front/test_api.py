@@ -106,6 +106,7 @@ def test_a_run_is_frozen_and_its_bodies_are_read_when_asked_for(sh, monkeypatch)
         wiretape.load("r", sh.store.root)
 
 
+@pytest.mark.slow
 def test_runs_are_read_and_replayed_from_a_bucket_and_a_bundle(sh, monkeypatch):
     monkeypatch.chdir(sh.folder)
     monkeypatch.setenv("WIRETAPE_CACHE", str(sh.folder / "cache"))

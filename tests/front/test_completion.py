@@ -73,6 +73,7 @@ def typing_in(sh, shell):
         print(screen.decode(errors="replace"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", STARTS)
 def test_what_is_completed_reaches_the_command_as_it_is(ready, shell):
     with typing_in(ready, shell) as enter:

@@ -61,6 +61,7 @@ def test_the_demo_fails_when_a_command_does(sh):
     assert "the demo failed: wiretape record exited with 2, not 0" in done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "complaint"),
     [

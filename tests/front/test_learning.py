@@ -77,6 +77,7 @@ def test_an_agent_that_needs_only_tolerance_runs_once_and_gets_no_pattern(sh, pr
     assert (sh.folder / "wiretape.toml").read_text() == 'tolerate = "noise"\n'
 
 
+@pytest.mark.slow
 def test_learn_takes_what_differs_between_two_replays_and_never_a_tools_changed_result(sh, provider):
     agent, now = recorded_elsewhere(sh, provider, "three")
     lesson = sh("learn", "r", "--write", "--json", "--", *agent, "three", **now).ok().json()

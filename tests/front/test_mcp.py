@@ -95,6 +95,7 @@ def test_calls_replay_under_other_ids_with_their_progress_and_news_in_place(sh, 
     assert take_log(sh) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["sse", "http", "stdio"])
 def test_calls_that_are_reordered_or_left_out_hold_up_no_other_and_no_news(sh, transport):
     with serving(sh, transport) as server:
@@ -149,6 +150,7 @@ def test_a_killed_recorder_keeps_what_the_get_stream_had_brought(sh):
     assert done.out.splitlines() == RESTOCKED
 
 
+@pytest.mark.slow
 def test_a_miss_starts_the_server_late_and_is_kept_beside_the_http_calls(sh, provider):
     before = ("add 1 2", f"get {provider.http}")
     sh("record", "r", "--", *agent("legacy", STDIO, *before)).ok()
@@ -261,6 +263,7 @@ def test_a_server_is_named_without_its_launcher_its_folders_or_its_credentials(c
     assert server_target(command.split(), "my shop") == ServerTarget("/my%20shop", "")
 
 
+@pytest.mark.slow
 def test_servers_of_one_name_keep_their_own_answers_in_any_order_and_in_another_checkout(sh):
     def script(checkout, *servers):
         shims = (shlex.join([*WIRETAPE, "mcp", "sh", f"{sh.folder}/{checkout}/{each}/server.sh"]) for each in servers)

@@ -71,6 +71,7 @@ print("secret", secrets.token_hex(16), random.SystemRandom().getrandbits(99))
 """
 
 
+@pytest.mark.slow
 def test_python_gets_its_reads_back_whatever_order_threads_and_children_come_in(sh, provider):
     agent = (*sh.python(PYTHON_AGENT), provider.https)
     live = sh("record", "r", "--pin", "--", *agent, env={"ORDER": "abc"}).ok()

@@ -4,6 +4,8 @@ import base64
 import json
 import random
 
+import pytest
+
 from support.provider import model
 from support.runs import write_run
 from support.secrets import CARD, EMAIL, KEY
@@ -84,6 +86,7 @@ def test_a_key_in_a_body_replays_with_a_dummy_but_not_with_other_words(sh, provi
         assert client(tap, "dummy", "not_configured_on_this_machine") == 400
 
 
+@pytest.mark.slow
 def test_a_body_too_large_to_keep_is_redacted_and_matched(sh, provider):
     image = base64.b64encode(random.Random(1).randbytes(14_000_000)).decode()
 

@@ -74,6 +74,7 @@ def test_under_a_clock_that_is_set_back_two_years_a_certificate_is_valid_and_wit
     assert since < then < datetime.now(UTC) < until < since + timedelta(days=825)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("platform", "excused"), [("linux", []), ("darwin", ["go"]), ("win32", ["curl", "go"])])
 def test_the_doctor_knows_which_clients_ask_the_system_for_their_roots(tmp_path, monkeypatch, platform, excused):
     for program in ("curl", "go"):

@@ -94,6 +94,7 @@ def test_files_with_keys_addresses_and_cards_come_out_byte_for_byte(sh, provider
         assert b"jane@acme.io" in wiretape.load("r", sh.store.root).step(1).response.body.read()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--tolerate", "noise")])
 def test_a_fork_writes_them_back_too_and_is_still_one_thread(sh, provider, flags):
     provider.answer, agent = copying_model, (*sh.python(AGENT), "openai", provider.https)
@@ -112,6 +113,7 @@ def test_a_fork_writes_them_back_too_and_is_still_one_thread(sh, provider, flags
     assert wiretape.diff("r", "f", store=sh.store.root) is None
 
 
+@pytest.mark.slow
 def test_pip_replays_a_package_whose_metadata_has_an_address_and_a_hash(sh, provider):
     metadata = f"Metadata-Version: 2.1\nName: shop\nVersion: 1.0\nAuthor-email: Ann <{EMAIL}>\n".encode()
     with zipfile.ZipFile(wheel := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
+
 
 def failed(outcome):
     return sorted(set(re.findall(r"FAIL +edges\.mjs > (.+)", outcome.said)))
 
 
+@pytest.mark.slow
 def test_what_is_refused_and_what_is_let_through(project, provider):
     live = project.link().run("vitest", mode="once", TESTS="edges.mjs")
     assert failed(live) == ["past the tap", "unclear > a", "unclear > b"]

@@ -84,6 +84,7 @@ def test_leaks(wiretape):
 """
 
 
+@pytest.mark.slow
 def test_a_leaked_client_is_reported_and_the_filter_of_the_guide_quiets_it(project):
     project.write("test_a.py", LEAKY)
     result, said = project.pytest("--wiretape=once")

@@ -45,6 +45,7 @@ def test_blocks_record_replay_and_fork(sh, provider, project):
     assert (sh.store.names(), len(provider.calls), list((sh.folder / "tmp").iterdir())) == (["f", "r"], 1, [])
 
 
+@pytest.mark.slow
 def test_it_installs_from_a_git_url_and_has_no_dependencies(sh, base_python):
     shutil.copytree(user.CLIENT, (repository := sh.folder / "repository") / "clients" / "python")
     git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")

@@ -56,6 +56,7 @@ def test_whose_run_cannot_be_opened(logged_in):
 """
 
 
+@pytest.mark.slow
 def test_one_command_moves_it_over(sh, provider, project):
     project.write("tests/test_a.py", SUITE)
     project.write("pytest.ini", "[pytest]\n")

@@ -91,6 +91,7 @@ def test_output_and_ending_are_those_of_the_command_when_recorded_and_when_repla
     assert plain.startswith("partly\n4 no such table\none\ntwo\nthree\ndying\n-10\n")
 
 
+@pytest.mark.slow
 def test_it_takes_only_the_input_that_the_command_took(db):
     script = """
         printf 'a\\nb\\n' >list
@@ -108,6 +109,7 @@ def test_it_takes_only_the_input_that_the_command_took(db):
     assert db.both_ways(script) == plain
 
 
+@pytest.mark.slow
 def test_calls_from_an_agent_with_a_terminal_a_socket_a_timeout_or_little_environment(db, provider):
     (db.sh.folder / "agent.py").write_text(f"""if True:
         import os, pty, socket, subprocess as s

@@ -175,6 +175,7 @@ def test_verify_redact_and_gc_cover_the_files(project):
     assert project("verify").status == 1
 
 
+@pytest.mark.slow
 def test_a_fork_has_its_parents_start_and_its_own_changes(project):
     project.record("cat cart.py", "sed -i 's/+/-/' cart.py; touch wrong")
     before = state_of(project.folder)
@@ -189,6 +190,7 @@ def test_a_fork_has_its_parents_start_and_its_own_changes(project):
     ]
 
 
+@pytest.mark.slow
 def test_bisect_runs_its_trials_and_their_test_in_copies_side_by_side(project):
     project.record("cat cart.py", "sed -i 's/+/-/' cart.py", "cat cart.py")
     before = state_of(project.folder)
@@ -204,6 +206,7 @@ def test_learn_needs_no_reset(project):
     assert project.play("learn", "--json").ok().json()["tolerate"] == "noise"
 
 
+@pytest.mark.slow
 def test_the_store_may_lie_in_the_workspace(project):
     (project.folder / "wiretape.toml").touch()
     recorded = project.record(*TASK)

@@ -64,6 +64,7 @@ def test_only_a_step_during_which_another_finished_is_held(store):
     assert [step.number for step in run.steps if CompletionOrder(run, 0).must_wait(step)] == [3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("streams", "http2"), [(500, False), (40, True)])
 def test_many_streams_are_open_at_once_and_none_is_lost_or_swapped(sh, provider, streams, http2):
     together = threading.Barrier(streams)

@@ -126,6 +126,7 @@ def test_a_provider_that_comes_back_is_reached_on_the_same_http2_connection(sh, 
     assert (live[0][0], live[1][0], provider.calls[0].body) == (None, 200, b"ab")
 
 
+@pytest.mark.slow
 def test_a_client_that_gave_up_does_so_again(sh, provider):
     def client(tap):
         with tap.httpx(timeout=httpx.Timeout(30, read=1.5)) as session:

@@ -43,7 +43,7 @@ class TwoWaySteps:
         """How a message is a recorded one but for what is tolerated, if it is."""
         comparer, content = self._matcher.comparer, self._matcher.normaliser.content(head, received.data)
         provider = provider_at(head.url) if content.is_model_call else None
-        if recorded.frame is not received.frame or not comparer.can_excuse(provider):
+        if recorded.frame is not received.frame or not (provider or comparer.can_excuse()):
             return None
         ours, theirs = self._matcher.normaliser.content(head, recorded.data), content
         return comparer.fit(_side(ours, head), _side(theirs, head), provider)

@@ -319,6 +319,15 @@ def test_each_result_is_aligned_once_however_often_it_is_sent(store, monkeypatch
 # Choosing a step
 
 
+def test_an_exact_miss_without_tools_is_not_compared_with_every_step(store, monkeypatch):
+    asked = [{"model": "m", "messages": [user(f"Question {n}")]} for n in range(50)]
+    player = player_of(write_run(store, "r", [(request, b"yes") for request in asked], url=CHAT))
+    aligned, align = [], alignment.align
+    monkeypatch.setattr(alignment, "align", lambda *texts, **how: aligned.append(texts) or align(*texts, **how))
+    assert ask(player, asked[20] | {"model": "n"}, url=CHAT).step == 21
+    assert {texts[:2] for texts in aligned} == {("m", "n")}
+
+
 def test_an_equal_step_comes_first_and_then_the_one_with_least_drift(store):
     texts = [FAILED, f"{OTHER_ID} {PASSED}", f"{OLD_ID} {PASSED}", f"{OLD_ID} {PASSED_SLOWLY}"]
     run = write_run(

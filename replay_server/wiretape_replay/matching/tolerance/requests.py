@@ -164,9 +164,9 @@ class Comparer:
         received += theirs.body.gone
         return fit
 
-    def can_excuse(self, provider: Provider | None) -> bool:
-        """Whether `fit` can find any two bodies alike that are not equal."""
-        return bool(self.tolerance is not Tolerance.NONE or provider or self.pairs.own)
+    def can_excuse(self) -> bool:
+        """Whether `fit` can find two bodies alike that are not equal, and hold no tool's call or result."""
+        return bool(self.tolerance is not Tolerance.NONE or self.pairs.own)
 
     def accept(self, fit: Fit) -> None:
         """The step that it was found for is played."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wiretape_protocols.providers import provider_at, turns_field_at
+from wiretape_protocols.providers.call import PartKind
 from wiretape_replay.matching.difference import target_differences
 from wiretape_replay.matching.index import StepIndex
 from wiretape_replay.matching.normaliser import Normaliser, NormalRequest
@@ -17,6 +18,7 @@ from wiretape_replay.matching.tolerance.requests import Comparer, Fit, Side
 from wiretape_store.step import Step
 
 _MOST_COMPARED = 256
+_OF_TOOLS = (PartKind.TOOL_CALL, PartKind.TOOL_RESULT)
 _OF_THE_MACHINE = frozenset(
     {DriftKind.DAY, DriftKind.TIME_ZONE, DriftKind.FOLDER, DriftKind.USER, DriftKind.HOST, DriftKind.SYSTEM}
 )
@@ -48,12 +50,13 @@ class FitSearch:
         self._theirs = self._side(body.canonical, whole=lambda: normaliser.content(head, body.redacted()))
 
     def at_own_target(self, index: StepIndex, played: Container[int]) -> Fitting | None:
-        return self._best(self._request.target, index, played) if self._comparer.can_excuse(self._provider) else None
+        may_fit = self._comparer.can_excuse() or self._uses_tools()
+        return self._best(self._request.target, index, played) if may_fit else None
 
     def at_other_targets(self, indexes: Mapping[Target, StepIndex], played: Container[int]) -> Fitting | None:
         """For a URL or a header that holds the day, a folder or an echoed value."""
         wanted = self._request.target
-        for target, index in indexes.items() if self._comparer.can_excuse(None) else ():
+        for target, index in indexes.items() if self._comparer.can_excuse() else ():
             if target == wanted or target.method != wanted.method or not index.has_unplayed(played):
                 continue
             walk = self._comparer.walk()
@@ -66,6 +69,13 @@ class FitSearch:
                     found.fit.pairs.add(*pair)
                 return found
         return None
+
+    def _uses_tools(self) -> bool:
+        """Even an exact replay lets results come in another order, and a call's arguments be spelled another way."""
+        if not (provider := self._provider):
+            return False
+        messages = (provider.read_turn(self._theirs[at], ()) for at in reversed(self._theirs.body.turns))
+        return any(part.kind in _OF_TOOLS for message in messages for part in message.parts)
 
     def _best(self, target: Target, index: StepIndex, played: Container[int]) -> Fitting | None:
         body = self._theirs.body

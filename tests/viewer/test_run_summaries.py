@@ -90,6 +90,19 @@ def test_asked_is_the_question_and_not_the_document_after_it(store, visit):
     expect(page.locator(".chapter p").first).to_have_text("Who pays?")
 
 
+def test_bedrocks_text_document_is_shown_as_a_file_and_is_not_the_question(store, visit):
+    document = {"document": {"format": "txt", "name": "terms", "source": {"text": "Terms of sale."}}}
+    reply = {"output": {"message": says([{"text": "You."}])}, "stopReason": "end_turn"}
+    url = "https://bedrock-runtime.us-east-1.amazonaws.com/model/m/converse"
+    record(store, "r", [({"messages": [user([{"text": "Who pays?"}, document])]}, reply, {"url": url})])
+    pane = shown(page := visit("run/r"), "1/")
+    expect(page.locator(".chapter p").first).to_have_text("Who pays?")
+    expect(pane.locator(".message .prose")).to_have_text(["Who pays?", "Terms of sale."])
+    with page.expect_download() as saved:
+        pane.get_by_role("button", name="Save").click()
+    assert (saved.value.suggested_filename, saved.value.path().read_text()) == ("terms.txt", "Terms of sale.")
+
+
 @pytest.mark.parametrize(
     "texts",
     [

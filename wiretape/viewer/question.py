@@ -27,8 +27,8 @@ def question_in(prompt: Prompt) -> str:
 
 
 def _is_document(part: Part) -> bool:
-    """The APIs that take a document as plain text keep it under `data`."""
-    return part.text_place[-1:] == ("data",)
+    """A document that is sent as plain text has a name, or else is kept under `data`."""
+    return bool(part.filename) or part.text_place[-1:] == ("data",)
 
 
 def _without_blocks(text: str) -> str:

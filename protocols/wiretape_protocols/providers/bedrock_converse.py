@@ -269,6 +269,9 @@ def _plain(block: Any, place: Place) -> Part:
         return part_at(PartKind.TEXT, block, place, "text")
     if "json" in held:
         return Part(PartKind.TEXT, as_json(held["json"]))
+    if text(held, "document", "source", "text"):
+        document = part_at(PartKind.TEXT, block, place, "document", "source", "text")
+        return replace(document, filename=text(held, "document", "name"))
     for key, family in _MEDIA.items():
         data, url = text(held, key, "source", "bytes"), text(held, key, "source", "s3Location", "uri")
         if data or url:
